@@ -1,0 +1,41 @@
+ENV := $(CURDIR)/.conda
+READY := .conda/.ready
+CONDA ?= $(or $(shell command -v micromamba || command -v mamba || command -v conda),$(MAMBA_EXE),$(CONDA_EXE))
+# `make env BUILD=cpu` or `BUILD=cuda` overrides the choice.
+BUILD ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),cuda,cpu)
+RUN := PATH="$(ENV)/bin:$$PATH" PYTHONNOUSERSITE=1
+
+.PHONY: demo env test bench scale
+
+demo: $(READY)
+	$(RUN) dvc repro
+	@echo "The report is reports/demo/README.md."
+
+env: $(READY)
+
+test: $(READY)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) pytest
+
+bench: $(READY)
+	$(RUN) python -m benchmarks.speed $(if $(PEER),--peer "$(PEER)")
+
+scale: $(READY)
+	$(RUN) python -m benchmarks.scale
+
+.conda/.packages: conda.txt
+	@test -n "$(CONDA)" || { \
+	  echo "This needs micromamba, mamba or conda, and none is on the PATH."; \
+	  echo "micromamba is one file: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"; \
+	  echo "Or install Miniforge, which has the other two. Then run make again."; \
+	  exit 1; } >&2
+	rm -rf .conda
+	"$(CONDA)" create --yes --prefix "$(ENV)" --override-channels --channel conda-forge \
+	  $$(grep -v '^#' conda.txt | sed 's/BUILD/$(BUILD)/')
+	@touch $@
+
+$(READY): .conda/.packages pyproject.toml constraints.txt
+	$(RUN) python -m pip install --quiet --constraint constraints.txt --editable ".[pipeline,dev]"
+	@touch $@

@@ -1,0 +1,1 @@
+"""Measurements of speed and scale. `make bench` and `make scale` run them."""

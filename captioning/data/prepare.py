@@ -1,0 +1,36 @@
+"""From a data set as published to the pipeline's tables."""
+
+import logging
+from pathlib import Path
+
+from captioning.data import coco, flickr8k, scenes
+from captioning.data.dataset import write_dataset
+from captioning.data.location import PrepareConfig
+from captioning.downloads import download_and_unpack
+from captioning.errors import require, some
+
+log = logging.getLogger(__name__)
+
+PUBLISHED = {
+    "flickr8k": (flickr8k.read_flickr8k, flickr8k.ARCHIVES),
+    "coco": (coco.read_coco, coco.ARCHIVES),
+}
+
+
+def prepare(config: PrepareConfig, out: Path) -> None:
+    root = config.root(out)
+    (out / "boxes").mkdir(parents=True, exist_ok=True)
+    if config.dataset == "scenes":
+        loaded = scenes.generate(config.scenes, root)
+    else:
+        read, archives = PUBLISHED[config.dataset]
+        for url in archives if config.download else ():
+            advice = "fetch the data set by hand, set prepare.path, and turn prepare.download off"
+            download_and_unpack(url, root, advice)
+        loaded = read(root)
+    require(loaded.examples, f"{root} holds no captioned image")
+    for reason, names in loaded.left_out.items():
+        log.warning("left out %s (%d): %s", reason, len(names), some(names))
+    write_dataset(
+        out, root, loaded.examples, {"dataset": config.dataset, "left_out": loaded.left_out}
+    )

@@ -1,0 +1,127 @@
+"""The one beam search. B images, W the beam's width, R live hypotheses, V words, T steps.
+
+Each step keeps an image's W best extensions. Those that end the caption leave the beam, and
+captions rank by their summed log-probability, with no length penalty.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from captioning.data.vocabulary import END, START, UNKNOWN
+from captioning.devices import mixed_precision
+from captioning.models.base import Captioner, State
+from captioning.models.packing import ImageBatch, Layout
+
+NEVER = -torch.inf
+CHUNK = 64
+
+
+class Hypothesis(NamedTuple):
+    words: list[int]
+    log_probability: float
+
+
+def best_extensions(
+    logits: Tensor, scores: Tensor, layout: Layout, width: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Each image's best (score, parent row, word), all [B, W], where a word scores logit + `scores`.
+
+    The W best words lie within the W chunks of words whose maxima are best, so only those are
+    sorted: a maximum is far cheaper than `topk`.
+    """
+    rows, words = logits.shape
+    whole = words // CHUNK * CHUNK
+    peaks = logits[:, :whole].unflatten(1, (whole // CHUNK, CHUNK)).amax(2)
+    if whole < words:
+        peaks = torch.cat([peaks, logits[:, whole:].amax(1, keepdim=True)], 1)
+    grid = layout.spread(peaks + scores[:, None], NEVER).flatten(1)
+    peak, chunk = grid.topk(min(width, grid.shape[1]))
+    row = layout.spread(torch.arange(rows, device=logits.device)).gather(1, chunk // peaks.shape[1])
+    word = (chunk % peaks.shape[1] * CHUNK)[..., None] + torch.arange(CHUNK, device=logits.device)
+    found = logits.take(row[..., None] * words + word.clamp(max=words - 1)) + scores[row][..., None]
+    found = found.masked_fill_((word >= words) | (peak == NEVER)[..., None], NEVER).flatten(1)
+    best, place = found.topk(min(width, found.shape[1]))
+    return (
+        best,
+        row.gather(1, place // CHUNK),
+        word.flatten(1).gather(1, place).clamp(max=words - 1),
+    )
+
+
+class BeamSearch:
+    """Holds tables made from the model's weights: make a new one when those change."""
+
+    def __init__(self, model: Captioner, prune: bool | None = None) -> None:
+        """`prune` drops rows that cannot matter and shares work between siblings.
+
+        It changes no caption. It needs the scores on the host, so it is off on a GPU.
+        """
+        self.model = model.eval()
+        self.prune = model.device.type == "cpu" if prune is None else prune
+        with torch.no_grad(), mixed_precision(model.device):
+            self.tables = model.tables()
+
+    def __call__(
+        self, images: ImageBatch, width: int, max_words: int, keep: int | None = None
+    ) -> list[list[Hypothesis]]:
+        """Each image's `keep` best captions, best first; all of the beam by default."""
+        scores, captions = self.search(images, width, max_words, min(keep or width, width))
+        return [
+            [
+                Hypothesis(words[: words.index(END)] if END in words else words, score)
+                for score, words in zip(*image, strict=True)
+                if score > NEVER
+            ]
+            for image in zip(scores.tolist(), captions.tolist(), strict=True)
+        ]
+
+    @torch.no_grad()
+    def search(
+        self, images: ImageBatch, width: int, max_words: int, keep: int
+    ) -> tuple[Tensor, Tensor]:
+        """Scores [B, keep], and words [B, keep, T] filled up with END."""
+        count, device = len(images.regions), images.regions.device
+        with mixed_precision(device):
+            memory = self.model.encode(images)
+        image = torch.arange(count, device=device)
+        layout = Layout(image, image, count, 1)
+        words, scores = torch.full_like(image, START), torch.zeros(count, device=device)
+        said = image.new_empty(count, 0)
+        state: State | None = None
+        parents = None
+        done_scores = scores.new_full((count, keep), NEVER)
+        done = image.new_full((count, keep, max_words), END)
+        for step in range(max_words):
+            with mixed_precision(device):
+                logits, state = self.model.step(self.tables, memory, layout, words, state, parents)
+            logits = logits.float().log_softmax(1)
+            for banned in (START, UNKNOWN) if step else (START, UNKNOWN, END):
+                logits[:, banned].fill_(NEVER)
+            scores, rows, words = best_extensions(logits, scores, layout, width)
+            said = torch.cat([said[rows], words[..., None]], 2)
+
+            ended = (words == END) | (step == max_words - 1)
+            pool = torch.cat([done_scores, scores.masked_fill(~ended, NEVER)], 1)
+            done_scores, order = pool.sort(dim=1, descending=True, stable=True)
+            done_scores, order = done_scores[:, :keep], order[:, :keep, None]
+            padded = F.pad(said, (0, max_words - step - 1), value=END)
+            done = torch.cat([done, padded], 1).gather(1, order.expand_as(done))
+
+            # Scores only fall, so a row that is no better than the last kept caption is lost.
+            scores = scores.masked_fill(ended | (scores <= done_scores[:, -1:]), NEVER)
+            slots = scores.shape[1]
+            if self.prune:
+                live = (scores.flatten() > NEVER).nonzero()[:, 0]
+                if not len(live):
+                    break
+            else:
+                live = torch.arange(count * slots, device=device)
+            layout = Layout(live // slots, live, count, slots)
+            scores, rows, words, said = map(layout.collect, (scores, rows, words, said))
+            if self.prune:
+                rows, parents = rows.unique(return_inverse=True)
+            state = tuple(part.index_select(0, rows) for part in state)
+        return done_scores, done

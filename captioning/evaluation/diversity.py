@@ -1,0 +1,45 @@
+"""How much an image's top K captions differ from each other."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from captioning.evaluation.estimates import Measure, mean
+from captioning.evaluation.overlap import bleu_from_totals
+from captioning.language.tokens import words
+
+type Grams = Counter[tuple[str, ...]]
+
+
+def _grams(caption: Sequence[str]) -> list[Grams]:
+    return [Counter(zip(*(caption[i:] for i in range(n)), strict=False)) for n in (1, 2, 3, 4)]
+
+
+def _self_bleu(grams: Sequence[list[Grams]], lengths: Sequence[int]) -> float:
+    """The mean BLEU-4 of each caption, with the others as its references."""
+    rows = []
+    for index, own in enumerate(grams):
+        others = [other for other in range(len(grams)) if other != index]
+        matched = [
+            sum(
+                min(count, max(grams[o][n].get(gram, 0) for o in others))
+                for gram, count in own[n].items()
+            )
+            for n in range(4)
+        ]
+        closest = min((abs(lengths[o] - lengths[index]), lengths[o]) for o in others)[1]
+        rows.append([*matched, *(part.total() for part in own), lengths[index], closest])
+    return float(bleu_from_totals(np.array(rows, float), 4).mean())
+
+
+def diversity(ranked: Sequence[Sequence[str]]) -> dict[str, Measure]:
+    rows = []
+    for texts in ranked:
+        captions = [words(text) for text in texts]
+        grams, lengths = [_grams(caption) for caption in captions], [len(c) for c in captions]
+        distinct = [
+            len(set().union(*(own[n] for own in grams))) / max(sum(lengths), 1) for n in (0, 1)
+        ]
+        rows.append([*distinct, _self_bleu(grams, lengths) if len(captions) > 1 else np.nan])
+    return dict(zip(("Div-1", "Div-2", "self-BLEU"), map(mean, np.array(rows).T), strict=True))

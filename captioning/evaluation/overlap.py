@@ -1,0 +1,98 @@
+"""BLEU, METEOR, ROUGE-L and CIDEr, by pycocoevalcap's tokenizer and scorers."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.meteor.meteor import METEOR_JAR
+from pycocoevalcap.rouge.rouge import Rouge
+from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
+
+from captioning.evaluation.estimates import Floats, Measure, mean
+from captioning.evaluation.java import bundled, run_java
+
+type Case = tuple[str, list[str]]  # a tokenized caption, and its image's tokenized references
+
+# METEOR 1.5's English parameters, and its weights for exact, stem, synonym and paraphrase matches.
+ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
+STAGE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
+
+
+def tokenize(texts: Sequence[str]) -> list[str]:
+    jar = bundled("tokenizer", STANFORD_CORENLP_3_4_1_JAR)
+    command = [
+        "-cp",
+        jar.name,
+        "edu.stanford.nlp.process.PTBTokenizer",
+        "-preserveLines",
+        "-lowerCase",
+    ]
+    lines = run_java("the PTB tokenizer", command, [" ".join(t.split()) for t in texts], jar.parent)
+    return [
+        " ".join(w for w in line.rstrip().split(" ") if w not in PUNCTUATIONS) for line in lines
+    ]
+
+
+def bleu_from_totals(totals: Floats, order: int) -> Floats:
+    """Columns: matched and all n-grams for n = 1 to 4, the length, the closest reference's."""
+    precision = (totals[:, :order] + 1e-15) / (totals[:, 4 : 4 + order] + 1e-9)
+    ratio = (totals[:, 8] + 1e-15) / (totals[:, 9] + 1e-9)
+    scores: Floats = precision.prod(1) ** (1 / order) * np.exp(np.minimum(1 - 1 / ratio, 0))
+    return scores
+
+
+def bleu(cases: Sequence[Case]) -> dict[str, Measure]:
+    counts = (cook_test(text, cook_refs(references), "closest") for text, references in cases)
+    rows = np.array(
+        [[*c["correct"], *c["guess"], c["testlen"], c["reflen"]] for c in counts], float
+    )
+    return {f"Bleu_{n}": Measure(rows, partial(bleu_from_totals, order=n)) for n in (1, 2, 3, 4)}
+
+
+def rouge(cases: Sequence[Case]) -> dict[str, Measure]:
+    return {"ROUGE_L": mean([Rouge().calc_score([text], references) for text, references in cases])}
+
+
+def cider(cases: Sequence[Case]) -> dict[str, Measure]:
+    references = {index: case[1] for index, case in enumerate(cases)}
+    captions = {index: [case[0]] for index, case in enumerate(cases)}
+    return {"CIDEr": mean(Cider().compute_score(references, captions)[1])}
+
+
+def meteor_statistics(cases: Sequence[Case]) -> Floats:
+    """The jar's alignment counts. Columns come as (caption, reference): lengths, function words,
+    then content and function matches for each stage; then chunks, and (again a pair) all matches.
+    """
+    jar = bundled("meteor", METEOR_JAR)
+    command = ["-Xmx2G", "-jar", jar.name, "-", "-", "-stdio", "-l", "en", "-norm"]
+    command += ["-a", "data/paraphrase-en.gz"]  # its default breaks on a space in the path
+    lines = [
+        " ||| ".join(["SCORE", *(part.replace("|||", "") for part in (*references, text))])
+        for text, references in cases
+    ]
+    rows = np.array(
+        [line.split() for line in run_java("METEOR", command, lines, jar.parent)], float
+    )
+    whole = (rows[:, 20] == 1) & (rows[:, 21:23] == rows[:, :2]).all(1)
+    rows[whole, 20] = 0  # a perfect match is not fragmented
+    return rows
+
+
+def meteor_from_totals(totals: Floats) -> Floats:
+    matches = totals[:, 4:20].reshape(-1, 4, 2, 2)  # draw, stage, kind of word, side
+    matched = np.einsum("dtks,t,k->ds", matches, STAGE_WEIGHTS, [DELTA, 1 - DELTA])
+    lengths = DELTA * (totals[:, :2] - totals[:, 2:4]) + (1 - DELTA) * totals[:, 2:4]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        precision, recall = (matched / lengths).T
+        fragmentation = totals[:, 20] / totals[:, 21:23].mean(1)
+        f_mean = 1 / ((1 - ALPHA) / precision + ALPHA / recall)
+        scores: Floats = np.nan_to_num(f_mean * (1 - GAMMA * fragmentation**BETA))
+    return scores
+
+
+def meteor(systems: Sequence[Sequence[Case]]) -> list[dict[str, Measure]]:
+    """All systems in one JVM, which takes many seconds to load its paraphrases."""
+    rows = meteor_statistics([case for cases in systems for case in cases])
+    return [{"METEOR": Measure(part, meteor_from_totals)} for part in np.split(rows, len(systems))]

@@ -1,0 +1,105 @@
+"""The official SPICE (Anderson et al. 2016): pycocoevalcap's jar, with CoreNLP 3.6.0."""
+
+import json
+import logging
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from captioning.artifacts import file_digest
+from captioning.downloads import cache_folder
+from captioning.errors import require
+from captioning.evaluation.estimates import Measure, mean
+from captioning.evaluation.java import ADVICE, bundled, find_program, java_version, run_java
+from captioning.evaluation.overlap import Case
+
+log = logging.getLogger(__name__)
+
+ARTIFACT = "edu.stanford.nlp:stanford-corenlp:3.6.0:jar"
+JARS = {
+    "stanford-corenlp-3.6.0.jar": (
+        ARTIFACT,
+        "d341d5863276f55782c5ef73212222d6b3b48e02ae1951ab6de7618d28b12742",
+    ),
+    "stanford-corenlp-3.6.0-models.jar": (
+        f"{ARTIFACT}:models",
+        "d285157bd7887ee3018094b5dbae092e49088b023361ccdb550ee1daf9b2c9bd",
+    ),
+}
+BY_HAND = (
+    f"put {' and '.join(JARS)} (both in Stanford's stanford-corenlp-full-2015-12-09.zip) in a "
+    "folder, and name it with --corenlp or evaluate.corenlp"
+)
+CATEGORIES = {
+    "All": "SPICE",
+    "Object": "SPICE_object",
+    "Attribute": "SPICE_attribute",
+    "Relation": "SPICE_relation",
+    "Color": "SPICE_colour",
+    "Cardinality": "SPICE_count",
+    "Size": "SPICE_size",
+}
+LAST_JAVA = 14  # the jar needs the Nashorn engine, and reflection that later ones forbid
+
+
+def fetch_corenlp() -> Path:
+    """Have Maven put the two jars into the user's cache, once."""
+    folder = cache_folder("corenlp")
+    with FileLock(folder / ".lock"):
+        for name, (artifact, sha256) in JARS.items():
+            if (folder / name).exists():
+                continue
+            maven = find_program("mvn")
+            require(
+                maven, f"SPICE needs CoreNLP 3.6.0: install Maven to have it fetched, or {BY_HAND}"
+            )
+            log.warning("fetching %s into %s (385 MB in all)", name, folder)
+            with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                options = [f"-Dartifact={artifact}", "-DoutputDirectory=."]
+                command = [str(maven), "-B", "-q", "dependency:copy", *options]
+                done = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
+                fetched = Path(scratch, name)
+                require(
+                    fetched.exists() and file_digest(fetched) == sha256,
+                    f"Maven did not deliver {name}: {BY_HAND}.\n{(done.stdout + done.stderr)[:1500]}",
+                )
+                fetched.replace(folder / name)
+    return folder
+
+
+def prepare_spice(corenlp: str | None) -> list[Path]:
+    """Check or fetch all that SPICE needs, and return its class path."""
+    version = java_version("SPICE")
+    require(
+        version <= LAST_JAVA,
+        f"SPICE does not run on Java {version} ({find_program('java')}): {ADVICE}",
+    )
+    folder = fetch_corenlp() if corenlp is None else Path(corenlp).absolute()
+    for name in JARS:
+        require((folder / name).is_file(), f"there is no {name} in {folder}: {BY_HAND}")
+    own = [bundled("spice", "spice-1.0.jar"), *sorted(bundled("spice", "lib").glob("*.jar"))]
+    return [*(folder / name for name in JARS), *own]
+
+
+def spice(systems: Sequence[Sequence[Case]], corenlp: str | None) -> list[dict[str, Measure]]:
+    """A category's score is the mean over the images whose references have a tuple of that kind."""
+    class_path = os.pathsep.join(map(str, prepare_spice(corenlp)))
+    cases = [case for system in systems for case in system]
+    items = [{"image_id": i, "test": text, "refs": refs} for i, (text, refs) in enumerate(cases)]
+    cache = cache_folder("spice")
+    with tempfile.TemporaryDirectory() as scratch, FileLock(cache.with_suffix(".lock")):
+        given, scored = Path(scratch, "in.json"), Path(scratch, "out.json")
+        given.write_text(json.dumps(items), encoding="utf-8")
+        program = ["-Xmx8G", "-cp", class_path, "edu.anu.spice.SpiceScorer"]
+        run_java("SPICE", [*program, given, "-cache", cache, "-out", scored, "-subset", "-silent"])
+        scores = {item["image_id"]: item["scores"] for item in json.loads(scored.read_bytes())}
+    rows = np.array([[scores[i][key]["f"] for key in CATEGORIES] for i in range(len(cases))], float)
+    return [
+        {name: mean(column) for name, column in zip(CATEGORIES.values(), part.T, strict=True)}
+        for part in np.split(rows, len(systems))
+    ]

@@ -1,0 +1,38 @@
+"""Where a workspace keeps things. `dvc.yaml` names the same places."""
+
+from pathlib import Path
+
+PARAMS = Path("params.yaml")
+ARTIFACTS = Path("artifacts")
+SETTINGS = ARTIFACTS / "settings"
+DATASET = ARTIFACTS / "dataset"
+DETECTOR = ARTIFACTS / "detector"
+REGIONS = ARTIFACTS / "regions"
+EMBED = ARTIFACTS / "embed"
+PARSES = ARTIFACTS / "parses"
+REPORTS = Path("reports")
+# Outside DVC's outputs, which it deletes before a stage runs and hashes after.
+RESUME = ARTIFACTS / "resume"
+TIMES = ARTIFACTS / "times"
+
+
+class SplitFiles:
+    def __init__(self, split: str) -> None:
+        self.folder = ARTIFACTS / "splits" / split
+        self.split = self.folder / "split.parquet"
+        self.vocabulary = self.folder / "vocabulary.parquet"
+        self.vse = self.folder / "vse"
+        self.entities = self.folder / "entities"
+        self.scores = self.folder / "scores.parquet"
+
+    def prototypes(self, model: str) -> Path:
+        return self.folder / "prototypes" / f"{model}.parquet"
+
+    def checkpoint(self, model: str) -> Path:
+        return self.folder / "models" / f"{model}.safetensors"
+
+    def curves(self, model: str) -> Path:
+        return self.folder / "curves" / model
+
+    def captions(self, model: str, system: str) -> Path:
+        return self.folder / "captions" / model / f"{system}.json"

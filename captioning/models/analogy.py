@@ -1,0 +1,103 @@
+"""RAC's analogical reasoning editor (Shi et al. 2021, section 3.4): UpDown, plus equations 11 to 14.
+
+B images, Y entity pairs of an image, R rows, A attention units, V words.
+
+Nothing here feeds back into the recurrence, so in training it all runs once, after the time loop.
+"""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from captioning.models.base import NetworkConfig
+from captioning.models.packing import ImageBatch, Layout, Packed
+from captioning.models.recurrence import attend
+from captioning.models.updown import Memory, UpDown
+
+
+@dataclass(frozen=True)
+class AnalogyOptions:
+    prototype_gradients: bool = False  # train the LSTMs through their run over the prototypes too
+
+
+@dataclass(frozen=True)
+class AnalogyMemory(Memory):
+    pair_keys: Tensor  # [B, Y, A]: W_hb r̂'_i
+    pair_logits: Tensor  # [B, Y, V]: the term of e_i in equation 14; zero beyond the last pair
+    pair_mask: Tensor  # [B, Y]
+
+
+class Analogy(UpDown):
+    Options = AnalogyOptions
+    needs_prototypes = True
+
+    def __init__(
+        self, network: NetworkConfig, words: int, width: int, options: AnalogyOptions
+    ) -> None:
+        super().__init__(network, words, width, options)
+        # Equation 11: W_rb, W_hb, W_b
+        self.pair_query = nn.Linear(network.hidden, network.attention, bias=False)
+        self.pair_key = nn.Linear(network.hidden, network.attention)
+        self.pair_score = nn.Linear(network.attention, 1, bias=False)
+        # Equation 14: the columns for r̃. Those for h² are `output`.
+        self.pair_output = nn.Linear(network.embedding, words, bias=False)
+
+    def encode(self, images: ImageBatch) -> AnalogyMemory:
+        """The analogy entity pairs: each entity word, with the regions attended to as it came next."""
+        prototypes = images.prototypes
+        assert prototypes is not None
+        captions, entities, layout = prototypes.captions, prototypes.entities, prototypes.layout
+        with torch.set_grad_enabled(torch.is_grad_enabled() and self.options.prototype_gradients):
+            theirs = self.remember(prototypes.images, often=False)
+            _, alpha = self.unroll(self.recurrent(), theirs, captions)
+            seen = captions.tokens[entities].mix(alpha[entities], theirs.regions)
+        said = self.embed(captions.targets[entities])
+        return AnalogyMemory(
+            **vars(super().encode(images)),
+            pair_keys=layout.spread(self.pair_key(seen)),
+            # W (Σ β e) = Σ β (W e), and an image has fewer pairs than tokens.
+            pair_logits=layout.spread(self.pair_output(said)),
+            pair_mask=layout.spread(torch.ones_like(entities, dtype=torch.bool)),
+        )
+
+    def analogies(self, memory: AnalogyMemory, layout: Layout, alpha: Tensor) -> Tensor:
+        """Equations 11 and 12: β [R, Y]."""
+        query = self.pair_query(layout.mix(alpha, memory.regions))
+        return attend(query, memory.pair_keys, self.pair_score.weight[0], memory.pair_mask, layout)
+
+    def logits(self, memory: Memory, layout: Layout, h2: Tensor, alpha: Tensor) -> Tensor:
+        """Equations 13 and 14: a linear map of [h²; r̃]. With no pairs, r̃ is zero."""
+        assert isinstance(memory, AnalogyMemory)
+        beta = self.analogies(memory, layout, alpha)
+        return layout.mix(beta, memory.pair_logits).add_(super().logits(memory, layout, h2, alpha))
+
+    def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
+        """Does β land on the next word when a pair has it, and does the loss depend on the pairs?"""
+        assert images.prototypes is not None
+        memory, layout, theirs = self.encode(images), captions.tokens, images.prototypes
+        h2, alpha = self.unroll(self.recurrent(), memory, captions)
+        words = theirs.layout.spread(theirs.captions.targets[theirs.entities], -1)[layout.image]
+        right = words == captions.targets[:, None]
+        offered = right.any(1)
+        surest = self.analogies(memory, layout, alpha).argmax(1, keepdim=True)
+        # Those of the image before it in the batch.
+        borrowed = {
+            name: x.roll(1, 0) for name, x in vars(memory).items() if name.startswith("pair_")
+        }
+        variants = {
+            "loss": memory,
+            "loss_borrowed": replace(memory, **borrowed),
+            "loss_without": replace(memory, pair_logits=torch.zeros_like(memory.pair_logits)),
+        }
+        return {
+            "offered": offered,
+            "landed": right.gather(1, surest)[offered, 0],
+            "landed_by_chance": (right.sum(1) / (words >= 0).sum(1))[offered],
+        } | {
+            name: F.cross_entropy(
+                self.logits(seen, layout, h2, alpha), captions.targets, reduction="none"
+            )
+            for name, seen in variants.items()
+        }

@@ -1,0 +1,88 @@
+"""What the trainer and the beam search ask of every model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from captioning.errors import at_least, require
+from captioning.models.packing import ImageBatch, Layout, Packed
+
+type State = tuple[Tensor, ...]  # one row for each hypothesis
+
+
+@dataclass(frozen=True)
+class NetworkConfig:
+    embedding: int = 1000
+    hidden: int = 1000
+    attention: int = 512
+    dropout: float = 0.5
+    normalize: bool = False  # bring each region's features to zero mean and unit variance
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "embedding", "hidden", "attention")
+        require(0 <= self.dropout < 1, f"dropout must be from 0 to below 1, not {self.dropout}")
+
+
+@dataclass(frozen=True)
+class NoOptions:
+    pass
+
+
+class Captioner(nn.Module, ABC):
+    Options: ClassVar[type] = NoOptions  # the type of `models.<name>.options`
+    needs_prototypes: ClassVar[bool] = False
+
+    def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
+        """`words` is the size of the vocabulary, and `width` that of a region's features."""
+        super().__init__()
+        self.network, self.words, self.width, self.options = network, words, width, options
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @abstractmethod
+    def start_from(self, frequencies: Tensor) -> None:
+        """Make an untrained model predict each word at its share of the training tokens.
+
+        Left to learn those shares, the LSTMs saturate to do it, and need epochs to recover.
+        """
+
+    @abstractmethod
+    def encode(self, images: ImageBatch) -> Any:
+        """The memory: all that is computed once an image, for all its captions and beams."""
+
+    @abstractmethod
+    def loss(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
+        """The mean loss a token. With chance `sampling`, an input word is the model's own draw."""
+
+    @abstractmethod
+    def tables(self) -> Any:
+        """All that decoding can compute once from the weights alone."""
+
+    @abstractmethod
+    def step(
+        self,
+        tables: Any,
+        memory: Any,
+        layout: Layout,
+        words: Tensor,
+        state: State | None,
+        parents: Tensor | None,
+    ) -> tuple[Tensor, State]:
+        """Logits [R, words] for the word after `words`, and the new state.
+
+        `state` is None at the first step. Row r continues `state`'s row `parents[r]`, or its row r
+        if `parents` is None: work on the state alone is thus done once for all its children.
+        """
+
+    @abstractmethod
+    def compile_steps(self, **options: Any) -> None:
+        """Pass the time loop's element-wise work through `torch.compile`."""
+
+    def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
+        """Checks of the model's own parts: for each, the values to be averaged in the report."""
+        return {}

@@ -1,0 +1,33 @@
+"""A trained model as one safetensors file, with all that is needed to build it again."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from captioning.models.base import Captioner, NetworkConfig
+from captioning.models.registry import architecture
+from captioning.weights import read_weights, write_weights
+
+
+def write_model(path: Path, model: Captioner, name: str, training: Mapping[str, Any]) -> None:
+    made_by = {
+        "architecture": name,
+        "network": asdict(model.network),
+        "options": asdict(model.options),
+        "words": model.words,
+        "width": model.width,
+        "training": training,
+    }
+    write_weights(path, model.state_dict(), "captioner", made_by)
+
+
+def read_model(path: Path, device: torch.device) -> Captioner:
+    tensors, made_by = read_weights(path, "captioner")
+    kind = architecture(made_by["architecture"])
+    network, options = NetworkConfig(**made_by["network"]), kind.Options(**made_by["options"])
+    model = kind(network, made_by["words"], made_by["width"], options)
+    model.load_state_dict(tensors)
+    return model.to(device).eval()

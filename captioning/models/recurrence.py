@@ -1,0 +1,103 @@
+"""Parts for time loops."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from captioning.models.packing import Layout
+
+
+class Shared:
+    """`x @ matrix.mT`, for a matrix that every step of a loop uses.
+
+    Autograd would form and add up a matrix-sized gradient at each step. This keeps each step's
+    input and output gradient, and forms the matrix's gradient as one product after the loop.
+    """
+
+    def __init__(self, matrix: Tensor) -> None:
+        if matrix.device.type != "meta" and torch.is_autocast_enabled(matrix.device.type):
+            matrix = matrix.to(torch.get_autocast_dtype(matrix.device.type))
+        self.matrix = matrix.detach()
+        self.tape: list[tuple[Tensor, Tensor]] = []
+        learning = matrix.requires_grad and torch.is_grad_enabled()
+        self.ticket = _AfterLoop.apply(matrix, self.tape) if learning else None
+
+    def __call__(self, x: Tensor) -> Tensor:
+        x = x.to(self.matrix.dtype)
+        if self.ticket is None:
+            return x @ self.matrix.mT
+        product: Tensor = _InLoop.apply(x, self.ticket, self.matrix, self.tape)
+        return product
+
+
+class _AfterLoop(torch.autograd.Function):
+    """Every step depends on this node's ticket, so its backward runs after all of theirs."""
+
+    @staticmethod
+    def forward(ctx: Any, matrix: Tensor, tape: list[tuple[Tensor, Tensor]]) -> Tensor:
+        ctx.tape = tape
+        ctx.set_materialize_grads(False)
+        return matrix.new_empty(0)
+
+    @staticmethod
+    def backward(ctx: Any, _: None) -> tuple[Tensor, None]:
+        inputs, gradients = (torch.cat(part, -2) for part in zip(*ctx.tape, strict=True))
+        ctx.tape.clear()
+        return gradients.mT @ inputs, None
+
+
+class _InLoop(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, _: Tensor, matrix: Tensor, tape: list[Any]) -> Tensor:
+        ctx.save_for_backward(x, matrix)
+        ctx.tape = tape
+        return x @ matrix.mT
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, None, None, None]:
+        x, matrix = ctx.saved_tensors
+        ctx.tape.append((x, gradient))
+        return gradient @ matrix if ctx.needs_input_grad[0] else None, None, None, None
+
+
+def gate_map(inputs: int, hidden: int, bias: bool = False) -> nn.Linear:
+    """One input's share of an LSTM's four gates, initialised as `nn.LSTMCell` would."""
+    layer = nn.Linear(inputs, 4 * hidden, bias)
+    for parameter in layer.parameters():
+        nn.init.uniform_(parameter, -(hidden**-0.5), hidden**-0.5)
+    return layer
+
+
+def lstm(gates: Tensor, cell: Tensor | None) -> tuple[Tensor, Tensor]:
+    """The new (h, c) from the summed gates: input, forget, output, candidate."""
+    size = gates.shape[1] // 4
+    switches, candidate = gates.split([3 * size, size], 1)
+    write, keep, show = switches.sigmoid().chunk(3, 1)
+    new = (write * candidate.tanh()).float()  # the cell adds up many steps: never in bf16
+    if cell is not None:
+        new = torch.addcmul(new, keep, cell)
+    return show * new.tanh(), new
+
+
+def attend(
+    query: Tensor, keys: Tensor, vector: Tensor, mask: Tensor | None, layout: Layout
+) -> Tensor:
+    """softmax(vector · tanh(key + query)) over each row's own image: [R, A], [B, M, A] to [R, M]."""
+    scores = keys.index_select(0, layout.image).add_(query[:, None]).tanh_() @ vector
+    if mask is not None:
+        # Not -inf: an image with nothing to attend to must not give NaN.
+        scores = scores.masked_fill(~mask[layout.image], torch.finfo(scores.dtype).min)
+    return scores.softmax(1)
+
+
+class Dropout(nn.Dropout):
+    """On a CPU, draws four 16-bit numbers at a time, which is four times faster than torch's."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not (self.training and self.p and x.is_cpu):
+            return super().forward(x)
+        bits = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+        dropped = int(self.p * 2**16)
+        kept = bits.view(torch.int16)[: x.numel()].view(x.shape) >= dropped - 2**15
+        return x * kept.to(x.dtype).mul_(2**16 / (2**16 - dropped))

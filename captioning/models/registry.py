@@ -1,0 +1,20 @@
+"""The architectures that `models.<name>.architecture` can name."""
+
+from importlib import import_module
+
+from captioning.errors import CaptioningError
+from captioning.models.base import Captioner
+
+# Imported on demand, so that a model's stages depend on its own file and no other's.
+ARCHITECTURES = {
+    "updown": "updown.UpDown",
+    "analogy": "analogy.Analogy",
+}
+
+
+def architecture(name: str) -> type[Captioner]:
+    if name not in ARCHITECTURES:
+        raise CaptioningError(f"architecture is {name}; the choices are {', '.join(ARCHITECTURES)}")
+    module, attribute = ARCHITECTURES[name].split(".")
+    found: type[Captioner] = getattr(import_module(f"captioning.models.{module}"), attribute)
+    return found

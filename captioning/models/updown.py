@@ -1,0 +1,194 @@
+"""UpDown (Anderson et al. 2018), numbered as equations 6 to 10 of RAC (Shi et al. 2021).
+
+B images, M regions, R rows, N tokens, H hidden units, A attention units, V words.
+
+An LSTM's gates are a sum with one term for each input, so each input has its own matrix here, and
+the terms that do not depend on the recurrence are computed outside the time loop.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from captioning.devices import send
+from captioning.models.base import Captioner, NetworkConfig, State
+from captioning.models.packing import ImageBatch, Layout, Packed
+from captioning.models.recurrence import Dropout, Shared, attend, gate_map, lstm
+
+
+@dataclass(frozen=True)
+class Memory:
+    regions: Tensor  # [B, M, H]: r_i
+    mask: Tensor | None  # [B, M]
+    keys: Tensor  # [B, M, A]: W_ra r_i
+    mean_gates: Tensor  # [B, 4H]: the mean region's term in equation 6
+    region_gates: Callable[[Tensor, Layout], Tensor]  # from α, the term of r̂ in equation 10
+
+
+@dataclass(frozen=True)
+class Recurrent:
+    """The matrices that every step uses."""
+
+    bottom_state: Shared
+    query: Shared
+    top_state: Shared
+    top_bottom: Shared
+
+
+class UpDown(Captioner):
+    def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
+        super().__init__(network, words, width, options)
+        hidden = network.hidden
+        self.dropout = Dropout(network.dropout)
+        self.embedding = nn.Embedding(words, network.embedding)
+        self.project_region = nn.Linear(width, hidden)
+        self.project_mean = nn.Linear(width, hidden)
+        # Equation 6
+        self.bottom_state = gate_map(2 * hidden, hidden)
+        self.bottom_mean = gate_map(hidden, hidden, bias=True)
+        self.bottom_word = gate_map(network.embedding, hidden)
+        # Equation 7: W_ra, W_ha, W_a
+        self.key = nn.Linear(hidden, network.attention)
+        self.query = nn.Linear(hidden, network.attention, bias=False)
+        self.score = nn.Linear(network.attention, 1, bias=False)
+        # Equation 10
+        self.top_state = gate_map(hidden, hidden)
+        self.top_bottom = gate_map(hidden, hidden)
+        self.top_region = gate_map(hidden, hidden, bias=True)
+        self.output = nn.Linear(hidden, words)
+        self.lstm, self.attend = lstm, attend
+
+    def compile_steps(self, **options: Any) -> None:
+        self.lstm = torch.compile(lstm, dynamic=True, **options)
+        self.attend = torch.compile(attend, dynamic=True, **options)
+
+    def start_from(self, frequencies: Tensor) -> None:
+        self.output.bias.detach().copy_(frequencies.log())
+
+    def embed(self, words: Tensor) -> Tensor:
+        embedded: Tensor = self.dropout(self.embedding(words).relu())
+        return embedded
+
+    def encode(self, images: ImageBatch) -> Memory:
+        return self.remember(images, often=True)
+
+    def remember(self, images: ImageBatch, often: bool) -> Memory:
+        """`often` says that each image will be read for more tokens than it has regions."""
+        features, mask = images.regions.to(self.output.weight.dtype), images.mask
+        if self.network.normalize:
+            features = F.layer_norm(features, (self.width,))
+        if mask is None:
+            mean = features.mean(1)
+        else:
+            mean = (features * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+        regions = self.dropout(self.project_region(features).relu_())
+        mean_gates = self.bottom_mean(self.dropout(self.project_mean(mean).relu_()))
+
+        # Equation 9, and its term in 10. As α sums to one, W(Σ α r) + b = Σ α (W r + b).
+        if often:
+            projected = Shared(self.top_region(regions).mT)
+
+            def region_gates(alpha: Tensor, layout: Layout) -> Tensor:
+                return layout.collect(projected(layout.spread(alpha)))
+        else:
+            project = Shared(self.top_region.weight)
+
+            def region_gates(alpha: Tensor, layout: Layout) -> Tensor:
+                return project(layout.mix(alpha, regions)) + self.top_region.bias
+
+        return Memory(regions, mask, self.key(regions), mean_gates, region_gates)
+
+    def recurrent(self) -> Recurrent:
+        layers = (self.bottom_state, self.query, self.top_state, self.top_bottom)
+        return Recurrent(*(Shared(layer.weight) for layer in layers))
+
+    def cell(
+        self,
+        weights: Recurrent,
+        memory: Memory,
+        layout: Layout,
+        gates: Tensor,
+        state: State | None,
+        parents: Tensor | None = None,
+    ) -> tuple[State, Tensor]:
+        """One step, from the word's and the mean region's `gates`: (h¹, c¹, h², c²), and α."""
+        c1 = c2 = top = None
+        if state is not None:
+            h1, c1, h2, c2 = state
+            bottom, top = weights.bottom_state(torch.cat([h1, h2], 1)), weights.top_state(h2)
+            if parents is not None:
+                bottom, top, c1, c2 = (x.index_select(0, parents) for x in (bottom, top, c1, c2))
+            gates = gates + bottom
+        h1, c1 = self.lstm(gates, c1)  # equation 6
+        query = weights.query(h1)
+        alpha = self.attend(query, memory.keys, self.score.weight[0], memory.mask, layout)  # 7, 8
+        gates = weights.top_bottom(h1) + memory.region_gates(alpha, layout)  # equation 9
+        h2, c2 = self.lstm(gates if top is None else gates + top, c2)  # equation 10
+        return (h1, c1, h2, c2), alpha
+
+    def logits(self, memory: Memory, layout: Layout, h2: Tensor, alpha: Tensor) -> Tensor:
+        logits: Tensor = self.output(self.dropout(h2))
+        return logits
+
+    def unroll(
+        self, weights: Recurrent, memory: Memory, captions: Packed, sampling: float = 0
+    ) -> tuple[Tensor, Tensor]:
+        """Teacher forcing: h² [N, H] and α [N, M] at every token."""
+        inputs = self.bottom_word(self.embed(captions.inputs))
+        inputs = inputs + memory.mean_gates.index_select(0, captions.tokens.image)
+        word_gates = Shared(self.bottom_word.weight) if sampling else None
+        state: State | None = None
+        tops: list[Tensor] = []
+        alphas: list[Tensor] = []
+        for gates in inputs.split(captions.sizes):
+            layout = captions.rows[: len(gates)]
+            if state is not None and len(state[0]) > len(gates):
+                state = tuple(part[: len(gates)] for part in state)
+            if word_gates and tops:
+                # Scheduled sampling. The host picks the rows, so it need not wait for the device.
+                picked = (torch.rand(len(gates)) < sampling).nonzero()[:, 0]
+                if len(picked):
+                    rows = send(picked, gates.device)
+                    words = self.draw(memory, layout[rows], tops[-1][rows], alphas[-1][rows])
+                    own = word_gates(self.embed(words)) + memory.mean_gates[layout.image[rows]]
+                    gates = gates.index_copy(0, rows, own)
+            state, alpha = self.cell(weights, memory, layout, gates, state)
+            tops.append(state[2])
+            alphas.append(alpha)
+        return torch.cat(tops), torch.cat(alphas)
+
+    @torch.no_grad()
+    def draw(self, memory: Memory, layout: Layout, h2: Tensor, alpha: Tensor) -> Tensor:
+        # By the inverse of the distribution function: `multinomial` is several times slower.
+        reach = self.logits(memory, layout, h2, alpha).float().softmax(1).cumsum(1)
+        words = torch.searchsorted(reach, torch.rand_like(reach[:, :1]) * reach[:, -1:])
+        return words[:, 0].clamp(max=self.words - 1)
+
+    def loss(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
+        """Equation 2."""
+        memory = self.encode(images)
+        h2, alpha = self.unroll(self.recurrent(), memory, captions, sampling)
+        return F.cross_entropy(self.logits(memory, captions.tokens, h2, alpha), captions.targets)
+
+    def tables(self) -> tuple[Recurrent, Tensor]:
+        every_word = torch.arange(self.words, device=self.device)
+        return self.recurrent(), self.bottom_word(self.embed(every_word))
+
+    def step(
+        self,
+        tables: tuple[Recurrent, Tensor],
+        memory: Memory,
+        layout: Layout,
+        words: Tensor,
+        state: State | None,
+        parents: Tensor | None,
+    ) -> tuple[Tensor, State]:
+        weights, word_gates = tables
+        gates = word_gates.index_select(0, words)
+        gates += memory.mean_gates.index_select(0, layout.image)
+        state, alpha = self.cell(weights, memory, layout, gates, state, parents)
+        return self.logits(memory, layout, state[2], alpha), state

@@ -1,0 +1,90 @@
+"""What produced a report: data, backends, sizes, seed, hardware and time."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from captioning.artifacts import read_header, read_table
+from captioning.data.features import RegionStore
+from captioning.layout import DATASET, EMBED, PARSES, REGIONS, TIMES
+from captioning.reporting.markdown import escape, page, table
+from captioning.reporting.run import Run
+from captioning.textfiles import read_json
+
+CREDITS = {
+    "scenes": "generated scenes, with captions from templates",
+    "flickr8k": "Flickr8k (Hodosh, Young and Hockenmaier 2013)",
+    "coco": "COCO 2014 (Lin et al. 2014), with the lists of Karpathy and Fei-Fei (2015)",
+}
+
+
+def _listed(values: Mapping[str, Any], *without: str) -> str:
+    return ", ".join(f"{key} {value}" for key, value in values.items() if key not in without)
+
+
+def provenance(run: Run) -> list[str]:
+    lists, data = read_table(DATASET / "lists.parquet", "lists")
+    store, model = RegionStore(REGIONS), next(iter(run.splits[0].models.values()))
+    rows = [
+        ["Data", f"{CREDITS[data['dataset']]}; {len(lists):,} images"],
+        *(["Left out", f"{reason}: {len(names)}"] for reason, names in data["left_out"].items()),
+        [
+            "Regions",
+            f"{len(store[0].features)} × {store.width}; {_listed(store.made_by, 'first', 'total')}",
+        ],
+        ["Parser", _listed(read_header(PARSES / "words.parquet", "words"))],
+        ["Prototypes", _listed(run.params["prototypes"])],
+        ["VSE", _listed(run.params["vse"])],
+        ["Network", _listed(model["network"])],
+        ["Training", _listed(model["training"]["config"])],
+        ["Seed", model["training"]["seed"]],
+    ]
+    if (embeddings := EMBED / "images.parquet").exists():
+        rows.insert(-5, ["Embeddings", _listed(read_header(embeddings, "embeddings"))])
+    sizes = [
+        [
+            split.name,
+            *(
+                f"{len(images):,}"
+                for images in (split.split.train, split.split.val, split.split.test)
+            ),
+            f"{split.words:,}",
+            ", ".join(
+                f"{name} {m['training']['best']['epoch']}" for name, m in split.models.items()
+            ),
+        ]
+        for split in run.splits
+    ]
+    published = [
+        f"`{split.name}` takes its lists from {escape(made['lists'])}. By this parser, "
+        f"{made['leaks']} of its training captions say a held-out pair."
+        for split in run.splits
+        if (made := split.split.made_by)["lists"]
+    ]
+    return [
+        "\n".join(f"- **{name}:** {escape(text)}" for name, text in rows),
+        table(["Split", "Train", "Validation", "Test", "Words", "Best epoch"], sizes),
+        *published,
+    ]
+
+
+def time_page(run: Run) -> str:
+    """Apart from the other pages and no output of DVC's, since it differs from run to run."""
+    splits = [split.name for split in run.splits]
+    current = {"", *splits, *(f"{split}-{model}" for split in splits for model in run.models)}
+    paths = sorted(TIMES.glob("*.json"), key=lambda path: path.stat().st_mtime)
+    records = {
+        path.stem: read_json(path)
+        for path in paths
+        if path.stem.partition("@")[2] in current and path.stem != "report"
+    }
+    total = sum(record["seconds"] for record in records.values())
+    rows = [
+        [name, record["hardware"], f"{record['seconds']:,.0f}"] for name, record in records.items()
+    ]
+    return page(
+        f"# Hardware and time: {run.params['profile']}",
+        f"The stages took {total / 60:.1f} minutes in all. Each figure is the wall time of the stage's "
+        "latest run in this workspace, without Python's start and DVC's own work. A stage that "
+        "only ever came from a cache is not listed.",
+        table(["Stage", "Hardware", "Seconds"], rows, labels=2),
+    )

@@ -1,0 +1,118 @@
+"""RAC's multi-prototype retriever (Shi et al. 2021, section 3.3).
+
+Q query images, n neighbours, C captions of a neighbour, L entities of a caption, K prototypes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import normalize
+from tqdm import tqdm
+
+from captioning.data.corpus import Corpus, Ragged
+from captioning.data.features import RegionStore
+from captioning.data.loader import Indices, chunks
+from captioning.errors import at_least, fraction, require
+
+BATCH = 512
+
+
+@dataclass(frozen=True)
+class PrototypesConfig:
+    retriever: Literal["embed", "grid", "vse"]
+    count: int = 3  # K
+    neighbours: int = 50  # n
+    duplicate_similarity: float = 0.98
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "count")
+        at_least(self.count, self, "neighbours")
+        fraction(self, "duplicate_similarity")
+
+
+class Neighbours:
+    """Exact cosine search among the training images, leaving out a query's duplicates."""
+
+    def __init__(
+        self, vectors: Tensor, digests: Sequence[str], pool: Indices, limit: float
+    ) -> None:
+        self.vectors, self.limit = vectors, limit
+        self.content = torch.from_numpy(np.unique(digests, return_inverse=True)[1]).to(
+            vectors.device
+        )
+        self.pool = torch.tensor(pool, device=vectors.device)
+        self.pool_vectors, self.pool_content = vectors[self.pool], self.content[self.pool]
+
+    def __call__(self, queries: Indices, count: int) -> NDArray[np.int64]:
+        """[Q, n] images, most similar first; -1 where the pool runs out."""
+        rows = torch.tensor(queries, device=self.vectors.device)
+        similarity = self.vectors[rows] @ self.pool_vectors.T
+        same = (similarity > self.limit) | (self.content[rows, None] == self.pool_content)
+        best, place = similarity.masked_fill_(same, -torch.inf).topk(min(count, len(self.pool)))
+        return self.pool[place].masked_fill(best == -torch.inf, -1).cpu().numpy()
+
+
+def cover(
+    corpus: Corpus, neighbours: NDArray[np.int64], entities: Ragged, count: int
+) -> NDArray[np.int64]:
+    """Equations 4 and 5: [Q, K] captions that between them cover each query's `entities`.
+
+    Ties, and so an empty g_sub, go to the most similar image. No image is chosen twice.
+    """
+    queries = np.arange(len(neighbours))
+    rows = corpus.captions_of(neighbours.ravel().clip(0))
+    candidates = rows.padded(-1).reshape(*neighbours.shape, -1)  # [Q, n, C]
+    available = (candidates >= 0) & (neighbours >= 0)[..., None]
+    theirs = corpus.entities.take(candidates.ravel().clip(0))
+    sizes = theirs.lengths.reshape(candidates.shape).clip(1)
+    none = len(corpus.lemmas)
+    sets = theirs.padded(none).reshape(*candidates.shape, -1)  # [Q, n, C, L]
+    wanted = np.zeros((len(queries), none + 1), bool)  # g_sub
+    wanted[np.repeat(queries, entities.lengths), entities.values] = True
+    chosen = np.empty((len(queries), count), np.int64)
+    for k in range(count):
+        share = wanted[queries[:, None, None, None], sets].sum(3) / sizes  # equation 4
+        best = np.where(available, share, -1).reshape(len(queries), -1).argmax(1)
+        image, caption = np.divmod(best, candidates.shape[2])
+        found = available[queries, image, caption]
+        chosen[:, k] = np.where(found, candidates[queries, image, caption], -1)
+        wanted[queries[:, None], sets[queries, image, caption]] = False  # equation 5
+        available[queries, image] = False
+    return chosen
+
+
+def select_prototypes(
+    corpus: Corpus,
+    vectors: Tensor,
+    digests: Sequence[str],
+    pool: Indices,
+    queries: Indices,
+    entities: Sequence[Sequence[str]],
+    config: PrototypesConfig,
+) -> NDArray[np.int64]:
+    """[images, K] rows of the corpus, from the `pool`'s captions; -1 for images not queried."""
+    numbers = {lemma: index for index, lemma in enumerate(corpus.lemmas)}
+    predicted = Ragged.of([numbers[lemma] for lemma in image] for image in entities)
+    search = Neighbours(vectors, digests, pool, config.duplicate_similarity)
+    chosen = np.full((len(vectors), config.count), -1)
+    for part in tqdm(chunks(queries, BATCH), "prototypes", mininterval=2):
+        chosen[part] = cover(
+            corpus, search(part, config.neighbours), predicted.take(part), config.count
+        )
+    require(
+        (chosen[queries, 0] >= 0).all(),
+        "every training image counts as a duplicate of some image: raise prototypes.duplicate_similarity",
+    )
+    return chosen
+
+
+def global_vectors(store: RegionStore) -> Tensor:
+    """A grid's first region, which is the backbone's vector for the whole image."""
+    return normalize(
+        torch.tensor(np.stack([store[i].features[0] for i in range(len(store))])).float()
+    )

@@ -1,0 +1,96 @@
+"""CIDEr-D (Vedantam et al. 2015) on word ids, in array operations: for validation and rewards.
+
+It equals pycocoevalcap's scorer. An n-gram is known by a 64-bit hash.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from captioning.data.corpus import Ragged
+
+ORDERS = 4
+SIGMA = 6.0
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+type Ints = NDArray[np.integer]
+type Floats = NDArray[np.float64]
+
+
+def ngrams(captions: Ragged) -> tuple[NDArray[np.uint64], Ints, Ints]:
+    """The hash, the caption and the order (from 0) of every n-gram."""
+    owner = np.repeat(np.arange(len(captions)), captions.lengths)
+    words = captions.values.astype(np.uint64) + np.uint64(1)
+    running = np.zeros_like(words)
+    hashes, owners = [], []
+    for order in range(ORDERS):
+        count = max(len(words) - order, 0)
+        running = (running[:count] + words[order:]) * _ODD
+        running ^= running >> np.uint64(32)
+        inside = owner[:count] == owner[order:]
+        hashes.append(running[inside])
+        owners.append(owner[:count][inside])
+    orders = np.repeat(np.arange(ORDERS), [len(part) for part in hashes])
+    return np.concatenate(hashes), np.concatenate(owners), orders
+
+
+def with_end(captions: Ragged, end: int) -> Ragged:
+    """For a reward, add this to both sides: otherwise "a dog with a" costs nothing."""
+    values = np.insert(captions.values, captions.offsets[1:], end)
+    return Ragged(values, captions.offsets + np.arange(len(captions) + 1))
+
+
+class Cider:
+    def __init__(self, references: Ragged, counts: Ints) -> None:
+        """Image i has the next `counts[i]` references. Frequencies come from these alone."""
+        self.references = references
+        self.rows = Ragged(np.arange(len(references)), np.concatenate([[0], np.cumsum(counts)]))
+        hashes, caption, _ = ngrams(references)
+        image = np.repeat(np.arange(len(counts)), counts)[caption]
+        self.grams, gram = np.unique(hashes, return_inverse=True)
+        present, _ = np.unique(gram * len(counts) + image, return_counts=True)
+        self.unseen = np.log(len(counts))
+        self.idf = self.unseen - np.log(np.bincount(present // len(counts)))
+
+    def __call__(self, candidates: Ragged, images: Ints) -> Floats:
+        """The score of each candidate against the references of its image."""
+        used, image = np.unique(images, return_inverse=True)
+        rows = self.rows.take(used)
+        references = self.references.take(rows.values)
+        count = len(candidates)
+        both = Ragged(
+            np.concatenate([candidates.values, references.values]),
+            np.concatenate([candidates.offsets, references.offsets[1:] + candidates.offsets[-1]]),
+        )
+        owner = np.concatenate([image, np.repeat(np.arange(len(used)), rows.lengths)])
+
+        # One entry for each n-gram of each caption, sorted by n-gram, then by caption.
+        hashes, caption, order = ngrams(both)
+        grams, gram = np.unique(hashes, return_inverse=True)
+        place = np.searchsorted(self.grams, grams).clip(max=len(self.grams) - 1)
+        idf = np.where(self.grams[place] == grams, self.idf[place], self.unseen)
+        orders = np.empty(len(grams), np.int64)
+        orders[gram] = order
+        entries, repeats = np.unique(gram * len(both) + caption, return_counts=True)
+        gram, caption = np.divmod(entries, len(both))
+        weight, vector = repeats * idf[gram], caption * ORDERS + orders[gram]
+        norm = np.sqrt(np.bincount(vector, weight**2))[vector]
+        norm[norm == 0] = 1
+
+        # Join each candidate's entries to those of its image's references.
+        key = gram * len(used) + owner[caption]
+        ours, theirs = np.flatnonzero(caption < count), np.flatnonzero(caption >= count)
+        low = np.searchsorted(key[theirs], key[ours])
+        matches = np.searchsorted(key[theirs], key[ours], "right") - low
+        ours = np.repeat(ours, matches)
+        theirs = theirs[
+            np.repeat(low - np.cumsum(matches) + matches, matches) + np.arange(len(ours))
+        ]
+
+        bigrams = np.maximum(both.lengths - 1, 0)  # the original's measure of length
+        gap = bigrams[caption[ours]] - bigrams[caption[theirs]]
+        overlap = np.minimum(weight[ours], weight[theirs]) * weight[theirs]
+        overlap *= np.exp(-(gap**2) / (2 * SIGMA**2)) / (norm[ours] * norm[theirs])
+        scores: Floats = (
+            np.bincount(caption[ours], overlap, count) * 10 / ORDERS / rows.lengths[image]
+        )
+        return scores

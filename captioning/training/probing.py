@@ -1,0 +1,25 @@
+"""A trained model's checks of its own parts, on the references of validation images."""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+
+from captioning.data.loader import Indices, Loader, chunks
+from captioning.models.base import Captioner
+from captioning.models.packing import to_device
+
+IMAGES, CAPTIONS, WORDS = 1000, 5, 20
+
+
+@torch.no_grad()
+def probe(model: Captioner, loader: Loader, images: Indices) -> dict[str, float]:
+    model.eval()
+    rng = np.random.default_rng(0)
+    values = defaultdict(list)
+    for part in chunks(rng.permutation(images)[:IMAGES], 25):
+        batch = loader.images(part), loader.captions(part, CAPTIONS, WORDS, rng)
+        found = model.probe(to_device(batch[0], model.device), to_device(batch[1], model.device))
+        for name, each in found.items():
+            values[name] += each.float().tolist()
+    return {name: float(np.mean(each)) for name, each in values.items() if each}

@@ -1,0 +1,51 @@
+"""An image backbone from the Hugging Face Hub: a vision transformer or a convolutional net."""
+
+import os
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from captioning.devices import mixed_precision, send
+from captioning.errors import CaptioningError, require
+
+
+class Backbone:
+    def __init__(self, name: str, image_size: int, device: torch.device) -> None:
+        # The second stops transformers from asking the Hub to convert a model without safetensors.
+        for switch in ("HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION"):
+            os.environ.setdefault(switch, "1")
+        from transformers import AutoImageProcessor, AutoModel
+
+        try:
+            processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+            model = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
+        except (OSError, ValueError) as error:
+            raise CaptioningError(
+                f"cannot load the backbone {name!r}: give the Hub name or the folder of an image "
+                f"model with safetensors weights ({error})"
+            ) from None
+        self.name, self.size, self.device = name, image_size, device
+        self.model = getattr(model, "vision_model", model).to(device).eval()
+        self.mean = torch.tensor(processor.image_mean, device=device)[:, None, None]
+        self.std = torch.tensor(processor.image_std, device=device)[:, None, None]
+
+    def prepare(self, image: Image.Image) -> Tensor:
+        # No crop, unlike the model's own processor: captions describe the edges too.
+        square = image.resize((self.size, self.size), Image.Resampling.BICUBIC)
+        return torch.from_numpy(np.array(square)).permute(2, 0, 1)
+
+    @torch.inference_mode()
+    def __call__(self, images: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """Global vectors [B, width] and feature maps [B, width, side, side]."""
+        pixels = (send(torch.stack(images), self.device) / 255 - self.mean) / self.std
+        with mixed_precision(self.device):
+            states = self.model(pixel_values=pixels).last_hidden_state.float()
+        if states.dim() == 4:
+            return states.mean((2, 3)), states
+        side = self.size // self.model.config.patch_size
+        extra = states.shape[1] - side * side  # the class token and any registers come first
+        require(extra >= 0, f"the backbone {self.name!r} does not give one vector for each patch")
+        maps = states[:, extra:].transpose(1, 2).unflatten(2, (side, side))
+        return states[:, 0] if extra else maps.mean((2, 3)), maps

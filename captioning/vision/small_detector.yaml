@@ -1,0 +1,28 @@
+# The demo's Faster R-CNN, as a detectron2 config. The number of classes is set from the boxes.
+VERSION: 2
+INPUT: {FORMAT: RGB, MIN_SIZE_TEST: 0}
+MODEL:
+  PIXEL_MEAN: [128.0, 128.0, 128.0]
+  PIXEL_STD: [64.0, 64.0, 64.0]
+  BACKBONE: {NAME: SmallBackbone}
+  ANCHOR_GENERATOR: {SIZES: [[33]], ASPECT_RATIOS: [[1.0]], OFFSET: 0.5}
+  RPN:
+    IN_FEATURES: [map]
+    IOU_THRESHOLDS: [0.3, 0.55]
+    BATCH_SIZE_PER_IMAGE: 64
+    PRE_NMS_TOPK_TRAIN: 48
+    POST_NMS_TOPK_TRAIN: 16
+    PRE_NMS_TOPK_TEST: 128
+    NMS_THRESH: 0.5
+  ROI_HEADS:
+    NAME: StandardROIHeads
+    IN_FEATURES: [map]
+    BATCH_SIZE_PER_IMAGE: 12
+    POSITIVE_FRACTION: 0.7
+  ROI_BOX_HEAD:
+    NAME: FastRCNNConvFCHead
+    NUM_FC: 1
+    FC_DIM: 128
+    POOLER_RESOLUTION: 4
+    POOLER_SAMPLING_RATIO: 1
+    CLS_AGNOSTIC_BBOX_REG: true

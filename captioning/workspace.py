@@ -1,0 +1,97 @@
+"""Making a workspace: a git and DVC repository with its own copy of the pipeline.
+
+The copy includes this library. So DVC can track the exact code of each stage, a clone reproduces
+anywhere, and installing a new release changes no result until `update` is run.
+"""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from captioning.errors import require
+
+LIBRARY = Path(__file__).parent
+# A wheel carries the workspace files in `template`; a checkout has them at its top.
+TEMPLATE = LIBRARY / "template" if (LIBRARY / "template").is_dir() else LIBRARY.parent
+SCAFFOLD = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "data/.gitignore")
+CODE = {"captioning": LIBRARY, "stages": TEMPLATE / "stages", "dvc.yaml": TEMPLATE / "dvc.yaml"}
+
+
+def _git(folder: Path, *arguments: str, check: bool = True) -> str:
+    done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True)
+    require(not check or done.returncode == 0, f"git failed in {folder}: {done.stderr.strip()}")
+    return done.stdout.strip()
+
+
+def _commit(folder: Path, message: str, *paths: str) -> None:
+    """`dvc exp` needs a commit, even from a user who has never told git their name."""
+    identity = []
+    for key, otherwise in (("user.name", "captioning"), ("user.email", "captioning@localhost")):
+        identity += ["-c", f"{key}={_git(folder, 'config', key, check=False) or otherwise}"]
+    _git(folder, "add", "--", *paths)
+    if _git(folder, "status", "--porcelain", "--", *paths):
+        _git(folder, *identity, "commit", "--quiet", "--message", message, "--", *paths)
+
+
+def _copy_code(folder: Path) -> None:
+    for name, source in CODE.items():
+        if source.is_dir():
+            shutil.rmtree(folder / name, ignore_errors=True)
+            shutil.copytree(
+                source, folder / name, ignore=shutil.ignore_patterns("__pycache__", "template")
+            )
+        else:
+            shutil.copyfile(source, folder / name)
+
+
+def init(folder: Path, profile: str, data: Path | None = None) -> None:
+    require(shutil.which("git"), "a workspace is a git repository, and git is not installed")
+    require(
+        not folder.exists() or (folder.is_dir() and not any(folder.iterdir())),
+        f"{folder} exists and is not an empty folder",
+    )
+    require(
+        not folder.resolve().is_relative_to(LIBRARY.resolve()), f"{folder} is inside the library"
+    )
+    yaml = YAML()
+    yaml.width = 100
+    params = yaml.load(LIBRARY / "profiles" / f"{profile}.yaml")
+    if data is not None:
+        require(profile != "demo", "the demo generates its own data: leave out --data")
+        require(data.is_dir(), f"the data folder {data} does not exist")
+        require(
+            "${" not in str(data.resolve()), f"DVC cannot depend on a path with ${{ in it: {data}"
+        )
+        require(
+            not folder.resolve().is_relative_to(data.resolve()),
+            "the workspace cannot lie inside the data folder, or every run would change its own input",
+        )
+        params["prepare"].update(path=str(data.resolve()), download=False)
+    for name in SCAFFOLD:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(TEMPLATE / name, folder / name)
+    _copy_code(folder)
+    yaml.dump(params, folder / "params.yaml")
+    _git(folder, "init", "--quiet")
+    _commit(folder, f"Make a {profile} workspace", ".")
+
+
+def update(folder: Path) -> None:
+    require(
+        all((folder / name).exists() for name in (*CODE, "params.yaml", ".git")),
+        f"{folder} is not a workspace: make one with `captioning init`",
+    )
+    require(
+        (folder / "captioning").resolve() != LIBRARY.resolve()
+        and not (folder / "pyproject.toml").exists(),
+        f"{folder} is a source of this program, not a copy to update",
+    )
+    changed = _git(folder, "status", "--porcelain", "--", *CODE)
+    require(
+        not changed,
+        f"commit or undo your changes to the code first, so that none is lost:\n{changed}",
+    )
+    _copy_code(folder)
+    _commit(folder, "Update the pipeline's code", *CODE)

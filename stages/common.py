@@ -1,0 +1,46 @@
+"""What every stage script shares."""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from captioning.artifacts import write_json
+from captioning.errors import require
+from captioning.exits import plain_errors
+from captioning.hardware import describe_hardware
+from captioning.layout import PARAMS, TIMES
+from captioning.settings import load_settings
+from captioning.textfiles import read_yaml
+
+if TYPE_CHECKING:
+    import torch
+
+
+@cache
+def params() -> Any:
+    return read_yaml(PARAMS)
+
+
+def setting[T](kind: type[T], key: str) -> T:
+    values = params()
+    for part in key.split("."):
+        require(isinstance(values, dict) and part in values, f"{PARAMS}: {key} is missing")
+        values = values[part]
+    return load_settings(kind, values, key)
+
+
+def device() -> "torch.device":
+    from captioning.devices import pick_device
+
+    return pick_device(params()["device"])
+
+
+def run(name: str, main: Callable[..., None]) -> None:
+    """Call `main` with the command's arguments, and note how long it took on what."""
+    arguments, start = sys.argv[1:], time.monotonic()
+    with plain_errors():
+        main(*arguments)
+        record = {"seconds": time.monotonic() - start, "hardware": describe_hardware()}
+        write_json(TIMES / f"{name}{'@' * bool(arguments)}{'-'.join(arguments)}.json", record)

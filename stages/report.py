@@ -1,0 +1,13 @@
+"""Write the report."""
+
+from captioning.reporting.report import write_report
+from captioning.reporting.run import ReportConfig, Run
+from stages.common import params, run, setting
+
+
+def main() -> None:
+    write_report(Run.read(params()), setting(ReportConfig, "report"))
+
+
+if __name__ == "__main__":
+    run("report", main)
