@@ -27,7 +27,7 @@ def make_header(kind: str, made_by: Mapping[str, Any]) -> dict[str, str]:
 def check_header(text: str | bytes | None, kind: str, path: Path) -> Header:
     """Return what made the artifact, once it is known to be a `kind` that this release reads."""
     header = json.loads(text or "{}")
-    require(header.get("kind") == kind, f"{path} is not a {kind} file of this project")
+    require(header.get("kind") == kind, f"{path} is not one of this project's {kind} files")
     require(
         header["version"] <= FORMAT_VERSION,
         f"{path} has format version {header['version']}, and this release reads up to "
@@ -82,6 +82,11 @@ def read_header(path: Path, kind: str) -> Header:
 def write_json(path: Path, value: object) -> None:
     with atomic(path) as scratch:
         scratch.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+
+
+def mark_unused(folder: Path) -> None:
+    """For an output that the profile does not need: DVC warns of an empty folder at every turn."""
+    write_json(folder / "unused.json", {})
 
 
 def file_digest(path: Path) -> str:

@@ -1,5 +1,7 @@
 """Where tensors live, and in what precision they are computed."""
 
+import ctypes
+import platform
 from typing import Literal
 
 import torch
@@ -20,10 +22,15 @@ def pick_device(name: DeviceName = "auto") -> torch.device:
     return torch.device(name)
 
 
+def bf16(device_type: str) -> torch.autocast:
+    # No cache: a weight first cast under `no_grad`, as for prototypes, would then get no gradient.
+    return torch.autocast(device_type, torch.bfloat16, cache_enabled=False)
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bf16 on a GPU that has it in hardware; fp32 everywhere else."""
     if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
-        return torch.autocast("cuda", torch.bfloat16)
+        return bf16("cuda")
     return torch.autocast("cpu", enabled=False)
 
 
@@ -32,3 +39,11 @@ def send(tensor: Tensor, device: torch.device) -> Tensor:
     if device.type == "cuda" and tensor.is_cpu:
         tensor = tensor.pin_memory()
     return tensor.to(device, non_blocking=device.type == "cuda")
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks, where it would hand them back and fault each page in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 
-class CaptioningError(Exception):
+class CaptioningError(ValueError):
     """Bad input, a bad setting or a missing part. Commands print it without a traceback."""
 
 

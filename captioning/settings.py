@@ -14,16 +14,16 @@ def load_settings[T](kind: type[T], values: object, where: str, file: str = "par
     """Build `kind` from the `values` found at the dotted key `where`."""
     try:
         # Strict mode builds dataclasses from JSON objects, but not from Python dicts.
-        text = json.dumps(values, default=str, allow_nan=False)
+        text = json.dumps(values, default=str)
         return TypeAdapter(kind).validate_json(text, strict=True, extra="forbid")
     except ValidationError as error:
         faults = [f"{file}: {_describe(kind, where, fault)}" for fault in error.errors()]
         raise CaptioningError("\n".join(faults)) from None
-    except (CaptioningError, ValueError) as error:
-        raise CaptioningError(f"{file}: in {where or 'the file'}, {error}") from None
 
 
 def suggestion(name: str, known: Any) -> str:
+    if not known:
+        return "; there are none"
     close = get_close_matches(name, list(known), 1)
     return f"; did you mean {close[0]}?" if close else f"; the choices are {', '.join(known)}"
 
@@ -33,8 +33,9 @@ def _describe(kind: Any, where: str, fault: Any) -> str:
     if fault["type"] == "unexpected_keyword_argument":
         for part in fault["loc"][:-1]:
             kind = get_type_hints(kind)[part] if is_dataclass(kind) else get_args(kind)[-1]
-            kind = next((option for option in get_args(kind) if type(None) in get_args(kind)), kind)
         return f"{key} is not a setting{suggestion(fault['loc'][-1], get_type_hints(kind))}"
+    if fault["type"] == "value_error":
+        return f"{key}: {fault['ctx']['error']}"
     if fault["type"] == "missing":
         return f"{key} is missing"
     return f"{key} is {json.dumps(fault['input'])}: {fault['msg'][0].lower()}{fault['msg'][1:]}"

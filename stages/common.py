@@ -13,6 +13,7 @@ from captioning.hardware import describe_hardware
 from captioning.layout import PARAMS, TIMES
 from captioning.settings import load_settings
 from captioning.textfiles import read_yaml
+from stages import STARTED
 
 if TYPE_CHECKING:
     import torch
@@ -32,15 +33,16 @@ def setting[T](kind: type[T], key: str) -> T:
 
 
 def device() -> "torch.device":
-    from captioning.devices import pick_device
+    from captioning.devices import keep_freed_memory, pick_device
 
+    keep_freed_memory()
     return pick_device(params()["device"])
 
 
 def run(name: str, main: Callable[..., None]) -> None:
     """Call `main` with the command's arguments, and note how long it took on what."""
-    arguments, start = sys.argv[1:], time.monotonic()
+    arguments = sys.argv[1:]
     with plain_errors():
         main(*arguments)
-        record = {"seconds": time.monotonic() - start, "hardware": describe_hardware()}
+        record = {"seconds": time.monotonic() - STARTED, "hardware": describe_hardware()}
         write_json(TIMES / f"{name}{'@' * bool(arguments)}{'-'.join(arguments)}.json", record)

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from captioning.artifacts import mark_unused
 from captioning.data.dataset import read_images
 from captioning.data.embeddings import write_embeddings
 from captioning.data.location import PrepareConfig
@@ -12,8 +13,9 @@ from stages.common import device, run, setting
 
 def main() -> None:
     config = setting(EmbedConfig, "embed")
-    EMBED.mkdir(parents=True, exist_ok=True)
-    if config.backend != "none":
+    if config.backend == "none":
+        mark_unused(EMBED)
+    else:
         paths = read_images(DATASET).paths(setting(PrepareConfig, "prepare").root(DATASET))
         made_by = {"backend": config.backend, **asdict(config)[config.backend]}
         write_embeddings(EMBED / "images.parquet", embed_images(config, paths, device()), made_by)

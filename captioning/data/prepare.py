@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 
+from captioning.artifacts import mark_unused
 from captioning.data import coco, flickr8k, scenes
 from captioning.data.dataset import write_dataset
 from captioning.data.location import PrepareConfig
@@ -19,7 +20,6 @@ PUBLISHED = {
 
 def prepare(config: PrepareConfig, out: Path) -> None:
     root = config.root(out)
-    (out / "boxes").mkdir(parents=True, exist_ok=True)
     if config.dataset == "scenes":
         loaded = scenes.generate(config.scenes, root)
     else:
@@ -28,6 +28,7 @@ def prepare(config: PrepareConfig, out: Path) -> None:
             advice = "fetch the data set by hand, set prepare.path, and turn prepare.download off"
             download_and_unpack(url, root, advice)
         loaded = read(root)
+        mark_unused(out / "boxes")
     require(loaded.examples, f"{root} holds no captioned image")
     for reason, names in loaded.left_out.items():
         log.warning("left out %s (%d): %s", reason, len(names), some(names))

@@ -89,7 +89,8 @@ class _Stanza:
 class Parser:
     def __init__(self, config: ParseConfig) -> None:
         self.config = config
-        self._run = {"spacy": _Spacy, "stanza": _Stanza}[config.backend](config.model_name)
+        model = config.model_name
+        self._run = _Spacy(model) if config.backend == "spacy" else _Stanza(model)
 
     @property
     def made_by(self) -> dict[str, str]:

@@ -50,6 +50,8 @@ def _mend_tags(parse: Parse) -> None:
             only_noun = "ADJ" not in lexicon.readings(token.text)
             if only_noun or (rest and rest[0].pos in ("VERB", "AUX", "ADP")):
                 _retag(token, "NOUN")
+                if token.dep == "amod" and token.head == index + 1:
+                    token.dep = "nsubj" if rest[0].pos == "VERB" else "compound"
 
 
 def _is_hidden_verb(parse: Parse, index: int) -> bool:

@@ -26,6 +26,8 @@ def scene_graph(parse: Parse) -> SceneGraph:
     for index, token in enumerate(parse):
         if reader.is_object(index):
             reader.read_object(index)
+        elif token.lemma in AMOUNTS and (meant := reader.stands_for(index)) is not None:
+            reader.read_phrases(index, meant)
         if token.pos == "VERB" and token.dep not in ("amod", "compound", "case"):
             reader.read_verb(index)
         elif children(parse, index, "cop"):
@@ -115,13 +117,17 @@ class _Reader:
                 self.add(noun, word)
                 for inner in self.below(word, "amod", "compound"):
                     self.add(noun, inner)
-        for preposition, other in self.phrases(noun, "nmod"):
-            self.add(noun, preposition, other)
+        self.read_phrases(noun, noun)
         for owner in children(self.parse, noun, "nmod:poss"):
             if self.parse[owner].pos == "PRON":  # "his hat": the first thing named has it
                 owner = next(i for i in range(noun + 1) if self.is_object(i))
             if owner != noun and self.is_object(owner):
                 self.add(owner, "have", noun)
+
+    def read_phrases(self, head: int, noun: int) -> None:
+        for preposition, other in self.phrases(head, "nmod"):
+            if other != noun and self.is_object(noun):
+                self.add(noun, preposition, other)
 
     def read_verb(self, verb: int) -> None:
         particles = [self.parse[i].text for i in children(self.parse, verb, "compound:prt")]

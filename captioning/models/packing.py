@@ -41,7 +41,7 @@ class Layout:
     def spread(self, rows: Tensor, fill: float = 0) -> Tensor:
         """[R, ...] to [B, slots, ...]."""
         grid = rows.new_full((self.images * self.slots, *rows.shape[1:]), fill)
-        return grid.index_copy_(0, self.place, rows).unflatten(0, (self.images, self.slots))
+        return grid.index_copy_(0, self.place, rows).view(self.images, self.slots, *rows.shape[1:])
 
     def collect(self, grid: Tensor) -> Tensor:
         """[B, slots, ...] to [R, ...]."""

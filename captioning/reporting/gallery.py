@@ -33,7 +33,7 @@ def write_gallery(run: Run, count: int, out: Path) -> None:
         prototypes = {model: read_prototypes(files.prototypes(model)) for model in run.models}
         blocks.append(f"## {split.name}")
         for place in np.unique(np.linspace(0, len(scored) - 1, count).astype(int)):
-            image = scored[place]
+            image = int(scored[place])
             picture = load_image(root / images.files[image])
             picture.thumbnail((SIDE, SIDE))
             picture.save(out / f"{image}.jpg", quality=90)

@@ -1,5 +1,6 @@
 """What produced a report: data, backends, sizes, seed, hardware and time."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -77,14 +78,16 @@ def time_page(run: Run) -> str:
         for path in paths
         if path.stem.partition("@")[2] in current and path.stem != "report"
     }
-    total = sum(record["seconds"] for record in records.values())
-    rows = [
-        [name, record["hardware"], f"{record['seconds']:,.0f}"] for name, record in records.items()
-    ]
+    machines = defaultdict(list)
+    for name, record in records.items():
+        machines[record["hardware"]].append([name, f"{record['seconds']:,.0f}"])
     return page(
         f"# Hardware and time: {run.params['profile']}",
-        f"The stages took {total / 60:.1f} minutes in all. Each figure is the wall time of the stage's "
-        "latest run in this workspace, without Python's start and DVC's own work. A stage that "
-        "only ever came from a cache is not listed.",
-        table(["Stage", "Hardware", "Seconds"], rows, labels=2),
+        f"These stages took {sum(r['seconds'] for r in records.values()) / 60:.1f} minutes in all. Each "
+        "figure is the wall time of the stage's latest run in this workspace, without DVC's own work. "
+        "A stage whose output came from elsewhere, such as a cache, is not listed.",
+        *(
+            f"## {escape(name)}\n\n{table(['Stage', 'Seconds'], rows)}"
+            for name, rows in machines.items()
+        ),
     )

@@ -77,7 +77,7 @@ def frequent_entities(corpus: Corpus, train: Indices, config: EntitiesConfig) ->
     image = np.repeat(corpus.images[rows], entities.lengths)
     seen = np.unique(image * len(corpus.lemmas) + entities.values) % len(corpus.lemmas)
     counts = np.bincount(seen, minlength=len(corpus.lemmas))
-    labels = np.lexsort((corpus.lemmas, -counts))[: config.labels]
+    labels = np.lexsort((np.array(corpus.lemmas), -counts))[: config.labels]
     labels = labels[counts[labels] >= config.min_images]
     require(
         len(labels),
@@ -133,7 +133,7 @@ def predict_entities(
     # By content, so that copies of a picture share a fold, and a new picture has one too.
     fold = np.array([int(digest[:8], 16) % config.folds for digest in digests])
     top = np.empty((len(store), min(config.top, len(labels))), np.int64)
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for index in range(config.folds):
         train = split.train[fold[split.train] != index]
         require(len(train), "there are too few training images for entities.folds")

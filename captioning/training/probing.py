@@ -16,7 +16,7 @@ IMAGES, CAPTIONS, WORDS = 1000, 5, 20
 def probe(model: Captioner, loader: Loader, images: Indices) -> dict[str, float]:
     model.eval()
     rng = np.random.default_rng(0)
-    values = defaultdict(list)
+    values: dict[str, list[float]] = defaultdict(list)
     for part in chunks(rng.permutation(images)[:IMAGES], 25):
         batch = loader.images(part), loader.captions(part, CAPTIONS, WORDS, rng)
         found = model.probe(to_device(batch[0], model.device), to_device(batch[1], model.device))

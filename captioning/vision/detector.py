@@ -104,7 +104,7 @@ def pool_boxes(model: Any, maps: dict[str, Tensor], boxes: list[Any]) -> Tensor:
         pooled: Tensor = heads.res5(heads.pooler([maps[k] for k in heads.in_features], boxes))
         return pooled.mean((2, 3))
     pooled = heads.box_head(heads.box_pooler([maps[k] for k in heads.box_in_features], boxes))
-    return pooled.flatten(1)
+    return torch.flatten(pooled, 1)
 
 
 def choose_boxes(boxes: Tensor, scores: Tensor, classes: Tensor, config: DetectorConfig) -> Tensor:

@@ -58,6 +58,8 @@ class Clip:
                 config.model, None if own_weights else config.pretrained, device=device
             )
             self.tokenizer = open_clip.get_tokenizer(config.model)
+        except CaptioningError:
+            raise
         except (ImportError, OSError, RuntimeError, ValueError) as error:
             raise CaptioningError(
                 f"cannot load open_clip's {config.model} ({config.pretrained}): set "

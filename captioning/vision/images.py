@@ -19,7 +19,7 @@ def load_image(path: Path) -> Image.Image:
         with Image.open(path) as file:
             require(
                 file.width * file.height <= MAX_PIXELS,
-                f"{path} has {file.width}×{file.height} pixels; the limit is {MAX_PIXELS:,}",
+                f"it has {file.width}×{file.height} pixels, and the limit is {MAX_PIXELS:,}",
             )
             image = ImageOps.exif_transpose(file)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:

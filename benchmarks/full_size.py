@@ -1,0 +1,95 @@
+"""The loader, a training process and the retriever, on a made-up store of COCO's size (18 GB)."""
+
+import re
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks import inputs
+from captioning.data.corpus import Corpus, Ragged
+from captioning.data.features import Regions, RegionStore, shard_name, write_shard
+from captioning.data.loader import Loader, chunks, prefetch
+from captioning.data.vocabulary import SPECIAL, Vocabulary
+from captioning.devices import keep_freed_memory
+from captioning.models.analogy import Analogy, AnalogyOptions
+from captioning.retrieval.prototypes import PrototypesConfig, select_prototypes
+from captioning.training.trainer import TrainConfig, Validation, train
+
+SHARD, CLIP_WIDTH, ENTITIES = 1024, 512, 15
+
+
+def write_store(folder: Path, images: int) -> None:
+    boxes, classes = np.zeros((inputs.REGIONS, 4)), np.zeros(inputs.REGIONS, int)
+    shard = [Regions(each, boxes, classes) for each in inputs.regions(SHARD).half().numpy()]
+    for first in range(0, images, SHARD):
+        write_shard(folder / shard_name(first // SHARD), shard[: images - first], first, images, {})
+
+
+def make_corpus(images: int) -> Corpus:
+    rng = np.random.default_rng(0)
+    words = inputs.captions(images * inputs.CAPTIONS, rng)
+    flags = rng.random(len(words.values)) < inputs.ENTITY_SHARE
+    entities = Ragged(words.values[flags], np.concatenate([[0], np.cumsum(flags)])[words.offsets])
+    names = [*SPECIAL, *map(str, range(len(SPECIAL), inputs.WORDS))]
+    owners = np.repeat(np.arange(images), inputs.CAPTIONS)
+    return Corpus(owners, words, names, Ragged(flags, words.offsets), entities, names)
+
+
+def make_loader(folder: Path, with_prototypes: bool) -> Loader:
+    store = RegionStore(folder)
+    corpus = make_corpus(len(store))
+    shape = (len(store), inputs.PROTOTYPES)
+    chosen = np.random.default_rng(0).integers(len(corpus.images), size=shape)
+    return Loader(store, corpus, Vocabulary(corpus.spellings), chosen if with_prototypes else None)
+
+
+def loader_rate(folder: Path, with_prototypes: bool) -> float:
+    """Images a second in training batches, on a second pass over 5,000 images from all the store."""
+    keep_freed_memory()
+    loader, rng = make_loader(folder, with_prototypes), np.random.default_rng(0)
+    images = rng.permutation(len(loader.store))[:5000]
+
+    def load(part: np.ndarray) -> object:
+        return loader.images(part), loader.captions(part, inputs.CAPTIONS, inputs.MAX_WORDS, rng)
+
+    for _ in range(2):
+        start = time.perf_counter()
+        for _ in prefetch(load, chunks(images, inputs.IMAGES)):
+            pass
+    return len(images) / (time.perf_counter() - start)
+
+
+def own_memory() -> float:
+    """Resident bytes that no file backs. The kernel may drop the store's mapped pages at will."""
+    found = re.search(r"RssAnon:\s+(\d+) kB", Path("/proc/self/status").read_text())
+    assert found
+    return int(found[1]) * 1024
+
+
+def training_memory(folder: Path) -> float:
+    """The most that RAC at the paper's size holds, over two short epochs with validation."""
+    keep_freed_memory()
+    loader, seen = make_loader(folder, with_prototypes=True), []
+    model = Analogy(inputs.NETWORK, inputs.WORDS, inputs.WIDTH, AnalogyOptions())
+    for layer in (model.output, model.project_region):  # the first and the last of a backward pass
+        layer.weight.register_hook(lambda _: seen.append(own_memory()))
+    model.output.register_forward_hook(lambda *_: seen.append(own_memory()))
+    config = TrainConfig(epochs=2, sampling_every=1)
+    images = np.random.default_rng(0).permutation(len(loader.store))
+    train(model, loader, images[:100], Validation(loader, images[-100:], config), config, 0, print)
+    return max(seen)
+
+
+def prototype_seconds(images: int) -> float:
+    keep_freed_memory()
+    corpus, rng = make_corpus(images), np.random.default_rng(0)
+    vectors = torch.nn.functional.normalize(torch.randn(images, CLIP_WIDTH))
+    entities = np.array(corpus.lemmas)[rng.integers(1000, size=(images, ENTITIES))].tolist()
+    every, pool = np.arange(images), np.arange(images * inputs.COCO_TRAIN // inputs.COCO_IMAGES)
+    start = time.perf_counter()
+    select_prototypes(
+        corpus, vectors, list(map(str, every)), pool, every, entities, PrototypesConfig("embed")
+    )
+    return time.perf_counter() - start

@@ -1,0 +1,68 @@
+"""A self-critical batch's CIDEr-D, by us and by pycocoevalcap's scorer."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from benchmarks import inputs
+from captioning.data.corpus import Ragged
+from captioning.data.vocabulary import END
+from captioning.training.cider import Cider, with_end
+
+SAMPLES = 6  # of an image: five drawn, and the greedy baseline
+
+
+def reward_jobs(rng: np.random.Generator) -> tuple[Callable[[], Any], Callable[[], Any] | None]:
+    """Both get their n-gram frequencies, over a training set of COCO's size, beforehand."""
+    plain = inputs.captions(inputs.COCO_TRAIN * inputs.CAPTIONS, rng)
+    references = with_end(plain, END)
+    cider = Cider(references, np.full(inputs.COCO_TRAIN, inputs.CAPTIONS))
+    images = np.repeat(rng.choice(inputs.COCO_TRAIN, inputs.IMAGES, replace=False), SAMPLES)
+    samples = plain.take(images * inputs.CAPTIONS + rng.integers(inputs.CAPTIONS, size=len(images)))
+    changed = rng.random(len(samples.values)) < 0.4
+    samples = Ragged(
+        np.where(changed, rng.permutation(samples.values), samples.values), samples.offsets
+    )
+
+    def ours() -> Any:
+        return cider(with_end(samples, END), images)
+
+    try:
+        from pycocoevalcap.cider.cider_scorer import CiderScorer, precook
+    except ImportError:
+        return ours, None
+
+    def text(words: Any) -> str:
+        return " ".join(map(str, words.tolist()))
+
+    def truths(image: int) -> list[str]:
+        return [text(references[row]) for row in cider.rows[image]]
+
+    ended = with_end(samples, END)
+    batch = [(text(ended[row]), truths(image)) for row, image in enumerate(images.tolist())]
+    wanted = {
+        gram for sample, others in batch for said in (sample, *others) for gram in precook(said)
+    }
+    frequencies: Counter[tuple[str, ...]] = Counter()
+    for image in range(inputs.COCO_TRAIN):
+        frequencies.update(
+            {gram for said in truths(image) for gram in wanted.intersection(precook(said))}
+        )
+
+    class Scorer(CiderScorer):  # type: ignore[misc]
+        # Left alone, it would take the batch for the whole training set.
+        ref_len = property(lambda _: math.log(inputs.COCO_TRAIN), lambda *_: None)
+
+    known = defaultdict(int, frequencies)
+
+    def theirs() -> Any:
+        scorer = Scorer()
+        scorer.document_frequency = known
+        for case in batch:
+            scorer += case
+        return scorer.compute_cider()
+
+    return ours, theirs

@@ -1,0 +1,84 @@
+# Every setting, one section for each stage. docs/parameters.md explains them.
+profile: flickr8k
+seed: 0
+device: auto
+
+prepare: {dataset: flickr8k, path: data, download: true}
+
+detector: {train: false}
+
+regions:
+  backend: grid
+  detectron2:
+    config: COCO-Detection/faster_rcnn_R_101_C4_3x.yaml
+    weights: zoo
+    boxes: 36
+    proposals: 300
+    nms: 0.5
+  grid: {backbone: facebook/dinov2-small, image_size: 224, cells: 4}
+  geometry: false
+  batch_size: 16
+  shard_size: 1024
+
+embed:
+  backend: none
+  open_clip: {model: ViT-B-32-quickgelu, pretrained: openai}
+  hub: {backbone: facebook/dinov2-small, image_size: 224}
+  batch_size: 64
+
+parse: {backend: spacy, model: en_core_web_md, batch_size: 256}
+
+splits:
+  standard:
+    kind: standard
+  common:
+    kind: common
+    pairs: [black_dog, big_dog, child_hold, woman_ride, man_jump, woman_sit]
+
+vocabulary: {min_count: 6}
+
+vse: {size: 256, embedding: 128, epochs: 25, warm_up: 8, batch_size: 128, learning_rate: 0.002, margin: 0.2}
+
+entities: {labels: 1000, min_images: 10, top: 15, folds: 3, epochs: 4, batch_size: 64, learning_rate: 0.002}
+
+prototypes: {retriever: grid, count: 3, neighbours: 50, duplicate_similarity: 0.98}
+
+network: {embedding: 256, hidden: 256, attention: 128, dropout: 0.35, normalize: true}
+
+models:
+  updown:
+    architecture: updown
+    systems:
+      updown: {beam: 5}
+  analogy:
+    architecture: analogy
+    options: {prototype_gradients: false}
+    systems:
+      analogy: {beam: 5}
+      analogy_rank: {beam: 100, rerank: vse}
+
+train:
+  epochs: 8
+  images_per_batch: 20
+  captions_per_image: 5
+  max_words: 16
+  learning_rate: 0.003
+  decay: 0.8
+  decay_every: 1
+  clip: 0.1
+  sampling_step: 0.0
+  sampling_every: 5
+  sampling_max: 0.25
+  validation_images: 1500
+  validation_beam: 3
+  validation_max_words: 20
+  compile: false
+
+decode: {part: test, max_words: 20, keep: 5, rows: 500}
+
+evaluate:
+  metrics: [bleu, meteor, rouge, cider, graph, recall, diversity]
+  top: 5
+  corenlp: null
+
+report: {gallery: 8}

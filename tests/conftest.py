@@ -1,0 +1,54 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from captioning.downloads import cache_folder
+from captioning.language.parsers import ParseConfig, Parser
+
+DATA = Path(
+    os.environ.get("CAPTIONING_TEST_DATA", Path(__file__).parents[2] / "shared/data")
+).resolve()
+CORENLP = cache_folder("corenlp")  # the user's own, before the tests get a cache of theirs
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("data") and not DATA.is_dir():
+        pytest.skip(f"there is no test data at {DATA}: set CAPTIONING_TEST_DATA")
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CAPTIONING_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def data():
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def corenlp():
+    if len(list(CORENLP.glob("*.jar"))) < 2:
+        pytest.skip("CoreNLP is not in the cache: score once with `--metrics spice` to fetch it")
+    return CORENLP
+
+
+@pytest.fixture(scope="session")
+def parser():
+    return Parser(ParseConfig())

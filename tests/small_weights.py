@@ -1,0 +1,149 @@
+"""Small weights for the real detectron2, stanza, open_clip and transformers, made on the spot."""
+
+import json
+
+import torch
+from safetensors.torch import save_file
+
+from captioning.language.tokens import pieces
+from captioning.vision.detector import build_detector, read_config
+
+ZOO_CONFIGS = {
+    "C4": "COCO-Detection/faster_rcnn_R_50_C4_1x.yaml",
+    "FPN": "COCO-Detection/faster_rcnn_R_50_FPN_1x.yaml",
+}
+
+
+def make_detector(folder, head):
+    """The zoo's architecture, narrow, with random weights. Returns (config, weights)."""
+    cfg = read_config(ZOO_CONFIGS[head])
+    cfg.merge_from_list(
+        [
+            *("MODEL.RESNETS.STEM_OUT_CHANNELS", 8, "MODEL.RESNETS.RES2_OUT_CHANNELS", 8),
+            *("MODEL.RESNETS.WIDTH_PER_GROUP", 2, "MODEL.FPN.OUT_CHANNELS", 8),
+            *("MODEL.ROI_BOX_HEAD.FC_DIM", 64, "MODEL.ROI_HEADS.NUM_CLASSES", 3),
+            *("MODEL.PIXEL_STD", [256.0] * 3, "INPUT.MIN_SIZE_TEST", 64, "INPUT.MAX_SIZE_TEST", 96),
+        ]
+    )
+    torch.manual_seed(0)
+    model = build_detector(cfg, torch.device("cpu"))
+    for name, values in model.state_dict().items():
+        if name.endswith("conv3.norm.weight"):  # or sixteen residual sums overflow fp16
+            values *= 0.2
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.yaml").write_text(cfg.dump())
+    torch.save({"model": model.state_dict()}, folder / "model.pth")
+    return str(folder / "config.yaml"), str(folder / "model.pth")
+
+
+def make_clip(folder):
+    import open_clip
+
+    config = {
+        "embed_dim": 16,
+        "quick_gelu": True,
+        "vision_cfg": {
+            "image_size": 32,
+            "layers": 1,
+            "width": 32,
+            "head_width": 16,
+            "patch_size": 8,
+        },
+        "text_cfg": {
+            "context_length": 24,
+            "vocab_size": 49408,
+            "width": 16,
+            "heads": 2,
+            "layers": 1,
+        },
+    }
+    torch.manual_seed(0)
+    folder.mkdir(parents=True)
+    save_file(open_clip.CLIP(**config).state_dict(), folder / "open_clip_model.safetensors")
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    return f"local-dir:{folder}"
+
+
+def make_backbone(folder, kind="vit"):
+    import transformers as hub
+
+    if kind == "vit":
+        sizes = {
+            "hidden_size": 16,
+            "num_hidden_layers": 1,
+            "num_attention_heads": 2,
+            "patch_size": 8,
+        }
+        model = hub.Dinov2WithRegistersModel(hub.Dinov2WithRegistersConfig(**sizes, image_size=32))
+    else:
+        model = hub.ResNetModel(
+            hub.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])
+        )
+    model.save_pretrained(folder)
+    hub.ViTImageProcessor().save_pretrained(folder)
+    return str(folder)
+
+
+def make_stanza(folder, texts, parser):
+    """Train stanza's tagger, lemmatizer and parser on our spaCy parses of `texts`."""
+    from stanza.models import lemmatizer, tagger
+    from stanza.models import parser as dependency_parser
+
+    folder.mkdir(parents=True)
+    treebank = folder / "treebank.conllu"
+    with treebank.open("w") as file:
+        for text, parse in zip(texts, parser(texts), strict=True):
+            print(f"# text = {' '.join(piece for piece, _ in pieces(text))}", file=file)
+            for i, t in enumerate(parse, 1):
+                print(
+                    i,
+                    t.text,
+                    t.lemma,
+                    t.pos,
+                    t.pos,
+                    "_",
+                    t.head + 1,
+                    t.dep,
+                    "_",
+                    "_",
+                    sep="\t",
+                    file=file,
+                )
+            print(file=file)
+    network = (
+        "--lang en --no_pretrain --no_char "
+        "--hidden_dim 32 --num_layers 1 --word_emb_dim 24 --word_cutoff 0 "
+        "--tag_emb_dim 8 --deep_biaff_hidden_dim 32 --dropout 0 --word_dropout 0 --lr 0.02 "
+        "--max_steps 80 --eval_interval 40 --no_second_optim --augment_nopunct 0"
+    )
+    jobs = {
+        "pos": (tagger, f"{network} --batch_size 50 --composite_deep_biaff_hidden_dim 8"),
+        "lemma": (lemmatizer, "--dict_only"),
+        "depparse": (
+            dependency_parser,
+            f"{network} --batch_size 400 --no_checkpoint --deep_biaff_output_dim 16",
+        ),
+    }
+    for name, (program, options) in jobs.items():
+        files = [
+            "--train_file",
+            treebank,
+            "--eval_file",
+            treebank,
+            "--output_file",
+            folder / "out.conllu",
+        ]
+        place = [
+            "--save_dir",
+            folder / "en" / name,
+            "--save_name",
+            "small.pt",
+            "--shorthand",
+            "en_small",
+        ]
+        program.main([*map(str, files + place), *options.split()])
+    processors = dict.fromkeys(["tokenize", *jobs], "small")
+    resources = {"lang_name": "English", "packages": {"default": processors}}
+    resources |= {name: {"small": {}} for name in processors}
+    (folder / "resources.json").write_text(json.dumps({"en": resources}))
+    return str(folder)
