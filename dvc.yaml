@@ -177,6 +177,7 @@ stages:
       split: ${splits}
     cmd: python -m stages.vse ${item.split}
     deps:
+      - artifacts/settings/vse.json
       - artifacts/regions
       - artifacts/parses/words.parquet
       - artifacts/splits/${item.split}/split.parquet
@@ -195,6 +196,7 @@ stages:
       - captioning/devices.py
       - captioning/models/packing.py
       - captioning/retrieval/vse.py
+      - captioning/textfiles.py
       - captioning/weights.py
     params:
       - seed
@@ -241,7 +243,7 @@ stages:
       - artifacts/embed
       - artifacts/parses/words.parquet
       - artifacts/splits/${item.split}/split.parquet
-      - artifacts/splits/${item.split}/vse/images.parquet
+      - artifacts/splits/${item.split}/vse
       - artifacts/splits/${item.split}/entities/entities.parquet
       - stages/prototypes.py
       - captioning/artifacts.py

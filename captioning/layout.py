@@ -3,6 +3,7 @@
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
+USER_FILES = Path("data")
 ARTIFACTS = Path("artifacts")
 SETTINGS = ARTIFACTS / "settings"
 DATASET = ARTIFACTS / "dataset"

@@ -1,22 +1,24 @@
 """The whole of params.yaml, checked before any stage does work."""
 
 import inspect
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from captioning.artifacts import file_digest, write_json
+from captioning.artifacts import digest, file_digest, write_json
 from captioning.data.location import PrepareConfig
 from captioning.data.splitting import SplitConfig
 from captioning.data.vocabulary import VocabularyConfig
 from captioning.decoding.systems import DecodeConfig
 from captioning.devices import DeviceName, pick_device
-from captioning.errors import CaptioningError, at_least, require
+from captioning.errors import CaptioningError, at_least, require, some
 from captioning.evaluation.scoring import EvaluateConfig
 from captioning.language.concepts import Concepts
 from captioning.language.parsers import ParseConfig
+from captioning.layout import USER_FILES
 from captioning.models.base import NetworkConfig
 from captioning.models.entry import ModelConfig
 from captioning.reporting.run import ReportConfig
@@ -25,9 +27,12 @@ from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.retrieval.vse import VseConfig
 from captioning.settings import load_settings
 from captioning.training.trainer import TrainConfig
+from captioning.vision.detector import read_config
 from captioning.vision.detector_training import DetectorTrainingConfig
 from captioning.vision.embedders import EmbedConfig
 from captioning.vision.regions import RegionsConfig
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -150,7 +155,19 @@ def write_fingerprints(params: Params, out: Path) -> None:
     sections |= {f"splits/{name}": {"lists": split.lists} for name, split in params.splits.items()}
     for name, values in sections.items():
         files = {str(path): file_digest(path) for path in _named_files(values, out.parent)}
+        if outside := [
+            file for file in files if not Path(file).resolve().is_relative_to(USER_FILES.resolve())
+        ]:
+            log.warning(
+                "DVC does not watch %s: keep such files under %s/", some(outside, 1), USER_FILES
+            )
+        if name == "regions" and values.get("config") in files:  # it may build on other files
+            files[values["config"]] = digest(read_config(values["config"]).dump())
         write_json(out / f"{name}.json", files)
+    rerankers = [
+        system.rerank for model in params.models.values() for system in model.systems.values()
+    ]
+    write_json(out / "vse.json", {"used": "vse" in (params.prototypes.retriever, *rerankers)})
     for name, model in params.models.items():
         code = _code_of(model.kind)
         options = asdict(model.typed_options())

@@ -30,6 +30,7 @@ def suggestion(name: str, known: Any) -> str:
 
 def _describe(kind: Any, where: str, fault: Any) -> str:
     key = ".".join(str(part) for part in (where, *fault["loc"]) if part != "")
+    key = key or "the whole file"
     if fault["type"] == "unexpected_keyword_argument":
         for part in fault["loc"][:-1]:
             kind = get_type_hints(kind)[part] if is_dataclass(kind) else get_args(kind)[-1]

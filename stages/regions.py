@@ -2,7 +2,7 @@
 
 from captioning.data.dataset import read_images
 from captioning.data.location import PrepareConfig
-from captioning.layout import DATASET, REGIONS, RESUME
+from captioning.layout import DATASET, DETECTOR, REGIONS, RESUME, SETTINGS
 from captioning.vision.regions import RegionsConfig, extract_regions
 from stages.common import device, run, setting
 
@@ -11,7 +11,8 @@ def main() -> None:
     images = read_images(DATASET)
     paths = images.paths(setting(PrepareConfig, "prepare").root(DATASET))
     config = setting(RegionsConfig, "regions")
-    extract_regions(config, paths, images.digests, device(), REGIONS, RESUME / "regions")
+    weights = [SETTINGS / "regions.json", *DETECTOR.iterdir()]
+    extract_regions(config, paths, images.digests, device(), REGIONS, RESUME / "regions", weights)
 
 
 if __name__ == "__main__":

@@ -113,7 +113,7 @@ def make_stanza(folder, texts, parser):
     network = (
         "--lang en --no_pretrain --no_char "
         "--hidden_dim 32 --num_layers 1 --word_emb_dim 24 --word_cutoff 0 "
-        "--tag_emb_dim 8 --deep_biaff_hidden_dim 32 --dropout 0 --word_dropout 0 --lr 0.02 "
+        "--tag_emb_dim 8 --deep_biaff_hidden_dim 32 --dropout 0 --word_dropout 0 --optim adam --lr 0.02 "
         "--max_steps 80 --eval_interval 40 --no_second_optim --augment_nopunct 0"
     )
     jobs = {

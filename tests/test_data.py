@@ -57,6 +57,7 @@ def test_flickr8k_loads_as_published(flickr):
         "\ufeff" + TOKENS,
         TOKENS.replace("\n", "\r\n\r\n"),
         TOKENS.replace("\t", ";"),
+        '"' + TOKENS.strip().replace("\t", '"\t"').replace("\n", '"\n"') + '"',
         TOKENS.replace("\t", "  "),
         TOKENS.replace(".jpg", ".JPG"),
     ],
@@ -72,6 +73,7 @@ def test_a_token_file_saved_another_way_reads_the_same(flickr, saved):
     [
         (CAPTIONS, TOKENS.encode() + b"no number here", r"token\.txt, line 7"),
         (CAPTIONS, b"a.jpg#0\tok\nb.jpg#0\tcaf\xe9", "line 2: not UTF-8"),
+        (CAPTIONS, b"a.jpg#0\tA dog\tremark", "line 1: .* no tab in it"),
         (LISTS["test"], b"a.jpg", "line 1: a.jpg is in the train list too"),
         (LISTS["test"], b"\nz.jpg", "line 2: z.jpg has no caption"),
         (LISTS["test"], b"e.jpg.1", r"lacks 1 of the listed images: e\.jpg\.1"),

@@ -237,6 +237,11 @@ def test_diversity_by_hand():
     )
 
 
+def test_identical_short_captions_are_not_diverse():
+    found = captioning.score(results({1: ["a red bus"] * 5}), REFERENCES, metrics="diversity")
+    assert found["self-BLEU"] == pytest.approx(1)
+
+
 def test_an_interval_has_the_textbook_width_and_pairing_narrows_it():
     values, bootstrap = np.random.default_rng(0).normal(size=2500), Bootstrap(2500)
     first, second = bootstrap(mean(values)), bootstrap(mean(values + 0.01))

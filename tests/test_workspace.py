@@ -174,6 +174,7 @@ def test_the_demo_runs_caches_and_reruns_only_what_a_change_touches(tmp_path):
 
 def write_coco(folder):
     examples = generate(ScenesConfig(300, 1), folder).examples
+    shutil.rmtree(folder / "boxes")
     images = [
         {
             "cocoid": 1000 + int(example.id),
@@ -233,6 +234,7 @@ def test_the_coco_profile_through_detectron2_stanza_and_open_clip(tmp_path, pars
     scores = captioning.score(results, data / "dataset_coco.json", metrics="cider")
     assert metrics["standard"]["analogy_rank"]["CIDEr"] == scores["CIDEr"] > 0
 
-    with Path(config).open("a") as file:
-        file.write("# edited\n")
+    Path(config).write_text(
+        Path(config).read_text().replace("MIN_SIZE_TEST: 64", "MIN_SIZE_TEST: 48")
+    )
     assert ran(call(work, "dvc", "repro", "parse", "regions")) == ["settings", "regions"]

@@ -27,11 +27,13 @@ def read_coco(root: Path) -> Loaded:
     missing, seen = [], set()
     for number, entry in enumerate(entries, 1):
         try:
-            name, image_id = entry["filename"], str(entry["cocoid"])
-            part, source = PARTS[entry["split"].lower()], SOURCES[entry["filepath"].lower()]
-            texts = [sentence["raw"].strip() for sentence in entry["sentences"]]
-            file = folder.find(name)
-        except (KeyError, TypeError, AttributeError) as error:
+            name, image_id = entry["filename"].strip(), str(int(entry["cocoid"]))
+            part, source = (
+                PARTS[entry["split"].strip().lower()],
+                SOURCES[entry["filepath"].strip().lower()],
+            )
+            texts = [" ".join(sentence["raw"].split()) for sentence in entry["sentences"]]
+        except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise CaptioningError(
                 f"{path}, image {number}: expected filename, cocoid, filepath (train2014 or "
                 f"val2014), split ({', '.join(PARTS)}) and sentences with raw text ({error!r})"
@@ -40,7 +42,7 @@ def read_coco(root: Path) -> Loaded:
         seen.add(image_id)
         if not all(texts):
             loaded.leave_out("empty captions", name)
-        if file is None:
+        if (file := folder.find(name)) is None:
             missing.append(name)
         elif any(texts):
             loaded.examples.append(Example(image_id, file, list(filter(None, texts)), part, source))

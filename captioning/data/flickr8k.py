@@ -1,5 +1,6 @@
 """Flickr8k (Hodosh, Young and Hockenmaier 2013): the token file and the three official lists."""
 
+import csv
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -19,17 +20,19 @@ LISTS = {
     "val": "Flickr_8k.devImages.txt",
     "test": "Flickr_8k.testImages.txt",
 }
-_ROW = re.compile(r"(?P<name>[^\t]+?)#\d+(?:[\s,;|]+(?P<text>.*))?", re.DOTALL)
+_ROW = re.compile(r"(?P<name>[^\t]+?)#\d+(?:[\s,;|]+(?P<text>[^\t]*))?")
 
 
 def read_token_file(path: Path, loaded: Loaded) -> dict[str, list[str]]:
     captions = defaultdict(list)
     for number, line in read_lines(path):
+        if line.startswith('"'):  # a spreadsheet quoted every field
+            line = "\t".join(next(csv.reader([line], delimiter="\t")))
         row = _ROW.fullmatch(line)
         if row is None:
             raise CaptioningError(
                 f"{path}, line {number}: expected an image's name, '#', a number, a tab and a "
-                f"caption, not {line[:60]!r}"
+                f"caption with no tab in it, not {line[:60]!r}"
             )
         if row["text"]:
             captions[row["name"].strip().lower()].append(row["text"])

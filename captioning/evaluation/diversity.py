@@ -17,8 +17,8 @@ def _grams(caption: Sequence[str]) -> list[Grams]:
 
 
 def _self_bleu(grams: Sequence[list[Grams]], lengths: Sequence[int]) -> float:
-    """The mean BLEU-4 of each caption, with the others as its references."""
-    rows = []
+    """The mean BLEU-4 of each caption against the others; BLEU-n for one of n < 4 words."""
+    scores = []
     for index, own in enumerate(grams):
         others = [other for other in range(len(grams)) if other != index]
         matched = [
@@ -29,8 +29,9 @@ def _self_bleu(grams: Sequence[list[Grams]], lengths: Sequence[int]) -> float:
             for n in range(4)
         ]
         closest = min((abs(lengths[o] - lengths[index]), lengths[o]) for o in others)[1]
-        rows.append([*matched, *(part.total() for part in own), lengths[index], closest])
-    return float(bleu_from_totals(np.array(rows, float), 4).mean())
+        totals = np.array([[*matched, *(part.total() for part in own), lengths[index], closest]])
+        scores.append(bleu_from_totals(totals, min(max(lengths[index], 1), 4)))
+    return float(np.mean(scores))
 
 
 def diversity(ranked: Sequence[Sequence[str]]) -> dict[str, Measure]:

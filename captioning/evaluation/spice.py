@@ -3,7 +3,9 @@
 import json
 import logging
 import os
+import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +23,7 @@ from captioning.evaluation.overlap import Case
 log = logging.getLogger(__name__)
 
 ARTIFACT = "edu.stanford.nlp:stanford-corenlp:3.6.0:jar"
+PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"
 JARS = {
     "stanford-corenlp-3.6.0.jar": (
         ARTIFACT,
@@ -47,6 +50,15 @@ CATEGORIES = {
 LAST_JAVA = 14  # the jar needs the Nashorn engine, and reflection that later ones forbid
 
 
+def _maven_environment() -> dict[str, str]:
+    """Prefer the system's Java, which trusts the system's certificates; conda's has its own list."""
+    variables, own = dict(os.environ), Path(sys.prefix)
+    outside = [folder for folder in os.get_exec_path() if not Path(folder).is_relative_to(own)]
+    if java := shutil.which("java", path=os.pathsep.join(outside)):
+        variables["JAVA_HOME"] = str(Path(java).resolve().parents[1])
+    return variables
+
+
 def fetch_corenlp() -> Path:
     """Have Maven put the two jars into the user's cache, once."""
     folder = cache_folder("corenlp")
@@ -61,8 +73,10 @@ def fetch_corenlp() -> Path:
             log.warning("fetching %s into %s (385 MB in all)", name, folder)
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
                 options = [f"-Dartifact={artifact}", "-DoutputDirectory=."]
-                command = [str(maven), "-B", "-q", "dependency:copy", *options]
-                done = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
+                command = [str(maven), "-B", "-q", PLUGIN, *options]
+                done = subprocess.run(
+                    command, cwd=scratch, env=_maven_environment(), capture_output=True, text=True
+                )
                 fetched = Path(scratch, name)
                 require(
                     fetched.exists() and file_digest(fetched) == sha256,

@@ -2,12 +2,12 @@
 
 from functools import cache
 
-from lemminflect import getAllInflections, getAllInflectionsOOV, getAllLemmas
-
 
 @cache
 def readings(word: str) -> dict[str, tuple[str, ...]]:
     """The word's possible lemmas under each part of speech; empty for an unknown word."""
+    from lemminflect import getAllLemmas  # here, since it takes seconds to import spaCy with it
+
     found: dict[str, tuple[str, ...]] = getAllLemmas(word)
     return found
 
@@ -20,6 +20,8 @@ def lemma(word: str, pos: str, guess: str) -> str:
 
 @cache
 def inflections(base: str, pos: str) -> frozenset[str]:
+    from lemminflect import getAllInflections, getAllInflectionsOOV
+
     forms = getAllInflections(base, pos) or getAllInflectionsOOV(base, pos)
     return frozenset({base}.union(*forms.values()))
 

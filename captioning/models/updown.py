@@ -172,7 +172,8 @@ class UpDown(Captioner):
         """Equation 2."""
         memory = self.encode(images)
         h2, alpha = self.unroll(self.recurrent(), memory, captions, sampling)
-        return F.cross_entropy(self.logits(memory, captions.tokens, h2, alpha), captions.targets)
+        logits = self.logits(memory, captions.tokens, h2, alpha)
+        return F.cross_entropy(logits.float(), captions.targets)  # CUDA would leave it in bf16
 
     def tables(self) -> tuple[Recurrent, Tensor]:
         every_word = torch.arange(self.words, device=self.device)

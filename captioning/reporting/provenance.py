@@ -6,7 +6,7 @@ from typing import Any
 
 from captioning.artifacts import read_header, read_table
 from captioning.data.features import RegionStore
-from captioning.layout import DATASET, EMBED, PARSES, REGIONS, TIMES
+from captioning.layout import DATASET, EMBED, PARSES, REGIONS, TIMES, SplitFiles
 from captioning.reporting.markdown import escape, page, table
 from captioning.reporting.run import Run
 from captioning.textfiles import read_json
@@ -25,6 +25,10 @@ def _listed(values: Mapping[str, Any], *without: str) -> str:
 def provenance(run: Run) -> list[str]:
     lists, data = read_table(DATASET / "lists.parquet", "lists")
     store, model = RegionStore(REGIONS), next(iter(run.splits[0].models.values()))
+    embeddings, vse = (
+        EMBED / "images.parquet",
+        SplitFiles(run.splits[0].name).vse / "images.parquet",
+    )
     rows = [
         ["Data", f"{CREDITS[data['dataset']]}; {len(lists):,} images"],
         *(["Left out", f"{reason}: {len(names)}"] for reason, names in data["left_out"].items()),
@@ -34,13 +38,15 @@ def provenance(run: Run) -> list[str]:
         ],
         ["Parser", _listed(read_header(PARSES / "words.parquet", "words"))],
         ["Prototypes", _listed(run.params["prototypes"])],
-        ["VSE", _listed(run.params["vse"])],
+        [
+            "Embeddings",
+            _listed(read_header(embeddings, "embeddings")) if embeddings.exists() else None,
+        ],
+        ["VSE", _listed(run.params["vse"]) if vse.exists() else None],
         ["Network", _listed(model["network"])],
         ["Training", _listed(model["training"]["config"])],
         ["Seed", model["training"]["seed"]],
     ]
-    if (embeddings := EMBED / "images.parquet").exists():
-        rows.insert(-5, ["Embeddings", _listed(read_header(embeddings, "embeddings"))])
     sizes = [
         [
             split.name,
@@ -62,7 +68,7 @@ def provenance(run: Run) -> list[str]:
         if (made := split.split.made_by)["lists"]
     ]
     return [
-        "\n".join(f"- **{name}:** {escape(text)}" for name, text in rows),
+        "\n".join(f"- **{name}:** {escape(text)}" for name, text in rows if text is not None),
         table(["Split", "Train", "Validation", "Test", "Words", "Best epoch"], sizes),
         *published,
     ]

@@ -1,6 +1,7 @@
 """Regions from a detectron2 Faster R-CNN, with a C4 or an FPN head."""
 
 import pickle
+import warnings
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,15 +34,14 @@ class DetectorConfig:
         at_least(self.boxes, self, "proposals")
         fraction(self, "nms")
 
-    def local_files(self) -> list[Path]:
-        return [path for path in (Path(self.config), Path(self.weights)) if path.is_file()]
-
 
 def read_config(name: str) -> Any:
     """A detectron2 config from a YAML file, or by its name in the model zoo."""
+    warnings.filterwarnings("ignore", "pkg_resources is deprecated|torch.meshgrid: in an upcoming")
     try:
         from detectron2 import model_zoo
         from detectron2.config import get_cfg
+        from detectron2.utils.file_io import PathManager
     except ImportError as error:
         raise CaptioningError(
             "detectron2 is not installed: get it from conda-forge (`make env` does), "
@@ -49,6 +49,7 @@ def read_config(name: str) -> Any:
         ) from None
     import captioning.vision.small_backbone  # noqa: F401  registers the demo's backbone
 
+    PathManager.set_logging(False)  # a telemetry hook, which does nothing here but print a traceback
     cfg = get_cfg()
     try:
         path = name if Path(name).is_file() else model_zoo.get_config_file(name)

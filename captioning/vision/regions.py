@@ -58,16 +58,18 @@ def extract_regions(
     device: torch.device,
     out: Path,
     resume: Path,
+    depends_on: Sequence[Path] = (),
 ) -> None:
-    """Write the store to `out`. Shards wait in `resume`, under a name that says what made them."""
+    """Write the store to `out`.
+
+    Shards wait in `resume`, named by the settings, the code, their images and `depends_on`.
+    """
     made_by = {
         "backend": config.backend,
         "geometry": config.geometry,
         **asdict(getattr(config, config.backend)),
     }
-    sources = list(Path(__file__).parent.glob("*.py"))
-    if config.backend == "detectron2":
-        sources += config.detectron2.local_files()
+    sources = [*Path(__file__).parent.glob("*.py"), *depends_on]
     recipe = [made_by, sorted(map(file_digest, sources)), len(paths)]
     extractor = make_extractor(config, device)
     shards = []
