@@ -52,7 +52,13 @@ def interleave(jobs: Mapping[str, Job | None], rounds: int) -> dict[str, float]:
 
 
 def count_flops(job: Job) -> float:
-    with FlopCounterMode(display=False) as counter:
+    def packed_product(x: Any, _: Any, matrix: Any, *rest: Any, **more: Any) -> int:
+        return int(2 * x[0] * matrix[0] * matrix[1])
+
+    known = (
+        {torch.ops.mkl._mkl_linear: packed_product} if hasattr(torch.ops.mkl, "_mkl_linear") else {}
+    )
+    with FlopCounterMode(display=False, custom_mapping=known) as counter:
         job()
     return float(counter.get_total_flops())
 

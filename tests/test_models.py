@@ -10,7 +10,7 @@ from captioning.data.vocabulary import END, START
 from captioning.errors import CaptioningError
 from captioning.models.checkpoint import read_model, write_model
 from captioning.models.packing import as_target, pack
-from captioning.models.recurrence import Dropout
+from captioning.models.recurrence import Dropout, Shared
 from captioning.models.registry import ARCHITECTURES
 
 OWNERS = [0, 0, 1, 2, 2, 2]
@@ -106,6 +106,15 @@ def test_packing_keeps_every_token_and_adds_none(rows):
     ]
     assert packed.tokens.image[back].tolist() == [owner for target, owner in rows for _ in target]
     assert len(packed.tokens.place.unique()) == sum(packed.sizes) == len(source)
+
+
+@pytest.mark.parametrize("shape", [(7, 5), (1030, 515), (4000, 1000)])
+def test_a_shared_matrix_serves_any_number_of_rows(shape):
+    matrix = torch.randn(shape)
+    shared = Shared(matrix)
+    for rows in (1, 2, 17, 50, 128, 129, 500, 2000):
+        x = torch.randn(rows, shape[1])
+        torch.testing.assert_close(shared(x), x @ matrix.T, atol=1e-3, rtol=1e-4)
 
 
 def test_a_cut_caption_gets_no_end_token():

@@ -67,11 +67,11 @@ class Analogy(UpDown):
         query = self.pair_query(layout.mix(alpha, memory.regions))
         return attend(query, memory.pair_keys, self.pair_score.weight[0], memory.pair_mask, layout)
 
-    def logits(self, memory: Memory, layout: Layout, h2: Tensor, alpha: Tensor) -> Tensor:
+    def edit(self, logits: Tensor, memory: Memory, layout: Layout, alpha: Tensor) -> Tensor:
         """Equations 13 and 14: a linear map of [h²; r̃]. With no pairs, r̃ is zero."""
         assert isinstance(memory, AnalogyMemory)
         beta = self.analogies(memory, layout, alpha)
-        return layout.mix(beta, memory.pair_logits).add_(super().logits(memory, layout, h2, alpha))
+        return layout.mix(beta, memory.pair_logits).add_(logits)
 
     def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
         """Does β land on the next word when a pair has it, and does the loss depend on the pairs?"""

@@ -1,11 +1,14 @@
 """Parts for time loops."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from captioning.models.packing import Layout
+
+TYPICAL_ROWS = 128
 
 
 class Shared:
@@ -20,15 +23,28 @@ class Shared:
             matrix = matrix.to(torch.get_autocast_dtype(matrix.device.type))
         self.matrix = matrix.detach()
         self.tape: list[tuple[Tensor, Tensor]] = []
+        self.product = _prepare_product(self.matrix)
         learning = matrix.requires_grad and torch.is_grad_enabled()
         self.ticket = _AfterLoop.apply(matrix, self.tape) if learning else None
 
     def __call__(self, x: Tensor) -> Tensor:
         x = x.to(self.matrix.dtype)
         if self.ticket is None:
-            return x @ self.matrix.mT
-        product: Tensor = _InLoop.apply(x, self.ticket, self.matrix, self.tape)
+            return self.product(x)
+        product: Tensor = _InLoop.apply(x, self.ticket, self)
         return product
+
+
+def _prepare_product(matrix: Tensor) -> Callable[[Tensor], Tensor]:
+    """MKL lays a matrix out anew for every product, which is a third of the time with few rows.
+
+    So where torch has MKL, do that once. The layout serves any number of rows.
+    """
+    has_mkl = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+    if not (has_mkl and matrix.is_cpu and matrix.dim() == 2 and matrix.dtype == torch.float32):
+        return lambda x: x @ matrix.mT
+    packed = torch.ops.mkl._mkl_reorder_linear_weight(matrix, TYPICAL_ROWS)
+    return lambda x: torch.ops.mkl._mkl_linear(x, packed, matrix, None, len(x))
 
 
 class _AfterLoop(torch.autograd.Function):
@@ -49,16 +65,16 @@ class _AfterLoop(torch.autograd.Function):
 
 class _InLoop(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, _: Tensor, matrix: Tensor, tape: list[Any]) -> Tensor:
-        ctx.save_for_backward(x, matrix)
-        ctx.tape = tape
-        return x @ matrix.mT
+    def forward(ctx: Any, x: Tensor, _: Tensor, shared: Shared) -> Tensor:
+        ctx.save_for_backward(x, shared.matrix)
+        ctx.tape = shared.tape
+        return shared.product(x)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, None, None, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, None, None]:
         x, matrix = ctx.saved_tensors
         ctx.tape.append((x, gradient))
-        return gradient @ matrix if ctx.needs_input_grad[0] else None, None, None, None
+        return gradient @ matrix if ctx.needs_input_grad[0] else None, None, None
 
 
 def gate_map(inputs: int, hidden: int, bias: bool = False) -> nn.Linear:
@@ -84,6 +100,7 @@ def attend(
     query: Tensor, keys: Tensor, vector: Tensor, mask: Tensor | None, layout: Layout
 ) -> Tensor:
     """softmax(vector · tanh(key + query)) over each row's own image: [R, A], [B, M, A] to [R, M]."""
+    # The keys are gathered straight into the buffer that the sum needs in any case.
     scores = keys.index_select(0, layout.image).add_(query[:, None]).tanh_() @ vector
     if mask is not None:
         # Not -inf: an image with nothing to attend to must not give NaN.

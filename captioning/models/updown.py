@@ -122,16 +122,19 @@ class UpDown(Captioner):
             bottom, top = weights.bottom_state(torch.cat([h1, h2], 1)), weights.top_state(h2)
             if parents is not None:
                 bottom, top, c1, c2 = (x.index_select(0, parents) for x in (bottom, top, c1, c2))
-            gates = gates + bottom
+            gates = bottom.add_(gates)
         h1, c1 = self.lstm(gates, c1)  # equation 6
         query = weights.query(h1)
         alpha = self.attend(query, memory.keys, self.score.weight[0], memory.mask, layout)  # 7, 8
-        gates = weights.top_bottom(h1) + memory.region_gates(alpha, layout)  # equation 9
-        h2, c2 = self.lstm(gates if top is None else gates + top, c2)  # equation 10
+        gates = weights.top_bottom(h1).add_(memory.region_gates(alpha, layout))  # equation 9
+        h2, c2 = self.lstm(gates if top is None else gates.add_(top), c2)  # equation 10
         return (h1, c1, h2, c2), alpha
 
     def logits(self, memory: Memory, layout: Layout, h2: Tensor, alpha: Tensor) -> Tensor:
-        logits: Tensor = self.output(self.dropout(h2))
+        return self.edit(self.output(self.dropout(h2)), memory, layout, alpha)
+
+    def edit(self, logits: Tensor, memory: Memory, layout: Layout, alpha: Tensor) -> Tensor:
+        """For a model that adds a term to the logits of h²."""
         return logits
 
     def unroll(
@@ -175,21 +178,25 @@ class UpDown(Captioner):
         logits = self.logits(memory, captions.tokens, h2, alpha)
         return F.cross_entropy(logits.float(), captions.targets)  # CUDA would leave it in bf16
 
-    def tables(self) -> tuple[Recurrent, Tensor]:
+    def tables(self) -> tuple[Recurrent, Tensor, Shared]:
         every_word = torch.arange(self.words, device=self.device)
-        return self.recurrent(), self.bottom_word(self.embed(every_word))
+        return (
+            self.recurrent(),
+            self.bottom_word(self.embed(every_word)),
+            Shared(self.output.weight),
+        )
 
     def step(
         self,
-        tables: tuple[Recurrent, Tensor],
+        tables: tuple[Recurrent, Tensor, Shared],
         memory: Memory,
         layout: Layout,
         words: Tensor,
         state: State | None,
         parents: Tensor | None,
     ) -> tuple[Tensor, State]:
-        weights, word_gates = tables
+        weights, word_gates, output = tables
         gates = word_gates.index_select(0, words)
         gates += memory.mean_gates.index_select(0, layout.image)
         state, alpha = self.cell(weights, memory, layout, gates, state, parents)
-        return self.logits(memory, layout, state[2], alpha), state
+        return self.edit(output(state[2]).add_(self.output.bias), memory, layout, alpha), state

@@ -46,10 +46,14 @@ class Cider:
         self.rows = Ragged(np.arange(len(references)), np.concatenate([[0], np.cumsum(counts)]))
         hashes, caption, _ = ngrams(references)
         image = np.repeat(np.arange(len(counts)), counts)[caption]
-        self.grams, gram = np.unique(hashes, return_inverse=True)
+        grams, gram = np.unique(hashes, return_inverse=True)
         present, _ = np.unique(gram * len(counts) + image, return_counts=True)
         self.unseen = np.log(len(counts))
-        self.idf = self.unseen - np.log(np.bincount(present // len(counts)))
+        frequency = np.bincount(present // len(counts))
+        # Most n-grams are in one image, and so weigh what an unseen one does: no need to keep them.
+        kept = frequency > 1
+        kept[-1] = True
+        self.grams, self.idf = grams[kept], self.unseen - np.log(frequency[kept])
 
     def __call__(self, candidates: Ragged, images: Ints) -> Floats:
         """The score of each candidate against the references of its image."""

@@ -49,7 +49,9 @@ def read_config(name: str) -> Any:
         ) from None
     import captioning.vision.small_backbone  # noqa: F401  registers the demo's backbone
 
-    PathManager.set_logging(False)  # a telemetry hook, which does nothing here but print a traceback
+    PathManager.set_logging(
+        False
+    )  # a telemetry hook, which does nothing here but print a traceback
     cfg = get_cfg()
     try:
         path = name if Path(name).is_file() else model_zoo.get_config_file(name)
