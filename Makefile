@@ -3,6 +3,9 @@ READY := .conda/.ready
 CONDA ?= $(or $(shell command -v micromamba || command -v mamba || command -v conda),$(MAMBA_EXE),$(CONDA_EXE))
 # `make env BUILD=cpu` or `BUILD=cuda` overrides the choice.
 BUILD ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),cuda,cpu)
+TORCH_cpu := 'detectron2=0.6=cpu*' 'pytorch=2.10.0=cpu*' 'torchvision=0.25.0'
+# A CUDA build of detectron2 exists for only some versions of torch, so it chooses.
+TORCH_cuda := 'detectron2=0.6=cuda*' 'pytorch >=2.10,<2.13 cuda*' 'torchvision=*=cuda*'
 RUN := PATH="$(ENV)/bin:$$PATH" PYTHONNOUSERSITE=1
 
 .PHONY: demo env test bench scale
@@ -33,7 +36,7 @@ scale: $(READY)
 	  exit 1; } >&2
 	rm -rf .conda
 	"$(CONDA)" create --yes --prefix "$(ENV)" --override-channels --channel conda-forge \
-	  $$(grep -v '^#' conda.txt | sed 's/BUILD/$(BUILD)/')
+	  $$(grep -v '^#' conda.txt) $(or $(TORCH_$(BUILD)),$(error BUILD must be cpu or cuda))
 	@touch $@
 
 $(READY): .conda/.packages pyproject.toml constraints.txt

@@ -83,13 +83,25 @@ def test_the_concepts_are_the_benchmarks(data):
         assert concepts.concept(path.stem).synonyms == set(json.loads(path.read_text()))
 
 
-def test_spice(data, published, references, corenlp):
+def expert_rows(data):
+    lines = (data / "spice/flickr8k_expert.jsonl").read_text().splitlines()
+    return list(map(json.loads, lines)), read_references(data / "flickr8k/Flickr8k.token.txt")
+
+
+def test_spice_on_a_sample_and_on_odd_captions(data, corenlp):
+    """A whole published system takes minutes: docs/metrics.md has those figures."""
+    rows, truths = expert_rows(data)
+    rows = rows[:60]
+    said = [*(row["caption"] for row in rows), "", "a dog and a cat , " * 30]
+    given = [*(truths[row["image"]] for row in rows), ["a dog"], ["a bus"]]
     found = captioning.score(
-        data / "systems" / BENCHMARKED[0], references, metrics="spice", corenlp=corenlp
+        [{"image_id": i, "caption": text} for i, text in enumerate(said)],
+        [{"image_id": i, "caption": text} for i, texts in enumerate(given) for text in texts],
+        metrics="spice",
+        corenlp=corenlp,
     )
-    print(f"\nSPICE {found['SPICE']:.6f}")
-    assert found["SPICE"] == pytest.approx(published[BENCHMARKED[0]]["SPICE"], abs=0.001)
-    assert found["SPICE_object"] > found["SPICE"] > found["SPICE_relation"] > 0
+    assert found["SPICE"] == pytest.approx(sum(row["spice"] for row in rows) / len(said), abs=0.001)
+    assert found["SPICE_object"] > found["SPICE"] > found["SPICE_relation"]
     assert {f"SPICE_{name}" for name in ("attribute", "colour", "count", "size")} <= found.keys()
 
 
@@ -100,10 +112,7 @@ def facts_of(texts):
 
 
 def test_graph_f_follows_spice_and_the_experts(data):
-    rows = [
-        json.loads(line) for line in (data / "spice/flickr8k_expert.jsonl").read_text().splitlines()
-    ]
-    truths = read_references(data / "flickr8k/Flickr8k.token.txt")
+    rows, truths = expert_rows(data)
     facts = facts_of(text for row in rows for text in (row["caption"], *truths[row["image"]]))
     ours = [
         f_scores(facts[r["caption"]], [f for text in truths[r["image"]] for f in facts[text]])[0]

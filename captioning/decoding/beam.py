@@ -78,7 +78,7 @@ class BeamSearch:
             for image in zip(scores.tolist(), captions.tolist(), strict=True)
         ]
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def search(
         self, images: ImageBatch, width: int, max_words: int, keep: int
     ) -> tuple[Tensor, Tensor]:

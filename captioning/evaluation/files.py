@@ -43,7 +43,8 @@ def _entries(items: object, name: str, what: str) -> Iterator[tuple[str, dict[st
         raise CaptioningError(f"{name}: expected {what}")
     for number, item in enumerate(items, 1):
         place = f"{name}, entry {number}"
-        require(isinstance(item, dict), f"{place}: expected an object, not {item!r:.60}")
+        if not isinstance(item, dict):
+            raise CaptioningError(f"{place}: expected an object, not {item!r:.60}")
         yield place, {str(key).lower(): value for key, value in item.items()}
 
 
