@@ -78,7 +78,15 @@ def training_memory(folder: Path) -> float:
     model.output.register_forward_hook(lambda *_: seen.append(own_memory()))
     config = TrainConfig(epochs=2, sampling_every=1)
     images = np.random.default_rng(0).permutation(len(loader.store))
-    train(model, loader, images[:100], Validation(loader, images[-100:], config), config, 0, print)
+    train(
+        model,
+        loader,
+        images[:100],
+        Validation(loader, images[-100:], config),
+        config,
+        0,
+        lambda _: None,
+    )
     return max(seen)
 
 

@@ -17,7 +17,7 @@ from captioning.workspace import init
 
 SPLIT, MODEL = "common", "analogy"
 STAGES = {
-    **dict.fromkeys(("prepare", "regions", "embed", "parse"), ()),
+    **dict.fromkeys(("settings", "prepare", "detector", "regions", "embed", "parse"), ()),
     **dict.fromkeys(("splits", "vocabulary", "vse", "entities"), (SPLIT,)),
     **dict.fromkeys(("prototypes", "train", "decode"), (SPLIT, MODEL)),
     "evaluate": (SPLIT,),
@@ -63,6 +63,7 @@ def stage_seconds(folder: Path, count: int) -> dict[str, float]:
         "vse": {"size": 32, "embedding": 16, "epochs": 1},
         "entities": {"epochs": 1, "batch_size": 256},
         "network": {"embedding": 16, "hidden": 16, "attention": 8},
+        "prototypes": {"retriever": "vse", "duplicate_similarity": 1},
         "models": {MODEL: {"architecture": MODEL, "systems": {MODEL: {"beam": 5}}}},
         "train": {"epochs": 1, "images_per_batch": 200, "learning_rate": 0.01},
         "evaluate": {},

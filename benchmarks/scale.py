@@ -66,10 +66,12 @@ def main() -> None:
     args = parser.parse_args()
     sizes = [args.images // 10, args.images]
     with plain_errors(), tempfile.TemporaryDirectory() as scratch:
+        full = at_full_size(Path(scratch), sizes)
+        print(full, flush=True)
         text = page(
             "# Scale",
             f"From `make scale`, on made-up data; {describe_hardware()}.",
-            at_full_size(Path(scratch), sizes),
+            full,
             FULL_SIZE,
             "## Growth of each stage",
             by_stage(Path(scratch), sizes),
