@@ -29,7 +29,7 @@ def provenance(run: Run) -> list[str]:
         EMBED / "images.parquet",
         SplitFiles(run.splits[0].name).vse / "images.parquet",
     )
-    rows = [
+    rows: list[list[Any]] = [
         ["Data", f"{CREDITS[data['dataset']]}; {len(lists):,} images"],
         *(["Left out", f"{reason}: {len(names)}"] for reason, names in data["left_out"].items()),
         [
