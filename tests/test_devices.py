@@ -4,6 +4,7 @@ A meta tensor has no values, so anything that would make the host wait for a GPU
 """
 
 import copy
+import shutil
 import subprocess
 import sys
 
@@ -102,18 +103,19 @@ def test_bf16_is_close_to_fp32(variant, monkeypatch):
         assert found[0].log_probability == pytest.approx(expected[0].log_probability, abs=0.3)
 
 
-def assert_compiling_changes_nothing(device, **options):
+def assert_compiling_changes_nothing(device):
     model, batch = make_model("analogy").to(device), inputs(device)
     compiled = copy.deepcopy(model)
-    compiled.compile_steps(**options)
+    compiled.compile_steps()
     ours, theirs = (
         torch.autograd.grad(m.loss(*batch), list(m.parameters())) for m in (compiled, model)
     )
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
 def test_compiled_steps_give_the_same_gradients():
-    assert_compiling_changes_nothing("cpu", backend="aot_eager")
+    assert_compiling_changes_nothing("cpu")
 
 
 def test_the_benchmark_needs_only_torch_numpy_and_pyarrow():

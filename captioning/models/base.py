@@ -80,8 +80,8 @@ class Captioner(nn.Module, ABC):
         """
 
     @abstractmethod
-    def compile_steps(self, **options: Any) -> None:
-        """Pass the time loop's element-wise work through `torch.compile`."""
+    def compile_steps(self) -> None:
+        """Pass the time loop's LSTM cells through `torch.compile`."""
 
     def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
         """Checks of the model's own parts: for each, the values to be averaged in the report."""

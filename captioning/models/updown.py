@@ -60,11 +60,11 @@ class UpDown(Captioner):
         self.top_bottom = gate_map(hidden, hidden)
         self.top_region = gate_map(hidden, hidden, bias=True)
         self.output = nn.Linear(hidden, words)
-        self.lstm, self.attend = lstm, attend
+        self.lstm = lstm
 
-    def compile_steps(self, **options: Any) -> None:
-        self.lstm = torch.compile(lstm, dynamic=True, **options)
-        self.attend = torch.compile(attend, dynamic=True, **options)
+    def compile_steps(self) -> None:
+        # Not `attend`: compiled by torch 2.10 for a CPU, it gave its keys wrong gradients.
+        self.lstm = torch.compile(lstm, dynamic=True)
 
     def start_from(self, frequencies: Tensor) -> None:
         self.output.bias.detach().copy_(frequencies.log())
@@ -125,7 +125,7 @@ class UpDown(Captioner):
             gates = bottom.add_(gates)
         h1, c1 = self.lstm(gates, c1)  # equation 6
         query = weights.query(h1)
-        alpha = self.attend(query, memory.keys, self.score.weight[0], memory.mask, layout)  # 7, 8
+        alpha = attend(query, memory.keys, self.score.weight[0], memory.mask, layout)  # 7, 8
         gates = weights.top_bottom(h1).add_(memory.region_gates(alpha, layout))  # equation 9
         h2, c2 = self.lstm(gates if top is None else gates.add_(top), c2)  # equation 10
         return (h1, c1, h2, c2), alpha
