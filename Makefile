@@ -40,5 +40,5 @@ scale: $(READY)
 	@touch $@
 
 $(READY): .conda/.packages pyproject.toml constraints.txt
-	$(RUN) python -m pip install --quiet --constraint constraints.txt --editable ".[pipeline,dev]"
+	$(RUN) python -m pip install --quiet --constraint constraints.txt --editable ".[pipeline,prefect,cluster,dev]"
 	@touch $@

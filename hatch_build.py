@@ -12,6 +12,7 @@ FILES = (
     ".gitignore",
     "data/.gitignore",
     "dvc.yaml",
+    "prefect.yaml",
 )
 
 
@@ -20,6 +21,6 @@ class Template(BuildHookInterface):
         if version == "editable":  # which reads them from the checkout, and must not be shadowed
             return
         root = Path(self.root)
-        stages = [path.relative_to(root).as_posix() for path in root.glob("stages/*.py")]
-        for name in (*FILES, *stages):
+        scripts = [*root.glob("stages/*.py"), *root.glob("flows/*.py")]
+        for name in (*FILES, *(path.relative_to(root).as_posix() for path in scripts)):
             build_data["force_include"][str(root / name)] = f"captioning/template/{name}"

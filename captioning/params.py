@@ -16,6 +16,7 @@ from captioning.decoding.systems import DecodeConfig
 from captioning.devices import DeviceName, pick_device
 from captioning.errors import CaptioningError, at_least, require, some
 from captioning.evaluation.scoring import EvaluateConfig
+from captioning.imports import code_of
 from captioning.language.concepts import Concepts
 from captioning.language.parsers import ParseConfig
 from captioning.layout import USER_FILES
@@ -148,6 +149,8 @@ def write_fingerprints(params: Params, out: Path) -> None:
     One changes when a local file that its section names does, or the code of its one model.
     """
     params.evaluate.check_tools()
+    for script in Path("stages").glob("*.py"):
+        write_json(out / f"code/{script.stem}.json", code_of(script.as_posix()))
     pick_device(params.device)
     sections: dict[str, Any] = {"prepare": {}, "parse": {"model": params.parse.model}}
     for name, section in (("regions", params.regions), ("embed", params.embed)):

@@ -16,7 +16,9 @@ LIBRARY = Path(__file__).parent
 # A wheel carries the workspace files in `template`; a checkout has them at its top.
 TEMPLATE = LIBRARY / "template" if (LIBRARY / "template").is_dir() else LIBRARY.parent
 SCAFFOLD = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "data/.gitignore")
-CODE = {"captioning": LIBRARY, "stages": TEMPLATE / "stages", "dvc.yaml": TEMPLATE / "dvc.yaml"}
+CODE = {"captioning": LIBRARY} | {name: TEMPLATE / name for name in ("stages", "flows", "dvc.yaml")}
+# The user's to edit: `update` adds one only where it is missing.
+SETTINGS = ("prefect.yaml",)
 
 
 def _git(folder: Path, *arguments: str, check: bool = True) -> str:
@@ -69,7 +71,7 @@ def init(folder: Path, profile: str, data: Path | None = None) -> None:
             "the workspace cannot lie inside the data folder, or every run would change its own input",
         )
         params["prepare"].update(path=str(data.resolve()), download=False)
-    for name in SCAFFOLD:
+    for name in (*SCAFFOLD, *SETTINGS):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(TEMPLATE / name, folder / name)
     _copy_code(folder)
@@ -80,7 +82,7 @@ def init(folder: Path, profile: str, data: Path | None = None) -> None:
 
 def update(folder: Path) -> None:
     require(
-        all((folder / name).exists() for name in (*CODE, "params.yaml", ".git")),
+        all((folder / name).exists() for name in ("stages", "dvc.yaml", "params.yaml", ".git")),
         f"{folder} is not a workspace: make one with `captioning init`",
     )
     require(
@@ -94,4 +96,7 @@ def update(folder: Path) -> None:
         f"commit or undo your changes to the code first, so that none is lost:\n{changed}",
     )
     _copy_code(folder)
-    _commit(folder, "Update the pipeline's code", *CODE)
+    added = [name for name in SETTINGS if not (folder / name).exists()]
+    for name in added:
+        shutil.copyfile(TEMPLATE / name, folder / name)
+    _commit(folder, "Update the pipeline's code", *CODE, *added)

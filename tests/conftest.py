@@ -8,6 +8,7 @@ from hypothesis import settings
 from captioning.downloads import cache_folder
 from captioning.language.parsers import ParseConfig, Parser
 
+ROOT = Path(__file__).parent.parent
 DATA = Path(
     os.environ.get("CAPTIONING_TEST_DATA", Path(__file__).parents[2] / "shared/data")
 ).resolve()

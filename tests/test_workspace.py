@@ -11,7 +11,7 @@ from functools import reduce
 from pathlib import Path
 
 import pytest
-from code_deps import ROOT
+from conftest import ROOT
 from ruamel.yaml import YAML
 from small_weights import make_clip, make_detector, make_stanza
 

@@ -1,0 +1,1 @@
+"""Prefect flows. They read the graph of stages from DVC, and never restate it."""
