@@ -2,28 +2,55 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import batched
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from captioning.errors import CaptioningError, require
 
 MAX_PIXELS = 80_000_000
 
 
-def load_image(path: Path) -> Image.Image:
-    """The picture as a viewer shows it: upright, RGB, with transparency over white."""
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as file:
             require(
                 file.width * file.height <= MAX_PIXELS,
                 f"it has {file.width}×{file.height} pixels, and the limit is {MAX_PIXELS:,}",
             )
-            image = ImageOps.exif_transpose(file)
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+            yield file
+    except Image.DecompressionBombError:  # Pillow's own limit, which is higher
+        raise CaptioningError(
+            f"cannot read the image {path}: it has more pixels than the limit of {MAX_PIXELS:,}"
+        ) from None
+    except (OSError, SyntaxError, ValueError) as error:
         raise CaptioningError(f"cannot read the image {path}: {error}") from None
+
+
+def picture_size(path: Path) -> tuple[int, int]:
+    """The upright picture's width and height."""
+    with _opened(path) as file:
+        turned = file.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (file.height, file.width) if turned else file.size
+
+
+def load_image(path: Path, at_least: int | None = None) -> Image.Image:
+    """The picture as a viewer shows it: upright, RGB, with transparency over white.
+
+    With `at_least`, a JPEG may be decoded smaller, which is quicker, down to that many pixels a side.
+    """
+    with _opened(path) as file:
+        if at_least:
+            file.draft(None, (at_least, at_least))
+        image = ImageOps.exif_transpose(file)
+    return as_rgb(image)
+
+
+def as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):  # Pillow would clip these at 255, not scale them
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
