@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import platform
+import stat
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from captioning.errors import CaptioningError, require
+from captioning.exits import DISK_FULL, FULL
 
 FORMAT_VERSION = 1
 HEADER_KEY = "captioning"
@@ -26,7 +29,10 @@ def make_header(kind: str, made_by: Mapping[str, Any]) -> dict[str, str]:
 
 def check_header(text: str | bytes | None, kind: str, path: Path) -> Header:
     """Return what made the artifact, once it is known to be a `kind` that this release reads."""
-    header = json.loads(text or "{}")
+    try:
+        header = json.loads(text or "{}")
+    except ValueError as error:
+        raise damaged(path, error) from None
     require(header.get("kind") == kind, f"{path} is not one of this project's {kind} files")
     require(
         header["version"] <= FORMAT_VERSION,
@@ -41,16 +47,59 @@ def schema_header(schema: pa.Schema, kind: str, path: Path) -> Header:
     return check_header((schema.metadata or {}).get(HEADER_KEY.encode()), kind, path)
 
 
+def _flush(path: Path) -> None:
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
+
+def _remove_abandoned(folder: Path, prefix: str) -> None:
+    """Scratch files that a killed process of this machine left behind."""
+    for file in folder.iterdir():
+        writer = file.name.removeprefix(prefix).removesuffix(".partial")
+        if file.name.startswith(prefix) and writer.isdecimal():
+            try:
+                os.kill(int(writer), 0)
+            except ProcessLookupError:
+                file.unlink(missing_ok=True)
+            except PermissionError:
+                pass  # alive, and another user's
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` only if the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """Yield a scratch path that becomes `path` only if the block ends well, and is on the disk."""
+    prefix = f".{path.name}.{platform.node()}."
+    scratch = path.with_name(f"{prefix}{os.getpid()}.partial")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(path.parent, prefix)
         yield scratch
+        _flush(scratch)  # a network disk may say only now that it is full
         scratch.replace(path)
+        with suppress(OSError):  # not every file system can flush a folder
+            _flush(path.parent)
+    except OSError as error:
+        cause = DISK_FULL if error.errno in FULL else error.strerror or error
+        raise CaptioningError(f"cannot write {path}: {cause}") from None
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def damaged(path: Path, cause: Exception) -> CaptioningError:
+    # DVC links an output to its cache, and trusts a read-only cached file unread, so it would
+    # bring the damage back for ever. It checks a file that is writable and newer.
+    with suppress(OSError):
+        found = path.stat()
+        if stat.S_IMODE(found.st_mode) == 0o444 and (found.st_nlink > 1 or path.is_symlink()):
+            path.chmod(0o644)
+            os.utime(path)
+    return CaptioningError(
+        f"{path} is damaged or cut short: {cause}\nIf a stage made it, `dvc repro` makes it again."
+    )
 
 
 @contextmanager
@@ -59,8 +108,12 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise CaptioningError(f"{path} is missing: run `dvc repro`") from None
+    except PermissionError:
+        raise CaptioningError(f"cannot read {path}: permission denied") from None
+    except MemoryError:
+        raise CaptioningError(f"there is not enough memory to read {path}") from None
     except (pa.ArrowException, OSError) as error:
-        raise CaptioningError(f"{path} is damaged or cut short: {error}") from None
+        raise damaged(path, error) from None
 
 
 def write_table(path: Path, table: pa.Table, kind: str, made_by: Mapping[str, Any]) -> None:
@@ -79,9 +132,13 @@ def read_header(path: Path, kind: str) -> Header:
         return schema_header(pq.read_schema(path), kind, path)
 
 
-def write_json(path: Path, value: object) -> None:
+def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
-        scratch.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=1) + "\n")
 
 
 def mark_unused(folder: Path) -> None:

@@ -1,11 +1,25 @@
-"""How commands and stages report to a terminal."""
+"""How commands and stages report to a terminal, and how they end."""
 
+import ctypes
+import errno
 import logging
+import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from captioning.errors import CaptioningError
+
+FULL = (errno.ENOSPC, errno.EDQUOT)
+DISK_FULL = "the disk is full. Free some space and run the command again: finished work is kept"
+
+
+def end_with_parent() -> None:
+    """Have Linux kill a stage whose DVC is killed, or it would go on writing beside its rerun."""
+    if sys.platform == "linux" and "DVC_STAGE" in os.environ:
+        set_parent_death_signal = 1
+        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
 
 
 @contextmanager
@@ -19,6 +33,8 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (CaptioningError, OSError) as error:
+        if isinstance(error, OSError) and error.errno in FULL:
+            sys.exit(f"error: cannot write {error.filename or 'a file'}: {DISK_FULL}")
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -5,11 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
-from captioning.artifacts import HEADER_KEY, Header, atomic, check_header, make_header, reading
-from captioning.errors import CaptioningError
+from captioning.artifacts import (
+    HEADER_KEY,
+    Header,
+    atomic,
+    check_header,
+    damaged,
+    make_header,
+    reading,
+)
 
 
 def write_weights(
@@ -17,7 +24,8 @@ def write_weights(
 ) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     with atomic(path) as scratch:
-        save_file(plain, scratch, make_header(kind, made_by))
+        # Not `save_file`, which hides a full disk's error code and keeps a scratch file of its own.
+        scratch.write_bytes(save(plain, make_header(kind, made_by)))
 
 
 def read_weights(path: Path, kind: str) -> tuple[dict[str, Tensor], Header]:
@@ -26,4 +34,4 @@ def read_weights(path: Path, kind: str) -> tuple[dict[str, Tensor], Header]:
             made_by = check_header((file.metadata() or {}).get(HEADER_KEY), kind, path)
             return file.get_tensors(), made_by
     except SafetensorError as error:
-        raise CaptioningError(f"{path} is damaged or cut short: {error}") from None
+        raise damaged(path, error) from None

@@ -1,24 +1,31 @@
 """Embed every image with a pretrained model, if the profile uses one."""
 
-from dataclasses import asdict
-
 from captioning.artifacts import mark_unused
 from captioning.data.dataset import read_images
-from captioning.data.embeddings import write_embeddings
 from captioning.data.location import PrepareConfig
-from captioning.layout import DATASET, EMBED
-from captioning.vision.embedders import EmbedConfig, embed_images
-from stages.common import device, run, setting
+from captioning.layout import DATASET, EMBED, RESUME, SETTINGS
+from stages.common import params, run, setting
 
 
 def main() -> None:
-    config = setting(EmbedConfig, "embed")
-    if config.backend == "none":
+    if setting(str, "embed.backend") == "none":
         mark_unused(EMBED)
-    else:
-        paths = read_images(DATASET).paths(setting(PrepareConfig, "prepare").root(DATASET))
-        made_by = {"backend": config.backend, **asdict(config)[config.backend]}
-        write_embeddings(EMBED / "images.parquet", embed_images(config, paths, device()), made_by)
+        return
+    # Only now, since they import torch.
+    from captioning.devices import keep_freed_memory
+    from captioning.vision.embedders import EmbedConfig, extract_embeddings
+
+    keep_freed_memory()
+    images = read_images(DATASET)
+    extract_embeddings(
+        setting(EmbedConfig, "embed"),
+        images.paths(setting(PrepareConfig, "prepare").root(DATASET)),
+        images.digests,
+        params()["device"],
+        EMBED / "images.parquet",
+        RESUME / "embed",
+        [SETTINGS / "code/embed.json", SETTINGS / "embed.json"],
+    )
 
 
 if __name__ == "__main__":

@@ -2,17 +2,19 @@
 
 from captioning.data.dataset import read_images
 from captioning.data.location import PrepareConfig
+from captioning.devices import keep_freed_memory
 from captioning.layout import DATASET, DETECTOR, REGIONS, RESUME, SETTINGS
 from captioning.vision.regions import RegionsConfig, extract_regions
-from stages.common import device, run, setting
+from stages.common import params, run, setting
 
 
 def main() -> None:
-    images = read_images(DATASET)
+    keep_freed_memory()
+    images, device = read_images(DATASET), params()["device"]
     paths = images.paths(setting(PrepareConfig, "prepare").root(DATASET))
     config = setting(RegionsConfig, "regions")
-    weights = [SETTINGS / "regions.json", *DETECTOR.iterdir()]
-    extract_regions(config, paths, images.digests, device(), REGIONS, RESUME / "regions", weights)
+    inputs = [SETTINGS / "code/regions.json", SETTINGS / "regions.json", *DETECTOR.iterdir()]
+    extract_regions(config, paths, images.digests, device, REGIONS, RESUME / "regions", inputs)
 
 
 if __name__ == "__main__":

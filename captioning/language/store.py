@@ -1,23 +1,27 @@
 """Stored parses: `trees.parquet` has trees and scene graphs, `words.parquet` what models read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import fields
-from itertools import batched
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from tqdm import tqdm
 
-from captioning.artifacts import read_table, write_table
+from captioning.artifacts import file_digest, read_table, write_table
 from captioning.data.dataset import Captions
 from captioning.language.concepts import Concept, Pair, Target
 from captioning.language.parsers import Parser
 from captioning.language.scene_graph import scene_graph
 from captioning.language.tokens import words
 from captioning.language.tree import Parse, Token
+from captioning.leftovers import keep_until_stored
+from captioning.shards import Job, make_shards, read_rows, write_rows
 
+SHARD_BATCHES = 8
 FIELDS = [field.name for field in fields(Token)]
 _TEXTS, _NUMBERS = pa.list_(pa.string()), pa.list_(pa.int32())
 TREES = pa.schema(
@@ -38,17 +42,38 @@ def _row(text: str, parse: Parse) -> dict[str, Any]:
     }
 
 
-def write_parses(folder: Path, captions: Captions, parser: Parser) -> None:
-    texts = captions.texts
-    parses = tqdm(parser(texts), "parse", len(texts), unit="caption", mininterval=2)
-    trees, said = [], []
-    for chunk in batched(zip(texts, parses, strict=True), 10_000):
-        rows = [_row(text, parse) for text, parse in chunk]
-        trees.append(pa.Table.from_pylist(rows, TREES))
-        said.append(pa.Table.from_pylist(rows, WORDS))
-    write_table(folder / "trees.parquet", pa.concat_tables(trees), "trees", parser.made_by)
-    table = pa.concat_tables(said).append_column("image", pa.array(captions.images))
-    write_table(folder / "words.parquet", table, "words", parser.made_by)
+def _parse(parser: Parser, texts: Sequence[str]) -> Iterator[list[dict[str, Any]]]:
+    for text, parse in zip(texts, parser(texts), strict=True):
+        yield [_row(text, parse)]
+
+
+def _write_shard(path: Path, rows: list[dict[str, Any]], first: int) -> None:
+    write_rows(path, pa.Table.from_pylist(rows, pa.unify_schemas([TREES, WORDS])))
+
+
+def write_parses(
+    folder: Path,
+    captions: Captions,
+    parser: Parser,
+    resume: Path | None = None,
+    depends_on: Sequence[Path] = (),
+) -> None:
+    """Shards wait in `resume`, named by the parser, their texts and the files in `depends_on`."""
+    size, texts = parser.config.batch_size, captions.texts
+    job = Job(
+        name="parse",
+        unit="caption",
+        recipe=[parser.made_by, size, sorted(map(file_digest, depends_on))],
+        load=partial(Parser, parser.config),
+        compute=_parse,
+        write=_write_shard,
+    )
+    with nullcontext(resume) if resume else TemporaryDirectory() as kept:
+        rows = read_rows(make_shards(job, texts, texts, size * SHARD_BATCHES, Path(kept), parser))
+        write_table(folder / "trees.parquet", rows.select(TREES.names), "trees", parser.made_by)
+        table = rows.select(WORDS.names).append_column("image", pa.array(captions.images))
+        write_table(folder / "words.parquet", table, "words", parser.made_by)
+        keep_until_stored(Path(kept), folder / "words.parquet")
 
 
 class Trees:

@@ -1,20 +1,27 @@
 """Whole-image embeddings from a pretrained model: open_clip, or a Hub backbone."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
+import pyarrow as pa
 import torch
 from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
-from tqdm import tqdm
 
-from captioning.devices import mixed_precision, send
+from captioning.artifacts import file_digest
+from captioning.data.embeddings import write_embeddings
+from captioning.devices import DeviceName, mixed_precision, pick_device, send
 from captioning.errors import CaptioningError, at_least, require
+from captioning.leftovers import keep_until_stored
+from captioning.shards import Job, make_shards, read_rows, write_rows
 from captioning.vision.backbone import Backbone
 from captioning.vision.images import load_batches
+
+SHARD_BATCHES = 16
 
 
 @dataclass(frozen=True)
@@ -92,15 +99,50 @@ class Hub(Backbone):
         return self(images)[0]
 
 
-def embed_images(config: EmbedConfig, paths: Sequence[Path], device: torch.device) -> Tensor:
-    embedder: Clip | Hub
+def make_embedder(config: EmbedConfig, device: torch.device | DeviceName) -> Clip | Hub:
+    device = pick_device(device) if isinstance(device, str) else device
     if config.backend == "open_clip":
-        embedder = Clip(config.open_clip, device)
-    else:
-        embedder = Hub(config.hub.backbone, config.hub.image_size, device)
-    vectors = []
-    with tqdm(total=len(paths), desc="embed", unit="image", mininterval=2) as progress:
-        for batch in load_batches(paths, embedder.prepare, config.batch_size):
-            vectors.append(embedder.images(batch).cpu())
-            progress.update(len(batch))
-    return torch.cat(vectors)
+        return Clip(config.open_clip, device)
+    return Hub(config.hub.backbone, config.hub.image_size, device)
+
+
+def _embed(batch_size: int, embedder: Clip | Hub, paths: Sequence[Path]) -> Iterator[list[Tensor]]:
+    for batch in load_batches(paths, embedder.prepare, batch_size):
+        yield list(embedder.images(batch).cpu())
+
+
+def embed_images(config: EmbedConfig, paths: Sequence[Path], device: torch.device) -> Tensor:
+    """In memory, for a few images."""
+    batches = _embed(config.batch_size, make_embedder(config, device), paths)
+    return torch.stack([vector for batch in batches for vector in batch])
+
+
+def _write_vectors(path: Path, vectors: list[Tensor], first: int) -> None:
+    values = torch.stack(vectors).numpy()
+    column = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+    write_rows(path, pa.table({"vector": column}))
+
+
+def extract_embeddings(
+    config: EmbedConfig,
+    paths: Sequence[Path],
+    digests: Sequence[str],
+    device: torch.device | DeviceName,
+    out: Path,
+    resume: Path,
+    depends_on: Sequence[Path] = (),
+) -> None:
+    """Write the table to `out`, shard by shard as `extract_regions` does."""
+    made_by = {"backend": config.backend, **asdict(config)[config.backend]}
+    job = Job(
+        name="embed",
+        unit="image",
+        recipe=[made_by, config.batch_size, sorted(map(file_digest, depends_on))],
+        load=partial(make_embedder, config, device),
+        compute=partial(_embed, config.batch_size),
+        write=_write_vectors,
+    )
+    shards = make_shards(job, paths, digests, config.batch_size * SHARD_BATCHES, resume)
+    values = read_rows(shards)["vector"].combine_chunks().values.to_numpy()
+    write_embeddings(out, torch.tensor(values).view(len(paths), -1), made_by)
+    keep_until_stored(resume, out)

@@ -1,19 +1,22 @@
 """Region extraction, shard by shard. Finished shards outlive a failed run."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
 import torch
 from PIL import Image
-from tqdm import tqdm
 
-from captioning.artifacts import digest, file_digest
+from captioning.artifacts import atomic, file_digest
 from captioning.data.features import Regions, shard_name, write_shard
+from captioning.devices import DeviceName, pick_device
 from captioning.errors import at_least
+from captioning.leftovers import keep_until_stored
+from captioning.shards import Job, make_shards
 from captioning.vision.detector import DetectorConfig, DetectorExtractor
 from captioning.vision.grid import GridConfig, GridExtractor
 from captioning.vision.images import load_batches
@@ -51,44 +54,50 @@ def with_geometry(regions: Regions) -> Regions:
     return replace(regions, features=np.concatenate([regions.features, geometry], 1))
 
 
+def _load(config: RegionsConfig, device: torch.device | DeviceName) -> Extractor:
+    return make_extractor(config, pick_device(device) if isinstance(device, str) else device)
+
+
+def _extract(
+    config: RegionsConfig, extractor: Extractor, paths: Sequence[Path]
+) -> Iterator[list[Regions]]:
+    for batch in load_batches(paths, extractor.prepare, config.batch_size):
+        found = extractor(batch)
+        yield list(map(with_geometry, found)) if config.geometry else found
+
+
 def extract_regions(
     config: RegionsConfig,
     paths: Sequence[Path],
     digests: Sequence[str],
-    device: torch.device,
+    device: torch.device | DeviceName,
     out: Path,
     resume: Path,
     depends_on: Sequence[Path] = (),
 ) -> None:
-    """Write the store to `out`.
+    """Write the store to `out`. A device given by name is chosen where the work is done.
 
-    Shards wait in `resume`, named by the settings, the code, their images and `depends_on`.
+    Shards wait in `resume`, named by the settings, their images and the files in `depends_on`.
     """
     made_by = {
         "backend": config.backend,
         "geometry": config.geometry,
         **asdict(getattr(config, config.backend)),
     }
-    sources = [*Path(__file__).parent.glob("*.py"), *depends_on]
-    recipe = [made_by, sorted(map(file_digest, sources)), len(paths)]
-    extractor = make_extractor(config, device)
-    shards = []
-    with tqdm(total=len(paths), desc="regions", unit="image", mininterval=2) as progress:
-        for first in range(0, len(paths), config.shard_size):
-            part = slice(first, first + config.shard_size)
-            shards.append(resume / f"{digest([recipe, first, digests[part]])}.arrow")
-            if shards[-1].exists():
-                progress.update(len(paths[part]))
-                continue
-            regions: list[Regions] = []
-            for batch in load_batches(paths[part], extractor.prepare, config.batch_size):
-                regions += (
-                    map(with_geometry, extractor(batch)) if config.geometry else extractor(batch)
-                )
-                progress.update(len(batch))
-            write_shard(shards[-1], regions, first, len(paths), made_by)
+    job = Job(
+        name="regions",
+        unit="image",
+        recipe=[made_by, config.batch_size, sorted(map(file_digest, depends_on)), len(paths)],
+        load=partial(_load, config, device),
+        compute=partial(_extract, config),
+        write=partial(write_shard, total=len(paths), made_by=made_by),
+    )
+    shards = make_shards(job, paths, digests, config.shard_size, resume)
     shutil.rmtree(out, ignore_errors=True)
-    out.mkdir(parents=True)
     for index, shard in enumerate(shards):
-        shutil.move(shard, out / shard_name(index))
-    shutil.rmtree(resume)
+        with atomic(out / shard_name(index)) as scratch:
+            try:
+                scratch.hardlink_to(shard)
+            except OSError:  # a file system without links
+                shutil.copyfile(shard, scratch)
+    keep_until_stored(resume, out / shard_name(0))
