@@ -8,11 +8,14 @@ TORCH_cpu := 'detectron2=0.6=cpu*' 'pytorch=2.10.0=cpu*' 'torchvision=0.25.0'
 TORCH_cuda := 'detectron2=0.6=cuda*' 'pytorch >=2.10,<2.13 cuda*' 'torchvision=*=cuda*'
 RUN := PATH="$(ENV)/bin:$$PATH" PYTHONNOUSERSITE=1
 
-.PHONY: demo env test bench scale
+.PHONY: demo serve env test bench scale
 
 demo: $(READY)
-	$(RUN) dvc repro
+	$(RUN) dvc --wait-for-lock repro
 	@echo "The report is reports/demo/README.md."
+
+serve: $(READY)
+	$(RUN) captioning serve
 
 env: $(READY)
 

@@ -17,9 +17,14 @@ DISK_FULL = "the disk is full. Free some space and run the command again: finish
 
 def end_with_parent() -> None:
     """Have Linux kill a stage whose DVC is killed, or it would go on writing beside its rerun."""
-    if sys.platform == "linux" and "DVC_STAGE" in os.environ:
+    if "DVC_STAGE" in os.environ:
+        signal_on_parent_death(signal.SIGKILL)
+
+
+def signal_on_parent_death(number: int) -> None:
+    if sys.platform == "linux":
         set_parent_death_signal = 1
-        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+        ctypes.CDLL(None).prctl(set_parent_death_signal, number)
 
 
 @contextmanager

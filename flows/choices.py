@@ -1,0 +1,114 @@
+"""A run's splits, systems and overrides, put into params.yaml for as long as the run lasts."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from dvc.utils.hydra import apply_overrides
+from dvc.utils.serialize import modify_yaml
+
+from captioning.artifacts import atomic, write_json
+from captioning.errors import CaptioningError, require
+from captioning.layout import ARTIFACTS, PARAMS
+from captioning.settings import suggestion
+from captioning.textfiles import read_yaml
+
+# Holds the user's own params.yaml, so that the next run can put it back after a kill.
+SAVED = ARTIFACTS / "params-before-flow.json"
+
+
+def systems_of(params: Any, architectures: Sequence[str]) -> list[str]:
+    """The systems of the first model of each architecture. The last one named must be there."""
+    first: dict[str, Any] = {}
+    for model in params["models"].values():
+        first.setdefault(model["architecture"], model)
+    require(
+        architectures[-1] in first, f"{PARAMS} has no model of architecture {architectures[-1]}"
+    )
+    return [name for kind in architectures if kind in first for name in first[kind]["systems"]]
+
+
+def _keep(entries: dict[str, Any], names: Any) -> None:
+    for name in [name for name in entries if name not in names]:
+        del entries[name]
+
+
+def narrow(params: Any, splits: Sequence[str], systems: Sequence[str]) -> None:
+    """Leave only these splits and systems in `params`. An empty list chooses all."""
+    models, all_splits = params["models"], params["splits"]
+    known = {name: system for model in models.values() for name, system in model["systems"].items()}
+    for what, names, there in (("split", splits, all_splits), ("system", systems, known)):
+        for name in names:
+            require(name in there, f"{PARAMS} has no {what} {name!r}{suggestion(name, there)}")
+    labels = {name: {name, all_splits[name]["kind"]} for name in splits or all_splits}
+    runs_on = {}
+    for name in systems or known:
+        limit = known[name].get("splits")
+        if found := [split for split in labels if not limit or labels[split] & set(limit)]:
+            runs_on[name] = found
+    require(runs_on, f"none of these systems runs on these splits: see their `splits` in {PARAMS}")
+    _keep(all_splits, {split for found in runs_on.values() for split in found})
+    left = {label for split in all_splits for label in labels[split]}
+    for name in runs_on:
+        if (limit := known[name].get("splits")) and not left >= set(limit):
+            known[name]["splits"] = [label for label in limit if label in left]
+    for model in models.values():
+        _keep(model["systems"], runs_on)
+    _keep(models, [name for name, model in models.items() if model["systems"]])
+
+
+def _write(text: str) -> None:
+    with atomic(PARAMS) as scratch:
+        scratch.write_bytes(text.encode())
+
+
+def _put_back() -> None:
+    if SAVED.exists():
+        saved = json.loads(SAVED.read_bytes())
+        if PARAMS.read_bytes().decode() == saved["during"]:
+            _write(saved["before"])
+        elif PARAMS.read_bytes().decode() != saved["before"]:  # edited since: lose neither
+            with atomic(PARAMS.with_suffix(".before-flow.yaml")) as scratch:
+                scratch.write_bytes(saved["before"].encode())
+        SAVED.unlink()
+
+
+@contextmanager
+def chosen(
+    splits: Sequence[str],
+    systems: Sequence[str],
+    overrides: Sequence[str],
+    architectures: Sequence[str] = (),
+) -> Iterator[Any]:
+    """Yield the run's parameters. With no `systems`, those of `architectures` are taken."""
+    _put_back()
+    original = read_yaml(PARAMS)
+    before = PARAMS.read_bytes().decode()
+    with TemporaryDirectory() as folder:
+        draft = Path(folder, PARAMS.name)
+        draft.write_bytes(before.encode())
+        if overrides:
+            apply_overrides(draft, list(overrides))
+        if splits or systems or architectures:
+            with modify_yaml(draft) as params:
+                try:
+                    usual = (
+                        systems_of(params, architectures) if architectures and not systems else []
+                    )
+                    narrow(params, splits, systems or usual)
+                except (KeyError, TypeError, AttributeError) as error:
+                    raise CaptioningError(
+                        f"{PARAMS}: splits or models is malformed, and `captioning doctor` says "
+                        f"where ({error!r})"
+                    ) from None
+        params, during = read_yaml(draft), draft.read_bytes().decode()
+    try:
+        if params != original:
+            write_json(SAVED, {"before": before, "during": during})
+            _write(during)
+        yield params
+    finally:
+        _put_back()

@@ -1,0 +1,18 @@
+"""A stage's Markdown outputs, as Prefect artifacts."""
+
+import re
+from pathlib import Path
+
+from prefect.artifacts import create_markdown_artifact
+
+# Prefect serves none of the workspace's files, so a link to one would lead nowhere.
+_LOCAL_LINK = re.compile(r"(?<!\\)!?\[([^\[\]]*)\]\((?!https?://|#)([^()\s]+)\)")
+
+
+def publish(page: Path) -> None:
+    name = page.relative_to(Path.cwd())
+    create_markdown_artifact(
+        _LOCAL_LINK.sub(r"\1 (`\2`)", page.read_text(encoding="utf-8")),
+        key=re.sub(r"[^a-z0-9]+", "-", str(name.with_suffix("")).lower()),
+        description=f"`{name}`",
+    )

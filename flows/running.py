@@ -1,0 +1,144 @@
+"""One Prefect task for each DVC stage, started once its inputs are made and a slot is free."""
+
+import os
+import re
+import subprocess
+import sys
+import threading
+from collections import deque
+from contextlib import closing
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from prefect import State, get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+from prefect.futures import PrefectFuture
+from prefect.states import Cancelled, Completed, Failed
+
+from captioning.errors import some
+from flows.graph import Pipeline, Stage
+from flows.pages import publish
+from flows.slots import Slots, Taken
+
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
+
+
+class Processes:
+    """The stage processes of one run."""
+
+    def __init__(self) -> None:
+        self._started: list[subprocess.Popen[str]] = []
+        self._lock = threading.Lock()
+        self.stopped = False
+
+    def start(self, name: str, gpus: Taken) -> subprocess.Popen[str] | None:
+        # Idle threads sleep, and leave the cores to the other stages. Their number is left as it
+        # is: it changes the last bits of a sum, and so would change dvc.lock.
+        variables = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "PYTHONUNBUFFERED": "1"}
+        variables["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+        if gpus:
+            variables["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
+        with self._lock:
+            if self.stopped:
+                return None
+            process = subprocess.Popen(
+                [sys.executable, "-m", "flows.stage", name],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                env=variables,
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,  # a terminal's Ctrl-C is for the flow, which then stops it
+            )
+            self._started.append(process)
+        return process
+
+    def stop(self) -> None:
+        with self._lock:
+            self.stopped = True
+        for process in self._started:
+            assert process.stdin
+            process.stdin.close()
+        for process in self._started:
+            process.wait()
+
+
+@task(cache_policy=NO_CACHE, persist_result=False)  # DVC's is the only cache
+def run_stage(stage: Stage, processes: Processes | None, gpus: Taken = ()) -> State[None]:
+    """Without `processes`, the stage is known to be up to date."""
+    ran = False
+    if processes is not None:
+        process, log = processes.start(stage.name, gpus), get_run_logger()
+        if process is None:
+            return Cancelled()
+        errors: deque[str] = deque(maxlen=2)
+        assert process.stdout
+        with process.stdout as lines:
+            for raw in lines:  # a progress bar's carriage return ends a line too
+                if line := _TERMINAL_CODES.sub("", raw).rstrip():
+                    log.info("%s", line)
+                    ran |= line.startswith("Running stage '")
+                    if line.startswith("error: "):
+                        errors.append(line.removeprefix("error: "))
+        if status := process.wait():
+            if processes.stopped:
+                return Cancelled()
+            return Failed(message=errors[0] if errors else f"DVC ended with status {status}")
+    for page in stage.pages:
+        publish(page)
+    return Completed() if ran else Completed(name="Cached")
+
+
+def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[str, State[Any]]:
+    futures: dict[str, PrefectFuture[Any]] = {}
+    states: dict[str, State[Any]] = {}
+    held: dict[str, Taken] = {}
+    stale: set[str] = set()
+    ended: SimpleQueue[str] = SimpleQueue()
+
+    def submit(stage: Stage, *arguments: Any) -> None:
+        named = run_stage.with_options(name=stage.name.partition("@")[0], task_run_name=stage.name)
+        future = named.submit(stage, *arguments, wait_for=[futures[name] for name in stage.after])  # type: ignore[call-overload]
+        futures[stage.name] = future
+        future.add_done_callback(lambda _: ended.put(stage.name))
+
+    while len(states) < len(pipeline.stages):
+        for stage in pipeline.stages:
+            if stage.name in futures or not states.keys() >= set(stage.after):
+                continue
+            if not all(states[name].is_completed() for name in stage.after):
+                submit(stage, None)  # Prefect marks it NotReady, and does not call it
+            elif stage.name not in stale and pipeline.is_current(stage.name):
+                submit(stage, None)
+            elif (taken := slots.take(stage.gpus)) is not None:
+                held[stage.name] = taken
+                submit(stage, processes, taken)
+            else:
+                stale.add(stage.name)
+        name = ended.get()
+        futures[name].wait()
+        states[name] = futures[name].state
+        if name in held:
+            slots.give_back(held.pop(name))
+    return states
+
+
+def run_pipeline(params: Any, slots: Slots) -> State[None]:
+    processes = Processes()
+    with closing(Pipeline(params)) as pipeline:
+        try:
+            states = _schedule(pipeline, slots, processes)
+        finally:
+            processes.stop()
+            pipeline.order_lock()
+    kept = [name for name, state in states.items() if state.name == "Cached"]
+    blocked = [name for name, state in states.items() if state.is_pending()]
+    failed = [n for n, state in states.items() if not state.is_completed() and n not in blocked]
+    if failed:
+        return Failed(
+            message=f"Failed: {some(failed)}. Not run for that: {some(blocked) or 'none'}. "
+            f"{failed[0]}: {states[failed[0]].message}"
+        )
+    return Completed(message=f"Stages run: {len(states) - len(kept)}. Cached: {len(kept)}.")

@@ -1,0 +1,93 @@
+"""`python -m flows.serve`: a Prefect server on loopback, and the deployments of this workspace."""
+
+import asyncio
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
+
+from captioning.errors import CaptioningError, require
+from captioning.exits import plain_errors, signal_on_parent_death
+from captioning.layout import ARTIFACTS
+
+DEFAULT_URL = "http://127.0.0.1:4200/api"
+HOME = ARTIFACTS / "prefect"  # each workspace has its own runs and deployments
+
+
+def _listens(host: str, port: int) -> bool:
+    with suppress(OSError), socket.create_connection((host, port), timeout=5):
+        return True
+    return False
+
+
+@contextmanager
+def _server(url: str) -> Iterator[str]:
+    parts = urlsplit(url)
+    host, port = parts.hostname or "", parts.port or 80
+    require(
+        parts.scheme == "http" and host in ("127.0.0.1", "localhost"),
+        f"Prefect's API is set to {url}, and this starts a server on loopback only: unset "
+        "PREFECT_API_URL, or use that server through prefect.yaml",
+    )
+    require(not _listens(host, port), f"port {port} is in use: choose another in prefect.toml")
+    origins = f"http://127.0.0.1:{port},http://localhost:{port}"
+    variables = {
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(HOME.absolute() / "ui"),  # not site-packages
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origins,  # or any web page could start a run
+        **os.environ,
+    }
+    options = ["--host", host, "--port", str(port), "--analytics-off"]
+    server = subprocess.Popen(
+        [sys.executable, "-m", "prefect", "server", "start", *options],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,  # a banner; its log goes to stderr
+        env=variables,
+        start_new_session=True,  # after Ctrl-C it must still hear how the runs ended
+        preexec_fn=lambda: signal_on_parent_death(signal.SIGTERM),
+    )
+    try:
+        while not _listens(host, port):
+            if server.poll() is not None:
+                raise CaptioningError(f"the Prefect server ended with status {server.returncode}")
+            time.sleep(0.2)
+        yield f"http://{host}:{port}"
+    finally:
+        server.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(20)
+        server.kill()
+
+
+def main() -> None:
+    HOME.mkdir(parents=True, exist_ok=True)
+    os.environ.setdefault("PREFECT_HOME", str(HOME.absolute()))  # Prefect reads it on import
+    from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    url = os.environ["PREFECT_API_URL"] = get_current_settings().api.url or DEFAULT_URL
+    with _server(url) as address, temporary_settings({PREFECT_API_URL: url}):
+        from prefect.runner import Runner
+        from prefect.types.entrypoint import EntrypointType
+
+        from flows.pipeline import reproduce, train_analogy, train_modules
+
+        runner = Runner(limit=1, query_seconds=2, pause_on_shutdown=False)
+        for flow in (train_analogy, train_modules, reproduce):
+            runner.add_flow(flow, name="default", entrypoint_type=EntrypointType.MODULE_PATH)
+        print(
+            f"Prefect is at {address}. In another terminal, in this folder:\n"
+            "  prefect deployment run train-analogy/default\n"
+            "There are also train-modules/default and reproduce/default. Ctrl-C stops the server.",
+            flush=True,
+        )
+        asyncio.run(runner.start())
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        main()

@@ -1,0 +1,55 @@
+"""How many stages may run at once: on the CPUs, and on each GPU."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+
+from captioning.errors import require
+
+type Taken = tuple[str, ...]  # the GPUs that a stage holds; none for a stage in a CPU slot
+
+
+def visible_gpus() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES names them. Not by torch, which would take seconds to import."""
+    if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        names = [name.strip() for name in chosen.split(",")]
+        return [name for name in names if name and name != "-1"]
+    if not (program := shutil.which("nvidia-smi")):
+        return []
+    done = subprocess.run(
+        [program, "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True
+    )
+    return done.stdout.split() if done.returncode == 0 else []
+
+
+def default_cpu_slots() -> int:
+    """A stage takes every core unless OMP_NUM_THREADS limits it. Two overlap their start-up."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    return max(2, (cores or 1) // int(threads)) if threads.isdecimal() and int(threads) else 2
+
+
+class Slots:
+    def __init__(self, cpus: int, gpus: Sequence[str], per_gpu: int) -> None:
+        require(min(cpus, per_gpu) >= 1, "cpu_slots and gpu_slots must be at least 1")
+        self._cpus, self._gpus = cpus, dict.fromkeys(gpus, per_gpu)
+
+    def take(self, gpus: int) -> Taken | None:
+        """None if the stage must wait. With no GPU to be had, every stage takes a CPU slot."""
+        if gpus and self._gpus:
+            taken = sorted(self._gpus, key=lambda gpu: -self._gpus[gpu])[:gpus]
+            if not all(self._gpus[gpu] for gpu in taken):
+                return None
+            for gpu in taken:
+                self._gpus[gpu] -= 1
+            return tuple(taken)
+        if not self._cpus:
+            return None
+        self._cpus -= 1
+        return ()
+
+    def give_back(self, taken: Taken) -> None:
+        self._cpus += not taken
+        for gpu in taken:
+            self._gpus[gpu] += 1

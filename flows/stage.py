@@ -1,0 +1,69 @@
+"""`python -m flows.stage NAME`: `dvc repro --single-item NAME`, until its input is closed.
+
+The flow holds the other end of that pipe. So the stage ends if the flow is cancelled, and also if
+the flow is killed and can do nothing.
+"""
+
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+
+import psutil  # type: ignore[import-untyped, unused-ignore]
+from dvc.exceptions import ReproductionError
+from dvc.lock import LockError
+from dvc.repo import Repo
+
+from captioning.errors import CaptioningError
+from captioning.exits import plain_errors
+from flows.graph import dvc_errors
+
+GRACE_SECONDS = 20  # Prefect kills a cancelled flow after 30
+
+_stopped = threading.Event()
+
+
+def _stop_with(flow: int) -> None:
+    os.read(flow, 1)
+    _stopped.set()
+    # End the command and let DVC fail by itself: killed, it could leave dvc.lock half written.
+    deadline = time.monotonic() + GRACE_SECONDS
+    while time.monotonic() < deadline:
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        time.sleep(0.1)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _reproduce(name: str) -> None:
+    told = False
+    while not _stopped.is_set():
+        try:
+            with Repo(_wait_for_lock=True) as repo:
+                repo.scm_context.quiet = True
+                repo.reproduce(name, single_item=True)
+            return
+        except ReproductionError as error:
+            if not isinstance(error.__cause__, LockError):
+                raise
+        # DVC waits for the repository, but not for a file that another of its processes is using.
+        if not told:
+            print("Waiting for another DVC process, which is using this stage's files.")
+            told = True
+        _stopped.wait(2)
+    raise CaptioningError("the run was stopped")
+
+
+def main(name: str) -> None:
+    flow = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_stop_with, args=[flow], daemon=True).start()
+    with plain_errors(), dvc_errors():
+        _reproduce(name)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
