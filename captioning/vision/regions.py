@@ -20,13 +20,15 @@ from captioning.shards import Job, make_shards
 from captioning.vision.detector import DetectorConfig, DetectorExtractor
 from captioning.vision.grid import GridConfig, GridExtractor
 from captioning.vision.images import load_batches
+from captioning.vision.imported import ImportedConfig
 
 
 @dataclass(frozen=True)
 class RegionsConfig:
-    backend: Literal["detectron2", "grid"]
+    backend: Literal["detectron2", "grid", "imported"]
     detectron2: DetectorConfig = field(default_factory=DetectorConfig)
     grid: GridConfig = field(default_factory=GridConfig)
+    imported: ImportedConfig = field(default_factory=ImportedConfig)
     geometry: bool = False
     batch_size: int = 16
     shard_size: int = 1024
