@@ -30,11 +30,15 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 
 
 def read_json(path: Path) -> Any:
-    text = read_text(path)
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        raise CaptioningError(f"{path}, line {error.lineno}: not JSON ({error.msg})") from None
+        line = first_line + error.lineno - 1
+        raise CaptioningError(f"{path}, line {line}: not JSON ({error.msg})") from None
     except (RecursionError, ValueError) as error:
         raise CaptioningError(f"{path}: not usable JSON ({error})") from None
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from captioning.errors import require
+from captioning.fitting import Fitted, fit_profile
 
 LIBRARY = Path(__file__).parent
 # A wheel carries the workspace files in `template`; a checkout has them at its top.
@@ -48,7 +49,14 @@ def _copy_code(folder: Path) -> None:
             shutil.copyfile(source, folder / name)
 
 
-def init(folder: Path, profile: str, data: Path | None = None) -> None:
+def init(
+    folder: Path,
+    profile: str,
+    data: Path | None = None,
+    images: Path | None = None,
+    features: Path | None = None,
+) -> list[str]:
+    """Make the workspace, and say what was chosen to suit the data."""
     require(shutil.which("git"), "a workspace is a git repository, and git is not installed")
     require(
         not folder.exists() or (folder.is_dir() and not any(folder.iterdir())),
@@ -60,24 +68,21 @@ def init(folder: Path, profile: str, data: Path | None = None) -> None:
     yaml = YAML()
     yaml.width = 100
     params = yaml.load(LIBRARY / "profiles" / f"{profile}.yaml")
-    if data is not None:
-        require(profile != "demo", "the demo generates its own data: leave out --data")
-        require(data.is_dir(), f"the data folder {data} does not exist")
-        require(
-            "${" not in str(data.resolve()), f"DVC cannot depend on a path with ${{ in it: {data}"
-        )
-        require(
-            not folder.resolve().is_relative_to(data.resolve()),
-            "the workspace cannot lie inside the data folder, or every run would change its own input",
-        )
-        params["prepare"].update(path=str(data.resolve()), download=False)
+    fitted = Fitted()
+    require(data is not None or images is None, "--images needs --data, the captions")
+    if data is not None or features is not None:
+        require(profile != "demo", "the demo generates its own data: leave out --data, --features")
+        fitted = fit_profile(params, folder, data, images, features)
     for name in (*SCAFFOLD, *SETTINGS):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(TEMPLATE / name, folder / name)
     _copy_code(folder)
+    for link, target in fitted.links.items():
+        (folder / link).symlink_to(target)
     yaml.dump(params, folder / "params.yaml")
     _git(folder, "init", "--quiet")
     _commit(folder, f"Make a {profile} workspace", ".")
+    return fitted.notes
 
 
 def update(folder: Path) -> None:

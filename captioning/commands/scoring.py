@@ -38,7 +38,7 @@ def _add_scoring(command: ArgumentParser) -> None:
         "--references",
         required=True,
         metavar="FILE",
-        help="COCO or Karpathy JSON, or Flickr8k's token file",
+        help="a caption file: COCO or Karpathy JSON, or any other that `inspect` reads",
     )
     held_out = command.add_mutually_exclusive_group()
     held_out.add_argument("--pairs", help="held-out pairs, as in black_cat,eat_man")

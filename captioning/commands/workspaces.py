@@ -1,6 +1,7 @@
 """Making and updating a workspace."""
 
 import shlex
+import textwrap
 from argparse import Namespace
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from captioning.commands import AddCommand
 def _init(args: Namespace) -> None:
     from captioning.workspace import init
 
-    init(args.folder, args.profile, args.data)
+    for note in init(args.folder, args.profile, args.data, args.images, args.features):
+        print(textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False))
     print(f"Made the workspace. Next:\n  cd {shlex.quote(str(args.folder))} && dvc repro")
 
 
@@ -26,7 +28,19 @@ def register(command: AddCommand) -> None:
     init.add_argument("folder", type=Path, metavar="DIR")
     init.add_argument("--profile", required=True, choices=("demo", "flickr8k", "coco"))
     init.add_argument(
-        "--data", type=Path, metavar="PATH", help="the data set's folder (default: download)"
+        "--data",
+        type=Path,
+        metavar="PATH",
+        help="a folder of pictures and captions, or a caption file (default: download)",
+    )
+    init.add_argument(
+        "--images", type=Path, metavar="DIR", help="the pictures, if not beside the captions"
+    )
+    init.add_argument(
+        "--features",
+        type=Path,
+        metavar="PATH",
+        help="region features to import: bottom-up TSV, or a folder of .npz or .npy",
     )
     update = command("update", _update, "give a workspace this release's code; its settings stay")
     update.add_argument("folder", type=Path, metavar="DIR")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from captioning.data.dataset import Example
 from captioning.data.folders import Folder, Loaded
+from captioning.data.rows import clean_caption
 from captioning.errors import CaptioningError, require, some
 from captioning.textfiles import read_json
 
@@ -32,12 +33,13 @@ def read_coco(root: Path) -> Loaded:
                 PARTS[entry["split"].strip().lower()],
                 SOURCES[entry["filepath"].strip().lower()],
             )
-            texts = [" ".join(sentence["raw"].split()) for sentence in entry["sentences"]]
+            raw = [sentence["raw"] for sentence in entry["sentences"]]
         except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise CaptioningError(
                 f"{path}, image {number}: expected filename, cocoid, filepath (train2014 or "
                 f"val2014), split ({', '.join(PARTS)}) and sentences with raw text ({error!r})"
             ) from None
+        texts = [clean_caption(text, f"{path}, image {number}") for text in raw]
         require(image_id not in seen, f"{path}, image {number}: cocoid {image_id} is repeated")
         seen.add(image_id)
         if not all(texts):

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from tqdm import tqdm
 
-from captioning.artifacts import file_digest, read_table, write_table
+from captioning.artifacts import digest, file_digest, read_table, write_table
 
 PARTS = ("train", "val", "test")
 
@@ -54,12 +55,19 @@ class Captions:
 
 
 def write_dataset(
-    folder: Path, root: Path, examples: Sequence[Example], made_by: Mapping[str, Any]
+    folder: Path, root: Path | None, examples: Sequence[Example], made_by: Mapping[str, Any]
 ) -> None:
-    """Three tables, so that an edited caption or list does not undo the work on the images."""
+    """Three tables, so that an edited caption or list does not undo the work on the images.
+
+    Without a `root` there are no pictures, and an image's digest is that of its id.
+    """
     examples = sorted(examples, key=lambda example: example.file)
-    with ThreadPoolExecutor() as pool:
-        digests = list(pool.map(file_digest, (root / example.file for example in examples)))
+    if root is None:
+        digests = [digest(example.id) for example in examples]
+    else:
+        with ThreadPoolExecutor() as pool:
+            found = pool.map(file_digest, (root / example.file for example in examples))
+            digests = list(tqdm(found, "digests", len(examples), unit="image", delay=2))
     images = {
         "id": [example.id for example in examples],
         "file": [example.file for example in examples],

@@ -1,14 +1,14 @@
 """Flickr8k (Hodosh, Young and Hockenmaier 2013): the token file and the three official lists."""
 
-import csv
-import re
 from collections import defaultdict
 from pathlib import Path
 
 from captioning.data.dataset import Example
 from captioning.data.folders import Folder, Loaded
-from captioning.errors import CaptioningError, require, some
-from captioning.textfiles import read_lines
+from captioning.data.rows import clean_caption
+from captioning.data.tables import token_rows
+from captioning.errors import require, some
+from captioning.textfiles import read_lines, read_text
 
 ARCHIVES = (
     "http://nlp.cs.illinois.edu/HockenmaierGroup/Framing_Image_Description/Flickr8k_text.zip",
@@ -20,24 +20,17 @@ LISTS = {
     "val": "Flickr_8k.devImages.txt",
     "test": "Flickr_8k.testImages.txt",
 }
-_ROW = re.compile(r"(?P<name>[^\t]+?)#\d+(?:[\s,;|]+(?P<text>[^\t]*))?")
+FILES = (CAPTIONS, *LISTS.values())
 
 
 def read_token_file(path: Path, loaded: Loaded) -> dict[str, list[str]]:
     captions = defaultdict(list)
-    for number, line in read_lines(path):
-        if line.startswith('"'):  # a spreadsheet quoted every field
-            line = "\t".join(next(csv.reader([line], delimiter="\t")))
-        row = _ROW.fullmatch(line)
-        if row is None:
-            raise CaptioningError(
-                f"{path}, line {number}: expected an image's name, '#', a number, a tab and a "
-                f"caption with no tab in it, not {line[:60]!r}"
-            )
-        if row["text"]:
-            captions[row["name"].strip().lower()].append(row["text"])
-        else:
-            loaded.leave_out("empty captions", f"{path.name}, line {number}")
+    for row in token_rows(read_text(path).split("\n"), path):
+        for text in row.texts:
+            clean_caption(text, row.place)
+            captions[row.id.lower()].append(str(text))
+        if not row.texts:
+            loaded.leave_out("empty captions", row.place.replace(str(path), path.name))
     return captions
 
 

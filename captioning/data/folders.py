@@ -1,12 +1,16 @@
 """Finding a data set's files in a folder, however its archives were unpacked."""
 
+import logging
 import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from captioning.data.dataset import Example
+from captioning.data.names import folded
 from captioning.errors import require, some
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -16,6 +20,10 @@ class Loaded:
 
     def leave_out(self, reason: str, name: str) -> None:
         self.left_out.setdefault(reason, []).append(name)
+
+    def warn(self) -> None:
+        for reason, names in self.left_out.items():
+            log.warning("left out %s (%d): %s", reason, len(names), some(names))
 
 
 class Folder:
@@ -35,11 +43,16 @@ class Folder:
             folders[:] = sorted(f for f in folders if not f.startswith((".", "__MACOSX")))
             inside = Path(parent).relative_to(root).as_posix()
             for name in names:
-                self._files[name.lower()].append(name if inside == "." else f"{inside}/{name}")
+                self._files[folded(name)].append(name if inside == "." else f"{inside}/{name}")
+
+    def files(self) -> list[str]:
+        """Paths relative to the root, without hidden files."""
+        shown = (paths for name, paths in self._files.items() if not name.startswith("."))
+        return sorted(path for paths in shown for path in paths)
 
     def find(self, name: str) -> str | None:
         """The file's path relative to the root."""
-        found = self._files.get(name.lower(), [])
+        found = self._files.get(folded(name), [])
         require(len(found) < 2, f"{self.root} has more than one {name} ({some(found)}): keep one")
         return found[0] if found else None
 

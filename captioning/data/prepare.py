@@ -1,16 +1,13 @@
 """From a data set as published to the pipeline's tables."""
 
-import logging
 from pathlib import Path
 
 from captioning.artifacts import mark_unused
-from captioning.data import coco, flickr8k, scenes
+from captioning.data import coco, flickr8k, own, scenes
 from captioning.data.dataset import write_dataset
 from captioning.data.location import PrepareConfig
 from captioning.downloads import download_and_unpack
-from captioning.errors import require, some
-
-log = logging.getLogger(__name__)
+from captioning.errors import require
 
 PUBLISHED = {
     "flickr8k": (flickr8k.read_flickr8k, flickr8k.ARCHIVES),
@@ -22,6 +19,9 @@ def prepare(config: PrepareConfig, out: Path) -> None:
     root = config.root(out)
     if config.dataset == "scenes":
         loaded = scenes.generate(config.scenes, root)
+    elif config.dataset == "own":
+        loaded = own.read_own(config)
+        mark_unused(out / "boxes")
     else:
         read, archives = PUBLISHED[config.dataset]
         for url in archives if config.download else ():
@@ -30,8 +30,6 @@ def prepare(config: PrepareConfig, out: Path) -> None:
         loaded = read(root)
         mark_unused(out / "boxes")
     require(loaded.examples, f"{root} holds no captioned image")
-    for reason, names in loaded.left_out.items():
-        log.warning("left out %s (%d): %s", reason, len(names), some(names))
-    write_dataset(
-        out, root, loaded.examples, {"dataset": config.dataset, "left_out": loaded.left_out}
-    )
+    loaded.warn()
+    made_by = {"dataset": config.dataset, "left_out": loaded.left_out}
+    write_dataset(out, root if config.pictures else None, loaded.examples, made_by)

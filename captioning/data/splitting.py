@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from captioning.data.dataset import PARTS, Captions, read_captions, read_images, read_lists
 from captioning.data.split import Split
 from captioning.errors import CaptioningError, fraction, require, some
-from captioning.language.concepts import Concepts, Target
+from captioning.language.concepts import BUILT_IN, Concepts, Target
 from captioning.language.store import Trees
 from captioning.textfiles import read_json
 
@@ -28,17 +28,32 @@ class SplitConfig:
     keep: float = 0.05  # the share of a rare concept's images that stays in training
     lists: str | None = None  # a file of image ids to take as they are
     seed: int = 0
+    concept_file: str | None = None  # synonym sets to use in place of the benchmark's
+    group: str | int | None = None  # one of that file's groups, in place of `pairs`
 
     def __post_init__(self) -> None:
         fraction(self, "keep")
-        for key, kind in (("pairs", "common"), ("concepts", "rare")):
+        require(not self.pairs or self.group is None, "give pairs or a group, not both")
+        for key, given, kind in (
+            ("pairs", bool(self.pairs) or self.group is not None, "common"),
+            ("concepts", bool(self.concepts), "rare"),
+        ):
             require(
-                bool(getattr(self, key)) == (self.kind == kind),
+                given == (self.kind == kind),
                 f"{key} must be given for a split of kind {kind}, and for no other",
             )
 
+    def concept_sets(self) -> Concepts:
+        return Concepts(Path(self.concept_file or BUILT_IN))
+
     def targets(self, concepts: Concepts) -> list[Target]:
-        return [*concepts.pairs(self.pairs), *map(concepts.concept, self.concepts)]
+        pairs = self.pairs if self.group is None else concepts.group(str(self.group))
+        require(pairs or self.kind != "common", f"the group {self.group} has no pairs")
+        return [*concepts.pairs(pairs), *map(concepts.concept, self.concepts)]
+
+    def held_out(self) -> list[Target]:
+        """The split's pairs or rare concepts, by its own concept file."""
+        return self.targets(self.concept_sets())
 
 
 def hold_out(matching: NDArray[np.bool_], source: NDArray[np.str_]) -> Parts:
@@ -79,7 +94,7 @@ def find_leaks(
 
 def make_split(name: str, config: SplitConfig, dataset: Path, parses: Path) -> Split:
     captions, (listed, source) = read_captions(dataset), read_lists(dataset)
-    targets = config.targets(Concepts())
+    targets = config.held_out()
     trees = Trees(parses)
     saying = {target.name: trees.saying(target) for target in targets}
     matches = {key: np.unique(captions.images[rows]) for key, rows in saying.items()}
@@ -95,7 +110,11 @@ def make_split(name: str, config: SplitConfig, dataset: Path, parses: Path) -> S
             kept, moved = np.split(shuffled, [round(len(shuffled) * config.keep)])
             parts[:2] = np.union1d(parts[0], kept), np.sort(moved)
     for part, images in zip(PARTS, parts, strict=True):
-        require(len(images) > 1, f"splits.{name} leaves {len(images)} {part} images; it needs 2")
+        advice = "; `captioning pairs .` proposes pairs that fit" * (config.kind == "common")
+        require(
+            len(images) > 1,
+            f"splits.{name} leaves {len(images)} {part} images; it needs 2{advice}",
+        )
 
     leaks = find_leaks(parts[0], captions, saying) if config.kind == "common" else []
     message = f"splits.{name}: {len(leaks)} training captions say a held-out pair: {some(leaks, 3)}"

@@ -1,6 +1,6 @@
 """Concepts, pairs of them, and the benchmark's rule for when a caption says a pair."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +35,7 @@ class ConceptFile:
     transitive: Synonyms = field(default_factory=dict)
     intransitive: Synonyms = field(default_factory=dict)
     groups: dict[str, list[str]] = field(default_factory=dict)
+    built_in: bool = False  # add to the benchmark's concepts, and replace only those named here
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,7 @@ class Pair:
 
     def is_in(self, parse: Parse) -> bool:
         nouns = {index for index, token in enumerate(parse) if self.noun.names(token)}
-        bound = _verbs(parse, nouns) if self.other.pos == "VERB" else _adjectives(parse, nouns)
-        return any(self.other.names(parse[index]) for index in bound)
+        return any(self.other.names(parse[i]) for i in bound_to(parse, nouns, self.other.pos))
 
 
 type Target = Concept | Pair
@@ -107,19 +107,31 @@ def _verbs(parse: Parse, nouns: Set[int]) -> set[int]:
     return _predicates(parse, nouns) | _below(parse, nouns, "acl", "acl:relcl")
 
 
+def bound_to(parse: Parse, nouns: Set[int], pos: str) -> set[int]:
+    """The tokens that would make a pair with one of the nouns, were they verbs, or adjectives."""
+    return _verbs(parse, nouns) if pos == "VERB" else _adjectives(parse, nouns)
+
+
 class Concepts:
     """A concept file: the benchmark's own, or a user's in the same layout."""
 
     def __init__(self, path: Path = BUILT_IN) -> None:
         file = load_settings(ConceptFile, read_yaml(path), "", str(path))
-        self.groups = file.groups
+        self.groups: dict[str, list[str]] = file.groups
         self._concepts: dict[str, Concept] = {}
         for category in POS:
             for typed, synonyms in getattr(file, category).items():
-                name = typed.lower()
+                name = typed.strip().lower()
                 require(name not in self._concepts, f"{path}: the concept {name} is there twice")
-                words = frozenset(word.lower() for word in (name, *synonyms))
+                words = frozenset(word.strip().lower() for word in (name, *synonyms))
                 self._concepts[name] = Concept(name, category, words)
+        if file.built_in:
+            benchmark = Concepts()
+            self.groups = benchmark.groups | self.groups
+            self._concepts = benchmark._concepts | self._concepts
+
+    def __iter__(self) -> Iterator[Concept]:
+        return iter(self._concepts.values())
 
     def concept(self, name: str) -> Concept:
         key = name.strip().lower()
@@ -147,5 +159,6 @@ class Concepts:
 
     def group(self, name: str) -> list[str]:
         if name not in self.groups:
-            raise CaptioningError(f"there is no group {name}; there are {', '.join(self.groups)}")
+            known = ", ".join(self.groups) or "none"
+            raise CaptioningError(f"there is no group {name}; there are {known}")
         return self.groups[name]

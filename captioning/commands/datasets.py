@@ -1,0 +1,46 @@
+"""Looking at a data set before training on it."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+
+from captioning.commands import AddCommand
+
+
+def _inspect(args: Namespace) -> None:
+    from captioning.data.overview import inspect_file, show_inspection
+
+    found = inspect_file(args.file)
+    print(json.dumps(found) if args.json else show_inspection(found))
+
+
+def _pairs(args: Namespace) -> None:
+    from captioning.data.overview import propose_pairs, show_pairs
+    from captioning.data.proposals import Wanted
+
+    wanted = Wanted(args.groups, args.size, args.min_test, args.min_apart)
+    found = propose_pairs(args.data, args.concepts, wanted)
+    print(json.dumps(found) if args.json else show_pairs(found, args.concepts))
+
+
+def register(command: AddCommand) -> None:
+    inspect = command("inspect", _inspect, "count a caption file's images, captions and words")
+    inspect.add_argument(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="COCO or Karpathy JSON, JSON Lines, CSV, TSV, or Flickr's token file",
+    )
+    pairs = command("pairs", _pairs, "propose groups of pairs to hold out")
+    add = pairs.add_argument
+    add("data", type=Path, metavar="DATA", help="a caption file, a data folder or a workspace")
+    for flag, default, text in (
+        ("--groups", 1, "groups to propose"),
+        ("--size", 6, "pairs in a group"),
+        ("--min-test", 20, "test images that a pair needs"),
+        ("--min-apart", 50, "training images that each concept must keep"),
+    ):
+        add(flag, type=int, default=default, metavar="N", help=f"{text} (default: {default})")
+    add("--concepts", type=Path, metavar="FILE", help="synonym sets in place of the benchmark's")
+    for each in (inspect, pairs):
+        each.add_argument("--json", action="store_true", help="print one JSON object")
