@@ -15,6 +15,7 @@ from captioning.errors import CaptioningError, require
 from captioning.layout import ARTIFACTS, PARAMS
 from captioning.settings import suggestion
 from captioning.textfiles import read_yaml
+from flows.graph import dvc_errors
 
 # Holds the user's own params.yaml, so that the next run can put it back after a kill.
 SAVED = ARTIFACTS / "params-before-flow.json"
@@ -91,7 +92,8 @@ def chosen(
         draft = Path(folder, PARAMS.name)
         draft.write_bytes(before.encode())
         if overrides:
-            apply_overrides(draft, list(overrides))
+            with dvc_errors():
+                apply_overrides(draft, list(overrides))
         if splits or systems or architectures:
             with modify_yaml(draft) as params:
                 try:

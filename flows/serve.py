@@ -71,14 +71,17 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     url = os.environ["PREFECT_API_URL"] = get_current_settings().api.url or DEFAULT_URL
     with _server(url) as address, temporary_settings({PREFECT_API_URL: url}):
+        from prefect.deployments.runner import RunnerDeployment
         from prefect.runner import Runner
         from prefect.types.entrypoint import EntrypointType
 
         from flows.pipeline import reproduce, train_analogy, train_modules
 
         runner = Runner(limit=1, query_seconds=2, pause_on_shutdown=False)
+        by_name = EntrypointType.MODULE_PATH
         for flow in (train_analogy, train_modules, reproduce):
-            runner.add_flow(flow, name="default", entrypoint_type=EntrypointType.MODULE_PATH)
+            deployment = RunnerDeployment.from_flow(flow, "default", entrypoint_type=by_name)
+            runner.add_deployment(deployment)
         print(
             f"Prefect is at {address}. In another terminal, in this folder:\n"
             "  prefect deployment run train-analogy/default\n"
