@@ -12,6 +12,7 @@ FILES = (
     ".gitignore",
     "data/.gitignore",
     "dvc.yaml",
+    "prefect.toml",
     "prefect.yaml",
 )
 

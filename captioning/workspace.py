@@ -19,7 +19,7 @@ TEMPLATE = LIBRARY / "template" if (LIBRARY / "template").is_dir() else LIBRARY.
 SCAFFOLD = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "data/.gitignore")
 CODE = {"captioning": LIBRARY} | {name: TEMPLATE / name for name in ("stages", "flows", "dvc.yaml")}
 # The user's to edit: `update` adds one only where it is missing.
-SETTINGS = ("prefect.yaml",)
+SETTINGS = ("prefect.yaml", "prefect.toml")
 
 
 def _git(folder: Path, *arguments: str, check: bool = True) -> str:

@@ -109,12 +109,14 @@ def propose_pairs(data: Path, concept_file: Path | None, wanted: Wanted) -> dict
 def show_pairs(found: dict[str, Any], concept_file: Path | None) -> str:
     """YAML, with the counts in comments."""
     new = found["new_concepts"]
-    file = str(concept_file) if concept_file else NEW_CONCEPTS if new else None
+    file = str(concept_file) if concept_file else NEW_CONCEPTS
     lines = ["# For params.yaml:", "splits:", "  standard:", "    kind: standard"]
     for number, group in enumerate(found["groups"], 1):
         sizes = ", ".join(f"{group[part]:,} {part}" for part in ("train", "val", "test"))
         lines += [f"  common_{number}:  # images: {sizes}", "    kind: common"]
-        lines += [f"    concept_file: {json.dumps(file)}"] if file else []
+        used = {concept for pair in group["pairs"].values() for concept in pair["apart"]}
+        if concept_file or any(used & concepts.keys() for concepts in new.values()):
+            lines.append(f"    concept_file: {json.dumps(file)}")
         lines.append("    pairs:")
         width = max(map(len, group["pairs"]))
         for name, pair in group["pairs"].items():

@@ -74,5 +74,5 @@ def clean_caption(value: object, place: str) -> str:
             f"{place}: a caption has {len(value):,} characters; the limit is {MAX_CHARACTERS:,}"
         )
     # Control characters, and the half of an emoji that JSON can hold but UTF-8 cannot.
-    text = re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", value)
+    text = value if value.isprintable() else re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", value)
     return unicodedata.normalize("NFC", " ".join(text.split()))
