@@ -21,26 +21,21 @@ from flows.graph import dvc_errors
 SAVED = ARTIFACTS / "params-before-flow.json"
 
 
-def systems_of(params: Any, architectures: Sequence[str]) -> list[str]:
-    """The systems of the first model of each architecture. The last one named must be there."""
-    first: dict[str, Any] = {}
-    for model in params["models"].values():
-        first.setdefault(model["architecture"], model)
-    require(
-        architectures[-1] in first, f"{PARAMS} has no model of architecture {architectures[-1]}"
-    )
-    return [name for kind in architectures if kind in first for name in first[kind]["systems"]]
-
-
 def _keep(entries: dict[str, Any], names: Any) -> None:
     for name in [name for name in entries if name not in names]:
         del entries[name]
 
 
-def narrow(params: Any, splits: Sequence[str], systems: Sequence[str]) -> None:
-    """Leave only these splits and systems in `params`. An empty list chooses all."""
+def narrow(
+    params: Any, splits: Sequence[str], systems: Sequence[str], usual: Sequence[str] = ()
+) -> None:
+    """Leave only these splits and systems in `params`. An empty list chooses all.
+
+    With no `systems` but `usual` ones, it takes the first of those, and the others that exist.
+    """
     models, all_splits = params["models"], params["splits"]
     known = {name: system for model in models.values() for name, system in model["systems"].items()}
+    systems = systems or [*usual[:1], *(name for name in usual[1:] if name in known)]
     for what, names, there in (("split", splits, all_splits), ("system", systems, known)):
         for name in names:
             require(name in there, f"{PARAMS} has no {what} {name!r}{suggestion(name, there)}")
@@ -51,11 +46,13 @@ def narrow(params: Any, splits: Sequence[str], systems: Sequence[str]) -> None:
         if found := [split for split in labels if not limit or labels[split] & set(limit)]:
             runs_on[name] = found
     require(runs_on, f"none of these systems runs on these splits: see their `splits` in {PARAMS}")
-    _keep(all_splits, {split for found in runs_on.values() for split in found})
-    left = {label for split in all_splits for label in labels[split]}
-    for name in runs_on:
-        if (limit := known[name].get("splits")) and not left >= set(limit):
-            known[name]["splits"] = [label for label in limit if label in left]
+    used = {split for found in runs_on.values() for split in found}
+    gone = set(all_splits) - used - {split["kind"] for split in all_splits.values()}
+    _keep(all_splits, used)
+    for system in (known[name] for name in runs_on):  # none may name a split that is gone
+        if gone.intersection(system.get("splits") or ()):
+            system["splits"] = [label for label in system["splits"] if label not in gone]
+        _keep(beams := system.get("beams", {}), set(beams) - gone)
     for model in models.values():
         _keep(model["systems"], runs_on)
     _keep(models, [name for name, model in models.items() if model["systems"]])
@@ -82,9 +79,9 @@ def chosen(
     splits: Sequence[str],
     systems: Sequence[str],
     overrides: Sequence[str],
-    architectures: Sequence[str] = (),
+    usual: Sequence[str] = (),
 ) -> Iterator[Any]:
-    """Yield the run's parameters. With no `systems`, those of `architectures` are taken."""
+    """Yield the run's parameters."""
     _put_back()
     original = read_yaml(PARAMS)
     before = PARAMS.read_bytes().decode()
@@ -94,13 +91,10 @@ def chosen(
         if overrides:
             with dvc_errors():
                 apply_overrides(draft, list(overrides))
-        if splits or systems or architectures:
+        if splits or systems or usual:
             with modify_yaml(draft) as params:
                 try:
-                    usual = (
-                        systems_of(params, architectures) if architectures and not systems else []
-                    )
-                    narrow(params, splits, systems or usual)
+                    narrow(params, splits, systems, usual)
                 except (KeyError, TypeError, AttributeError) as error:
                     raise CaptioningError(
                         f"{PARAMS}: splits or models is malformed, and `captioning doctor` says "

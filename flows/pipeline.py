@@ -15,6 +15,9 @@ from flows.slots import Slots, default_cpu_slots, visible_gpus
 
 Names = str | list[str]
 
+RAC = ("analogy", "analogy_rank", "updown")
+CNM = ("modules", "updown", "updown_greedy")
+
 DESCRIPTION = """{}
 
 - `splits`, `systems`: names in params.yaml. By default every split, and {}.
@@ -28,7 +31,7 @@ def _names(given: Names) -> list[str]:
 
 
 def _run(
-    architectures: Sequence[str],
+    usual: Sequence[str],
     splits: Names,
     systems: Names,
     overrides: Names,
@@ -45,7 +48,7 @@ def _run(
             turn.acquire()
         try:
             changes = list(filter(None, [overrides])) if isinstance(overrides, str) else overrides
-            choice = chosen(_names(splits), _names(systems), changes, architectures)
+            choice = chosen(_names(splits), _names(systems), changes, usual)
             with dvc_errors(), choice as params:
                 gpus = [] if params.get("device") == "cpu" else visible_gpus()
                 return run_pipeline(
@@ -75,7 +78,7 @@ def reproduce(
 
 @flow(
     name="train-analogy",
-    description=DESCRIPTION.format("Train RAC, and report on it.", "RAC's systems beside UpDown's"),
+    description=DESCRIPTION.format("Train RAC, and report on it.", ", ".join(RAC)),
 )
 def train_analogy(
     splits: Names = "",
@@ -84,12 +87,12 @@ def train_analogy(
     cpu_slots: int = 0,
     gpu_slots: int = 1,
 ) -> State[None]:
-    return _run(("updown", "analogy"), splits, systems, overrides, cpu_slots, gpu_slots)
+    return _run(RAC, splits, systems, overrides, cpu_slots, gpu_slots)
 
 
 @flow(
     name="train-modules",
-    description=DESCRIPTION.format("Train CNM, and report on it.", "CNM's systems beside UpDown's"),
+    description=DESCRIPTION.format("Train CNM, and report on it.", ", ".join(CNM)),
 )
 def train_modules(
     splits: Names = "",
@@ -98,4 +101,4 @@ def train_modules(
     cpu_slots: int = 0,
     gpu_slots: int = 1,
 ) -> State[None]:
-    return _run(("updown", "modules"), splits, systems, overrides, cpu_slots, gpu_slots)
+    return _run(CNM, splits, systems, overrides, cpu_slots, gpu_slots)

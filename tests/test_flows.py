@@ -22,12 +22,9 @@ PARAMS = {
     "train": {"epochs": 1, "processes": 2},
     "splits": {"all": {"kind": "standard"}, "one": {"kind": "common"}, "two": {"kind": "common"}},
     "models": {
-        "plain": {"architecture": "updown", "systems": {"plain": {}}},
-        "rac": {
-            "architecture": "analogy",
-            "systems": {"rac": {}, "ranked": {"splits": ["standard", "two"]}},
-        },
-        "ablated": {"architecture": "analogy", "systems": {"ablated": {"splits": ["common"]}}},
+        "plain": {"systems": {"updown": {"beams": {"one": 1, "standard": 2}}}},
+        "rac": {"systems": {"analogy": {}, "ranked": {"splits": ["standard", "two"]}}},
+        "ablated": {"systems": {"ablated": {"splits": ["common"]}}},
     },
 }
 
@@ -54,6 +51,7 @@ def server(tmp_path_factory):
 
 def test_stages_overlap_a_failure_stops_only_its_dependants_and_the_rest_is_then_cached(server):
     work = server.folder
+    check = "test -e mended.mark || { echo error: no luck; exit 1; }"
     page = r"printf '# Found\n![a plot](p.png)\n' > page.md"
     define(
         work,
@@ -65,7 +63,7 @@ def test_stages_overlap_a_failure_stops_only_its_dependants_and_the_rest_is_then
             },
             "quick": {"cmd": "echo 100%s done; echo q > quick.mark", "outs": ["quick.mark"]},
             "broken": {
-                "cmd": "touch broken.mark; test -e mended.mark || { echo error: no luck; exit 1; }; echo b > b",
+                "cmd": f"touch broken.mark; {check}; echo b > b",
                 "deps": ["quick.mark"],
                 "outs": ["b"],
             },
@@ -210,9 +208,18 @@ def test_only_the_gpus_that_the_user_shows_are_used(monkeypatch, value, gpus):
 @pytest.mark.parametrize(
     ("splits", "systems", "left", "limits"),
     [
-        (["all"], [], ["all"], {"plain": None, "rac": None, "ranked": ["standard"]}),
-        (["one"], ["ranked", "ablated"], ["one"], {"ablated": ["common"]}),
-        ([], ["ranked"], ["all", "two"], {"ranked": ["standard", "two"]}),
+        (
+            ["all"],
+            [],
+            ["all"],
+            {
+                "updown": {"beams": {"standard": 2}},
+                "analogy": {},
+                "ranked": {"splits": ["standard"]},
+            },
+        ),
+        (["one"], ["ranked", "ablated"], ["one"], {"ablated": {"splits": ["common"]}}),
+        ([], ["ranked"], ["all", "two"], {"ranked": {"splits": ["standard", "two"]}}),
     ],
 )
 def test_a_choice_leaves_no_empty_split_or_model(splits, systems, left, limits):
@@ -220,7 +227,7 @@ def test_a_choice_leaves_no_empty_split_or_model(splits, systems, left, limits):
     choices.narrow(params, splits, systems)
     models = params["models"].values()
     assert list(params["splits"]) == left
-    assert {n: s.get("splits") for model in models for n, s in model["systems"].items()} == limits
+    assert {n: s for model in models for n, s in model["systems"].items()} == limits
     assert all(model["systems"] for model in models)
 
 
@@ -230,7 +237,7 @@ def test_a_choice_leaves_no_empty_split_or_model(splits, systems, left, limits):
         ((["onne"], [], []), "no split 'onne'; did you mean one?"),
         (([], ["$(id)"], []), "no system '$(id)'; the choices are"),
         ((["all"], ["ablated"], []), "none of these systems runs on these splits"),
-        (([], [], [], ["updown", "modules"]), "no model of architecture modules"),
+        (([], [], [], ["modules", "updown"]), "no system 'modules'"),
         (([], [], ["train.epohcs=2"]), "train.epohcs"),
         ((["all"], [], ["models=3"]), "malformed"),
     ],
