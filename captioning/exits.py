@@ -1,13 +1,14 @@
 """How commands and stages report to a terminal, and how they end."""
 
-import ctypes
 import errno
 import logging
 import os
 import signal
 import sys
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from captioning.errors import CaptioningError
 
@@ -16,15 +17,25 @@ DISK_FULL = "the disk is full. Free some space and run the command again: finish
 
 
 def end_with_parent() -> None:
-    """Have Linux kill a stage whose DVC is killed, or it would go on writing beside its rerun."""
-    if "DVC_STAGE" in os.environ:
-        signal_on_parent_death(signal.SIGKILL)
+    """End a stage whose DVC is killed, or it would go on writing beside its own rerun."""
+    if "DVC_STAGE" not in os.environ:
+        return
+    import psutil  # type: ignore[import-untyped, unused-ignore]
 
+    above = []  # up to DVC, which gives that variable to its children; a shell may lie between
+    with suppress(psutil.Error):
+        for process in psutil.Process().parents():
+            above.append(process)
+            if "DVC_STAGE" not in process.environ():
+                break
 
-def signal_on_parent_death(number: int) -> None:
-    if sys.platform == "linux":
-        set_parent_death_signal = 1
-        ctypes.CDLL(None).prctl(set_parent_death_signal, number)
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            while all(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in above):
+                time.sleep(0.25)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

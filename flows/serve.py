@@ -1,6 +1,7 @@
 """`python -m flows.serve`: a Prefect server on loopback, and the deployments of this workspace."""
 
 import asyncio
+import ctypes
 import os
 import signal
 import socket
@@ -12,7 +13,7 @@ from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 from captioning.errors import CaptioningError, require
-from captioning.exits import plain_errors, signal_on_parent_death
+from captioning.exits import plain_errors
 from captioning.layout import ARTIFACTS
 
 DEFAULT_URL = "http://127.0.0.1:4200/api"
@@ -23,6 +24,13 @@ def _listens(host: str, port: int) -> bool:
     with suppress(OSError), socket.create_connection((host, port), timeout=5):
         return True
     return False
+
+
+def _end_with_parent() -> None:
+    """Or a killed `serve` would leave its server holding the port."""
+    if sys.platform == "linux":
+        set_parent_death_signal = 1
+        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGTERM)
 
 
 @contextmanager
@@ -48,7 +56,7 @@ def _server(url: str) -> Iterator[str]:
         stdout=subprocess.DEVNULL,  # a banner; its log goes to stderr
         env=variables,
         start_new_session=True,  # after Ctrl-C it must still hear how the runs ended
-        preexec_fn=lambda: signal_on_parent_death(signal.SIGTERM),
+        preexec_fn=_end_with_parent,
     )
     try:
         while not _listens(host, port):

@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import Namespace
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 from captioning.commands import AddCommand
@@ -23,6 +24,24 @@ def _need(*packages: str, extra: str) -> None:
     require(not missing, f"this needs {', '.join(missing)}: install captioning with [{extra}]")
 
 
+def _doctor(args: Namespace) -> None:
+    _enter(args.folder)
+    _need("dvc", "torch", extra="pipeline")
+    from captioning.doctor import Doctor, Finding
+    from captioning.layout import PARAMS
+    from captioning.params import check_params
+    from captioning.textfiles import read_yaml
+    from captioning.upkeep import check_cluster, check_dvc
+
+    doctor = Doctor(check_params(read_yaml(PARAMS)), {})
+    around = map(Finding.of, ("dvc", "cluster"), (check_dvc, check_cluster))
+    faults = []
+    for found in chain(doctor.examine(), around):
+        print(f"{'ok' if found.ok else 'FAULT':5}  {found.part:8}  {found.text}", flush=True)
+        faults += [] if found.ok else [found.part]
+    require(not faults, f"mend these before a run: {', '.join(faults)}")
+
+
 def _serve(args: Namespace) -> None:
     _enter(args.folder)
     _need("dvc", "prefect", extra="pipeline,prefect")
@@ -35,6 +54,7 @@ def _serve(args: Namespace) -> None:
 
 def register(command: AddCommand) -> None:
     for added in (
+        command("doctor", _doctor, "check a workspace's data, weights, Java, GPU and disk"),
         command("serve", _serve, "start a Prefect server with a workspace's deployments"),
     ):
         added.add_argument(
