@@ -1,6 +1,6 @@
 # The one definition of the pipeline. Files under artifacts/settings stand for what DVC cannot name
 # here: every source file that a stage's script imports, a local file that a parameter points to,
-# or one model's own code and settings.
+# or the code and settings of one model on one split.
 stages:
   settings:
     cmd: python -m stages.settings
@@ -33,6 +33,7 @@ stages:
       - detector
     outs:
       - artifacts/detector
+    meta: {gpus: 1}
 
   regions:
     cmd: python -m stages.regions
@@ -49,6 +50,7 @@ stages:
       - regions.shard_size
     outs:
       - artifacts/regions
+    meta: {gpus: 1}
 
   embed:
     cmd: python -m stages.embed
@@ -60,6 +62,7 @@ stages:
       - embed
     outs:
       - artifacts/embed
+    meta: {gpus: 1}
 
   parse:
     cmd: python -m stages.parse
@@ -71,6 +74,7 @@ stages:
       - parse
     outs:
       - artifacts/parses
+    meta: {gpus: 1}
 
   splits:
     matrix:
@@ -107,7 +111,7 @@ stages:
     cmd: python -m stages.vse ${item.split}
     deps:
       - artifacts/settings/code/vse.json
-      - artifacts/settings/vse.json
+      - artifacts/settings/vse/${item.split}.json
       - artifacts/regions
       - artifacts/parses/words.parquet
       - artifacts/splits/${item.split}/split.parquet
@@ -117,6 +121,7 @@ stages:
       - vse
     outs:
       - artifacts/splits/${item.split}/vse
+    meta: {gpus: 1}
 
   entities:
     matrix:
@@ -133,15 +138,15 @@ stages:
       - entities
     outs:
       - artifacts/splits/${item.split}/entities
+    meta: {gpus: 1}
 
   prototypes:
     matrix:
       split: ${splits}
       model: ${models}
-    cmd: python -m stages.prototypes ${item.split} ${item.model}
+    cmd: python -m stages.planned prototypes ${item.split} ${item.model}
     deps:
-      - artifacts/settings/code/prototypes.json
-      - artifacts/settings/models/${item.model}.json
+      - artifacts/settings/runs/${item.split}/${item.model}/prototypes.json
       - artifacts/dataset/images.parquet
       - artifacts/regions
       - artifacts/embed
@@ -149,30 +154,22 @@ stages:
       - artifacts/splits/${item.split}/split.parquet
       - artifacts/splits/${item.split}/vse
       - artifacts/splits/${item.split}/entities/entities.parquet
-    params:
-      - prototypes
-      - models.${item.model}.architecture
     outs:
       - artifacts/splits/${item.split}/prototypes/${item.model}.parquet
+    meta: {gpus: 1}
 
   train:
     matrix:
       split: ${splits}
       model: ${models}
-    cmd: python -m stages.train ${item.split} ${item.model}
+    cmd: python -m stages.planned train ${item.split} ${item.model}
     deps:
-      - artifacts/settings/code/train.json
-      - artifacts/settings/models/${item.model}.json
+      - artifacts/settings/runs/${item.split}/${item.model}/train.json
       - artifacts/regions
-      - artifacts/parses/words.parquet
+      - artifacts/parses
       - artifacts/splits/${item.split}/split.parquet
       - artifacts/splits/${item.split}/vocabulary.parquet
       - artifacts/splits/${item.split}/prototypes/${item.model}.parquet
-    params:
-      - seed
-      - network
-      - train
-      - models.${item.model}.architecture
     outs:
       - artifacts/splits/${item.split}/models/${item.model}.safetensors
     metrics:
@@ -180,16 +177,32 @@ stages:
     plots:
       - artifacts/splits/${item.split}/curves/${item.model}/plots:
           x: step
+    meta: {gpus: train.processes}
+
+  self_critical:
+    matrix:
+      split: ${splits}
+      model: ${models}
+    cmd: python -m stages.planned self_critical ${item.split} ${item.model}
+    deps:
+      - artifacts/settings/runs/${item.split}/${item.model}/self_critical.json
+      - artifacts/regions
+      - artifacts/parses/words.parquet
+      - artifacts/splits/${item.split}/split.parquet
+      - artifacts/splits/${item.split}/vocabulary.parquet
+      - artifacts/splits/${item.split}/prototypes/${item.model}.parquet
+      - artifacts/splits/${item.split}/models/${item.model}.safetensors
+    outs:
+      - artifacts/splits/${item.split}/self_critical/${item.model}
+    meta: {gpus: train.processes}
 
   decode:
     matrix:
       split: ${splits}
       model: ${models}
-    cmd: python -m stages.decode ${item.split} ${item.model}
+    cmd: python -m stages.planned decode ${item.split} ${item.model}
     deps:
-      - artifacts/settings/code/decode.json
-      - artifacts/settings/models/${item.model}.json
-      - artifacts/settings/embed.json
+      - artifacts/settings/runs/${item.split}/${item.model}/decode.json
       - artifacts/dataset/images.parquet
       - artifacts/regions
       - artifacts/embed
@@ -197,14 +210,13 @@ stages:
       - artifacts/splits/${item.split}/split.parquet
       - artifacts/splits/${item.split}/vocabulary.parquet
       - artifacts/splits/${item.split}/vse
+      - artifacts/splits/${item.split}/entities/entities.parquet
       - artifacts/splits/${item.split}/prototypes/${item.model}.parquet
       - artifacts/splits/${item.split}/models/${item.model}.safetensors
-    params:
-      - decode
-      - embed.open_clip
-      - models.${item.model}.systems
+      - artifacts/splits/${item.split}/self_critical/${item.model}
     outs:
       - artifacts/splits/${item.split}/captions/${item.model}
+    meta: {gpus: 1}
 
   evaluate:
     matrix:
@@ -213,9 +225,12 @@ stages:
     deps:
       - artifacts/settings/code/evaluate.json
       - artifacts/settings/parse.json
+      - artifacts/settings/splits/${item.split}.json
       - artifacts/dataset/images.parquet
       - artifacts/dataset/captions.parquet
+      - artifacts/parses
       - artifacts/splits/${item.split}/split.parquet
+      - artifacts/splits/${item.split}/vocabulary.parquet
       - artifacts/splits/${item.split}/prototypes
       - artifacts/splits/${item.split}/captions
     params:
@@ -248,6 +263,12 @@ stages:
       - reports/${profile}/README.md:
           cache: false
       - reports/${profile}/parts.md:
+          cache: false
+      - reports/${profile}/rac.md:
+          cache: false
+      - reports/${profile}/cnm.md:
+          cache: false
+      - reports/${profile}/claims.md:
           cache: false
       - reports/${profile}/plots:
           cache: false

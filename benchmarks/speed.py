@@ -24,7 +24,8 @@ from captioning.models.analogy import Analogy, AnalogyOptions
 from captioning.models.base import NoOptions
 from captioning.models.packing import ImageBatch, pack, to_device
 from captioning.models.updown import UpDown
-from captioning.training.trainer import TrainConfig, make_optimizer, train_step
+from captioning.training.config import TrainConfig
+from captioning.training.trainer import make_optimizer, train_step
 
 STEPS = 20
 BEAMS = {5: 10, 100: 2}  # width: images in a batch

@@ -16,6 +16,7 @@ PLUMBING = {
     "captioning/layout.py",
     "captioning/models/registry.py",
     "captioning/settings.py",
+    "captioning/leftovers.py",
     "stages/common.py",
 }
 

@@ -26,10 +26,19 @@ class SplitFiles:
         self.entities = self.folder / "entities"
         self.scores = self.folder / "scores.parquet"
 
+    def fingerprint(self, model: str, stage: str) -> Path:
+        return SETTINGS / "runs" / self.folder.name / model / f"{stage}.json"
+
     def prototypes(self, model: str) -> Path:
         return self.folder / "prototypes" / f"{model}.parquet"
 
-    def checkpoint(self, model: str) -> Path:
+    def own_prototypes(self, model: str, system: str) -> Path:
+        """Of a system that chooses them otherwise than its model was trained."""
+        return self.captions(model, system).with_suffix(".prototypes.parquet")
+
+    def checkpoint(self, model: str, self_critical: bool = False) -> Path:
+        if self_critical:
+            return self.folder / "self_critical" / model / "model.safetensors"
         return self.folder / "models" / f"{model}.safetensors"
 
     def curves(self, model: str) -> Path:

@@ -2,4 +2,7 @@
 
 import time
 
+from captioning.exits import end_with_parent
+
 STARTED = time.monotonic()  # before a stage's imports, which are part of its time
+end_with_parent()

@@ -10,7 +10,8 @@ from captioning.artifacts import write_json
 from captioning.errors import require
 from captioning.exits import plain_errors
 from captioning.hardware import describe_hardware
-from captioning.layout import PARAMS, TIMES
+from captioning.layout import PARAMS, RESUME, TIMES
+from captioning.leftovers import release_stored
 from captioning.settings import load_settings
 from captioning.textfiles import read_yaml
 from stages import STARTED
@@ -43,6 +44,7 @@ def run(name: str, main: Callable[..., None]) -> None:
     """Call `main` with the command's arguments, and note how long it took on what."""
     arguments = sys.argv[1:]
     with plain_errors():
+        release_stored(RESUME)
         main(*arguments)
         record = {"seconds": time.monotonic() - STARTED, "hardware": describe_hardware()}
         write_json(TIMES / f"{name}{'@' * bool(arguments)}{'-'.join(arguments)}.json", record)

@@ -4,30 +4,45 @@ from captioning.artifacts import write_json
 from captioning.data.dataset import read_images
 from captioning.data.split import Split
 from captioning.decoding.beam import BeamSearch
-from captioning.decoding.systems import DecodeConfig, clip_reranker, run_system, vse_reranker
+from captioning.decoding.systems import (
+    DecodeConfig,
+    clip_reranker,
+    own_reranker,
+    run_system,
+    vse_reranker,
+)
 from captioning.layout import DATASET, EMBED, SplitFiles
 from captioning.models.checkpoint import read_model
-from captioning.models.entry import ModelConfig
+from captioning.plan import Plan
+from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.vision.embedders import EmbedConfig
-from stages.common import device, run, setting
+from stages.common import device, params, run, setting
 from stages.loading import open_loader
+from stages.retrieving import retrieve
 
 
 def main(split: str, model: str) -> None:
-    files, config = SplitFiles(split), setting(DecodeConfig, "decode")
-    loader, images = open_loader(files, model), Split.read(files.split).part(config.part)
-    search = BeamSearch(read_model(files.checkpoint(model), device()))
-    for name, system in setting(ModelConfig, f"models.{model}").systems.items():
+    files, plan, config = SplitFiles(split), Plan(params()), setting(DecodeConfig, "decode")
+    images, ids = Split.read(files.split).part(config.part), read_images(DATASET).ids
+    for name, system in plan.systems(split, model).items():
+        out, prototypes = files.captions(model, name), files.prototypes(model)
+        if system.prototypes:
+            own, prototypes = (
+                plan.setting(PrototypesConfig, "prototypes", model, name),
+                files.own_prototypes(model, name),
+            )
+            retrieve(files, own, images, plan.seed(split), prototypes)
+        loader = open_loader(files, prototypes)
+        search = BeamSearch(read_model(files.checkpoint(model, system.self_critical), device()))
         rerank = None
         if system.rerank == "vse":
             rerank = vse_reranker(files.vse, device())
+        elif system.rerank == "own":
+            rerank = own_reranker(search.model, loader, images)
         elif system.rerank == "embed":
             clip = setting(EmbedConfig, "embed").open_clip
             rerank = clip_reranker(EMBED, clip, loader.vocabulary, device())
-        results = run_system(
-            search, loader, images, read_images(DATASET).ids, system, config, rerank
-        )
-        write_json(files.captions(model, name), results)
+        write_json(out, run_system(search, loader, images, ids, system, config, rerank))
 
 
 if __name__ == "__main__":

@@ -1,28 +1,17 @@
-"""Train one model on one split."""
+"""Train one model on one split, by cross-entropy."""
 
-from captioning.data.split import Split
-from captioning.layout import SplitFiles
+from captioning.layout import PARSES, SplitFiles
 from captioning.models.base import NetworkConfig
-from captioning.models.entry import ModelConfig
-from captioning.training.job import train_model
-from captioning.training.trainer import TrainConfig
-from stages.common import device, run, setting
-from stages.loading import open_loader
+from captioning.plan import Plan
+from stages.common import params, run
+from stages.training import open_job
 
 
 def main(split: str, model: str) -> None:
-    files = SplitFiles(split)
-    train_model(
-        setting(ModelConfig, f"models.{model}"),
-        setting(NetworkConfig, "network"),
-        setting(TrainConfig, "train"),
-        open_loader(files, model),
-        Split.read(files.split),
-        setting(int, "seed"),
-        device(),
-        files.checkpoint(model),
-        files.curves(model),
-    )
+    files, network = SplitFiles(split), Plan(params()).setting(NetworkConfig, "network", model)
+    with open_job("train", split, model) as (job, device):
+        untrained = job.build(network, PARSES).to(device)
+        job.cross_entropy(untrained, files.checkpoint(model), files.curves(model))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from stages.loading import open_loader
 
 def main(split: str) -> None:
     files, config = SplitFiles(split), setting(VseConfig, "vse")
-    if not read_json(SETTINGS / "vse.json")["used"]:
+    if not read_json(SETTINGS / f"vse/{split}.json")["used"]:
         mark_unused(files.vse)
         return
     loader = open_loader(files)

@@ -1,14 +1,11 @@
 """RAC's equations 6 to 14, one caption and one step at a time, sharing only weights with the models."""
 
+import plain_butr
+import plain_modules
 import torch
+from plain_lstm import lstm
 
 from captioning.data.vocabulary import END, START, UNKNOWN
-
-
-def lstm(weight, bias, inputs, cell):
-    write, keep, show, candidate = (weight @ torch.cat(inputs) + bias).chunk(4)
-    cell = keep.sigmoid() * cell + write.sigmoid() * candidate.tanh()
-    return show.sigmoid() * cell.tanh(), cell
 
 
 def embed(model, word):
@@ -45,6 +42,8 @@ def entity_pairs(model, prototypes):
 def log_probabilities(model, image, words):
     """[len(words) + 1, V]: the distribution before each word, and after the last."""
     features, prototypes = image
+    if other := {"Butr": plain_butr, "Modules": plain_modules}.get(type(model).__name__):
+        return other.log_probabilities(model, features, words)
     pairs = entity_pairs(model, prototypes) if model.needs_prototypes else None
     rows = []
     for h2, attended in run(model, features, words):
@@ -52,7 +51,9 @@ def log_probabilities(model, image, words):
             rows.append(model.output(h2))
             continue
         context = torch.zeros(model.network.embedding)
-        if pairs:
+        if pairs and model.options.pooling == "mean":
+            context = sum(e for e, _ in pairs) / len(pairs)
+        elif pairs:
             query = model.pair_query(attended)
             b = torch.cat(
                 [model.pair_score((query + model.pair_key(r)).tanh()) for _, r in pairs]

@@ -12,8 +12,9 @@ from captioning.data.vocabulary import END
 from captioning.decoding.beam import BeamSearch, Hypothesis, best_extensions
 from captioning.decoding.systems import Reranker
 from captioning.models.packing import Layout
+from captioning.models.registry import ARCHITECTURES
 
-both_models = pytest.mark.parametrize("variant", ["updown", "analogy"])
+each_model = pytest.mark.parametrize("variant", ARCHITECTURES)
 pruned_or_not = pytest.mark.parametrize("prune", [True, False])
 
 
@@ -24,7 +25,7 @@ def assert_same_beam(found, expected):
     )
 
 
-@both_models
+@each_model
 @pruned_or_not
 @torch.no_grad()
 def test_a_wide_beam_is_exhaustive_search(variant, prune):
@@ -39,7 +40,7 @@ def test_a_wide_beam_is_exhaustive_search(variant, prune):
         assert_same_beam(found, sorted(scored, key=lambda option: -option[1]))
 
 
-@both_models
+@each_model
 @pruned_or_not
 @pytest.mark.parametrize(("width", "words"), [(1, 11), (4, 11), (3, 150)])
 @torch.no_grad()
@@ -51,7 +52,7 @@ def test_beams_are_those_of_a_plain_search(variant, prune, width, words):
         assert_same_beam(found, plain.beam_search(model, image, width, 6))
 
 
-@both_models
+@each_model
 def test_a_caption_depends_neither_on_its_batch_nor_on_how_many_are_kept(variant):
     search, images = BeamSearch(make_model(variant)), make_images((2, 5, 3, 4))
     for image, found in zip(images, search(batch_of(images), 6, 8), strict=True):

@@ -12,15 +12,16 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
-from toy import VARIANTS, batch_of, make_images, make_model
+from toy import VARIANTS, batch_of, gradients, make_images, make_model
 
 from captioning.data.vocabulary import END
 from captioning.decoding.beam import BeamSearch
 from captioning.devices import bf16, send
+from captioning.models.noisy_or import NoisyOr, noisy_or_loss
 from captioning.models.packing import pack, to_device
-from captioning.retrieval.entities import NoisyOr, noisy_or_loss
 from captioning.retrieval.vse import Vse, VseConfig, hinge_loss
-from captioning.training.trainer import TrainConfig, make_optimizer, train_step
+from captioning.training.config import TrainConfig
+from captioning.training.trainer import make_optimizer, train_step
 
 META, CUDA = torch.device("meta"), torch.device("cuda")
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
@@ -90,10 +91,8 @@ def test_bf16_is_close_to_fp32(variant, monkeypatch):
     with bf16("cpu"):
         rough, sampled = model.loss(images, captions), model.loss(images, captions, sampling=1)
     assert rough.item() == pytest.approx(exact.item(), rel=0.05)
-    gradients = [
-        torch.autograd.grad(loss, list(model.parameters())) for loss in (exact, rough, sampled)
-    ]
-    flat = [torch.cat([each.flatten() for each in found]) for found in gradients]
+    found = [gradients(model, loss).values() for loss in (exact, rough, sampled)]
+    flat = [torch.cat([each.flatten() for each in own]) for own in found]
     assert torch.cosine_similarity(flat[0], flat[1], 0) > 0.98
     assert flat[2].isfinite().all()
 
@@ -133,7 +132,7 @@ def test_the_benchmark_needs_only_torch_numpy_and_pyarrow():
 @every_variant
 def test_a_gpu_step_matches_the_cpu_and_never_waits(variant):
     model, batch = make_model(variant), inputs()
-    expected = model.loss(*batch).item()
+    expected = copy.deepcopy(model).backward(*batch).item()
     model, batch = model.to(CUDA), [to_device(part, CUDA) for part in batch]
     optimizer = make_optimizer(model, TrainConfig())
     first = train_step(model, optimizer, *batch, 0.1)

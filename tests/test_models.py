@@ -4,7 +4,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from toy import VARIANTS, batch_of, make_images, make_model, random_words
+from toy import VARIANTS, batch_of, gradients, make_images, make_model, random_words
 
 from captioning.data.vocabulary import END, START
 from captioning.errors import CaptioningError
@@ -23,12 +23,17 @@ def make_targets():
 
 def assert_same_gradients(model, loss, expected):
     torch.testing.assert_close(loss, expected)
-    names, parameters = zip(*model.named_parameters(), strict=True)
-    ours, theirs = (
-        dict(zip(names, torch.autograd.grad(x, parameters), strict=True)) for x in (loss, expected)
-    )
+    ours, theirs = (gradients(model, x) for x in (loss, expected))
     torch.testing.assert_close(ours, theirs, atol=2e-5, rtol=1e-3)
-    assert all(gradient.abs().max() > 0 for gradient in ours.values())
+
+
+@every_variant
+def test_every_parameter_gets_a_gradient(variant):
+    model = make_model(variant)
+    model.backward(batch_of(make_images()), pack(make_targets(), OWNERS, 3)[0])
+    assert [
+        name for name, p in model.named_parameters() if p.grad is None or not p.grad.any()
+    ] == []
 
 
 def test_every_architecture_is_tested():
@@ -37,16 +42,20 @@ def test_every_architecture_is_tested():
 
 @every_variant
 @pytest.mark.parametrize("counts", [(4, 4, 4), (3, 5, 1)])
-def test_loss_and_gradients_are_those_of_the_equations(variant, counts):
+def test_likelihood_and_gradients_are_those_of_the_equations(variant, counts):
     model, images, targets = make_model(variant), make_images(counts), make_targets()
     total = sum(
         plain.caption_score(model, images[i], t) for i, t in zip(OWNERS, targets, strict=True)
     )
-    loss = model.loss(batch_of(images), pack(targets, OWNERS, 3)[0])
+    captions = pack(targets, OWNERS, 3)[0]
+    logits = model.predict(model.encode(batch_of(images)), captions)
+    loss = torch.nn.functional.cross_entropy(logits, captions.targets)
     assert_same_gradients(model, loss, -total / sum(map(len, targets)))
 
 
-@every_variant
+@pytest.mark.parametrize(
+    "variant", ["updown", "analogy", "analogy_through_prototypes", "analogy_mean"]
+)
 def test_scheduled_sampling_feeds_the_drawn_word(variant, monkeypatch):
     model, images, targets = make_model(variant), make_images(), make_targets()
     monkeypatch.setattr(model, "draw", lambda memory, layout, h2, alpha: layout.image + 4)
@@ -105,6 +114,7 @@ def test_packing_keeps_every_token_and_adds_none(rows):
         word for target in targets for word in [START, *target[:-1]]
     ]
     assert packed.tokens.image[back].tolist() == [owner for target, owner in rows for _ in target]
+    assert sorted(source[packed.last.numpy()]) == (np.cumsum(list(map(len, targets))) - 1).tolist()
     assert len(packed.tokens.place.unique()) == sum(packed.sizes) == len(source)
 
 
@@ -115,6 +125,12 @@ def test_a_shared_matrix_serves_any_number_of_rows(shape):
     for rows in (1, 2, 17, 50, 128, 129, 500, 2000):
         x = torch.randn(rows, shape[1])
         torch.testing.assert_close(shared(x), x @ matrix.T, atol=1e-3, rtol=1e-4)
+
+
+def test_a_frozen_shared_matrix_passes_the_gradient_on():
+    matrix, x = torch.randn(7, 5), torch.randn(3, 5, requires_grad=True)
+    Shared(matrix)(x).sum().backward()
+    torch.testing.assert_close(x.grad, matrix.sum(0).expand(3, 5))
 
 
 def test_a_cut_caption_gets_no_end_token():
@@ -130,11 +146,12 @@ def test_dropout_drops_its_share_and_keeps_the_mean(chance):
     assert Dropout(chance).eval()(torch.ones(9)).tolist() == [1] * 9
 
 
-def test_a_checkpoint_rebuilds_its_model_and_a_cut_one_is_named(tmp_path):
-    model, path = make_model("analogy_through_prototypes"), tmp_path / "model.safetensors"
-    write_model(path, model, "analogy", {})
+@every_variant
+def test_a_checkpoint_rebuilds_its_model_and_a_cut_one_is_named(variant, tmp_path):
+    model, path = make_model(variant), tmp_path / "model.safetensors"
+    write_model(path, model, VARIANTS[variant][0], {})
     again = read_model(path, torch.device("cpu"))
-    assert again.options == model.options
+    assert (again.options, list(again.lists.items())) == (model.options, list(model.lists.items()))
     torch.testing.assert_close(again.state_dict(), model.state_dict())
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(CaptioningError, match=r"model\.safetensors is damaged"):

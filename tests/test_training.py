@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider as TheirCider
-from toy import WIDTH, make_loader
+from toy import VARIANTS, build, make_loader
 
 from captioning.data.corpus import Ragged
 from captioning.data.vocabulary import END, SPECIAL, Vocabulary
@@ -12,9 +12,11 @@ from captioning.decoding.beam import BeamSearch
 from captioning.decoding.decode import decode
 from captioning.errors import CaptioningError
 from captioning.models.base import NetworkConfig
-from captioning.models.registry import ARCHITECTURES, architecture
 from captioning.training.cider import Cider, with_end
-from captioning.training.trainer import TrainConfig, Validation, train
+from captioning.training.config import TrainConfig
+from captioning.training.objectives import CrossEntropy
+from captioning.training.resume import Resume
+from captioning.training.trainer import Validation, train
 
 TEXTS = ["a black cat sleeps here", "a red bus waits", "a man rides a bus", "a cat eats fish"]
 IMAGES = np.arange(len(TEXTS))
@@ -27,27 +29,17 @@ def loader(tmp_path):
     )
 
 
-def fit(loader, name="updown", validate=None, seed=0, dropout=0.0, **settings):
+def fit(loader, name="updown", validate=None, seed=0, dropout=0.0, keeper=None, **settings):
     torch.manual_seed(seed)
-    kind, config = (
-        architecture(name),
-        TrainConfig(**{"learning_rate": 0.02, "decay": 1, **settings}),
-    )
-    model = kind(NetworkConfig(16, 24, 8, dropout), len(loader.vocabulary), WIDTH, kind.Options())
-    log = []
-    best = train(
-        model,
-        loader,
-        IMAGES,
-        validate or Validation(loader, IMAGES, config),
-        config,
-        seed,
-        log.append,
-    )
-    return model, best, log
+    config = TrainConfig(**{"learning_rate": 0.02, "decay": 1, **settings})
+    model = build(name, NetworkConfig(16, 24, 8, dropout), len(loader.vocabulary))
+    objective = CrossEntropy(model, loader, IMAGES, config)
+    validate = validate or Validation(loader, IMAGES, config)
+    done = train(objective, IMAGES, validate, config, seed, keeper=keeper)
+    return model, done.best, done.history
 
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize("name", VARIANTS)
 def test_a_model_learns_a_small_set_by_heart(loader, name):
     model, best, _ = fit(loader, name, epochs=50)
     beams = decode(BeamSearch(model), loader, IMAGES, 1, 10, 1)
@@ -150,3 +142,32 @@ def test_with_the_end_token_an_unfinished_caption_earns_less():
     ended = Cider(with_end(references, END), counts)(with_end(candidates, END), np.zeros(2, int))
     assert ended[0] < ended[1]
     assert ended[0] / ended[1] < bare[0] / bare[1]
+
+
+class Killed(Exception):
+    pass
+
+
+@pytest.mark.parametrize("name", ["analogy", "butr", "modules"])
+def test_a_run_killed_after_any_save_ends_as_an_undisturbed_one(
+    loader, tmp_path, monkeypatch, name
+):
+    monkeypatch.setattr("captioning.training.trainer.CHECK_EVERY", 3)
+    settings = {"epochs": 6, "images_per_batch": 1, "dropout": 0.3, "sampling_step": 0.2}
+    settings |= {"sampling_every": 1, "warm_up": 5}
+    whole, _, history = fit(loader, name, **settings)
+
+    class Dying(Resume):
+        def save(self, *state, last):
+            super().save(*state, last=last)
+            if not last:
+                raise Killed
+
+    for _ in range(12):  # two saves an epoch
+        with pytest.raises(Killed):
+            fit(loader, name, keeper=Dying(tmp_path / "state", "key", 0), **settings)
+    model, _, again = fit(loader, name, keeper=Dying(tmp_path / "state", "key", 0), **settings)
+    assert again == history
+    torch.testing.assert_close(model.state_dict(), whole.state_dict(), atol=0, rtol=0)
+    with pytest.raises(Killed):  # under another key, nothing is resumed
+        fit(loader, name, keeper=Dying(tmp_path / "state", "other", 0), **settings)

@@ -17,13 +17,30 @@ VARIANTS = {
     "updown": ("updown", {}),
     "analogy": ("analogy", {}),
     "analogy_through_prototypes": ("analogy", {"prototype_gradients": True}),
+    "analogy_mean": ("analogy", {"pooling": "mean"}),
+    "butr": ("butr", {}),
+    "modules": ("modules", {}),
+    "modules_no_attributes": ("modules", {"attributes": []}),
+    "modules_no_objects": ("modules", {"objects": "none"}),
+    "modules_no_detectors": ("modules", {"attributes": [], "objects": "none"}),
+    "modules_noisy_or": ("modules", {"attributes": [], "objects": "noisy_or"}),
 }
+LISTS = {"object": [3, 8, 9], "colour": [4, 6, 10], "count": [5, 7]}
+
+
+def build(variant, network, words):
+    name, options = VARIANTS[variant]
+    kind = architecture(name)
+    lists = {
+        key: [word for word in listed if word < words]
+        for key, listed in LISTS.items()
+        if key == "object" or "attributes" not in options
+    }
+    return kind(network, words, WIDTH, kind.Options(**options), *[lists] * kind.needs_word_lists)
 
 
 def make_model(variant, words=11, dropout=0.0):
-    name, options = VARIANTS[variant]
-    kind = architecture(name)
-    model = kind(NetworkConfig(5, 7, 4, dropout), words, WIDTH, kind.Options(**options))
+    model = build(variant, NetworkConfig(5, 7, 4, dropout), words)
     for parameter in model.parameters():  # large enough that every term matters
         torch.nn.init.normal_(parameter, std=0.7)
     return model
@@ -96,3 +113,9 @@ def make_loader(folder, captions, prototypes=None):
     store = make_store(folder, [rng.normal(size=(3 + i % 2, WIDTH)) for i in range(len(captions))])
     corpus = make_corpus(captions)
     return Loader(store, corpus, Vocabulary([*SPECIAL, *corpus.spellings]), prototypes)
+
+
+def gradients(model, loss):
+    names, parameters = zip(*model.named_parameters(), strict=True)
+    found = torch.autograd.grad(loss, parameters, retain_graph=True, materialize_grads=True)
+    return dict(zip(names, found, strict=True))

@@ -24,6 +24,14 @@ class Hypothesis(NamedTuple):
     log_probability: float
 
 
+def ban(logits: Tensor, first: int) -> Tensor:
+    """Rule out, in place, what no caption says. The `first` rows begin one, so they cannot end it."""
+    for word in (START, UNKNOWN):
+        logits[:, word].fill_(NEVER)
+    logits[:first, END].fill_(NEVER)
+    return logits
+
+
 def best_extensions(
     logits: Tensor, scores: Tensor, layout: Layout, width: int
 ) -> tuple[Tensor, Tensor, Tensor]:
@@ -97,9 +105,7 @@ class BeamSearch:
         for step in range(max_words):
             with mixed_precision(device):
                 logits, state = self.model.step(self.tables, memory, layout, words, state, parents)
-            logits = logits.float().log_softmax(1)
-            for banned in (START, UNKNOWN) if step else (START, UNKNOWN, END):
-                logits[:, banned].fill_(NEVER)
+            logits = ban(logits.float().log_softmax(1), first=0 if step else count)
             scores, rows, words = best_extensions(logits, scores, layout, width)
             said = torch.cat([said[rows], words[..., None]], 2)
 

@@ -10,12 +10,13 @@ from torch import Tensor
 from tqdm import tqdm
 
 from captioning.data.embeddings import read_embeddings
-from captioning.data.loader import Indices, Loader
+from captioning.data.loader import Indices, Loader, chunks
 from captioning.data.vocabulary import Vocabulary
 from captioning.decoding.beam import BeamSearch, Hypothesis
 from captioning.decoding.decode import decode
 from captioning.errors import at_least
 from captioning.models.entry import SystemConfig
+from captioning.models.packing import to_device
 from captioning.retrieval.vse import Vse
 from captioning.vision.embedders import Clip, ClipConfig
 
@@ -47,6 +48,16 @@ class Reranker:
 def vse_reranker(folder: Path, device: torch.device) -> Reranker:
     model = Vse.read(folder / "model.safetensors", device)
     return Reranker(read_embeddings(folder / "images.parquet"), model.captions)
+
+
+@torch.no_grad()
+def own_reranker(model: Any, loader: Loader, images: Indices) -> Reranker:
+    """For a model that embeds images and captions itself, as BUTR does."""
+    vectors = torch.zeros(len(loader.store), model.network.hidden)
+    for part in chunks(images, 256):
+        memory = model.eval().encode(to_device(loader.images(part), model.device))
+        vectors[torch.tensor(part)] = model.image_vectors(memory).cpu()
+    return Reranker(vectors, model.caption_vectors)
 
 
 def clip_reranker(

@@ -6,6 +6,7 @@ Nothing here feeds back into the recurrence, so in training it all runs once, af
 """
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -20,11 +21,12 @@ from captioning.models.updown import Memory, UpDown
 @dataclass(frozen=True)
 class AnalogyOptions:
     prototype_gradients: bool = False  # train the LSTMs through their run over the prototypes too
+    pooling: Literal["attention", "mean"] = "attention"  # the mean is the ablation of section 4.4.2
 
 
 @dataclass(frozen=True)
 class AnalogyMemory(Memory):
-    pair_keys: Tensor  # [B, Y, A]: W_hb r̂'_i
+    pair_keys: Tensor  # [B, Y, A]: W_hb r̂'_i; with mean pooling, A is 0
     pair_logits: Tensor  # [B, Y, V]: the term of e_i in equation 14; zero beyond the last pair
     pair_mask: Tensor  # [B, Y]
 
@@ -37,10 +39,10 @@ class Analogy(UpDown):
         self, network: NetworkConfig, words: int, width: int, options: AnalogyOptions
     ) -> None:
         super().__init__(network, words, width, options)
-        # Equation 11: W_rb, W_hb, W_b
-        self.pair_query = nn.Linear(network.hidden, network.attention, bias=False)
-        self.pair_key = nn.Linear(network.hidden, network.attention)
-        self.pair_score = nn.Linear(network.attention, 1, bias=False)
+        if options.pooling == "attention":  # equation 11: W_rb, W_hb, W_b
+            self.pair_query = nn.Linear(network.hidden, network.attention, bias=False)
+            self.pair_key = nn.Linear(network.hidden, network.attention)
+            self.pair_score = nn.Linear(network.attention, 1, bias=False)
         # Equation 14: the columns for r̃. Those for h² are `output`.
         self.pair_output = nn.Linear(network.embedding, words, bias=False)
 
@@ -49,14 +51,18 @@ class Analogy(UpDown):
         prototypes = images.prototypes
         assert prototypes is not None
         captions, entities, layout = prototypes.captions, prototypes.entities, prototypes.layout
-        with torch.set_grad_enabled(torch.is_grad_enabled() and self.options.prototype_gradients):
-            theirs = self.remember(prototypes.images, often=False)
-            _, alpha = self.unroll(self.recurrent(), theirs, captions)
-            seen = captions.tokens[entities].mix(alpha[entities], theirs.regions)
+        keys = self.output.bias.new_empty(len(entities), 0)
+        if self.options.pooling == "attention":
+            learning = torch.is_grad_enabled() and self.options.prototype_gradients
+            with torch.set_grad_enabled(learning):
+                theirs = self.remember(prototypes.images, often=False)
+                _, alpha = self.unroll(self.recurrent(), theirs, captions)
+                seen = captions.tokens[entities].mix(alpha[entities], theirs.regions)
+            keys = self.pair_key(seen)
         said = self.embed(captions.targets[entities])
         return AnalogyMemory(
             **vars(super().encode(images)),
-            pair_keys=layout.spread(self.pair_key(seen)),
+            pair_keys=layout.spread(keys),
             # W (Σ β e) = Σ β (W e), and an image has fewer pairs than tokens.
             pair_logits=layout.spread(self.pair_output(said)),
             pair_mask=layout.spread(torch.ones_like(entities, dtype=torch.bool)),
@@ -64,6 +70,9 @@ class Analogy(UpDown):
 
     def analogies(self, memory: AnalogyMemory, layout: Layout, alpha: Tensor) -> Tensor:
         """Equations 11 and 12: β [R, Y]."""
+        if self.options.pooling == "mean":
+            real = memory.pair_mask[layout.image].to(memory.pair_logits.dtype)
+            return real / real.sum(1, keepdim=True).clamp(min=1)
         query = self.pair_query(layout.mix(alpha, memory.regions))
         return attend(query, memory.pair_keys, self.pair_score.weight[0], memory.pair_mask, layout)
 
@@ -72,6 +81,11 @@ class Analogy(UpDown):
         assert isinstance(memory, AnalogyMemory)
         beta = self.analogies(memory, layout, alpha)
         return layout.mix(beta, memory.pair_logits).add_(logits)
+
+    def attention(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
+        memory = self.encode(images)
+        _, alpha = self.unroll(self.recurrent(), memory, captions)
+        return {"regions": alpha, "pairs": self.analogies(memory, captions.tokens, alpha)}
 
     def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
         """Does β land on the next word when a pair has it, and does the loss depend on the pairs?"""
@@ -91,10 +105,12 @@ class Analogy(UpDown):
             "loss_borrowed": replace(memory, **borrowed),
             "loss_without": replace(memory, pair_logits=torch.zeros_like(memory.pair_logits)),
         }
+        chance = right.sum(1) / (words >= 0).sum(1)
+        landed = right.gather(1, surest)[:, 0] if self.options.pooling == "attention" else chance
         return {
             "offered": offered,
-            "landed": right.gather(1, surest)[offered, 0],
-            "landed_by_chance": (right.sum(1) / (words >= 0).sum(1))[offered],
+            "landed": landed[offered],
+            "landed_by_chance": chance[offered],
         } | {
             name: F.cross_entropy(
                 self.logits(seen, layout, h2, alpha), captions.targets, reduction="none"

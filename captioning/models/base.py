@@ -6,11 +6,14 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
+from captioning.devices import mixed_precision
 from captioning.errors import at_least, require
 from captioning.models.packing import ImageBatch, Layout, Packed
 
 type State = tuple[Tensor, ...]  # one row for each hypothesis
+type WordLists = dict[str, list[int]]
 
 
 @dataclass(frozen=True)
@@ -34,15 +37,26 @@ class NoOptions:
 class Captioner(nn.Module, ABC):
     Options: ClassVar[type] = NoOptions  # the type of `models.<name>.options`
     needs_prototypes: ClassVar[bool] = False
+    needs_word_lists: ClassVar[bool] = False  # if so, they are the constructor's last argument
 
     def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
         """`words` is the size of the vocabulary, and `width` that of a region's features."""
         super().__init__()
         self.network, self.words, self.width, self.options = network, words, width, options
+        self.lists: WordLists = {}
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    def features(self, images: ImageBatch) -> tuple[Tensor, Tensor]:
+        """The regions [B, M, width], normalized if the network says so, and their mean."""
+        features, mask = images.regions.to(next(self.parameters()).dtype), images.mask
+        if self.network.normalize:
+            features = F.layer_norm(features, (self.width,))
+        if mask is None:
+            return features, features.mean(1)
+        return features, (features * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
     @abstractmethod
     def start_from(self, frequencies: Tensor) -> None:
@@ -56,8 +70,26 @@ class Captioner(nn.Module, ABC):
         """The memory: all that is computed once an image, for all its captions and beams."""
 
     @abstractmethod
+    def predict(self, memory: Any, captions: Packed) -> Tensor:
+        """Teacher forcing: logits [N, words] at every token."""
+
     def loss(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
-        """The mean loss a token. With chance `sampling`, an input word is the model's own draw."""
+        """The mean loss a token.
+
+        In a model with scheduled sampling, an input word is its own draw with chance `sampling`.
+        """
+        logits = self.predict(self.encode(images), captions)
+        return F.cross_entropy(logits.float(), captions.targets)
+
+    def backward(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
+        """Give the parameters their gradients, and return the loss."""
+        with mixed_precision(images.regions.device):
+            loss = self.loss(images, captions, sampling)
+        loss.backward()
+        return loss.detach()
+
+    def begin_epoch(self, epoch: int) -> None:
+        """Called with the number of cross-entropy epochs that are done."""
 
     @abstractmethod
     def tables(self) -> Any:
@@ -82,6 +114,10 @@ class Captioner(nn.Module, ABC):
     @abstractmethod
     def compile_steps(self) -> None:
         """Pass the time loop's LSTM cells through `torch.compile`."""
+
+    @abstractmethod
+    def attention(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
+        """Each token's weights: over "regions", and over "pairs" or "modules" if it has those."""
 
     def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
         """Checks of the model's own parts: for each, the values to be averaged in the report."""

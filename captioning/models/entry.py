@@ -6,14 +6,21 @@ from typing import Any, Literal
 from captioning.errors import at_least, require
 from captioning.settings import load_settings
 
+type Overrides = dict[str, Any]  # of the shared section that has the field's name
+
 
 @dataclass(frozen=True)
 class SystemConfig:
     beam: int = 5
-    rerank: Literal["embed", "vse"] | None = None
+    rerank: Literal["embed", "vse", "own"] | None = None
+    splits: list[str] | None = None  # names or kinds of the splits that it runs on; by default all
+    beams: dict[str, int] = field(default_factory=dict)  # another width on some of those
+    self_critical: bool = False
+    prototypes: Overrides = field(default_factory=dict)  # at inference only
 
     def __post_init__(self) -> None:
         at_least(1, self, "beam")
+        require(all(width > 0 for width in self.beams.values()), "beams must be at least 1 wide")
 
 
 @dataclass(frozen=True)
@@ -21,15 +28,18 @@ class ModelConfig:
     architecture: str
     systems: dict[str, SystemConfig]
     options: dict[str, Any] = field(default_factory=dict)
+    network: Overrides = field(default_factory=dict)
+    prototypes: Overrides = field(default_factory=dict)
+    train: Overrides = field(default_factory=dict)
+    self_critical: Overrides = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require(self.systems, "systems must name at least one system")
 
     @property
     def kind(self) -> Any:
-        from captioning.models.registry import (
-            architecture,
-        )  # and so torch, which reports do without
+        # Imported here, with torch, which reports and idle stages do without.
+        from captioning.models.registry import architecture
 
         return architecture(self.architecture)
 

@@ -61,6 +61,7 @@ class Packed:
     sizes: list[int]
     rows: Layout  # of the R captions
     tokens: Layout  # of the N tokens
+    last: Tensor  # [R]: each caption's last token
 
 
 def pack(
@@ -73,13 +74,14 @@ def pack(
     step, row = np.nonzero(running)
     source = (np.cumsum(lengths) - lengths)[order][row] + step
     flat = np.fromiter((word for target in targets for word in target), np.int64)
-    image = np.asarray(owners)[order]
+    image, sizes = np.asarray(owners)[order], running.sum(1)
     packed = Packed(
         inputs=torch.from_numpy(np.where(step == 0, START, flat[source - 1])),
         targets=torch.from_numpy(flat[source]),
-        sizes=running.sum(1).tolist(),
+        sizes=sizes.tolist(),
         rows=Layout.of(image, images),
         tokens=Layout.of(image[row], images),
+        last=torch.from_numpy((sizes.cumsum() - sizes)[lengths[order] - 1] + np.arange(len(order))),
     )
     return packed, source
 

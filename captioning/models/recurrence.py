@@ -29,7 +29,7 @@ class Shared:
 
     def __call__(self, x: Tensor) -> Tensor:
         x = x.to(self.matrix.dtype)
-        if self.ticket is None:
+        if not torch.is_grad_enabled() or (self.ticket is None and not x.requires_grad):
             return self.product(x)
         product: Tensor = _InLoop.apply(x, self.ticket, self)
         return product
@@ -65,7 +65,7 @@ class _AfterLoop(torch.autograd.Function):
 
 class _InLoop(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, _: Tensor, shared: Shared) -> Tensor:
+    def forward(ctx: Any, x: Tensor, _: Tensor | None, shared: Shared) -> Tensor:
         ctx.save_for_backward(x, shared.matrix)
         ctx.tape = shared.tape
         return shared.product(x)
@@ -73,7 +73,8 @@ class _InLoop(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, None, None]:
         x, matrix = ctx.saved_tensors
-        ctx.tape.append((x, gradient))
+        if ctx.needs_input_grad[1]:
+            ctx.tape.append((x, gradient))
         return gradient @ matrix if ctx.needs_input_grad[0] else None, None, None
 
 
@@ -106,6 +107,13 @@ def attend(
         # Not -inf: an image with nothing to attend to must not give NaN.
         scores = scores.masked_fill(~mask[layout.image], torch.finfo(scores.dtype).min)
     return scores.softmax(1)
+
+
+def draw(logits: Tensor) -> Tensor:
+    """A word for each row, by the inverse distribution function: `multinomial` is much slower."""
+    reach = logits.float().softmax(1).cumsum(1)
+    point = (1 - torch.rand_like(reach[:, :1])) * reach[:, -1:]  # above 0, so never a banned word
+    return torch.searchsorted(reach, point)[:, 0].clamp(max=logits.shape[1] - 1)
 
 
 class Dropout(nn.Dropout):

@@ -9,7 +9,13 @@ from captioning.models.base import Captioner
 ARCHITECTURES = {
     "updown": "updown.UpDown",
     "analogy": "analogy.Analogy",
+    "butr": "butr.Butr",
+    "modules": "modules.Modules",
 }
+
+
+def source_of(name: str) -> str:
+    return f"captioning/models/{ARCHITECTURES[name].split('.')[0]}.py"
 
 
 def architecture(name: str) -> type[Captioner]:

@@ -17,7 +17,7 @@ from torch.nn import functional as F
 from captioning.devices import send
 from captioning.models.base import Captioner, NetworkConfig, State
 from captioning.models.packing import ImageBatch, Layout, Packed
-from captioning.models.recurrence import Dropout, Shared, attend, gate_map, lstm
+from captioning.models.recurrence import Dropout, Shared, attend, draw, gate_map, lstm
 
 
 @dataclass(frozen=True)
@@ -78,13 +78,7 @@ class UpDown(Captioner):
 
     def remember(self, images: ImageBatch, often: bool) -> Memory:
         """`often` says that each image will be read for more tokens than it has regions."""
-        features, mask = images.regions.to(self.output.weight.dtype), images.mask
-        if self.network.normalize:
-            features = F.layer_norm(features, (self.width,))
-        if mask is None:
-            mean = features.mean(1)
-        else:
-            mean = (features * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+        features, mean = self.features(images)
         regions = self.dropout(self.project_region(features).relu_())
         mean_gates = self.bottom_mean(self.dropout(self.project_mean(mean).relu_()))
 
@@ -100,7 +94,7 @@ class UpDown(Captioner):
             def region_gates(alpha: Tensor, layout: Layout) -> Tensor:
                 return project(layout.mix(alpha, regions)) + self.top_region.bias
 
-        return Memory(regions, mask, self.key(regions), mean_gates, region_gates)
+        return Memory(regions, images.mask, self.key(regions), mean_gates, region_gates)
 
     def recurrent(self) -> Recurrent:
         layers = (self.bottom_state, self.query, self.top_state, self.top_bottom)
@@ -166,16 +160,18 @@ class UpDown(Captioner):
 
     @torch.no_grad()
     def draw(self, memory: Memory, layout: Layout, h2: Tensor, alpha: Tensor) -> Tensor:
-        # By the inverse of the distribution function: `multinomial` is several times slower.
-        reach = self.logits(memory, layout, h2, alpha).float().softmax(1).cumsum(1)
-        words = torch.searchsorted(reach, torch.rand_like(reach[:, :1]) * reach[:, -1:])
-        return words[:, 0].clamp(max=self.words - 1)
+        return draw(self.logits(memory, layout, h2, alpha))
+
+    def predict(self, memory: Memory, captions: Packed, sampling: float = 0) -> Tensor:
+        h2, alpha = self.unroll(self.recurrent(), memory, captions, sampling)
+        return self.logits(memory, captions.tokens, h2, alpha)
+
+    def attention(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
+        return {"regions": self.unroll(self.recurrent(), self.encode(images), captions)[1]}
 
     def loss(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
         """Equation 2."""
-        memory = self.encode(images)
-        h2, alpha = self.unroll(self.recurrent(), memory, captions, sampling)
-        logits = self.logits(memory, captions.tokens, h2, alpha)
+        logits = self.predict(self.encode(images), captions, sampling)
         return F.cross_entropy(logits.float(), captions.targets)  # CUDA would leave it in bf16
 
     def tables(self) -> tuple[Recurrent, Tensor, Shared]:

@@ -67,12 +67,112 @@ models:
     architecture: updown
     systems:
       updown: {beam: 5}
+      updown_rl: {beam: 5, self_critical: true, splits: [standard]}
+  butr:
+    architecture: butr
+    options: {margin: 0.2, alpha: 2.5}
+    systems:
+      butr: {beam: 5, splits: [common, rare]}
+      butr_rank: {beam: 100, rerank: own, splits: [common, rare]}
   analogy:
     architecture: analogy
     options: {prototype_gradients: false}
     systems:
       analogy: {beam: 5}
       analogy_rank: {beam: 100, rerank: embed}
+      analogy_rl: {beam: 5, self_critical: true, splits: [standard]}
+      analogy_given_random: {beam: 5, splits: [common], prototypes: {retriever: random}}
+      analogy_k3_1: {beam: 5, splits: [common], prototypes: {count: 1}}
+      analogy_k3_2: {beam: 5, splits: [common], prototypes: {count: 2}}
+      analogy_k3_5: {beam: 5, splits: [common], prototypes: {count: 5}}
+  analogy_random:
+    architecture: analogy
+    prototypes: {retriever: random}
+    systems:
+      analogy_random: {beam: 5, splits: [common]}
+      analogy_random_retrieved: {beam: 5, splits: [common], prototypes: {retriever: embed}}
+  analogy_mean:
+    architecture: analogy
+    options: {pooling: mean}
+    systems:
+      analogy_mean: {beam: 5, splits: [common]}
+  analogy_vse:
+    architecture: analogy
+    prototypes: {retriever: vse}
+    systems:
+      analogy_vse: {beam: 5, splits: [common]}
+  analogy_k1:
+    architecture: analogy
+    prototypes: {count: 1}
+    systems:
+      analogy_k1: {beam: 5, splits: [common]}
+      analogy_k1_2: {beam: 5, splits: [common], prototypes: {count: 2}}
+      analogy_k1_3: {beam: 5, splits: [common], prototypes: {count: 3}}
+      analogy_k1_5: {beam: 5, splits: [common], prototypes: {count: 5}}
+  analogy_k2:
+    architecture: analogy
+    prototypes: {count: 2}
+    systems:
+      analogy_k2: {beam: 5, splits: [common]}
+      analogy_k2_1: {beam: 5, splits: [common], prototypes: {count: 1}}
+      analogy_k2_3: {beam: 5, splits: [common], prototypes: {count: 3}}
+      analogy_k2_5: {beam: 5, splits: [common], prototypes: {count: 5}}
+  analogy_k5:
+    architecture: analogy
+    prototypes: {count: 5}
+    systems:
+      analogy_k5: {beam: 5, splits: [common]}
+      analogy_k5_1: {beam: 5, splits: [common], prototypes: {count: 1}}
+      analogy_k5_2: {beam: 5, splits: [common], prototypes: {count: 2}}
+      analogy_k5_3: {beam: 5, splits: [common], prototypes: {count: 3}}
+  updown_greedy:  # UpDown with CNM's settings
+    architecture: updown
+    network: &cnm_network {embedding: 300, hidden: 512}
+    train: &cnm_train
+      epochs: 56  # 50,000 steps
+      images_per_batch: 128
+      beta1: 0.8
+      decay: 0.9804  # to half the rate at the end
+      decay_every: 1
+      decay_after: 20
+      sampling_step: 0.0
+    systems:
+      updown_greedy: {beam: 1, splits: [standard]}
+  modules:
+    architecture: modules
+    options: {vectors: glove}
+    network: *cnm_network
+    train: *cnm_train
+    systems:
+      modules: {beam: 5, beams: {standard: 1}, splits: [standard, common]}
+  modules_no_attributes:
+    architecture: modules
+    options: {vectors: glove, attributes: []}
+    network: *cnm_network
+    train: *cnm_train
+    systems:
+      modules_no_attributes: {beam: 1, splits: [standard]}
+  modules_no_objects:
+    architecture: modules
+    options: {vectors: glove, objects: none}
+    network: *cnm_network
+    train: *cnm_train
+    systems:
+      modules_no_objects: {beam: 1, splits: [standard]}
+  modules_no_detectors:
+    architecture: modules
+    options: {vectors: glove, objects: none, attributes: []}
+    network: *cnm_network
+    train: *cnm_train
+    systems:
+      modules_no_detectors: {beam: 1, splits: [standard]}
+  modules_noisy_or:
+    architecture: modules
+    options: {vectors: glove, objects: noisy_or, attributes: []}
+    network: *cnm_network
+    train: *cnm_train
+    systems:
+      modules_noisy_or: {beam: 1, splits: [standard]}
 
 train:
   epochs: 30
@@ -90,6 +190,10 @@ train:
   validation_beam: 1
   validation_max_words: 20
   compile: false
+  processes: 1
+  checkpoint_seconds: 300
+
+self_critical: {epochs: 20, learning_rate: 0.00005, samples: 5, baseline: greedy}
 
 decode: {part: test, max_words: 20, keep: 5, rows: 2000}
 

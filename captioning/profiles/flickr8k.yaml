@@ -34,6 +34,10 @@ splits:
   common:
     kind: common
     pairs: [black_dog, big_dog, child_hold, woman_ride, man_jump, woman_sit]
+  rare:
+    kind: rare
+    concepts: [bench, boat, car, eat, fly, smile]
+    keep: 0.05
 
 vocabulary: {min_count: 6}
 
@@ -50,12 +54,43 @@ models:
     architecture: updown
     systems:
       updown: {beam: 5}
+      updown_greedy: {beam: 1, splits: [standard]}
+      updown_rl: {beam: 5, self_critical: true, splits: [standard]}
+  butr:
+    architecture: butr
+    options: {margin: 0.2, alpha: 2.5}
+    systems:
+      butr: {beam: 5, splits: [common]}
+      butr_rank: {beam: 100, rerank: own, splits: [common]}
   analogy:
     architecture: analogy
     options: {prototype_gradients: false}
     systems:
       analogy: {beam: 5}
       analogy_rank: {beam: 100, rerank: vse}
+      analogy_rl: {beam: 5, self_critical: true, splits: [standard]}
+  analogy_random:
+    architecture: analogy
+    prototypes: {retriever: random}
+    systems:
+      analogy_random: {beam: 5, splits: [common]}
+  analogy_mean:
+    architecture: analogy
+    options: {pooling: mean}
+    systems:
+      analogy_mean: {beam: 5, splits: [common]}
+  modules:
+    architecture: modules
+    options: {vectors: spacy, object_words: 400, attribute_words: 100}
+    network: {embedding: 300}
+    systems:
+      modules: {beam: 5, beams: {standard: 1}, splits: [standard, common]}
+  modules_no_attributes:
+    architecture: modules
+    options: {vectors: spacy, object_words: 400, attribute_words: 100, attributes: []}
+    network: {embedding: 300}
+    systems:
+      modules_no_attributes: {beam: 1, splits: [standard]}
 
 train:
   epochs: 8
@@ -73,6 +108,10 @@ train:
   validation_beam: 3
   validation_max_words: 20
   compile: false
+  processes: 1
+  checkpoint_seconds: 60
+
+self_critical: {epochs: 3, learning_rate: 0.0003, samples: 5, baseline: others}
 
 decode: {part: test, max_words: 20, keep: 5, rows: 500}
 

@@ -14,7 +14,6 @@ import pyarrow as pa
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn import functional as F
 from tqdm import tqdm
 
 from captioning.artifacts import write_table
@@ -24,7 +23,8 @@ from captioning.data.loader import Indices, chunks, prefetch, region_batch
 from captioning.data.split import Split
 from captioning.devices import send
 from captioning.errors import at_least, require
-from captioning.models.packing import ImageBatch, to_device
+from captioning.models.noisy_or import NoisyOr, noisy_or_loss
+from captioning.models.packing import to_device
 from captioning.weights import write_weights
 
 
@@ -42,21 +42,6 @@ class EntitiesConfig:
         at_least(1, self, "labels", "min_images", "top", "epochs", "batch_size")
         at_least(2, self, "folds")
         require(self.learning_rate > 0, "learning_rate must be above 0")
-
-
-class NoisyOr(nn.Linear):
-    def log_absent(self, images: ImageBatch) -> Tensor:
-        """log Π_i (1 - p_i) for each label: [B, labels]."""
-        regions = F.layer_norm(images.regions.float(), (self.in_features,))
-        each = F.softplus(self(regions))
-        if images.mask is not None:
-            each = each * images.mask[..., None]
-        return -each.sum(1)
-
-
-def noisy_or_loss(log_absent: Tensor, present: Tensor) -> Tensor:
-    log_present = torch.log(-torch.expm1(log_absent.clamp(max=-1e-7)))
-    return -torch.where(present, log_present, log_absent).sum(1).mean()
 
 
 def image_labels(corpus: Corpus, images: Indices, labels: Indices) -> NDArray[np.bool_]:

@@ -20,11 +20,12 @@ from captioning.data.loader import Indices, chunks
 from captioning.errors import at_least, fraction, require
 
 BATCH = 512
+SPARE = 8  # random draws beyond those needed, in case some are copies of the query
 
 
 @dataclass(frozen=True)
 class PrototypesConfig:
-    retriever: Literal["embed", "grid", "vse"]
+    retriever: Literal["embed", "grid", "vse", "random"]
     count: int = 3  # K
     neighbours: int = 50  # n
     duplicate_similarity: float = 0.98
@@ -108,6 +109,19 @@ def select_prototypes(
         (chosen[queries, 0] >= 0).all(),
         "every training image counts as a duplicate of some image: raise prototypes.duplicate_similarity",
     )
+    return chosen
+
+
+def random_prototypes(
+    corpus: Corpus, digests: Sequence[str], pool: Indices, queries: Indices, count: int, seed: int
+) -> NDArray[np.int64]:
+    """The random retriever of section 4.4.2. An image's content seeds its draw; none gets itself."""
+    rows, chosen = corpus.captions_of(pool), np.full((len(digests), count), -1)
+    for image in queries:
+        rng = np.random.default_rng([seed, int(digests[image][:16], 16)])
+        drawn = rng.choice(len(pool), min(count + SPARE, len(pool)), replace=False)
+        others = [place for place in drawn if digests[pool[place]] != digests[image]][:count]
+        chosen[image, : len(others)] = [rng.choice(rows[place]) for place in others]
     return chosen
 
 

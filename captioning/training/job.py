@@ -1,58 +1,99 @@
 """One model on one split, from stored inputs to a checkpoint and its curves."""
 
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from tqdm import tqdm
 
 from captioning.data.loader import Loader
 from captioning.data.split import Split
-from captioning.models.base import NetworkConfig
+from captioning.language.word_lists import word_lists
+from captioning.models.base import Captioner, NetworkConfig
 from captioning.models.checkpoint import write_model
 from captioning.models.entry import ModelConfig
+from captioning.training.config import SelfCriticalConfig, TrainConfig
+from captioning.training.lexical import choose_lists, load_vectors
+from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
+from captioning.training.parallel import rank
 from captioning.training.probing import probe
-from captioning.training.trainer import TrainConfig, Validation, train
+from captioning.training.resume import Resume
+from captioning.training.trainer import Validation, train
 
 
-def train_model(
-    entry: ModelConfig,
-    network: NetworkConfig,
-    config: TrainConfig,
-    loader: Loader,
-    split: Split,
-    seed: int,
-    device: torch.device,
-    out: Path,
-    curves: Path,
-) -> None:
+def write_curves(folder: Path, history: list[dict[str, float]]) -> None:
     from dvclive import Live
 
-    torch.manual_seed(seed)
-    model = entry.kind(network, len(loader.vocabulary), loader.store.width, entry.typed_options())
-    with Live(str(curves), dvcyaml=None, save_dvc_exp=False) as live:
-
-        def log(record: dict[str, float]) -> None:
+    with Live(str(folder), dvcyaml=None, save_dvc_exp=False) as live:
+        for record in history:
             live.step = int(record["epoch"])
             live.log_metric("loss", record["loss"])
             live.log_metric("validation_CIDEr", record["CIDEr"])
-            live.make_summary()
-            tqdm.write(
-                "epoch {epoch}: loss {loss:.3f}, validation CIDEr {CIDEr:.3f}".format(**record)
-            )
-            history.append(record)
 
-        history: list[dict[str, float]] = []
-        progress = partial(tqdm, unit="batch", mininterval=5, leave=False)
-        validate = Validation(loader, split.val, config)
-        best = train(model.to(device), loader, split.train, validate, config, seed, log, progress)
-    probes = probe(model, loader, split.val)
-    training = {
-        "config": asdict(config),
-        "seed": seed,
-        "best": best,
-        "history": history,
-        "probes": probes,
-    }
-    write_model(out, model, entry.architecture, training)
+
+def _log(record: dict[str, float]) -> None:
+    if not rank():
+        tqdm.write("epoch {epoch}: loss {loss:.3f}, validation CIDEr {CIDEr:.3f}".format(**record))
+
+
+@dataclass(frozen=True)
+class Job:
+    entry: ModelConfig
+    config: TrainConfig
+    loader: Loader
+    split: Split
+    seed: int
+    resume: Resume
+
+    def build(self, network: NetworkConfig, parses: Path) -> Captioner:
+        torch.manual_seed(self.seed)
+        vocabulary, options = self.loader.vocabulary, self.entry.typed_options()
+        sizes = network, len(vocabulary), self.loader.store.width
+        model: Any
+        if self.entry.kind.needs_word_lists:
+            rows = self.loader.corpus.captions_of(self.split.train).values
+            derived = word_lists(parses, rows, set(vocabulary.words))
+            model = self.entry.kind(*sizes, options, choose_lists(derived, options, vocabulary))
+            load_vectors(model.embedding, options, vocabulary)
+        else:
+            model = self.entry.kind(*sizes, options)
+        return model  # type: ignore[no-any-return]
+
+    def cross_entropy(self, model: Captioner, out: Path, curves: Path) -> None:
+        objective = CrossEntropy(model, self.loader, self.split.train, self.config)
+        self._run(objective, self.config, {}, out, curves)
+
+    def self_critical(self, model: Captioner, config: SelfCriticalConfig, out: Path) -> None:
+        objective = SelfCritical(model, self.loader, self.split.train, config, self.config)
+        self._run(objective, config.schedule(self.config), {"self_critical": asdict(config)}, out)
+
+    def _run(
+        self,
+        objective: Objective,
+        config: TrainConfig,
+        noted: Mapping[str, Any],
+        out: Path,
+        curves: Path | None = None,
+    ) -> None:
+        progress = partial(tqdm, unit="batch", mininterval=5, leave=False, disable=rank() > 0)
+        validate = Validation(self.loader, self.split.val, config)
+        done = train(
+            objective, self.split.train, validate, config, self.seed, _log, progress, self.resume
+        )
+        if rank():
+            return
+        training = {
+            "config": {k: v for k, v in asdict(config).items() if k != "checkpoint_seconds"},
+            "seed": self.seed,
+            "best": done.best,
+            "history": done.history,
+            "probes": probe(objective.model, self.loader, self.split.val),
+            **noted,
+        }
+        if curves:
+            write_curves(curves, done.history)
+        write_model(out, objective.model, self.entry.architecture, training)
+        self.resume.delivered(out)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -11,62 +11,49 @@ from torch import Tensor
 
 from captioning.data.corpus import Ragged
 from captioning.data.loader import Indices, Loader, chunks, prefetch
-from captioning.data.vocabulary import END
 from captioning.decoding.beam import BeamSearch
 from captioning.decoding.decode import decode
-from captioning.devices import mixed_precision
-from captioning.errors import at_least, fraction, require
+from captioning.errors import require
 from captioning.models.base import Captioner
-from captioning.models.packing import ImageBatch, Packed, to_device
+from captioning.models.packing import ImageBatch, Packed
 from captioning.training.cider import Cider
+from captioning.training.config import TrainConfig
+from captioning.training.objectives import Objective
+from captioning.training.parallel import average_gradients, rank, ranks, total
 
 CHECK_EVERY = 100  # steps between looks at the loss, each of which waits for the GPU
 
 
-@dataclass(frozen=True)
-class TrainConfig:
-    epochs: int = 30
-    images_per_batch: int = 10
-    captions_per_image: int = 5
-    max_words: int = 16
-    learning_rate: float = 5e-4
-    decay: float = 0.8
-    decay_every: int = 3
-    clip: float = 0.1
-    sampling_step: float = 0.05
-    sampling_every: int = 5
-    sampling_max: float = 0.25
-    validation_images: int = 5000
-    validation_beam: int = 1
-    validation_max_words: int = 20
-    compile: bool = False
+@dataclass
+class Progress:
+    history: list[dict[str, float]] = field(default_factory=list)  # of the finished epochs
+    step: int = 0  # in the next one
+    loss: float = 0  # summed over those steps
+    weights: dict[str, Tensor] = field(default_factory=dict)  # of the best epoch
 
-    def __post_init__(self) -> None:
-        at_least(1, self, "epochs", "images_per_batch", "captions_per_image", "max_words")
-        at_least(
-            1, self, "decay_every", "sampling_every", "validation_beam", "validation_max_words"
-        )
-        at_least(2, self, "validation_images")
-        fraction(self, "decay", "sampling_step", "sampling_max")
-        require(self.learning_rate > 0, "learning_rate must be above 0")
-        require(self.clip > 0, "clip must be above 0")
-
-    def rate(self, epoch: int) -> float:
-        return self.learning_rate * self.decay ** (epoch // self.decay_every)
-
-    def sampling(self, epoch: int) -> float:
-        return min(self.sampling_step * (epoch // self.sampling_every), self.sampling_max)
+    @property
+    def best(self) -> dict[str, float]:
+        return max(self.history, key=lambda record: record["CIDEr"])
 
 
-def word_frequencies(loader: Loader, images: Indices) -> Tensor:
-    captions = loader.ids.take(loader.corpus.captions_of(images).values)
-    counts = np.bincount(captions.values, minlength=len(loader.vocabulary)) + 1
-    counts[END] += len(captions)
-    return torch.from_numpy(counts / counts.sum())
+class Keeper(Protocol):
+    def save(
+        self, model: Captioner, optimizer: torch.optim.Optimizer, at: Progress, last: bool
+    ) -> None: ...
+
+    def restore(self, model: Captioner, optimizer: torch.optim.Optimizer) -> Progress: ...
 
 
 def make_optimizer(model: Captioner, config: TrainConfig) -> torch.optim.Optimizer:
-    return torch.optim.Adam(model.parameters(), config.learning_rate, fused=True)
+    betas = config.beta1, 0.999
+    return torch.optim.Adam(model.parameters(), config.learning_rate, betas, fused=True)
+
+
+def update(model: Captioner, optimizer: torch.optim.Optimizer, clip: float) -> None:
+    for parameter in model.parameters():
+        if parameter.grad is not None:
+            parameter.grad.clamp_(-clip, clip)  # one pass, where `clip_grad_value_` makes two
+    optimizer.step()
 
 
 def train_step(
@@ -77,15 +64,11 @@ def train_step(
     clip: float,
     sampling: float = 0,
 ) -> Tensor:
+    """A cross-entropy step in one process, on a batch that is already there."""
     optimizer.zero_grad()
-    with mixed_precision(images.regions.device):
-        loss = model.loss(images, captions, sampling)
-    loss.backward()
-    for parameter in model.parameters():
-        if parameter.grad is not None:
-            parameter.grad.clamp_(-clip, clip)  # one pass, where `clip_grad_value_` makes two
-    optimizer.step()
-    return loss.detach()
+    loss = model.backward(images, captions, sampling)
+    update(model, optimizer, clip)
+    return loss
 
 
 class Validation:
@@ -102,56 +85,74 @@ class Validation:
 
     def __call__(self, model: Captioner) -> float:
         beam, max_words = self.config.validation_beam, self.config.validation_max_words
-        found = decode(BeamSearch(model), self.loader, self.images, beam, max_words, keep=1)
+        own = np.arange(rank(), len(self.images), ranks())
+        found = decode(BeamSearch(model), self.loader, self.images[own], beam, max_words, keep=1)
         captions = Ragged.of([self.respell[word] for word in best[0].words] for best in found)
-        return float(self.cider(captions, np.arange(len(self.images))).mean())
+        score = self.cider(captions, own).sum() if len(own) else 0.0
+        return total(torch.tensor(score, dtype=torch.float64, device=model.device)).item() / len(
+            self.images
+        )
 
 
 def train(
-    model: Captioner,
-    loader: Loader,
+    objective: Objective,
     images: Indices,
     validate: Callable[[Captioner], float],
     config: TrainConfig,
     seed: int,
-    log: Callable[[dict[str, float]], None],
+    log: Callable[[dict[str, float]], None] = lambda _: None,
     progress: Callable[..., Iterable[Any]] = lambda batches, **_: batches,
-) -> dict[str, float]:
-    """Cross-entropy training. Leaves the model at its best epoch, and returns that epoch's log."""
-    model.start_from(word_frequencies(loader, images))
+    keeper: Keeper | None = None,
+) -> Progress:
+    """Leaves the model at its best epoch."""
+    model = objective.model
     optimizer = make_optimizer(model, config)
     if config.compile:
         model.compile_steps()
-    best: dict[str, float] = {}
-    for epoch in range(config.epochs):
+    at = keeper.restore(model, optimizer) if keeper else Progress()
+    for epoch in range(len(at.history), config.epochs):
         rng = np.random.default_rng([seed, epoch])
-        torch.manual_seed(int(rng.integers(2**63)))
-        for group in optimizer.param_groups:
-            group["lr"] = config.rate(epoch)
-
-        def load(part: Indices, rng: np.random.Generator = rng) -> tuple[ImageBatch, Packed]:
-            captions = loader.captions(part, config.captions_per_image, config.max_words, rng)
-            return to_device(loader.images(part), model.device), to_device(captions, model.device)
-
+        epoch_seed = int(rng.integers(2**63))
+        if rank() or not at.step:  # the first process resumes with its generator as it was
+            torch.manual_seed(epoch_seed + rank())
         parts = chunks(rng.permutation(images), config.images_per_batch)
+
+        def load(step: int, epoch: int = epoch, parts: list[Indices] = parts) -> tuple[Any, bool]:
+            own = parts[step][rank() :: ranks()]  # with none, it works on one and weighs nothing
+            rng = np.random.default_rng([seed, epoch, step, rank()])
+            return objective.load(own if len(own) else parts[step][:1], rng), len(own) > 0
+
         batches = progress(
-            prefetch(load, parts), total=len(parts), desc=f"epoch {epoch + 1} of {config.epochs}"
+            prefetch(load, range(at.step, len(parts))),
+            initial=at.step,
+            total=len(parts),
+            desc=f"epoch {epoch + 1} of {config.epochs}",
         )
-        model.train()
-        total = torch.zeros((), device=model.device)
-        for step, (batch, captions) in enumerate(batches, 1):
-            total += train_step(
-                model, optimizer, batch, captions, config.clip, config.sampling(epoch)
-            )
-            if step % CHECK_EVERY == 0 or step == len(parts):
+        objective.begin_epoch(epoch)
+        summed = torch.full((), float(at.loss), device=model.device)
+        for batch, counts in batches:
+            at.step += 1
+            warmth = min((epoch * len(parts) + at.step) / max(config.warm_up, 1), 1)
+            for group in optimizer.param_groups:
+                group["lr"] = config.rate(epoch) * warmth
+            optimizer.zero_grad()
+            loss, tokens = objective.backward(batch)
+            summed += average_gradients(model, loss, tokens * counts)
+            update(model, optimizer, config.clip)
+            if at.step % CHECK_EVERY == 0 or at.step == len(parts):
+                at.loss = summed.item()
                 require(
-                    math.isfinite(total.item()),
-                    f"the loss is not finite in epoch {epoch + 1}: lower train.learning_rate",
+                    math.isfinite(at.loss) and all(p.isfinite().all() for p in model.parameters()),
+                    f"the loss is not finite in epoch {epoch + 1}: lower the learning_rate",
                 )
-        record = {"epoch": epoch + 1, "loss": total.item() / len(parts), "CIDEr": validate(model)}
+                if keeper:
+                    keeper.save(model, optimizer, at, last=False)
+        record = {"epoch": epoch + 1, "loss": at.loss / len(parts), "CIDEr": validate(model)}
+        at.history, at.step, at.loss = [*at.history, record], 0, 0
+        if at.best is record:
+            at.weights = {name: value.clone() for name, value in model.state_dict().items()}
         log(record)
-        if not best or record["CIDEr"] > best["CIDEr"]:
-            best = record
-            weights = {name: value.clone() for name, value in model.state_dict().items()}
-    model.load_state_dict(weights)
-    return best
+    if keeper:
+        keeper.save(model, optimizer, at, last=True)
+    model.load_state_dict(at.weights)
+    return at

@@ -1,0 +1,60 @@
+"""The papers' ablations that only the `coco` profile runs unasked, as entries for `models`."""
+
+import json
+from collections.abc import MutableMapping
+from typing import Any
+
+COUNTS = (1, 2, 3, 5)  # of prototypes, in RAC's figure 3
+WITHOUT = {  # the rows of CNM's tables 3 and 4
+    "modules_no_attributes": {"attributes": []},
+    "modules_no_objects": {"objects": "none"},
+    "modules_no_detectors": {"attributes": [], "objects": "none"},
+    "modules_noisy_or": {"attributes": [], "objects": "noisy_or"},
+}
+
+
+def _copy(entry: Any, **changes: Any) -> dict[str, Any]:
+    copied: dict[str, Any] = json.loads(json.dumps(entry))  # plain, with no comments or anchors
+    return copied | changes
+
+
+def _on_common(**prototypes: Any) -> dict[str, Any]:
+    return {"beam": 5, "splits": ["common"]} | ({"prototypes": prototypes} if prototypes else {})
+
+
+def _rac(params: MutableMapping[str, Any]) -> None:
+    models, shared = params["models"], params["prototypes"]
+    base = models["analogy"]
+
+    def variant(name: str, **prototypes: Any) -> Any:
+        return models.setdefault(
+            name, _copy(base, prototypes=prototypes, systems={name: _on_common()})
+        )
+
+    for trained in COUNTS:
+        entry = (
+            base if trained == shared["count"] else variant(f"analogy_k{trained}", count=trained)
+        )
+        for given in COUNTS:
+            if given != trained:
+                entry["systems"].setdefault(f"analogy_k{trained}_{given}", _on_common(count=given))
+    random = variant("analogy_random", retriever="random")
+    random["systems"].setdefault(
+        "analogy_random_retrieved", _on_common(retriever=shared["retriever"])
+    )
+    base["systems"].setdefault("analogy_given_random", _on_common(retriever="random"))
+    for name, retriever in (("analogy_clip", "embed"), ("analogy_vse", "vse")):
+        if retriever != shared["retriever"]:
+            variant(name, retriever=retriever)
+    params["embed"]["backend"] = "open_clip"
+
+
+def add_ablations(params: MutableMapping[str, Any]) -> None:
+    """Edit params in place. Each ablation takes the settings of `analogy` or `modules` there."""
+    models = params["models"]
+    if "analogy" in models:
+        _rac(params)
+    for name, without in WITHOUT.items() if "modules" in models else ():
+        options = _copy(models["modules"].get("options", {}), **without)
+        systems = {name: {"beam": 1, "splits": ["standard"]}}
+        models.setdefault(name, _copy(models["modules"], options=options, systems=systems))

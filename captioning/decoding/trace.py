@@ -1,0 +1,44 @@
+"""What a model attended to as it said each word of a caption."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from captioning.models.base import Captioner
+from captioning.models.packing import ImageBatch, pack, to_device
+
+INITIAL = "initial estimate"
+
+
+@dataclass(frozen=True)
+class Trace:
+    """T words, M regions, Y entity pairs. Each row of weights sums to one."""
+
+    regions: NDArray[np.float32]  # [T, M]
+    pairs: list[
+        tuple[int, int]
+    ]  # for each pair: which of the image's prototypes, and its word's id
+    pair_weights: NDArray[np.float32]  # [T, Y]
+    modules: dict[str, NDArray[np.float32]]  # [T] for each module, and for the initial estimate
+
+
+@torch.no_grad()
+def trace(model: Captioner, image: ImageBatch, words: Sequence[int]) -> Trace:
+    """`image` is a batch of one."""
+    caption = to_device(pack([words], [0], 1)[0], model.device)
+    weights = model.eval().attention(to_device(image, model.device), caption)
+    found = {name: each.float().cpu().numpy() for name, each in weights.items()}
+    pairs: list[tuple[int, int]] = []
+    if "pairs" in found and (theirs := image.prototypes):
+        columns = theirs.captions.tokens.image, theirs.captions.targets
+        pairs = list(zip(*(column[theirs.entities].tolist() for column in columns), strict=True))
+    names = [*(name for name in model.lists if name != "object"), INITIAL]
+    return Trace(
+        found["regions"],
+        pairs,
+        found.get("pairs", found["regions"])[:, : len(pairs)],
+        dict(zip(names, found["modules"].T, strict=True)) if "modules" in found else {},
+    )

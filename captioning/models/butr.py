@@ -1,0 +1,189 @@
+"""BUTR (Nikolaus et al. 2019), which RAC calls UR: one model that both generates and ranks.
+
+B images, M regions, R rows, N tokens, H hidden units, A attention units, V words.
+
+The first LSTM reads the words alone. Its last state embeds the caption, and each of its states
+queries the regions for the second LSTM, which generates. There is no scheduled sampling, since the
+ranking loss needs the true caption.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from captioning.data.vocabulary import END
+from captioning.devices import mixed_precision
+from captioning.errors import at_least
+from captioning.models.base import Captioner, NetworkConfig, State
+from captioning.models.gradnorm import GradNorm
+from captioning.models.packing import ImageBatch, Layout, Packed, pack, to_device
+from captioning.models.recurrence import Dropout, Shared, attend, gate_map, lstm
+
+
+@dataclass(frozen=True)
+class ButrOptions:
+    margin: float = 0.2
+    alpha: float = 2.5  # how hard GradNorm pushes the task that lags
+
+    def __post_init__(self) -> None:
+        at_least(0, self, "margin", "alpha")
+
+
+@dataclass(frozen=True)
+class Memory:
+    regions: Tensor  # [B, M, H], in the joint space
+    mask: Tensor | None  # [B, M]
+    keys: Tensor  # [B, M, A]
+    gates: Tensor  # [B, M, 4H]: each region's term in the second LSTM
+
+
+def ranking_loss(similarity: Tensor, owner: Tensor, margin: float) -> Tensor:
+    """From the cosines [R, B]: hinges on the hardest other image, and the hardest other caption.
+
+    An image's own other captions are no negatives.
+    """
+    own = owner[:, None] == torch.arange(similarity.shape[1], device=owner.device)
+    matched = similarity.gather(1, owner[:, None])[:, 0]
+    others = similarity.masked_fill(own, -torch.inf)
+    hardest = torch.stack([others.amax(1), others.amax(0)[owner]])
+    return (margin + hardest - matched).relu().sum(0).mean()
+
+
+class Butr(Captioner):
+    Options = ButrOptions
+
+    def __init__(
+        self, network: NetworkConfig, words: int, width: int, options: ButrOptions
+    ) -> None:
+        super().__init__(network, words, width, options)
+        hidden = network.hidden
+        self.dropout = Dropout(network.dropout)
+        # What the two tasks share
+        self.embedding = nn.Embedding(words, network.embedding)
+        self.read_word = gate_map(network.embedding, hidden, bias=True)
+        self.read_state = gate_map(hidden, hidden)
+        self.project_region = nn.Linear(width, hidden)
+        # Ranking
+        self.project_caption = nn.Linear(hidden, hidden)
+        self.pool = nn.Linear(hidden, 1, bias=False)
+        # Generation
+        self.key = nn.Linear(hidden, network.attention)
+        self.query = nn.Linear(hidden, network.attention, bias=False)
+        self.score = nn.Linear(network.attention, 1, bias=False)
+        self.write_state = gate_map(hidden, hidden)
+        self.write_text = gate_map(hidden, hidden)
+        self.write_region = gate_map(hidden, hidden, bias=True)
+        self.output = nn.Linear(hidden, words)
+        self.balance = GradNorm(2, options.alpha)
+        self.lstm = lstm
+
+    def compile_steps(self) -> None:
+        self.lstm = torch.compile(lstm, dynamic=True)
+
+    def start_from(self, frequencies: Tensor) -> None:
+        self.output.bias.detach().copy_(frequencies.log())
+
+    def encode(self, images: ImageBatch) -> Memory:
+        regions = self.dropout(self.project_region(self.features(images)[0]))
+        return Memory(regions, images.mask, self.key(regions), self.write_region(regions))
+
+    def recur(self, inputs: Tensor, matrix: Tensor, sizes: list[int]) -> Tensor:
+        """An LSTM's states [N, H] over packed inputs. Neither LSTM feeds back into its inputs."""
+        recurrent, states = Shared(matrix), list[Tensor]()
+        cell = None
+        for gates in inputs.split(sizes):
+            if cell is not None:
+                gates, cell = recurrent(states[-1][: len(gates)]).add_(gates), cell[: len(gates)]
+            state, cell = self.lstm(gates, cell)
+            states.append(state)
+        return torch.cat(states)
+
+    def read(self, captions: Packed) -> Tensor:
+        gates = self.read_word(self.dropout(self.embedding(captions.inputs)))
+        return self.recur(gates, self.read_state.weight, captions.sizes)
+
+    def look(self, memory: Memory, layout: Layout, text: Tensor) -> tuple[Tensor, Tensor]:
+        """The second LSTM's input gates, and α."""
+        alpha = attend(self.query(text), memory.keys, self.score.weight[0], memory.mask, layout)
+        return layout.mix(alpha, memory.gates) + self.write_text(text), alpha
+
+    def write(self, memory: Memory, captions: Packed, text: Tensor) -> Tensor:
+        gates, _ = self.look(memory, captions.tokens, text)
+        states = self.recur(gates, self.write_state.weight, captions.sizes)
+        logits: Tensor = self.output(self.dropout(states))
+        return logits
+
+    def predict(self, memory: Memory, captions: Packed) -> Tensor:
+        return self.write(memory, captions, self.read(captions))
+
+    def attention(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
+        return {"regions": self.look(self.encode(images), captions.tokens, self.read(captions))[1]}
+
+    def image_vectors(self, memory: Memory) -> Tensor:
+        scores = self.pool(memory.regions).float()
+        if memory.mask is not None:
+            scores = scores.masked_fill(~memory.mask[..., None], -torch.inf)
+        return F.normalize((scores.softmax(1) * memory.regions).sum(1))
+
+    def caption_vectors(self, captions: Sequence[Sequence[int]]) -> Tensor:
+        targets = [[*words, END] for words in captions]
+        packed = to_device(pack(targets, np.arange(len(targets)), len(targets))[0], self.device)
+        vectors = F.normalize(self.project_caption(self.read(packed)[packed.last]))
+        return packed.rows.spread(vectors)[:, 0]
+
+    def cosines(self, memory: Memory, captions: Packed, text: Tensor) -> Tensor:
+        said = F.normalize(self.project_caption(text[captions.last]).float())
+        return (said @ self.image_vectors(memory).T).float()
+
+    def losses(self, images: ImageBatch, captions: Packed) -> tuple[Tensor, Tensor]:
+        """Of generation, and of ranking."""
+        memory, text = self.encode(images), self.read(captions)
+        generation = F.cross_entropy(self.write(memory, captions, text).float(), captions.targets)
+        similarity = self.cosines(memory, captions, text)
+        return generation, ranking_loss(similarity, captions.rows.image, self.options.margin)
+
+    def backward(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
+        with mixed_precision(images.regions.device):
+            losses = self.losses(images, captions)
+        layers = (self.embedding, self.read_word, self.read_state, self.project_region)
+        shared = [parameter for layer in layers for parameter in layer.parameters()]
+        self.balance.backward(losses, list(self.parameters()), shared)
+        return losses[0].detach()
+
+    def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
+        """Does a caption pick its own image out of the batch, and where did GradNorm end?"""
+        picked = self.cosines(self.encode(images), captions, self.read(captions)).argmax(1)
+        return {
+            "ranked_first": picked == captions.rows.image,
+            "ranked_first_by_chance": torch.full(picked.shape, 1 / captions.rows.images),
+            "ranking_weight": self.balance.weights[1:],
+        }
+
+    def tables(self) -> tuple[Tensor, Shared, Shared, Shared]:
+        layers = (self.read_state, self.write_state, self.output)
+        read, write, output = (Shared(layer.weight) for layer in layers)
+        return self.read_word(self.embedding.weight), read, write, output
+
+    def step(
+        self,
+        tables: tuple[Tensor, Shared, Shared, Shared],
+        memory: Memory,
+        layout: Layout,
+        words: Tensor,
+        state: State | None,
+        parents: Tensor | None,
+    ) -> tuple[Tensor, State]:
+        word_gates, read, write, output = tables
+        gates, c1, past, c2 = word_gates.index_select(0, words), None, None, None
+        if state is not None:
+            parts = read(state[0]), state[1], write(state[2]), state[3]
+            before, c1, past, c2 = (x if parents is None else x[parents] for x in parts)
+            gates += before
+        h1, c1 = self.lstm(gates, c1)
+        gates, _ = self.look(memory, layout, h1)
+        h2, c2 = self.lstm(gates if past is None else gates.add_(past), c2)
+        return output(h2).add_(self.output.bias), (h1, c1, h2, c2)

@@ -1,0 +1,70 @@
+"""The settings of the two phases of training."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from captioning.errors import at_least, fraction, require
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    epochs: int = 30
+    images_per_batch: int = 10
+    captions_per_image: int = 5
+    max_words: int = 16
+    learning_rate: float = 5e-4
+    beta1: float = 0.9  # Adam's
+    warm_up: int = 0  # steps over which the rate rises from zero
+    decay: float = 0.8
+    decay_every: int = 3
+    decay_after: int = 0  # epochs at the full rate, before those of `decay_every` are counted
+    clip: float = 0.1
+    sampling_step: float = 0.05
+    sampling_every: int = 5
+    sampling_max: float = 0.25
+    validation_images: int = 5000
+    validation_beam: int = 1
+    validation_max_words: int = 20
+    compile: bool = False
+    processes: int = 1
+    checkpoint_seconds: float = 300
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "epochs", "images_per_batch", "captions_per_image", "max_words")
+        at_least(
+            1, self, "decay_every", "sampling_every", "validation_beam", "validation_max_words"
+        )
+        at_least(1, self, "processes")
+        at_least(0, self, "warm_up", "decay_after", "checkpoint_seconds")
+        at_least(2, self, "validation_images")
+        fraction(self, "decay", "sampling_step", "sampling_max")
+        require(0 <= self.beta1 < 1, f"beta1 must be from 0 to below 1, not {self.beta1}")
+        require(self.learning_rate > 0, "learning_rate must be above 0")
+        require(self.clip > 0, "clip must be above 0")
+
+    def rate(self, epoch: int) -> float:
+        return self.learning_rate * self.decay ** (
+            max(epoch - self.decay_after, 0) // self.decay_every
+        )
+
+    def sampling(self, epoch: int) -> float:
+        return min(self.sampling_step * (epoch // self.sampling_every), self.sampling_max)
+
+
+@dataclass(frozen=True)
+class SelfCriticalConfig:
+    epochs: int = 20
+    learning_rate: float = 5e-5
+    samples: int = 5
+    baseline: Literal["greedy", "others"] = "greedy"  # or the mean reward of the other samples
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "epochs")
+        at_least(2 if self.baseline == "others" else 1, self, "samples")
+        require(self.learning_rate > 0, "learning_rate must be above 0")
+
+    def schedule(self, train: TrainConfig) -> TrainConfig:
+        """The rate is constant. Batches, clipping and validation are as in cross-entropy training."""
+        return replace(
+            train, epochs=self.epochs, learning_rate=self.learning_rate, decay=1, warm_up=0
+        )

@@ -1,0 +1,57 @@
+"""A CNM before training: its word lists and word vectors, from one split's training captions."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import nn
+
+from captioning.data.vocabulary import SPECIAL, Vocabulary
+from captioning.errors import require, some
+from captioning.language.vectors import word_vectors
+from captioning.models.base import WordLists
+
+log = logging.getLogger(__name__)
+
+
+def choose_lists(
+    derived: Mapping[str, list[str]], options: Any, vocabulary: Vocabulary
+) -> WordLists:
+    """The user's lists take their words first, so that no word has two modules."""
+    own: dict[str, list[str]] = {}
+    known, taken = set(vocabulary.words), set[str]()
+    for name, listed in options.word_lists.items():
+        words = dict.fromkeys(word.strip().lower() for word in listed)
+        require(taken.isdisjoint(words), f"word_lists has {some(taken & set(words))} in two lists")
+        if unknown := [word for word in words if word not in known]:
+            log.warning("word_lists.%s: the vocabulary lacks %s", name, some(unknown))
+        own[name] = [word for word in words if word in known]
+        require(own[name], f"word_lists.{name} has no word of the vocabulary")
+        taken.update(words)
+    sizes = {"object": options.object_words} | dict.fromkeys(
+        options.attributes, options.attribute_words
+    )
+    lists = {
+        name: [w for w in derived[name] if w not in taken][:n] for name, n in sizes.items()
+    } | own
+    require(
+        lists["object"] or options.objects == "none", "the training captions have no noun to detect"
+    )
+    if empty := [name for name, words in lists.items() if not words]:
+        log.warning(
+            "the training captions have no %s word, so there is no such module", some(empty)
+        )
+    return {name: vocabulary.encode(words) for name, words in lists.items() if words}
+
+
+def load_vectors(embedding: nn.Embedding, options: Any, vocabulary: Vocabulary) -> None:
+    """A word that has no vector keeps its random one, so that all models share a vocabulary."""
+    if options.vectors == "learned":
+        return
+    words = vocabulary.words[len(SPECIAL) :]
+    found = word_vectors(options.vectors, options.vectors_from, words, embedding.embedding_dim)
+    if missing := [word for word in words if word not in found]:
+        log.warning("%d words have no %s vector: %s", len(missing), options.vectors, some(missing))
+    for index, vector in zip(vocabulary.encode(found), found.values(), strict=True):
+        embedding.weight.detach()[index] = torch.tensor(vector)

@@ -1,0 +1,134 @@
+"""What the trainer can optimize: RAC's equations 2 and 3."""
+
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional as F
+
+from captioning.data.corpus import Ragged
+from captioning.data.loader import Indices, Loader
+from captioning.data.vocabulary import END
+from captioning.decoding.beam import ban
+from captioning.decoding.sampling import sample
+from captioning.devices import mixed_precision, send
+from captioning.models.base import Captioner
+from captioning.models.packing import ImageBatch, Layout, Packed, pack, to_device
+from captioning.training.cider import Cider, with_end
+from captioning.training.config import SelfCriticalConfig, TrainConfig
+
+
+class Objective(Protocol):
+    model: Captioner
+
+    def begin_epoch(self, epoch: int) -> None: ...
+
+    def load(self, images: Indices, rng: np.random.Generator) -> Any:
+        """A batch, on the model's device. This runs ahead, on a thread of its own."""
+
+    def backward(self, batch: Any) -> tuple[Tensor, int]:
+        """Set the gradients of a mean over tokens. Returns the figure to log, and the tokens."""
+
+
+def word_frequencies(loader: Loader, images: Indices) -> Tensor:
+    captions = loader.ids.take(loader.corpus.captions_of(images).values)
+    counts = np.bincount(captions.values, minlength=len(loader.vocabulary)) + 1
+    counts[END] += len(captions)
+    return torch.from_numpy(counts / counts.sum())
+
+
+class CrossEntropy:
+    """Equation 2, with whatever terms the model adds."""
+
+    def __init__(
+        self, model: Captioner, loader: Loader, images: Indices, config: TrainConfig
+    ) -> None:
+        self.model, self.loader, self.config, self.sampling = model, loader, config, 0.0
+        model.start_from(word_frequencies(loader, images))
+
+    def begin_epoch(self, epoch: int) -> None:
+        self.model.train().begin_epoch(epoch)
+        self.sampling = self.config.sampling(epoch)
+
+    def load(self, images: Indices, rng: np.random.Generator) -> tuple[ImageBatch, Packed]:
+        each, device = self.config.captions_per_image, self.model.device
+        captions = self.loader.captions(images, each, self.config.max_words, rng)
+        return to_device(self.loader.images(images), device), to_device(captions, device)
+
+    def backward(self, batch: tuple[ImageBatch, Packed]) -> tuple[Tensor, int]:
+        return self.model.backward(*batch, self.sampling), len(batch[1].targets)
+
+
+def advantages(rewards: NDArray[np.float64], baseline: str) -> NDArray[np.float64]:
+    """[images, samples]. With a greedy baseline, that caption's reward is the last column given."""
+    if baseline == "greedy":
+        return rewards[:, :-1] - rewards[:, -1:]
+    others: NDArray[np.float64] = (rewards.sum(1, keepdims=True) - rewards) / (rewards.shape[1] - 1)
+    return rewards - others
+
+
+def policy_loss(logits: Tensor, captions: Packed, advantage: Tensor) -> Tensor:
+    """-A log p of each token, under the very distribution that it was drawn from."""
+    logits = ban(logits.float().clone(), first=captions.sizes[0])
+    return (F.cross_entropy(logits, captions.targets, reduction="none") * advantage).mean()
+
+
+class SelfCritical:
+    """Equation 3 (Rennie et al. 2017). The reward is CIDEr-D, with the end token counted.
+
+    Dropout is off, so that the captions are drawn from the policy whose gradient is taken.
+    """
+
+    def __init__(
+        self,
+        model: Captioner,
+        loader: Loader,
+        images: Indices,
+        config: SelfCriticalConfig,
+        train: TrainConfig,
+    ) -> None:
+        self.model, self.loader, self.config, self.train = model, loader, config, train
+        self.place = np.full(len(loader.store), -1)
+        self.place[images] = np.arange(len(images))
+        rows, corpus = loader.corpus.captions_of(images), loader.corpus
+        # A word outside the vocabulary keeps an id of its own, as it does in the metric.
+        own = len(loader.vocabulary) + np.arange(len(corpus.spellings))
+        known = np.isin(corpus.spellings, loader.vocabulary.words)
+        ids = np.where(known, loader.vocabulary.encode(corpus.spellings), own)
+        said = corpus.words.take(rows.values)
+        self.cider = Cider(with_end(Ragged(ids[said.values], said.offsets), END), rows.lengths)
+
+    def begin_epoch(self, epoch: int) -> None:
+        self.model.eval().begin_epoch(self.train.epochs + epoch)
+
+    def load(self, images: Indices, rng: np.random.Generator) -> tuple[ImageBatch, Indices]:
+        return to_device(self.loader.images(images), self.model.device), images
+
+    def rewards(self, captions: list[list[int]], images: Indices) -> NDArray[np.float64]:
+        return self.cider(Ragged.of(captions), self.place[images])
+
+    def backward(self, batch: tuple[ImageBatch, Indices]) -> tuple[Tensor, int]:
+        """The figure to log is minus the samples' mean reward."""
+        (seen, images), model, config = batch, self.model, self.config
+        each, device = config.samples + (config.baseline == "greedy"), model.device
+        owners = np.repeat(np.arange(len(images)), each)
+        drawn = np.tile(np.arange(each) < config.samples, len(images))
+        with mixed_precision(device):
+            memory = model.encode(seen)
+            layout = to_device(Layout.of(owners, len(images)), device)
+            greedy = send(torch.from_numpy(~drawn), device)
+            captions = sample(model, memory, layout, greedy, self.train.validation_max_words)
+            rewards = self.rewards(captions, images[owners])
+            targets = [captions[row] for row in np.flatnonzero(drawn)]
+            packed, source = pack(targets, owners[drawn], len(images))
+            advantage = advantages(rewards.reshape(-1, each), config.baseline)
+            by_token = np.repeat(advantage.ravel(), [len(words) for words in targets])[source]
+            packed, weights = (
+                to_device(packed, device),
+                send(torch.tensor(by_token).float(), device),
+            )
+            loss = policy_loss(model.predict(memory, packed), packed, weights)
+        loss.backward()
+        return loss.new_full((), -rewards[drawn].mean()), len(source)
