@@ -10,6 +10,7 @@ from captioning.downloads import cache_folder, download_and_unpack
 from captioning.errors import CaptioningError, require
 
 GLOVE = "https://nlp.stanford.edu/data/glove.6B.zip"
+SPACY = "en_core_web_lg"  # in the md model, "two" and "three" are one vector
 
 type Vectors = dict[str, NDArray[np.float32]]
 
@@ -63,7 +64,7 @@ def spacy_vectors(model: str, words: Collection[str], size: int) -> Vectors:
 
 def word_vectors(backend: str, source: str | None, words: Collection[str], size: int) -> Vectors:
     if backend == "spacy":
-        found = spacy_vectors(source or "en_core_web_md", words, size)
+        found = spacy_vectors(source or SPACY, words, size)
     else:
         found = read_glove(Path(source) if source else fetch_glove(size), words, size)
     require(found, f"{source or backend} has a vector for none of the vocabulary's words")
