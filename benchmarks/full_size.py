@@ -15,7 +15,9 @@ from captioning.data.vocabulary import SPECIAL, Vocabulary
 from captioning.devices import keep_freed_memory
 from captioning.models.analogy import Analogy, AnalogyOptions
 from captioning.retrieval.prototypes import PrototypesConfig, select_prototypes
-from captioning.training.trainer import TrainConfig, Validation, train
+from captioning.training.config import TrainConfig
+from captioning.training.objectives import CrossEntropy
+from captioning.training.trainer import Validation, train
 
 SHARD, CLIP_WIDTH, ENTITIES = 1024, 512, 15
 
@@ -78,15 +80,8 @@ def training_memory(folder: Path) -> float:
     model.output.register_forward_hook(lambda *_: seen.append(own_memory()))
     config = TrainConfig(epochs=2, sampling_every=1)
     images = np.random.default_rng(0).permutation(len(loader.store))
-    train(
-        model,
-        loader,
-        images[:100],
-        Validation(loader, images[-100:], config),
-        config,
-        0,
-        lambda _: None,
-    )
+    objective = CrossEntropy(model, loader, images[:100], config)
+    train(objective, images[:100], Validation(loader, images[-100:], config), config, 0)
     return max(seen)
 
 

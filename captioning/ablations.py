@@ -5,7 +5,7 @@ from collections.abc import MutableMapping
 from typing import Any
 
 COUNTS = (1, 2, 3, 5)  # of prototypes, in RAC's figure 3
-WITHOUT = {  # the rows of CNM's tables 3 and 4
+WITHOUT: dict[str, dict[str, Any]] = {  # the rows of CNM's tables 3 and 4
     "modules_no_attributes": {"attributes": []},
     "modules_no_objects": {"objects": "none"},
     "modules_no_detectors": {"attributes": [], "objects": "none"},

@@ -101,7 +101,13 @@ def _check_fit(params: Params, plan: Plan) -> None:
     )
     require(params.evaluate.top <= params.decode.keep, "evaluate.top cannot exceed decode.keep")
     require(any(map(plan.on, params.splits)), "no system runs on any of the splits")
-    for split in params.splits:
+    first: dict[str, str] = {}
+    for split, settings in params.splits.items():
+        other = first.setdefault(settings.kind, split)
+        require(
+            plan.on(split) == plan.on(other),
+            f"{other} and {split} are averaged in the report, so they need the same systems and beams",
+        )
         for model, config in _prototypes(plan, split):
             require(
                 config.retriever != "grid" or params.regions.backend == "grid",

@@ -40,7 +40,7 @@ def test_a_fresh_clone_has_the_demos_values():
         (
             "regions.backend",
             "yolo",
-            "regions.backend is \"yolo\": input should be 'detectron2' or 'grid'",
+            "regions.backend is \"yolo\": input should be 'detectron2', 'grid' or 'imported'",
         ),
         ("regions.grid.cell", 3, "regions.grid.cell is not a setting; did you mean cells?"),
         (
@@ -60,6 +60,16 @@ def test_a_fresh_clone_has_the_demos_values():
         ("prototypes.retriever", "grid", "regions.backend must be too"),
         ("splits.common.pairs", ["blak_cat"], "splits.common: 'blak' is not a concept"),
         ("splits.common.pairs", [], "splits.common: pairs must be given"),
+        ("models.butr.train", {"epoch": 3}, "models.butr.train.epoch is not a setting"),
+        (
+            "models.updown.systems.updown.splits",
+            ["comon"],
+            "splits has comon, which is no split; did you",
+        ),
+        ("models.updown.systems.updown.rerank", "own", "updown does not rank captions"),
+        ("models.updown.systems.updown.prototypes", {"count": 1}, "updown reads none"),
+        ("models.analogy.systems.analogy.prototypes", {"count": 0}, "count must be at least 1"),
+        ("models.modules.options.attributes", ["taste"], "models.modules.options.attributes.0"),
         ("splits.a;b", {"kind": "standard"}, "'a;b' cannot be a name"),
     ],
 )

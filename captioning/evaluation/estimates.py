@@ -60,9 +60,9 @@ class Estimate:
         return Estimate(self.value - other.value, self.draws - other.draws)
 
 
-def average(estimates: Sequence[Estimate]) -> Estimate:
+def average(estimates: Sequence[Estimate], weights: Sequence[int] | None = None) -> Estimate:
     values, draws = zip(*((e.value, e.draws) for e in estimates), strict=True)
-    return Estimate(float(np.mean(values)), np.mean(draws, 0))
+    return Estimate(float(np.average(values, 0, weights)), np.average(draws, 0, weights))
 
 
 class Bootstrap:

@@ -1,35 +1,41 @@
-"""Do an image's prototypes mention the concepts that it shows? RAC's table 6."""
+"""Do an image's prototypes mention the concepts that it shows? RAC's tables 5 and 6."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from captioning.data.dataset import Captions
-from captioning.evaluation.recall import count_saying
-from captioning.language.cache import CachedParser
+from captioning.evaluation.estimates import Measure, mean_of_ratios
 from captioning.language.concepts import Pair, Target
 from captioning.language.tokens import pieces
 
 
 def concept_hits(
-    chosen: NDArray[np.int64],
-    captions: Captions,
-    images: NDArray[np.int64],
-    targets: Sequence[Target],
-    parser: CachedParser,
-) -> dict[str, dict[str, int]]:
-    """For each target: its images, and of those the ones whose prototypes have its words."""
-    matching = count_saying([captions.of(image) for image in images], targets, parser) > 0
-    hits = {}
-    for target, there in zip(targets, matching.T, strict=True):
-        said = [
-            {piece for row in rows[rows >= 0] for piece, _ in pieces(captions.texts[row])}
-            for rows in chosen[images[there]]
-        ]
-        parts = {"noun": target.noun, "other": target.other} if isinstance(target, Pair) else {}
-        counts = {
-            name: sum(map(part.may_be_in, said)) for name, part in {**parts, "all": target}.items()
-        }
-        hits[target.name] = {"images": len(said), **counts}
-    return hits
+    prototypes: Sequence[Sequence[str]], present: NDArray[np.bool_], targets: Sequence[Target]
+) -> dict[str, Measure]:
+    """Of the images that show a target, the share whose prototypes have its noun, its other word, and all.
+
+    `prototypes` has each image's prototype captions, and `present` is [images, targets].
+    """
+    said = [{piece for text in texts for piece, _ in pieces(text)} for texts in prototypes]
+    pairs = {column: t for column, t in enumerate(targets) if isinstance(t, Pair)}
+    parts: dict[str, dict[int, Target]] = {
+        "all": dict(enumerate(targets)),
+        "noun": {column: pair.noun for column, pair in pairs.items()},
+        "other": {column: pair.other for column, pair in pairs.items()},
+        "verb": {c: pair.other for c, pair in pairs.items() if pair.other.pos == "VERB"},
+        "adjective": {c: pair.other for c, pair in pairs.items() if pair.other.pos == "ADJ"},
+    }
+    measures = {}
+    for part, wanted in parts.items():
+        there = present[:, list(wanted)]
+        hit = there & np.array(
+            [[t.may_be_in(words) for t in wanted.values()] for words in said], bool
+        )
+        if wanted:
+            measures[f"hits/{part}"] = mean_of_ratios(hit, there)
+        for place, column in enumerate(wanted if part in ("all", "noun", "other") else ()):
+            measures[f"hits/{part}/{targets[column].name}"] = mean_of_ratios(
+                hit[:, place], there[:, place]
+            )
+    return measures

@@ -13,10 +13,12 @@ from captioning.evaluation.diversity import diversity
 from captioning.evaluation.estimates import Bootstrap, Measure
 from captioning.evaluation.files import ByImage
 from captioning.evaluation.graphs import graph_f
+from captioning.evaluation.hits import concept_hits
 from captioning.evaluation.java import java_version
 from captioning.evaluation.recall import count_saying, recall
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.spice import prepare_spice, spice
+from captioning.evaluation.word_counts import word_counts
 from captioning.language.cache import CachedParser
 from captioning.language.concepts import Target
 from captioning.language.parsers import ParseConfig
@@ -49,6 +51,14 @@ class EvaluateConfig:
             prepare_spice(self.corenlp)
         elif needing := sorted(TOKENIZED.intersection(self.metrics)):
             java_version(f"scoring with {', '.join(needing)}")
+
+
+@dataclass(frozen=True)
+class Analyses:
+    """What only the pipeline knows of its systems, for the papers' further tables."""
+
+    prototypes: Mapping[str, ByImage]  # for each system that has them, their captions
+    word_lists: Mapping[str, Sequence[str]]
 
 
 def _images(systems: Mapping[str, ByImage], references: ByImage) -> list[str]:
@@ -109,15 +119,21 @@ def score_systems(
     config: EvaluateConfig,
     parse: ParseConfig,
     seed: int = 0,
+    analyses: Analyses | None = None,
 ) -> dict[str, Scores]:
     """Score systems on the same images and the same bootstrap draws, so that differences pair up."""
     images = _images(systems, references)
     truths = [references[image] for image in images]
     ranked = [[results[image][: config.top] for image in images] for results in systems.values()]
     for name, lists in zip(systems, ranked, strict=True):
-        _warn(name, lists, config, bool(targets))
+        if not analyses:  # the pipeline's greedy systems have one caption by design
+            _warn(name, lists, config, bool(targets))
     wanted, parser = set(config.metrics), CachedParser(parse)
     found: dict[str, Measures] = {}
+    more: Measures = [
+        word_counts([captions[0] for captions in lists], analyses.word_lists) if analyses else {}
+        for lists in ranked
+    ]
     pairs: list[dict[str, dict[str, int]]] = [{} for _ in systems]
     with ThreadPoolExecutor() as pool:  # the JVMs work while Python does
         running = {}
@@ -139,6 +155,9 @@ def score_systems(
                 log.warning("no reference says %s, so recall leaves that out", some(absent))
             said = [count_saying(lists, targets, parser) for lists in ranked]
             found["recall"] = [recall(counts, matching, targets, config.top) for counts in said]
+            for name, further in zip(systems, more, strict=True):
+                if analyses and (given := analyses.prototypes.get(name)):
+                    further |= concept_hits([given[i] for i in images], matching > 0, targets)
             for counts, own in zip(said, pairs, strict=True):
                 for target, there, hit in zip(targets, matching.T > 0, counts.T > 0, strict=True):
                     own[target.name] = {
@@ -150,6 +169,7 @@ def score_systems(
     scores = {}
     for index, name in enumerate(systems):
         measures = {k: v for m in METRICS if m in found for k, v in found[m][index].items()}
+        measures |= more[index]
         scores[name] = Scores(
             len(images), {k: bootstrap(v) for k, v in measures.items()}, pairs[index]
         )

@@ -1,51 +1,93 @@
 """Pictures with their captions. Git ignores these: photographs have licences of their own."""
 
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import numpy as np
+from PIL import Image
 
-from captioning.data.chosen import read_prototypes
-from captioning.data.dataset import read_captions, read_images
+from captioning.artifacts import atomic, write_text
+from captioning.data.dataset import Captions, read_captions, read_images
 from captioning.data.location import PrepareConfig
 from captioning.layout import DATASET, SplitFiles
 from captioning.reporting.markdown import escape, page, table
-from captioning.reporting.run import Run
+from captioning.reporting.pictures import draw_example
+from captioning.reporting.run import Run, SplitRun
+from captioning.reporting.traces import Tracer, spaced
 from captioning.settings import load_settings
 from captioning.textfiles import read_json
 from captioning.vision.images import load_image
 
 SIDE = 256
+DRAWN = 3  # of a split's images, for each of these systems:
+EXPLAINED = ("analogy", "modules")
+
+type Pictures = Callable[[int], Image.Image]
+
+
+def _example(tracer: Tracer, place: int, picture: Pictures, captions: Captions, path: Path) -> None:
+    image, loader, (words, found) = tracer.images[place], tracer.loader, tracer(place)
+    shown = [(picture(image), " ".join(words))]
+    if loader.prototypes is not None:
+        rows = [row for row in loader.prototypes[image] if row >= 0]
+        shown += [(picture(captions.images[row]), captions.texts[row]) for row in rows]
+    sources = {
+        f"{loader.vocabulary.words[word]} ({index + 1})": found.pair_weights[:, column]
+        for column, (index, word) in enumerate(found.pairs)
+    } or found.modules
+    notes = [
+        max(((weights[t], name) for name, weights in sources.items()), default=None)
+        for t in range(len(words))
+    ]
+    texts = [f"{note[1]} {note[0]:.0%}" if note else "" for note in notes]
+    draw_example(
+        shown, loader.store[image].boxes, list(zip(words, found.regions, texts, strict=True)), path
+    )
+
+
+def _section(run: Run, split: SplitRun, count: int, picture: Pictures, out: Path) -> Iterator[str]:
+    files, scored = SplitFiles(split.name), split.split.part(run.part)
+    ids, captions, places = (
+        read_images(DATASET).ids,
+        read_captions(DATASET),
+        spaced(len(scored), count),
+    )
+    results = {
+        name: read_json(files.captions(model, name)) for name, (model, _) in split.systems.items()
+    }
+    tracers = {name: Tracer(run, split, name) for name in EXPLAINED if name in split.systems}
+    yield f"## {split.name}"
+    for place in places:
+        image = int(scored[place])
+        with atomic(out / f"{image}.jpg") as scratch:
+            picture(image).save(scratch, "JPEG", quality=90)
+        rows = [[name, entries[place]["caption"]] for name, entries in results.items()]
+        rows += [["reference", text] for text in captions.of(image)]
+        if "analogy" in tracers and (chosen := tracers["analogy"].loader.prototypes) is not None:
+            rows += [
+                ["prototype for analogy", captions.texts[row]] for row in chosen[image] if row >= 0
+            ]
+        yield f"![{escape(ids[image])}]({image}.jpg)"
+        yield table(["From", "Caption"], rows, labels=2)
+        for name, tracer in tracers.items() if place in places[:DRAWN] else ():
+            file = f"{split.name}-{name}-{image}.jpg"
+            _example(tracer, place, picture, captions, out / file)
+            yield f"![What {name} attended to]({file})"
 
 
 def write_gallery(run: Run, count: int, out: Path) -> None:
-    images, captions = read_images(DATASET), read_captions(DATASET)
-    root = load_settings(PrepareConfig, run.params["prepare"], "prepare").root(DATASET)
-    out.mkdir(parents=True, exist_ok=True)
+    files = read_images(DATASET).files
+    config = load_settings(PrepareConfig, run.params["prepare"], "prepare")
+
+    def picture(image: int) -> Image.Image:
+        loaded = load_image(config.root(DATASET) / files[image])
+        loaded.thumbnail((SIDE, SIDE))
+        return loaded
+
     blocks = [
         f"# Gallery: {run.params['profile']}",
-        f"Evenly spaced {run.part} images, not chosen by hand.",
+        f"Evenly spaced {run.part} images, not chosen by hand. Under a word's picture stands what it "
+        "attended to most: a prototype's word, with that prototype's number, or a module.",
     ]
-    for split in run.splits:
-        files, scored = SplitFiles(split.name), split.split.part(run.part)
-        results = {
-            name: read_json(files.captions(model, name)) for name, (model, _) in run.systems.items()
-        }
-        prototypes = {model: read_prototypes(files.prototypes(model)) for model in run.models}
-        blocks.append(f"## {split.name}")
-        for place in np.unique(np.linspace(0, len(scored) - 1, count).astype(int)):
-            image = int(scored[place])
-            picture = load_image(root / images.files[image])
-            picture.thumbnail((SIDE, SIDE))
-            picture.save(out / f"{image}.jpg", quality=90)
-            rows = [[name, entries[place]["caption"]] for name, entries in results.items()]
-            rows += [["reference", text] for text in captions.of(image)]
-            for model, chosen in prototypes.items():
-                found = () if chosen is None else chosen[image]
-                rows += [
-                    [f"prototype for {model}", captions.texts[row]] for row in found if row >= 0
-                ]
-            blocks += [
-                f"![{escape(images.ids[image])}]({image}.jpg)",
-                table(["From", "Caption"], rows, labels=2),
-            ]
-    (out / "README.md").write_text(page(*blocks), encoding="utf-8")
+    for split in run.splits if count and config.pictures else ():
+        blocks += _section(run, split, count, picture, out)
+    write_text(out / "README.md", page(*blocks))

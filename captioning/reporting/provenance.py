@@ -15,7 +15,9 @@ CREDITS = {
     "scenes": "generated scenes, with captions from templates",
     "flickr8k": "Flickr8k (Hodosh, Young and Hockenmaier 2013)",
     "coco": "COCO 2014 (Lin et al. 2014), with the lists of Karpathy and Fei-Fei (2015)",
+    "own": "your own",
 }
+OWN = ("options", "network", "prototypes", "train")  # a model's own settings
 
 
 def _listed(values: Mapping[str, Any], *without: str) -> str:
@@ -24,11 +26,16 @@ def _listed(values: Mapping[str, Any], *without: str) -> str:
 
 def provenance(run: Run) -> list[str]:
     lists, data = read_table(DATASET / "lists.parquet", "lists")
-    store, model = RegionStore(REGIONS), next(iter(run.splits[0].models.values()))
+    store, params = RegionStore(REGIONS), run.params
     embeddings, vse = (
         EMBED / "images.parquet",
         SplitFiles(run.splits[0].name).vse / "images.parquet",
     )
+    rewarded = {
+        _listed(model["training"]["self_critical"])
+        for split in run.splits
+        for model in split.self_critical.values()
+    }
     rows: list[list[Any]] = [
         ["Data", f"{CREDITS[data['dataset']]}; {len(lists):,} images"],
         *(["Left out", f"{reason}: {len(names)}"] for reason, names in data["left_out"].items()),
@@ -43,9 +50,15 @@ def provenance(run: Run) -> list[str]:
             _listed(read_header(embeddings, "embeddings")) if embeddings.exists() else None,
         ],
         ["VSE", _listed(run.params["vse"]) if vse.exists() else None],
-        ["Network", _listed(model["network"])],
-        ["Training", _listed(model["training"]["config"])],
-        ["Seed", model["training"]["seed"]],
+        ["Network", _listed(params["network"])],
+        ["Training", _listed(params["train"], "checkpoint_seconds")],
+        *(["Self-critical training", text] for text in sorted(rewarded)),
+        *(
+            [name, "; ".join(f"{key}: {_listed(values)}" for key, values in own.items())]
+            for name, entry in run.plan.models.items()
+            if (own := {key: values for key in OWN if (values := getattr(entry, key))})
+        ),
+        ["Seed", params["seed"]],
     ]
     sizes = [
         [
@@ -77,7 +90,7 @@ def provenance(run: Run) -> list[str]:
 def time_page(run: Run) -> str:
     """Apart from the other pages and no output of DVC's, since it differs from run to run."""
     splits = [split.name for split in run.splits]
-    current = {"", *splits, *(f"{split}-{model}" for split in splits for model in run.models)}
+    current = {"", *splits, *(f"{split}-{model}" for split in splits for model in run.plan.models)}
     paths = sorted(TIMES.glob("*.json"), key=lambda path: path.stat().st_mtime)
     records = {
         path.stem: read_json(path)

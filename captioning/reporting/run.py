@@ -1,18 +1,28 @@
 """All that a report says, gathered from a finished run's artifacts."""
 
+from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 
-from captioning.artifacts import HEADER_KEY, Header, check_header, read_header, read_table
+from captioning.artifacts import (
+    HEADER_KEY,
+    Header,
+    check_header,
+    damaged,
+    read_header,
+    read_table,
+    reading,
+)
 from captioning.data.split import Split
 from captioning.errors import at_least
-from captioning.evaluation.estimates import average
+from captioning.evaluation.estimates import Estimate, average
 from captioning.evaluation.scores import Scores, read_scores
 from captioning.layout import SplitFiles
-from captioning.models.entry import ModelConfig, SystemConfig
-from captioning.settings import load_settings
+from captioning.models.entry import SystemConfig
+from captioning.plan import Plan
 
 KINDS = ("standard", "common", "rare")
 
@@ -25,37 +35,66 @@ class ReportConfig:
         at_least(0, self, "gallery")
 
 
+def _checkpoint(path: Path) -> Header:
+    try:
+        with reading(path), safe_open(path, "numpy") as file:
+            return check_header(file.metadata()[HEADER_KEY], "captioner", path)
+    except SafetensorError as error:
+        raise damaged(path, error) from None
+
+
 @dataclass(frozen=True)
 class SplitRun:
     name: str
     split: Split
     words: int
     entities: Header
+    systems: dict[str, tuple[str, SystemConfig]]  # each with its model's name
     models: dict[str, Header]
+    self_critical: dict[str, Header]
     scores: dict[str, Scores]
     scoring: Header
 
     @classmethod
-    def read(cls, name: str, models: list[str]) -> Self:
-        files, headers = SplitFiles(name), {}
-        for model in models:
-            path = files.checkpoint(model)
-            with safe_open(path, "numpy") as file:
-                headers[model] = check_header(file.metadata()[HEADER_KEY], "captioner", path)
+    def read(cls, name: str, plan: Plan) -> Self:
+        files, systems = SplitFiles(name), plan.on(name)
+        models = dict.fromkeys(model for model, _ in systems.values())
         return cls(
             name,
             Split.read(files.split),
             len(read_table(files.vocabulary, "vocabulary")[0]),
             read_header(files.entities / "entities.parquet", "entities"),
-            headers,
+            systems,
+            {model: _checkpoint(files.checkpoint(model)) for model in models},
+            {
+                model: _checkpoint(files.checkpoint(model, self_critical=True))
+                for model in models
+                if plan.is_self_critical(name, model)
+            },
             *read_scores(files.scores),
         )
 
+    @property
+    def kind(self) -> str:
+        return str(self.split.made_by["kind"])
 
-def _pooled(groups: list[Scores]) -> Scores:
-    """The mean over groups. A group counts in the mean of a breakdown's row only if it has it."""
-    names = dict.fromkeys(name for scores in groups for name in scores.estimates)
-    estimates = {n: average([s.estimates[n] for s in groups if n in s.estimates]) for n in names}
+
+def pooled(groups: list[Scores], categories: dict[str, str]) -> Scores:
+    """The mean over groups; for recall and false alarms, over all their pairs alike."""
+
+    def weight(scores: Scores, name: str) -> int:
+        metric, *breakdown = name.split("/")
+        pairs = [pair for pair in scores.pairs if f"{metric}/pair/{pair}" in scores.estimates]
+        if breakdown[:1] == ["category"]:
+            return Counter(map(categories.get, pairs))[breakdown[1]]
+        return 1 if breakdown else max(len(pairs), 1)
+
+    estimates = {}
+    for name in dict.fromkeys(name for scores in groups for name in scores.estimates):
+        having = [scores for scores in groups if name in scores.estimates]
+        estimates[name] = average(
+            [s.estimates[name] for s in having], [weight(s, name) for s in having]
+        )
     pairs = {name: counts for scores in groups for name, counts in scores.pairs.items()}
     return Scores(sum(scores.images for scores in groups), estimates, pairs)
 
@@ -63,28 +102,44 @@ def _pooled(groups: list[Scores]) -> Scores:
 @dataclass(frozen=True)
 class Run:
     params: dict[str, Any]
-    models: dict[str, ModelConfig]
-    splits: list[SplitRun]
+    plan: Plan
+    splits: list[SplitRun]  # those on which some system runs
     results: dict[str, dict[str, Scores]]  # by kind of split, then by system
 
     @classmethod
     def read(cls, params: dict[str, Any]) -> Self:
-        models = load_settings(dict[str, ModelConfig], params["models"], "models")
-        splits = [SplitRun.read(name, list(models)) for name in params["splits"]]
+        plan = Plan(params)
+        splits = [SplitRun.read(name, plan) for name in params["splits"] if plan.on(name)]
+        categories = {k: v for run in splits for k, v in run.scoring["categories"].items()}
         results = {}
         for kind in KINDS:
-            if groups := [run.scores for run in splits if run.split.made_by["kind"] == kind]:
-                results[kind] = {name: _pooled([g[name] for g in groups]) for name in groups[0]}
-        return cls(params, models, splits, results)
+            if groups := [run.scores for run in splits if run.kind == kind]:
+                results[kind] = {n: pooled([g[n] for g in groups], categories) for n in groups[0]}
+        return cls(params, plan, splits, results)
+
+    def first(self, kind: str) -> SplitRun | None:
+        """Splits of one kind have the same systems."""
+        return next((split for split in self.splits if split.kind == kind), None)
+
+    def systems(self, kind: str) -> dict[str, tuple[str, SystemConfig]]:
+        split = self.first(kind)
+        return split.systems if split else {}
+
+    def estimate(self, kind: str, system: str, metric: str) -> Estimate | None:
+        scores = self.results.get(kind, {}).get(system)
+        return scores.estimates.get(self.metric(metric)) if scores else None
+
+    def metric(self, name: str) -> str:
+        """`R` is recall at this run's K, and `graph` whichever scene-graph F-score it has."""
+        scored = self.splits[0].scores.values()
+        graph = "SPICE" if any("SPICE" in scores.estimates for scores in scored) else "GraphF"
+        if name.startswith("graph"):
+            return graph + name.removeprefix("graph")
+        return self.recall + name[1:] if name.split("/")[0] == "R" else name
 
     @property
-    def systems(self) -> dict[str, tuple[str, SystemConfig]]:
-        """Each system's model and settings. The first is the baseline."""
-        return {
-            name: (model, system)
-            for model, entry in self.models.items()
-            for name, system in entry.systems.items()
-        }
+    def dataset(self) -> str:
+        return str(self.params["prepare"]["dataset"])
 
     @property
     def part(self) -> str:

@@ -101,7 +101,7 @@ def select_prototypes(
     predicted = Ragged.of([numbers[lemma] for lemma in image] for image in entities)
     search = Neighbours(vectors, digests, pool, config.duplicate_similarity)
     chosen = np.full((len(vectors), config.count), -1)
-    for part in tqdm(chunks(queries, BATCH), "prototypes", mininterval=2):
+    for part in tqdm(chunks(queries, BATCH), "prototypes", mininterval=2, delay=2):
         chosen[part] = cover(
             corpus, search(part, config.neighbours), predicted.take(part), config.count
         )

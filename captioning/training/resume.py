@@ -66,7 +66,7 @@ class Resume:
             torch.set_rng_state(tensors["random.cpu"])
             if "random.cuda" in tensors and model.device.type == "cuda":
                 torch.cuda.set_rng_state(tensors["random.cuda"], model.device)
-        at = Progress(**made_by | {"weights": _under("best.", tensors)})
+        at = replace(Progress(**made_by), weights=_under("best.", tensors))
         log.warning("resuming after %d epochs and %d steps", len(at.history), at.step)
         return at
 

@@ -15,7 +15,7 @@ from torch import nn
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from captioning.artifacts import read_table
+from captioning.artifacts import read_table, write_text
 from captioning.errors import at_least, require
 from captioning.vision.detector import build_detector, pool_boxes, read_config
 from captioning.vision.images import load_image
@@ -96,4 +96,4 @@ def train_detector(
             schedule.step()
     made_by = {**asdict(config), "classes": kinds}
     write_weights(out / "model.safetensors", model.state_dict(), "detector", made_by)
-    (out / "config.yaml").write_text(cfg.dump(), encoding="utf-8")
+    write_text(out / "config.yaml", cfg.dump())

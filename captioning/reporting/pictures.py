@@ -1,0 +1,62 @@
+"""A query with its prototypes, and what each word of its caption attended to. RAC's figure 5."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from textwrap import fill
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+from PIL import Image
+
+from captioning.reporting.plots import save
+
+ACROSS = 8
+
+
+def lit(
+    picture: Image.Image, boxes: NDArray[np.floating], weights: NDArray[np.floating]
+) -> NDArray[np.uint8]:
+    """The picture, darkened where little attention falls."""
+    pixels = np.asarray(picture, float)
+    y, x = ((np.arange(size) + 0.5) / size for size in pixels.shape[:2])
+    left, top, right, bottom = boxes.T[..., None]
+    light = (weights[:, None] * ((top <= y) & (y < bottom))).T @ ((left <= x) & (x < right))
+    shaded: NDArray[np.uint8] = (
+        pixels * (0.2 + 0.8 * light / max(light.max(), 1e-9))[..., None]
+    ).astype(np.uint8)
+    return shaded
+
+
+def _show(axes: Axes, picture: Image.Image | NDArray[np.uint8], title: str, note: str) -> None:
+    axes.imshow(picture)
+    axes.set(xticks=[], yticks=[], frame_on=False)
+    axes.set_title(title, fontsize=10, parse_math=False)
+    axes.set_xlabel(note, fontsize=8, parse_math=False)
+
+
+def draw_example(
+    pictures: Sequence[tuple[Image.Image, str]],
+    boxes: NDArray[np.floating],
+    words: Sequence[tuple[str, NDArray[np.floating], str]],
+    path: Path,
+) -> None:
+    """`pictures` is the query and then its prototypes. A word has its region weights, and a note."""
+    rows = -(-len(words) // ACROSS)
+    figure = Figure((10, 2.9 + 1.65 * rows), layout="constrained")
+    halves = figure.add_gridspec(2, 1, height_ratios=[2.9, 1.65 * rows])
+    above, below = (figure.add_subfigure(halves[row]) for row in (0, 1))
+    for index, (picture, caption) in enumerate(pictures):
+        axes = above.add_subplot(1, max(len(pictures), 4), index + 1)
+        _show(
+            axes,
+            picture,
+            f"prototype {index}" if index else "query",
+            fill(caption, 36, max_lines=3),
+        )
+    for index, (word, weights, note) in enumerate(words, 1):
+        _show(
+            below.add_subplot(rows, ACROSS, index), lit(pictures[0][0], boxes, weights), word, note
+        )
+    save(figure, path, grid=None)
