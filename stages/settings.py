@@ -1,6 +1,6 @@
 """Check params.yaml and the tools that it calls for."""
 
-from captioning.devices import pick_device
+from captioning.doctor import check_needs
 from captioning.fingerprints import write_fingerprints
 from captioning.params import check_params
 from captioning.plan import Plan
@@ -9,8 +9,7 @@ from stages.common import params, run
 
 def main() -> None:
     checked = check_params(params())
-    checked.evaluate.check_tools()
-    pick_device(checked.device)
+    check_needs(checked)
     write_fingerprints(checked, Plan(params()))
 
 
