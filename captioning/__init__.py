@@ -5,15 +5,18 @@ The names in `__all__` are the public Python API. The modules below are the pipe
 
 import ctypes
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from captioning.errors import CaptioningError
+from captioning.extras import naming_extras
 
 if TYPE_CHECKING:
     from captioning.evaluation.api import compare, score
+    from captioning.exported.system import load
 
-__all__ = ["CaptioningError", "compare", "score"]
+__all__ = ["CaptioningError", "compare", "load", "score"]
 
 # In a conda environment, pip's pyarrow would load the system's C++ runtime, and conda's torch then
 # fails to import if that is older than the environment's. So load the environment's first.
@@ -25,6 +28,6 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `captioning --help` is quick and a model needs only torch."""
     if name not in __all__:
         raise AttributeError(f"module 'captioning' has no attribute {name!r}")
-    from captioning.evaluation import api
-
-    return getattr(api, name)
+    module = "exported.system" if name == "load" else "evaluation.api"
+    with naming_extras():
+        return getattr(import_module(f"captioning.{module}"), name)

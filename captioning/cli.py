@@ -8,6 +8,7 @@ from typing import Any
 
 from captioning import commands as families
 from captioning.exits import plain_errors
+from captioning.extras import naming_extras
 
 
 def make_parser() -> ArgumentParser:
@@ -28,5 +29,5 @@ def make_parser() -> ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     args = make_parser().parse_args(argv)
-    with plain_errors():
+    with plain_errors(), naming_extras():
         args.run(args)

@@ -14,14 +14,18 @@ from captioning.errors import CaptioningError, require
 MAX_PIXELS = 80_000_000
 
 
+def check_size(image: Image.Image) -> None:
+    require(
+        image.width * image.height <= MAX_PIXELS,
+        f"it has {image.width}×{image.height} pixels, and the limit is {MAX_PIXELS:,}",
+    )
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as file:
-            require(
-                file.width * file.height <= MAX_PIXELS,
-                f"it has {file.width}×{file.height} pixels, and the limit is {MAX_PIXELS:,}",
-            )
+            check_size(file)
             yield file
     except Image.DecompressionBombError:  # Pillow's own limit, which is higher
         raise CaptioningError(

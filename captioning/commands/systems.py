@@ -1,0 +1,59 @@
+"""Taking a trained system out of its workspace, and captioning new pictures with it."""
+
+import os
+import shlex
+from argparse import BooleanOptionalAction, Namespace
+from pathlib import Path
+
+from captioning.commands import AddCommand
+from captioning.errors import require
+
+
+def _quiet() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # one for each file that is loaded
+
+
+def _export(args: Namespace) -> None:
+    _quiet()
+    from captioning.exported.writing import export
+
+    split = export(args.workspace, args.system, args.out, args.split)
+    print(f"Exported {args.system}, as trained on the split {split}. Next:")
+    print(f"  captioning caption PICTURE --model {shlex.quote(str(args.out))}")
+
+
+def _caption(args: Namespace) -> None:
+    _quiet()
+    from captioning.exported.pictures import list_pictures
+
+    require(  # `--explain *.jpg` must not write over a picture
+        args.explain is None or args.explain.suffix.lower() in (".html", ".htm"),
+        f"--explain takes the name of an .html file to write, not {args.explain}",
+    )
+    pictures = list_pictures(args.images)
+    from captioning.exported.output import write_captions
+    from captioning.exported.system import load
+
+    system = load(args.model, args.device)
+    write_captions(system, pictures, args.top, args.rerank, args.json, args.explain)
+
+
+def register(command: AddCommand) -> None:
+    add = command("export", _export, "write a trained system as one folder").add_argument
+    add("system", metavar="SYSTEM", help="its name in params.yaml, such as analogy")
+    add("out", type=Path, metavar="DIR", help="the folder to make")
+    add("--split", metavar="NAME", help="the split it was trained on (default: the standard one)")
+    add("--workspace", type=Path, default=Path(), metavar="DIR", help="(default: this folder)")
+
+    add = command("caption", _caption, "caption pictures with an exported system").add_argument
+    add("images", type=Path, nargs="+", metavar="IMAGE", help="files, or folders of pictures")
+    add("--model", type=Path, required=True, metavar="DIR", help="what `captioning export` wrote")
+    add("--top", type=int, default=1, metavar="K", help="captions for each picture (default: 1)")
+    add(
+        "--rerank",
+        action=BooleanOptionalAction,
+        help="sort a wide beam by its match with the picture (default: as the system does)",
+    )
+    add("--json", action="store_true", help="print COCO results, which `captioning score` reads")
+    add("--explain", type=Path, metavar="OUT.html", help="write a page on what each word drew on")
+    add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: auto)")

@@ -1,0 +1,66 @@
+"""An export's settings, and where its other files are. Every path is relative to its folder."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from captioning.artifacts import write_json
+from captioning.decoding.systems import DecodeConfig
+from captioning.errors import require
+from captioning.retrieval.prototypes import PrototypesConfig
+from captioning.settings import load_settings
+from captioning.textfiles import read_json
+from captioning.vision.embedders import EmbedConfig
+from captioning.vision.regions import RegionsConfig
+
+KIND, VERSION = "captioning export", 1
+
+SETTINGS = "system.json"
+MODEL = "model.safetensors"
+VOCABULARY = "vocabulary.parquet"
+VSE = "vse.safetensors"
+EXTRACTOR = "extractor"
+EMBEDDER = "embedder"
+INDEX = "index"
+
+
+@dataclass(frozen=True)
+class Ranking:
+    by: Literal["embed", "vse", "own"]
+    beam: int
+    by_default: bool
+
+
+@dataclass(frozen=True)
+class Manifest:
+    system: str
+    split: str
+    beam: int
+    ranking: Ranking | None
+    decode: DecodeConfig
+    regions: RegionsConfig
+    embed: EmbedConfig
+    prototypes: PrototypesConfig | None
+    entities: int  # how many are predicted for an image
+    seed: int
+    numbered: bool  # in its data set, an image's id is the number that its file is named by
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / SETTINGS, {"kind": KIND, "version": VERSION, **asdict(self)})
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / SETTINGS
+        values = read_json(path) if path.is_file() else None
+        require(
+            isinstance(values, dict) and values.pop("kind", None) == KIND,
+            f"{folder} is not an exported system: make one with `captioning export`",
+        )
+        assert values is not None
+        version = values.pop("version", None)
+        require(
+            isinstance(version, int) and version <= VERSION,
+            f"{folder} has format version {version}, and this release reads up to {VERSION}: "
+            "upgrade captioning",
+        )
+        return load_settings(cls, values, "", str(path))
