@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from captioning.errors import CaptioningError
 
 EXTRAS = {
-    "caption": ("PIL", "open_clip", "safetensors", "torch", "torchvision", "transformers"),
+    "caption": ("open_clip", "safetensors", "torch", "torchvision", "transformers"),
     "pipeline": ("dvc", "dvclive", "matplotlib", "pooch", "stanza"),
     "prefect": ("prefect", "psutil"),
     "cluster": ("distributed",),

@@ -3,6 +3,7 @@
 import shlex
 import textwrap
 from argparse import Namespace
+from importlib.util import find_spec
 from pathlib import Path
 
 from captioning.commands import AddCommand
@@ -13,6 +14,8 @@ def _init(args: Namespace) -> None:
 
     for note in init(args.folder, args.profile, args.data, args.images, args.features):
         print(textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False))
+    if find_spec("dvc") is None:
+        print('DVC is not installed: in a clone of the project, run `pip install ".[pipeline]"`.')
     print(f"Made the workspace. Next:\n  cd {shlex.quote(str(args.folder))} && dvc repro")
 
 

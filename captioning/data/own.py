@@ -18,6 +18,7 @@ from captioning.data.caption_files import (
     find_caption_files,
     read_caption_file,
 )
+from captioning.data.copies import find_copies
 from captioning.data.dataset import Example
 from captioning.data.folders import Folder, Loaded
 from captioning.data.location import PrepareConfig
@@ -153,8 +154,6 @@ def draw_parts(
 def split_own(examples: Sequence[Example], config: PrepareConfig) -> list[Example]:
     groups: Sequence[int] = range(len(examples))
     if config.pictures:
-        from captioning.data.copies import find_copies  # and Pillow, which is an extra
-
         paths = [Path(config.path, example.file) for example in examples]
         groups = find_copies(paths, config.duplicate_similarity)
     return draw_parts(examples, groups, config)

@@ -174,7 +174,8 @@ def propose(
     require(
         chosen[0],
         f"no pair has {wanted.min_test} test images and leaves both its concepts in "
-        f"{wanted.min_apart} training images: lower --min-test or --min-apart. Of the "
+        f"{wanted.min_apart} training images (and {LEAST_KEPT:.0%} of theirs, with at most "
+        f"{MOST_HELD_OUT:.0%} of all held out): lower --min-test or --min-apart. Of the "
         f"{len(images) - len(pool):,} images outside training, the most frequent pairs have: "
         f"{some(f'{pair.name} {tests[pair]}' for pair in best) or 'none'}",
     )
