@@ -87,8 +87,14 @@ def _fit_own(
     if top.name.lower() == "annotations":  # as in COCO, whose pictures are beside this folder
         top = top.parent
     folder = Folder(images or top)
-    has_pictures = need_pictures or any(map(is_picture, folder.files()))
-    loaded = gather(files, Pictures(folder) if has_pictures else None)
+    pictures = Pictures(folder)
+    has_pictures = (
+        need_pictures
+        or all(  # an image that has features is not left out for want of one
+            pictures.find(entry.file, file.path.parent) for file in files for entry in file.entries
+        )
+    )
+    loaded = gather(files, pictures if has_pictures else None)
     loaded.warn()
     config = PrepareConfig("own", str(folder.root), pictures=has_pictures)
     examples = split_own(loaded.examples, config)
@@ -111,7 +117,9 @@ def _fit_own(
         params["prepare"].update(path=str(root), download=False, pictures=False)
         params["report"]["gallery"] = 0
         params["embed"]["backend"] = "none"
-        fitted.notes.append("There are no pictures, so the report will show none.")
+        fitted.notes.append(
+            "Some or all pictures are missing, so none is used, and the report shows none."
+        )
     params["prepare"].update(dataset="own", captions=names)
     fitted.notes += _fit_size(params, examples)
     return fitted
@@ -166,7 +174,9 @@ def fit_profile(
                 profile,
             )
         else:
-            fitted = _fit_own(params, workspace, data, images and images.resolve(), not features)
+            fitted = _fit_own(
+                params, workspace, data, images and images.resolve(), not features or bool(images)
+            )
     if features is not None:
         _fit_features(params, features.resolve())
         retriever = params["prototypes"]["retriever"]

@@ -284,3 +284,18 @@ def test_a_fault_in_the_data_makes_no_workspace(own, tmp_path):
     with pytest.raises(CaptioningError, match=r"none of the pictures .* --images"):
         init(tmp_path / "work", "flickr8k", alone)
     assert not (tmp_path / "work").exists()
+
+
+@pytest.mark.parametrize("profile", ["flickr8k", "coco"])
+def test_with_features_the_pictures_are_optional(own, tmp_path, profile):
+    for name in ("bu_att", "bu_box"):
+        (tmp_path / name).mkdir()
+    init(tmp_path / "with", profile, own, features=tmp_path / "bu_att")
+    params = check_params(read_yaml(tmp_path / "with/params.yaml"))
+    assert params.prepare.pictures and params.regions.imported.boxes == str(tmp_path / "bu_box")
+    (own / "images/0.png").unlink()
+    init(tmp_path / "without", profile, own, features=tmp_path / "bu_att")
+    params = check_params(read_yaml(tmp_path / "without/params.yaml"))
+    assert (params.prepare.pictures, params.report.gallery) == (False, 0)
+    assert (params.regions.backend, params.prototypes.retriever) == ("imported", "vse")
+    assert params.models["analogy"].systems["analogy_rank"].rerank == "vse"

@@ -55,7 +55,11 @@ class Pictures:
 
             best = max(map(agreement, found))
             found = [file for file in found if agreement(file) == best]
-        require(len(found) < 2, f"{self.root} has more than one {name} ({some(found)}): keep one")
+        require(
+            len(found) < 2,
+            f"{self.root} has more than one {name} ({some(found)}): keep one, or name its folder "
+            "as --images",
+        )
         return found[0] if found else None
 
 

@@ -217,6 +217,7 @@ def _sources(
     require(arrays or tables, f"{path} holds no .tsv, .npz or .npy file")
     rows = {} if arrays else _index_rows(tables)
     known: Mapping[str, object] = arrays or rows
+    require(known, f"{path} is empty")
     boxes = _by_name(_files(Path(config.boxes))) if config.boxes else {}
     index = _read_index(Path(config.index)) if config.index else {}
     sources: list[_Row | _Arrays] = []
