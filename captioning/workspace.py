@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from captioning.ablations import add_ablations
 from captioning.errors import require
 from captioning.fitting import Fitted, fit_profile
 
@@ -55,6 +56,7 @@ def init(
     data: Path | None = None,
     images: Path | None = None,
     features: Path | None = None,
+    ablations: bool = False,
 ) -> list[str]:
     """Make the workspace, and say what was chosen to suit the data."""
     require(shutil.which("git"), "a workspace is a git repository, and git is not installed")
@@ -73,6 +75,15 @@ def init(
     if data is not None or features is not None:
         require(profile != "demo", "the demo generates its own data: leave out --data, --features")
         fitted = fit_profile(params, folder, data, images, features)
+    if ablations:
+        require(
+            any(split["kind"] == "common" for split in params["splits"].values()),
+            "--ablations needs the profile's own data set, with its held-out pairs",
+        )
+        require(
+            features is None, "--ablations compares retrievers on pictures: leave out --features"
+        )
+        add_ablations(params)
     for name in (*SCAFFOLD, *SETTINGS):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(TEMPLATE / name, folder / name)

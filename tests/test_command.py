@@ -35,7 +35,7 @@ def test_scoring_and_inspecting_need_no_extra(tmp_path):
 
 
 def test_a_missing_extra_is_named():
-    done = run_without(HEAVY, "caption", "a.jpg", "--model", "none")
+    done = run_without(HEAVY, "caption", "README.md", "--model", "none")
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
     assert 'pip install ".[caption]"' in done.stderr
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]

@@ -299,3 +299,10 @@ def test_with_features_the_pictures_are_optional(own, tmp_path, profile):
     assert (params.prepare.pictures, params.report.gallery) == (False, 0)
     assert (params.regions.backend, params.prototypes.retriever) == ("imported", "vse")
     assert params.models["analogy"].systems["analogy_rank"].rerank == "vse"
+
+
+@pytest.mark.parametrize("profile", ["demo", "flickr8k", "coco"])
+def test_init_adds_the_ablations_on_request(tmp_path, profile):
+    main(["init", str(tmp_path), "--profile", profile, "--ablations"])
+    models = check_params(read_yaml(tmp_path / "params.yaml")).models
+    assert {"analogy_k1", "modules_noisy_or"} <= models.keys()

@@ -12,7 +12,8 @@ from captioning.commands import AddCommand
 def _init(args: Namespace) -> None:
     from captioning.workspace import init
 
-    for note in init(args.folder, args.profile, args.data, args.images, args.features):
+    notes = init(args.folder, args.profile, args.data, args.images, args.features, args.ablations)
+    for note in notes:
         print(textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False))
     if find_spec("dvc") is None:
         print('DVC is not installed: in a clone of the project, run `pip install ".[pipeline]"`.')
@@ -44,6 +45,9 @@ def register(command: AddCommand) -> None:
         type=Path,
         metavar="PATH",
         help="region features to import: bottom-up TSV, or a folder of .npz or .npy",
+    )
+    init.add_argument(
+        "--ablations", action="store_true", help="add every ablation of both papers, as coco has"
     )
     update = command("update", _update, "give a workspace this release's code; its settings stay")
     update.add_argument("folder", type=Path, metavar="DIR")

@@ -110,6 +110,6 @@ class Index:
             count, seed = self.config.count, self.manifest.seed
             return random_prototypes(self.corpus, every, pool, queries, count, seed)
         entities: list[list[str]] = [[]] * len(pool)
-        entities += (self._entities(store, image, every[image]) for image in queries)
+        entities += (self._entities(store, image, every[image]) for image in queries.tolist())
         vectors = torch.cat([self.vectors, vectors]).to(self.device)
         return select_prototypes(self.corpus, vectors, every, pool, queries, entities, self.config)
