@@ -10,6 +10,7 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
 from dvc.utils.serialize import dump_yaml, parse_yaml_for_update
+from networkx import transitive_reduction  # type: ignore[import-untyped, unused-ignore]
 
 from captioning.artifacts import atomic
 from captioning.errors import CaptioningError, require
@@ -58,6 +59,7 @@ class Pipeline:
             graph = get_active_graph(self._repo.index.graph)
             plan = plan_repro(graph, collect_stages(self._repo, ["dvc.yaml"]))
             self._recorded = list(self._read_lock().get("stages", ()))
+        graph = transitive_reduction(graph)  # the same order, and few enough edges to draw
         self._found = {stage.addressing: stage for stage in plan}
         self.stages = [
             Stage(

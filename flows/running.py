@@ -5,7 +5,8 @@ import re
 import subprocess
 import sys
 import threading
-from collections import deque
+import time
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from queue import SimpleQueue
@@ -21,6 +22,8 @@ from flows.graph import Pipeline, Stage
 from flows.pages import publish
 from flows.slots import Slots, Taken
 
+BAR_SECONDS = 20
+_BAR = re.compile(r"\d%\|.*\]$")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
 
 
@@ -65,6 +68,21 @@ class Processes:
             process.wait()
 
 
+def _lines(process: subprocess.Popen[str]) -> Iterator[str]:
+    """Its output as it comes, with a progress bar only now and then: Prefect stores every line."""
+    assert process.stdout
+    shown = time.monotonic()
+    with process.stdout as output:
+        for raw in output:  # a bar's carriage return ends a line too
+            line = _TERMINAL_CODES.sub("", raw).rstrip()
+            if _BAR.search(line):
+                if time.monotonic() - shown < BAR_SECONDS:
+                    continue
+                shown = time.monotonic()
+            if line:
+                yield line
+
+
 @task(cache_policy=NO_CACHE, persist_result=False)  # DVC's is the only cache
 def run_stage(stage: Stage, processes: Processes | None, gpus: Taken = ()) -> State[None]:
     """Without `processes`, the stage is known to be up to date."""
@@ -73,15 +91,12 @@ def run_stage(stage: Stage, processes: Processes | None, gpus: Taken = ()) -> St
         process, log = processes.start(stage.name, gpus), get_run_logger()
         if process is None:
             return Cancelled()
-        errors: deque[str] = deque(maxlen=2)
-        assert process.stdout
-        with process.stdout as lines:
-            for raw in lines:  # a progress bar's carriage return ends a line too
-                if line := _TERMINAL_CODES.sub("", raw).rstrip():
-                    log.info("%s", line)
-                    ran |= line.startswith("Running stage '")
-                    if line.startswith("error: "):
-                        errors.append(line.removeprefix("error: "))
+        errors = []
+        for line in _lines(process):
+            log.info("%s", line)
+            ran |= line.startswith("Running stage '")
+            if line.startswith("error: "):
+                errors.append(line.removeprefix("error: "))
         if status := process.wait():
             if processes.stopped:
                 return Cancelled()
