@@ -23,7 +23,7 @@ test: $(READY)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
-	$(RUN) pytest
+	$(RUN) OMP_NUM_THREADS=1 pytest -n 2
 
 bench: $(READY)
 	$(RUN) python -m benchmarks.speed $(if $(PEER),--peer "$(PEER)")

@@ -2,12 +2,13 @@
 
 import logging
 import shutil
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from captioning.errors import require
 from captioning.layout import ARTIFACTS, REGIONS, RESUME, SplitFiles
 from captioning.params import Params
+from captioning.plan import Plan
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +39,12 @@ def _features(size: int) -> int:
 def _checkpoints(params: Params, images: int) -> float:
     """A rough figure, from UpDown's LSTMs and a vocabulary that grows to COCO's."""
     hidden, words = params.network.hidden, 30 * images**0.5
+    plan = Plan(asdict(params))
     waiting = sum(
-        not SplitFiles(split).checkpoint(model).exists()
+        1 + plan.is_self_critical(split, model)
         for split in params.splits
         for model in params.models
+        if plan.systems(split, model) and not SplitFiles(split).checkpoint(model).exists()
     )
     # One training's resume state is four times its weights.
     return float((waiting + 4 * bool(waiting)) * 4 * hidden * (30 * hidden + 2 * words))

@@ -1,11 +1,14 @@
 """What a run needs from outside its workspace, checked before it starts and not hours in."""
 
 import json
+import os
 import platform
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -26,12 +29,17 @@ from captioning.errors import CaptioningError, require
 from captioning.evaluation.java import java_version
 from captioning.evaluation.scoring import TOKENIZED
 from captioning.language.parsers import Parser
+from captioning.language.vectors import word_vectors
 from captioning.layout import ARTIFACTS
+from captioning.models.base import NetworkConfig
 from captioning.params import Params
+from captioning.plan import Plan
+from captioning.training.config import TrainConfig
 from captioning.vision.detector import DetectorConfig, read_config
 from captioning.vision.embedders import make_embedder
 from captioning.vision.regions import make_extractor
 
+PARTS = ("packages", "device", "data", "regions", "embed", "parser", "vectors", "java", "disk")
 PASSED = ARTIFACTS / "doctor.json"
 
 
@@ -62,6 +70,10 @@ def _count_images(config: PrepareConfig) -> int:
     return count
 
 
+def _count_vectors(backend: str, source: str | None, size: int) -> int:
+    return len(word_vectors(backend, source, ["a", "the", "man", "dog", "red", "two"], size))
+
+
 def _noise() -> Image.Image:
     return Image.fromarray(np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8))
 
@@ -72,6 +84,12 @@ class Doctor:
     def __init__(self, params: Params, passed: dict[str, Any]) -> None:
         self.params, self.passed = params, passed
         self.images = self.bytes_an_image = 0
+        self.plan = Plan(asdict(params))
+        self.trained = [
+            model
+            for model in params.models
+            if any(self.plan.systems(split, model) for split in params.splits)
+        ]
 
     def _once[T](self, settings: dict[str, Any], trial: Callable[[], T]) -> T:
         """A slow trial, unless it has passed here with these settings and their files."""
@@ -92,9 +110,16 @@ class Doctor:
         return f"Python {platform.python_version()}, torch {torch.__version__}"
 
     def device(self) -> str:
-        if pick_device(self.params.device).type == "cpu":
+        configs = [self.plan.setting(TrainConfig, "train", model) for model in self.trained]
+        on_cpu = pick_device(self.params.device).type == "cpu"
+        if any(config.compile for config in configs):
+            compiler = os.environ.get("CXX", "g++") if on_cpu else os.environ.get("CC", "gcc")
+            require(shutil.which(compiler), f"train.compile needs {compiler}: install it")
+        if on_cpu:
             return "the CPU" if self.params.device == "cpu" else "the CPU, since torch sees no GPU"
-        return ", ".join(map(torch.cuda.get_device_name, range(torch.cuda.device_count())))
+        gpus, wanted = torch.cuda.device_count(), max(config.processes for config in configs)
+        require(wanted <= gpus, f"train.processes is {wanted}, and torch sees {gpus} GPUs")
+        return ", ".join(map(torch.cuda.get_device_name, range(gpus)))
 
     def data(self) -> str:
         config = self.params.prepare
@@ -142,6 +167,18 @@ class Doctor:
         self._once(asdict(config), lambda: len(next(Parser(config)(["a black cat"]))))
         return f"{config.backend}, {config.model_name}"
 
+    def vectors(self) -> str:
+        used = set()
+        for model in self.trained:
+            options = asdict(self.params.models[model].typed_options())
+            if (backend := options.get("vectors", "learned")) != "learned":
+                source = options["vectors_from"]
+                size = self.plan.setting(NetworkConfig, "network", model).embedding
+                trial = partial(_count_vectors, backend, source, size)
+                self._once({"vectors": backend, "from": source, "size": size}, trial)
+                used.add(source or backend)
+        return ", ".join(sorted(used)) or "not used"
+
     def java(self) -> str:
         config = self.params.evaluate
         if not TOKENIZED.intersection(config.metrics):
@@ -159,7 +196,7 @@ class Doctor:
         return pick_device("cpu" if self.params.device == "cpu" else "auto")
 
     def examine(self) -> Iterator[Finding]:
-        for part in ("packages", "device", "data", "regions", "embed", "parser", "java", "disk"):
+        for part in PARTS:
             yield Finding.of(part, getattr(self, part))
 
 

@@ -45,6 +45,8 @@ def test_all_that_is_missing_is_named_at_once(monkeypatch):
         "regions.grid.backbone": "no/such/backbone",
         "embed": {"backend": "open_clip", "open_clip": {"model": "ViT-B-32"}},
         "parse.model": "no_such_model",
+        "models.modules.options": {"vectors": "glove", "vectors_from": "no.txt"},
+        "models.modules_no_attributes.options": {"vectors": "learned"},
     }
     with pytest.raises(CaptioningError) as raised:
         doctor.check_needs(profile("flickr8k", changes))
@@ -54,9 +56,20 @@ def test_all_that_is_missing_is_named_at_once(monkeypatch):
         "regions: cannot load the backbone 'no/such/backbone'",
         "embed: the openai weights were trained with another activation",
         "parser: cannot load spaCy's model no_such_model",
+        "vectors: there is no file of word vectors at no.txt",
         "java: scoring with bleu, cider, meteor, rouge needs Java",
     ):
         assert words in str(raised.value)
+
+
+def test_training_needs_its_gpus_and_its_compiler(monkeypatch):
+    monkeypatch.setenv("CXX", "no-compiler")
+    with pytest.raises(CaptioningError, match=r"train\.compile needs no-compiler"):
+        doctor.Doctor(profile("demo", {"device": "cpu", "train.compile": True}), {}).device()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    with pytest.raises(CaptioningError, match="processes is 4, and torch sees 2 GPUs"):
+        doctor.Doctor(profile("demo", {"models.analogy.train": {"processes": 4}}), {}).device()
 
 
 def test_weights_are_tried_once_and_again_when_their_folder_goes(tmp_path, monkeypatch, parser):
@@ -66,6 +79,7 @@ def test_weights_are_tried_once_and_again_when_their_folder_goes(tmp_path, monke
     (tmp_path / "data/captions.csv").write_text("image,caption\na.png,a dog\nb.png,a cat\n")
     grid = {"backbone": make_backbone(tmp_path / "vit"), "image_size": 32, "cells": 2}
     changes = {"prepare": {"dataset": "own"}, "regions.grid": grid, "evaluate.metrics": ["recall"]}
+    changes["models"] = {"a": {"architecture": "updown", "systems": {"a": {}}}}
     params, loads, load = profile("flickr8k", changes), [], doctor.make_extractor
     monkeypatch.setattr(doctor, "Parser", lambda config: parser)
     monkeypatch.setattr(doctor, "make_extractor", lambda *given: loads.append(1) or load(*given))

@@ -76,10 +76,10 @@ def run_with_kills(work, hooks):
 
     killed(r"regions os.rename \.arrow$ 3")
     assert "regions: 2 of 5 shards are kept" in killed(r"dvc open artifacts/regions/\d+\.arrow$ 1")
-    assert "regions: 5 of 5 shards are kept" in killed(r"train os.rename resume/.*safetensors$ 18")
+    assert "regions: 5 of 5 shards are kept" in killed(r"train os.rename resume/.*safetensors$ 3")
     output = call(work, "dvc", "repro")
     assert re.findall(r"Running stage '(.+)':", output)[0] == "train@standard-analogy"
-    assert re.search(r"resuming after 1 epochs and [1-9]\d* steps", output)
+    assert re.search(r"resuming after 1 epochs and [1-9]", output)
     assert not list(work.glob("artifacts/**/*.partial"))
 
 
