@@ -17,6 +17,10 @@ NOTE = "delivered.json"
 def keep_until_stored(resume: Path, output: Path) -> None:
     """Call last in a stage, with one file of its output."""
     write_json(resume / NOTE, {"path": str(output.absolute()), "inode": output.stat().st_ino})
+    # DVC leaves a plain file as it is, but always replaces one that has a second name.
+    (link := resume / "delivered.link").unlink(missing_ok=True)
+    with suppress(OSError):  # a file system without links keeps the state
+        link.hardlink_to(output)
 
 
 def release_stored(root: Path) -> None:

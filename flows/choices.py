@@ -17,6 +17,9 @@ from captioning.settings import suggestion
 from captioning.textfiles import read_yaml
 from flows.graph import dvc_errors
 
+# The usual systems of the two training flows.
+RAC = ("analogy", "analogy_rank", "updown")
+CNM = ("modules", "updown", "updown_greedy")
 # Holds the user's own params.yaml, so that the next run can put it back after a kill.
 SAVED = ARTIFACTS / "params-before-flow.json"
 

@@ -8,15 +8,12 @@ from prefect import State, flow, get_run_logger
 from prefect.states import Failed
 
 from captioning.errors import CaptioningError, require
-from flows.choices import chosen
+from flows.choices import CNM, RAC, chosen
 from flows.graph import dvc_errors
 from flows.running import run_pipeline
 from flows.slots import Slots, default_cpu_slots, visible_gpus
 
 Names = str | list[str]
-
-RAC = ("analogy", "analogy_rank", "updown")
-CNM = ("modules", "updown", "updown_greedy")
 
 DESCRIPTION = """{}
 

@@ -1,6 +1,7 @@
 """The flows' scheduling, on made-up pipelines, through `captioning serve`."""
 
 import re
+import shutil
 import subprocess
 import sys
 from copy import deepcopy
@@ -12,6 +13,7 @@ from processes import alive, call, environment, serving, started, until
 from ruamel.yaml import YAML
 
 from captioning.errors import CaptioningError
+from captioning.params import check_params
 from captioning.textfiles import read_yaml
 from captioning.workspace import init
 from flows import choices
@@ -248,6 +250,18 @@ def test_a_wrong_choice_is_named_and_changes_nothing(tmp_path, monkeypatch, choi
     with pytest.raises(CaptioningError, match=re.escape(message)), choices.chosen(*choice):
         pass
     assert read_yaml(tmp_path / "params.yaml") == PARAMS
+
+
+@pytest.mark.parametrize("profile", ["demo", "flickr8k", "coco"])
+def test_each_flow_leaves_each_profile_valid_on_any_one_split(tmp_path, monkeypatch, profile):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / f"captioning/profiles/{profile}.yaml", "params.yaml")
+    for usual in (choices.RAC, choices.CNM):
+        for split in read_yaml(tmp_path / "params.yaml")["splits"]:
+            with choices.chosen([split], [], [], usual) as params:
+                checked = check_params(params)
+            assert list(checked.splits) == [split]
+            assert {name for model in checked.models.values() for name in model.systems} <= {*usual}
 
 
 def test_params_come_back_after_a_killed_run_and_an_edit_is_not_lost(tmp_path, monkeypatch):

@@ -81,6 +81,7 @@ def run_with_kills(work, hooks):
     assert re.findall(r"Running stage '(.+)':", output)[0] == "train@standard-analogy"
     assert re.search(r"resuming after 1 epochs and [1-9]", output)
     assert not list(work.glob("artifacts/**/*.partial"))
+    assert not list(work.glob("artifacts/resume/*"))
 
 
 def pull_into_a_clone(work, clone):
