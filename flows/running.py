@@ -24,6 +24,7 @@ from flows.slots import Slots, Taken
 
 BAR_SECONDS = 20
 _BAR = re.compile(r"\d%\|.*\]$")
+_ERROR = re.compile(r"(?:^|\])error: (.*)")  # it may follow a bar on its line
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
 
 
@@ -95,8 +96,7 @@ def run_stage(stage: Stage, processes: Processes | None, gpus: Taken = ()) -> St
         for line in _lines(process):
             log.info("%s", line)
             ran |= line.startswith("Running stage '")
-            if line.startswith("error: "):
-                errors.append(line.removeprefix("error: "))
+            errors += _ERROR.findall(line)
         if status := process.wait():
             if processes.stopped:
                 return Cancelled()

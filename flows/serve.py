@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -71,12 +72,24 @@ def _server(url: str) -> Iterator[str]:
         server.kill()
 
 
+def _make_ctrl_c_cancel() -> None:
+    """On SIGINT Prefect kills a run outright. On SIGTERM it cancels it, and the run tidies up."""
+
+    def relay() -> None:
+        signal.sigwait([signal.SIGINT])
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # until Prefect sets its own
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # the runs inherit this
+    threading.Thread(target=relay, daemon=True).start()
+
+
 def main() -> None:
+    _make_ctrl_c_cancel()
     HOME.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("PREFECT_HOME", str(HOME.absolute()))  # Prefect reads it on import
     from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     url = os.environ["PREFECT_API_URL"] = get_current_settings().api.url or DEFAULT_URL
     with _server(url) as address, temporary_settings({PREFECT_API_URL: url}):
         from prefect.deployments.runner import RunnerDeployment

@@ -1,9 +1,11 @@
 """The flows' scheduling, on made-up pipelines, through `captioning serve`."""
 
+import os
 import re
-import shutil
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from copy import deepcopy
 
 import psutil
@@ -125,25 +127,44 @@ def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
     assert (work / "params.yaml").read_text() == before
 
 
-def test_cancelling_a_run_ends_its_processes_and_logs_come_while_it_runs(server):
-    work = server.folder
+def start_endless_run(server):
     # In a session of its own and deaf to SIGTERM, as a rank under torchrun can be.
     child = "trap '' TERM; setsid sleep 3600 & echo pids $$ $!; wait"
-    define(work, {"endless": {"cmd": child, "outs": ["never"]}})
-    before = (work / "params.yaml").read_text()
+    define(server.folder, {"endless": {"cmd": child, "outs": ["never"]}})
     run = server.start(overrides="train.epochs=9")
     (line,) = until(lambda: [log for log in server.logs(run) if log.startswith("pids ")])
     pids = list(map(int, line.split()[1:]))
     assert all(map(alive, pids))
+    return run, pids
+
+
+def test_cancelling_a_run_ends_its_processes_and_logs_come_while_it_runs(server):
+    run, pids = start_endless_run(server)
     server.ask(f"flow_runs/{run}/set_state", {"state": {"type": "CANCELLING"}})
     assert server.end(run)["type"] == "CANCELLED"
     until(lambda: not any(map(alive, pids)))
-    until(lambda: (work / "params.yaml").read_text() == before)
+    until(lambda: not (server.folder / choices.SAVED).exists())
+    assert read_yaml(server.folder / "params.yaml") == PARAMS
+
+
+def test_ctrl_c_cancels_the_run_and_leaves_nothing_behind(tmp_path):
+    init(tmp_path / "work", "demo")
+    with serving(tmp_path / "work") as server:
+        _, pids = start_endless_run(server)
+        family = [server.process, *server.process.children(recursive=True)]
+        for member in family:  # as a terminal does
+            if os.getpgid(member.pid) == os.getpgid(server.process.pid):
+                member.send_signal(signal.SIGINT)
+        assert server.process.wait() == 0
+        until(lambda: not any(map(alive, [*pids, *(member.pid for member in family)])))
+    assert read_yaml(server.folder / "params.yaml") == PARAMS
 
 
 def test_the_server_is_on_loopback_with_analytics_off_and_one_port_serves_one_workspace(server):
-    family = [server.process, *server.process.children(recursive=True)]
-    sockets = [s for member in family if alive(member.pid) for s in member.net_connections()]
+    sockets = []
+    for member in [server.process, *server.process.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):  # an earlier run may be ending
+            sockets += member.net_connections()
     assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
     settings = server.ask("admin/settings")["server"]
     assert settings["analytics_enabled"] is False
@@ -253,13 +274,13 @@ def test_a_wrong_choice_is_named_and_changes_nothing(tmp_path, monkeypatch, choi
 
 
 @pytest.mark.parametrize("profile", ["demo", "flickr8k", "coco"])
-def test_each_flow_leaves_each_profile_valid_on_any_one_split(tmp_path, monkeypatch, profile):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(ROOT / f"captioning/profiles/{profile}.yaml", "params.yaml")
+def test_each_flow_leaves_each_profile_valid_on_any_one_split(profile):
+    whole = read_yaml(ROOT / f"captioning/profiles/{profile}.yaml")
     for usual in (choices.RAC, choices.CNM):
-        for split in read_yaml(tmp_path / "params.yaml")["splits"]:
-            with choices.chosen([split], [], [], usual) as params:
-                checked = check_params(params)
+        for split in whole["splits"]:
+            params = deepcopy(whole)
+            choices.narrow(params, [split], [], usual)
+            checked = check_params(params)
             assert list(checked.splits) == [split]
             assert {name for model in checked.models.values() for name in model.systems} <= {*usual}
 
