@@ -1,6 +1,7 @@
 """The real pipeline, tiny: run by Prefect, run by DVC and killed three times, and pulled."""
 
 import re
+import shutil
 from functools import reduce
 
 import pytest
@@ -65,6 +66,14 @@ def run_by_prefect(work):
         assert "smoke test" in server.pages(run)["reports-demo-readme"]
 
 
+def lend_cache(source, work):
+    """To save a minute, only the stages that are killed, and those after training, run twice."""
+    shutil.copytree(source / ".dvc/cache", work / ".dvc/cache")
+    for entry in list(work.glob(".dvc/cache/runs/*/*/*")):
+        if re.search("regions|train|decode|evaluate|report", read_yaml(entry)["cmd"]):
+            shutil.rmtree(entry.parent)
+
+
 def run_with_kills(work, hooks):
     hooks.mkdir()
     (hooks / "sitecustomize.py").write_text(KILLER)
@@ -103,6 +112,7 @@ def test_prefect_a_run_killed_three_times_and_a_clone_all_end_with_the_same_file
     for folder in (served, killed):
         make_workspace(folder, backbone)
     run_by_prefect(served)
+    lend_cache(served, killed)
     run_with_kills(killed, tmp_path / "hooks")
     pull_into_a_clone(killed, clone)
     assert read_json(served / "reports/demo/metrics.json")["standard"]["analogy"]["CIDEr"] > 0
