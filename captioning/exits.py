@@ -20,7 +20,7 @@ def end_with_parent() -> None:
     """End a stage whose DVC is killed, or it would go on writing beside its own rerun."""
     if "DVC_STAGE" not in os.environ:
         return
-    import psutil  # type: ignore[import-untyped, unused-ignore]
+    import psutil
 
     above = []  # up to DVC, which gives that variable to its children; a shell may lie between
     with suppress(psutil.Error):

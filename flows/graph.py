@@ -10,7 +10,7 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
 from dvc.utils.serialize import dump_yaml, parse_yaml_for_update
-from networkx import transitive_reduction  # type: ignore[import-untyped, unused-ignore]
+from networkx import transitive_reduction
 
 from captioning.artifacts import atomic
 from captioning.errors import CaptioningError, require

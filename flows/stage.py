@@ -11,7 +11,7 @@ import threading
 import time
 from contextlib import suppress
 
-import psutil  # type: ignore[import-untyped, unused-ignore]
+import psutil
 from dvc.exceptions import ReproductionError
 from dvc.lock import LockError
 from dvc.repo import Repo
