@@ -1,7 +1,10 @@
-"""What `captioning score` and `captioning compare` print."""
+"""What `captioning score`, `compare` and `study tally` print."""
+
+from collections.abc import Mapping
+from typing import Any
 
 from captioning.evaluation.scores import Scores
-from captioning.reporting.markdown import page, points, table, verdict
+from captioning.reporting.markdown import escape, page, points, table, verdict
 
 BREAKDOWNS = {"category": "Category", "references": "Matching references"}
 
@@ -47,3 +50,26 @@ def show_comparison(a: Scores, b: Scores, difference: Scores) -> str:
     ]
     rule = "A system is better only where the paired interval excludes zero."
     return page(table(["Metric", "A", "B", "B - A", "Better"], rows), f"{_note(a)} {rule}")
+
+
+def show_tally(found: Mapping[str, Any]) -> str:
+    rows = [
+        [
+            name,
+            shares["images"],
+            *(
+                f"{100 * shares[option]:.1f}"
+                for option in ("a", "b", "equally_good", "equally_bad")
+            ),
+            "{:+.1f} ({:+.1f} to {:+.1f})".format(
+                *(100 * x for x in (shares["b_minus_a"], *shares["interval"]))
+            ),
+        ]
+        for name, shares in found["subsets"].items()
+    ]
+    return page(
+        table(["Subset", "Images", "A", "B", "Equally good", "Equally bad", "B - A"], rows),
+        f"A is {escape(found['a'])}, and B is {escape(found['b'])}. Percentages of the images' winning "
+        f"answers, with a 95% bootstrap interval over images. Votes: {found['votes']:,}. Raters: "
+        f"{found['raters']:,}. Images without a vote: {found['unrated']:,}.",
+    )

@@ -1,0 +1,59 @@
+"""A study of two systems, on a workspace's pictures."""
+
+from pathlib import Path
+
+from captioning.data.dataset import read_captions, read_images
+from captioning.data.location import PrepareConfig
+from captioning.errors import require
+from captioning.evaluation.files import ByImage, image_id, read_results
+from captioning.layout import DATASET, PARAMS, SplitFiles
+from captioning.plan import Plan
+from captioning.settings import load_settings, suggestion
+from captioning.study.design import Study, design
+from captioning.study.forms import thumbnails, write_batch, write_page
+from captioning.textfiles import read_yaml
+
+
+def _results(name: str, workspace: Path, plan: Plan, split: str) -> ByImage:
+    if Path(name).is_file() or name.lower().endswith(".json"):
+        return read_results(name)
+    splits = plan.params["splits"]
+    require(split in splits, f"the workspace has no split {split}{suggestion(split, splits)}")
+    systems = plan.on(split)
+    require(
+        name in systems, f"{name} is no file, and no system on {split}{suggestion(name, systems)}"
+    )
+    return read_results(workspace / SplitFiles(split).captions(systems[name][0], name))
+
+
+def export_study(
+    names: tuple[str, str],
+    workspace: Path,
+    split: str,
+    count: int,
+    seed: int,
+    address: str | None,
+    out: Path,
+) -> Study:
+    require(count > 0, "--count must be at least 1")
+    require(not address or address.startswith("https://"), "--image-url must begin with https://")
+    require(
+        not out.exists() or (out.is_dir() and not any(out.iterdir())),
+        f"{out} exists and is not an empty folder: its key may be all that gives some votes a meaning",
+    )
+    require((workspace / PARAMS).is_file(), f"{workspace} is not a workspace: give --workspace")
+    plan = Plan(read_yaml(workspace / PARAMS))
+    config = load_settings(PrepareConfig, plan.params["prepare"], "prepare")
+    require(config.pictures, "the workspace has imported features, and no pictures to show")
+    images, captions = read_images(workspace / DATASET), read_captions(workspace / DATASET)
+    ids = [image_id(name, str(DATASET)) for name in images.ids]
+    results = [_results(name, workspace, plan, split) for name in names]
+    references = {name: captions.of(row) for row, name in enumerate(ids) if name in results[0]}
+    study = design(names, results, references, count, seed)
+    paths = dict(zip(ids, images.paths(workspace / config.root(DATASET)), strict=True))
+    pictures = thumbnails(study, paths)
+    study.write(out)
+    write_page(study, pictures, out / "page.html")
+    if address:
+        write_batch(study, pictures, address, out / "mturk")
+    return study
