@@ -140,6 +140,32 @@ stages:
       - artifacts/splits/${item.split}/entities
     meta: {gpus: 1}
 
+  planner:
+    matrix:
+      split: ${splits}
+    cmd: python -m stages.planned planner ${item.split}
+    deps:
+      - artifacts/settings/runs/${item.split}/planner.json
+      - artifacts/regions
+      - artifacts/parses
+      - artifacts/splits/${item.split}/split.parquet
+      - artifacts/splits/${item.split}/vocabulary.parquet
+    outs:
+      - artifacts/splits/${item.split}/planner
+    meta: {gpus: 1}
+  prior:
+    matrix:
+      split: ${splits}
+    cmd: python -m stages.planned prior ${item.split}
+    deps:
+      - artifacts/settings/runs/${item.split}/prior.json
+      - artifacts/regions
+      - artifacts/parses
+      - artifacts/splits/${item.split}/split.parquet
+      - artifacts/splits/${item.split}/vocabulary.parquet
+    outs:
+      - artifacts/splits/${item.split}/prior
+    meta: {gpus: 1}
   prototypes:
     matrix:
       split: ${splits}
@@ -214,6 +240,8 @@ stages:
       - artifacts/splits/${item.split}/prototypes/${item.model}.parquet
       - artifacts/splits/${item.split}/models/${item.model}.safetensors
       - artifacts/splits/${item.split}/self_critical/${item.model}
+      - artifacts/splits/${item.split}/planner
+      - artifacts/splits/${item.split}/prior
     outs:
       - artifacts/splits/${item.split}/captions/${item.model}
     meta: {gpus: 1}

@@ -25,6 +25,8 @@ from captioning.vision.detector import read_config
 
 log = logging.getLogger(__name__)
 
+MODEL_STAGES = ("prototypes", "train", "self_critical", "decode")
+
 
 def _named(value: Any) -> Iterator[Path]:
     if isinstance(value, dict):
@@ -101,6 +103,20 @@ def _run(params: Params, plan: Plan, split: str, model: str) -> dict[str, Any]:
     return stages
 
 
+def _helpers(params: Params, plan: Plan, split: str) -> dict[str, Any]:
+    """The same, for the small models that a split's systems share."""
+    systems, stages = [system for _, system in plan.on(split).values()], {}
+    if any(system.plan for system in systems):
+        stages["planner"] = asdict(params.planner)
+    if any(system.prior_weight for system in systems):
+        stages["prior"] = {
+            **asdict(params.network),
+            **asdict(params.train),
+            "checkpoint_seconds": 0,
+        }
+    return {stage: values | {"seed": plan.seed(split)} for stage, values in stages.items()}
+
+
 def write_fingerprints(params: Params, plan: Plan) -> None:
     code = {script.stem: code_of(script.as_posix()) for script in Path("stages").glob("*.py")}
     for name, digests in code.items():
@@ -111,8 +127,8 @@ def write_fingerprints(params: Params, plan: Plan) -> None:
         rerankers = {system.rerank for _, system in plan.on(split).values()}
         used = "vse" in rerankers | retrievers(plan, split)
         write_json(SETTINGS / f"vse/{split}.json", {"used": used})
-        for model in params.models:
-            run = _run(params, plan, split, model)
-            for stage in ("prototypes", "train", "self_critical", "decode"):
+        runs = {model: _run(params, plan, split, model) for model in params.models}
+        for model, run in (*runs.items(), ("", _helpers(params, plan, split))):
+            for stage in MODEL_STAGES if model else ("planner", "prior"):
                 found = {"code": code[stage], **run[stage]} if stage in run else None
                 write_json(SplitFiles(split).fingerprint(model, stage), found)

@@ -24,9 +24,12 @@ class SplitFiles:
         self.vocabulary = self.folder / "vocabulary.parquet"
         self.vse = self.folder / "vse"
         self.entities = self.folder / "entities"
+        self.planner = self.folder / "planner/model.safetensors"
+        self.prior = self.folder / "prior/model.safetensors"
         self.scores = self.folder / "scores.parquet"
 
     def fingerprint(self, model: str, stage: str) -> Path:
+        """`model` is empty for a stage of the whole split."""
         return SETTINGS / "runs" / self.folder.name / model / f"{stage}.json"
 
     def prototypes(self, model: str) -> Path:

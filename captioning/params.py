@@ -17,6 +17,7 @@ from captioning.language.parsers import ParseConfig
 from captioning.models.base import NetworkConfig
 from captioning.models.entry import ModelConfig, SystemConfig
 from captioning.plan import Plan
+from captioning.planning.fitting import PlannerConfig
 from captioning.reporting.run import KINDS, ReportConfig
 from captioning.retrieval.entities import EntitiesConfig
 from captioning.retrieval.prototypes import PrototypesConfig
@@ -57,6 +58,7 @@ class Params:
     evaluate: EvaluateConfig
     report: ReportConfig
     self_critical: SelfCriticalConfig = field(default_factory=SelfCriticalConfig)
+    planner: PlannerConfig = field(default_factory=PlannerConfig)
 
 
 def _check_names(params: Params) -> None:

@@ -3,10 +3,10 @@
 from captioning.artifacts import write_json
 from captioning.data.dataset import read_images
 from captioning.data.split import Split
-from captioning.decoding.beam import BeamSearch
 from captioning.decoding.systems import (
     DecodeConfig,
     clip_reranker,
+    make_search,
     own_reranker,
     run_system,
     vse_reranker,
@@ -33,12 +33,13 @@ def main(split: str, model: str) -> None:
             )
             retrieve(files, own, images, plan.seed(split), prototypes)
         loader = open_loader(files, prototypes)
-        search = BeamSearch(read_model(files.checkpoint(model, system.self_critical), device()))
+        trained = read_model(files.checkpoint(model, system.self_critical), device())
+        search = make_search(trained, system, loader.vocabulary, files.planner, files.prior)
         rerank = None
         if system.rerank == "vse":
             rerank = vse_reranker(files.vse, device())
         elif system.rerank == "own":
-            rerank = own_reranker(search.model, loader, images)
+            rerank = own_reranker(trained, loader, images)
         elif system.rerank == "embed":
             clip = setting(EmbedConfig, "embed").open_clip
             rerank = clip_reranker(EMBED, clip, loader.vocabulary, device())

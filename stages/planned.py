@@ -1,4 +1,4 @@
-"""Runs one model's stage on one split, if the plan has work for it.
+"""Runs a stage on one split, for one model or for all, if the plan has work for it.
 
 DVC's matrix has a cell for every split and model. An idle cell gets empty outputs, without the
 seconds that torch takes to import.
@@ -24,13 +24,15 @@ def leave_empty(stage: str, split: str, model: str) -> None:
         write_json(files.curves(model) / "plots/unused.json", [])
     elif stage == "self_critical":
         mark_unused(files.checkpoint(model, self_critical=True).parent)
-    else:
+    elif stage == "decode":
         mark_unused(files.captions(model, "").parent)
-    (TIMES / f"{stage}@{split}-{model}.json").unlink(missing_ok=True)
+    else:
+        mark_unused(files.folder / stage)
+    (TIMES / f"{stage}@{'-'.join(sys.argv[1:])}.json").unlink(missing_ok=True)
 
 
 if __name__ == "__main__":
-    stage, split, model = sys.argv.pop(1), *sys.argv[1:]
+    stage, split, model = sys.argv.pop(1), sys.argv[1], "".join(sys.argv[2:])
     with plain_errors():
         if json.loads(SplitFiles(split).fingerprint(model, stage).read_bytes()) is None:
             leave_empty(stage, split, model)

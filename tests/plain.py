@@ -2,6 +2,7 @@
 
 import plain_butr
 import plain_modules
+import plain_transformer
 import torch
 from plain_lstm import lstm
 
@@ -9,11 +10,15 @@ from captioning.data.vocabulary import END, START, UNKNOWN
 
 
 def embed(model, word):
-    return model.embedding.weight[word].relu()
+    vector = model.embedding.weight[word]
+    return vector if hasattr(model, "layers") else vector.relu()
 
 
 def run(model, features, words):
     """(h², r̂) at each step of feeding START and then `words`."""
+    if hasattr(model, "layers"):
+        yield from plain_transformer.run(model, features, words)
+        return
     regions = [model.project_region(feature).relu() for feature in features]
     mean = model.project_mean(features.mean(0)).relu()
     bottom = torch.cat(
@@ -39,9 +44,20 @@ def entity_pairs(model, prototypes):
     return pairs
 
 
+def prior_log_probabilities(model, words):
+    weight, rows = torch.cat([model.word.weight, model.state.weight], 1), []
+    h = c = torch.zeros(model.network.hidden)
+    for word in [START, *words]:
+        h, c = lstm(weight, model.word.bias, [model.embedding.weight[word], h], c)
+        rows.append(model.output(h))
+    return torch.stack(rows).log_softmax(1)
+
+
 def log_probabilities(model, image, words):
     """[len(words) + 1, V]: the distribution before each word, and after the last."""
     features, prototypes = image
+    if type(model).__name__ == "Prior":
+        return prior_log_probabilities(model, words)
     if other := {"Butr": plain_butr, "Modules": plain_modules}.get(type(model).__name__):
         return other.log_probabilities(model, features, words)
     pairs = entity_pairs(model, prototypes) if model.needs_prototypes else None

@@ -71,7 +71,7 @@ def test_drawn_words_follow_the_model():
     model, images = make_model("updown"), make_images((3,))
     captions = pack([[END]] * 4000, [0] * 4000, 1)[0]
     memory = model.encode(batch_of(images))
-    words = model.draw(memory, captions.rows, *model.unroll(model.recurrent(), memory, captions))
+    words = model.draw(memory, captions.rows, *model.unroll(memory, captions))
     expected = plain.log_probabilities(model, images[0], [])[0].exp()
     torch.testing.assert_close(words.bincount(minlength=11) / 4000, expected, atol=0.03, rtol=0)
 

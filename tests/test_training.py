@@ -39,7 +39,7 @@ def fit(loader, name="updown", validate=None, seed=0, dropout=0.0, keeper=None, 
     return model, done.best, done.history
 
 
-@pytest.mark.parametrize("name", VARIANTS)
+@pytest.mark.parametrize("name", [name for name in VARIANTS if name != "prior"])
 def test_a_model_learns_a_small_set_by_heart(loader, name):
     model, best, _ = fit(loader, name, epochs=50)
     beams = decode(BeamSearch(model), loader, IMAGES, 1, 10, 1)

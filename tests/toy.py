@@ -24,6 +24,9 @@ VARIANTS = {
     "modules_no_objects": ("modules", {"objects": "none"}),
     "modules_no_detectors": ("modules", {"attributes": [], "objects": "none"}),
     "modules_noisy_or": ("modules", {"attributes": [], "objects": "noisy_or"}),
+    "transformer": ("transformer", {"layers": 2, "heads": 2}),
+    "analogy_transformer": ("analogy_transformer", {"layers": 2, "heads": 2}),
+    "prior": ("prior", {}),
 }
 LISTS = {"object": [3, 8, 9], "colour": [4, 6, 10], "count": [5, 7]}
 
@@ -40,7 +43,7 @@ def build(variant, network, words):
 
 
 def make_model(variant, words=11, dropout=0.0):
-    model = build(variant, NetworkConfig(5, 7, 4, dropout), words)
+    model = build(variant, NetworkConfig(5, 7 + ("transformer" in variant), 4, dropout), words)
     for parameter in model.parameters():  # large enough that every term matters
         torch.nn.init.normal_(parameter, std=0.7)
     return model

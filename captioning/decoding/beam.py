@@ -1,7 +1,8 @@
 """The one beam search. B images, W the beam's width, R live hypotheses, V words, T steps.
 
 Each step keeps an image's W best extensions. Those that end the caption leave the beam, and
-captions rank by their summed log-probability, with no length penalty.
+captions rank by their summed log-probability, with no length penalty. With G guides for
+each image, each has a beam of its own, and "image" below stands for an image under one guide.
 """
 
 from typing import NamedTuple
@@ -62,21 +63,39 @@ def best_extensions(
 class BeamSearch:
     """Holds tables made from the model's weights: make a new one when those change."""
 
-    def __init__(self, model: Captioner, prune: bool | None = None) -> None:
+    groups = 1
+
+    def __init__(
+        self,
+        model: Captioner,
+        prune: bool | None = None,
+        prior: tuple[Captioner, float] | None = None,
+    ) -> None:
         """`prune` drops rows that cannot matter and shares work between siblings.
 
         It changes no caption. It needs the scores on the host, so it is off on a GPU.
+        With a `prior` and its λ, a caption scores log p(c | x) - λ log p(c): RAC's equation 16.
         """
         self.model = model.eval()
         self.prune = model.device.type == "cpu" if prune is None else prune
         with torch.no_grad(), mixed_precision(model.device):
             self.tables = model.tables()
+            self.prior = prior and (prior[0].eval(), prior[0].tables(), prior[1])
 
     def __call__(
-        self, images: ImageBatch, width: int, max_words: int, keep: int | None = None
+        self,
+        images: ImageBatch,
+        width: int,
+        max_words: int,
+        keep: int | None = None,
+        allowed: Tensor | None = None,
     ) -> list[list[Hypothesis]]:
-        """Each image's `keep` best captions, best first; all of the beam by default."""
-        scores, captions = self.search(images, width, max_words, min(keep or width, width))
+        """Each image's `keep` best captions, best first; all of the beam by default.
+
+        `allowed` is [B, G, L, V]: under each guide, the words that may stand at the first L places.
+        The model chooses among those, and pays nothing for the others being ruled out.
+        """
+        scores, captions = self.search(images, width, max_words, min(keep or width, width), allowed)
         return [
             [
                 Hypothesis(words[: words.index(END)] if END in words else words, score)
@@ -88,10 +107,16 @@ class BeamSearch:
 
     @torch.inference_mode()
     def search(
-        self, images: ImageBatch, width: int, max_words: int, keep: int
+        self,
+        images: ImageBatch,
+        width: int,
+        max_words: int,
+        keep: int,
+        allowed: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """Scores [B, keep], and words [B, keep, T] filled up with END."""
-        count, device = len(images.regions), images.regions.device
+        guides = 1 if allowed is None else allowed.shape[1]
+        count, device = len(images.regions) * guides, images.regions.device
         with mixed_precision(device):
             memory = self.model.encode(images)
         image = torch.arange(count, device=device)
@@ -99,13 +124,23 @@ class BeamSearch:
         words, scores = torch.full_like(image, START), torch.zeros(count, device=device)
         said = image.new_empty(count, 0)
         state: State | None = None
+        unseen: State | None = None  # the prior's state
         parents = None
         done_scores = scores.new_full((count, keep), NEVER)
         done = image.new_full((count, keep, max_words), END)
         for step in range(max_words):
+            reading = layout.merged(guides)
             with mixed_precision(device):
-                logits, state = self.model.step(self.tables, memory, layout, words, state, parents)
-            logits = ban(logits.float().log_softmax(1), first=0 if step else count)
+                logits, state = self.model.step(self.tables, memory, reading, words, state, parents)
+            if allowed is not None and step < allowed.shape[2]:
+                logits = logits.masked_fill_(~allowed.flatten(0, 1)[layout.image, step], NEVER)
+            logits = logits.float().log_softmax(1)
+            if self.prior:
+                prior, tables, weight = self.prior
+                with mixed_precision(device):
+                    usual, unseen = prior.step(tables, None, reading, words, unseen, parents)
+                logits.sub_(usual.float().log_softmax(1), alpha=weight)
+            ban(logits, first=0 if step else count)
             scores, rows, words = best_extensions(logits, scores, layout, width)
             said = torch.cat([said[rows], words[..., None]], 2)
 
@@ -116,8 +151,9 @@ class BeamSearch:
             padded = F.pad(said, (0, max_words - step - 1), value=END)
             done = torch.cat([done, padded], 1).gather(1, order.expand_as(done))
 
-            # Scores only fall, so a row that is no better than the last kept caption is lost.
-            scores = scores.masked_fill(ended | (scores <= done_scores[:, -1:]), NEVER)
+            # With no prior, scores only fall: a row no better than the last kept caption is lost.
+            lost = ended if self.prior else ended | (scores <= done_scores[:, -1:])
+            scores = scores.masked_fill(lost, NEVER)
             slots = scores.shape[1]
             if self.prune:
                 live = (scores.flatten() > NEVER).nonzero()[:, 0]
@@ -130,4 +166,5 @@ class BeamSearch:
             if self.prune:
                 rows, parents = rows.unique(return_inverse=True)
             state = tuple(part.index_select(0, rows) for part in state)
+            unseen = unseen and tuple(part.index_select(0, rows) for part in unseen)
         return done_scores, done

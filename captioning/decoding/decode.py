@@ -1,14 +1,27 @@
 """Captions for many images."""
 
 from collections.abc import Iterator
+from typing import Protocol
 
 from captioning.data.loader import Indices, Loader, chunks, prefetch
-from captioning.decoding.beam import BeamSearch, Hypothesis
-from captioning.models.packing import to_device
+from captioning.decoding.beam import Hypothesis
+from captioning.models.base import Captioner
+from captioning.models.packing import ImageBatch, to_device
+
+
+class Search(Protocol):
+    """A `BeamSearch`, or something that steers one."""
+
+    model: Captioner
+    groups: int  # beams for each image
+
+    def __call__(
+        self, images: ImageBatch, width: int, max_words: int, keep: int
+    ) -> list[list[Hypothesis]]: ...
 
 
 def decode(
-    search: BeamSearch,
+    search: Search,
     loader: Loader,
     images: Indices,
     width: int,
@@ -17,7 +30,7 @@ def decode(
     rows: int = 500,
 ) -> Iterator[list[Hypothesis]]:
     """Each image's best captions, with about `rows` hypotheses in a batch."""
-    parts = chunks(images, max(1, rows // max(width, 5)))
+    parts = chunks(images, max(1, rows // max(width * search.groups, 5)))
     device = search.model.device
     for batch in prefetch(lambda part: to_device(loader.images(part), device), parts):
         yield from search(batch, width, max_words, keep)

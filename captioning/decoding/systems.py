@@ -13,10 +13,14 @@ from captioning.data.embeddings import read_embeddings
 from captioning.data.loader import Indices, Loader, chunks
 from captioning.data.vocabulary import Vocabulary
 from captioning.decoding.beam import BeamSearch, Hypothesis
-from captioning.decoding.decode import decode
+from captioning.decoding.decode import Search, decode
 from captioning.errors import at_least
+from captioning.models.base import Captioner
+from captioning.models.checkpoint import read_model
 from captioning.models.entry import SystemConfig
 from captioning.models.packing import to_device
+from captioning.planning.composer import Composer
+from captioning.planning.planner import Planner
 from captioning.retrieval.vse import Vse
 from captioning.vision.embedders import Clip, ClipConfig
 
@@ -70,8 +74,21 @@ def clip_reranker(
     )
 
 
+def make_search(
+    model: Captioner, system: SystemConfig, vocabulary: Vocabulary, planner: Path, prior: Path
+) -> Search:
+    """The two files are read only if the system calls for them."""
+    against = (
+        (read_model(prior, model.device), system.prior_weight) if system.prior_weight else None
+    )
+    search = BeamSearch(model, prior=against)
+    if system.plan is None:
+        return search
+    return Composer(search, Planner.read(planner, model.device), vocabulary, system.plan)
+
+
 def run_system(
-    search: BeamSearch,
+    search: Search,
     loader: Loader,
     images: Indices,
     ids: Sequence[str],

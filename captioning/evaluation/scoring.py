@@ -155,7 +155,10 @@ def score_systems(
                 log.warning("no reference says %s, so recall leaves that out", some(absent))
             said = [count_saying(lists, targets, parser) for lists in ranked]
             found["recall"] = [recall(counts, matching, targets, config.top) for counts in said]
-            for name, further in zip(systems, more, strict=True):
+            for name, lists, further in zip(systems, ranked, more, strict=True):
+                if analyses:
+                    best = count_saying([captions[:1] for captions in lists], targets, parser)
+                    further |= recall(best, matching, targets, 1)
                 if analyses and (given := analyses.prototypes.get(name)):
                     further |= concept_hits([given[i] for i in images], matching > 0, targets)
             for counts, own in zip(said, pairs, strict=True):

@@ -6,16 +6,17 @@ Nothing here feeds back into the recurrence, so in training it all runs once, af
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from captioning.models import updown
+from captioning.models.attentive import Attentive, Pairs, Seen
 from captioning.models.base import NetworkConfig
 from captioning.models.packing import ImageBatch, Layout, Packed
 from captioning.models.recurrence import attend
-from captioning.models.updown import Memory, UpDown
 
 
 @dataclass(frozen=True)
@@ -24,20 +25,12 @@ class AnalogyOptions:
     pooling: Literal["attention", "mean"] = "attention"  # the mean is the ablation of section 4.4.2
 
 
-@dataclass(frozen=True)
-class AnalogyMemory(Memory):
-    pair_keys: Tensor  # [B, Y, A]: W_hb r̂'_i; with mean pooling, A is 0
-    pair_logits: Tensor  # [B, Y, V]: the term of e_i in equation 14; zero beyond the last pair
-    pair_mask: Tensor  # [B, Y]
+class Editor[Memory: Seen](Attentive[Memory]):
+    """Comes before a decoder among a model's base classes."""
 
-
-class Analogy(UpDown):
-    Options = AnalogyOptions
     needs_prototypes = True
 
-    def __init__(
-        self, network: NetworkConfig, words: int, width: int, options: AnalogyOptions
-    ) -> None:
+    def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
         super().__init__(network, words, width, options)
         if options.pooling == "attention":  # equation 11: W_rb, W_hb, W_b
             self.pair_query = nn.Linear(network.hidden, network.attention, bias=False)
@@ -46,7 +39,7 @@ class Analogy(UpDown):
         # Equation 14: the columns for r̃. Those for h² are `output`.
         self.pair_output = nn.Linear(network.embedding, words, bias=False)
 
-    def encode(self, images: ImageBatch) -> AnalogyMemory:
+    def encode(self, images: ImageBatch) -> Memory:
         """The analogy entity pairs: each entity word, with the regions attended to as it came next."""
         prototypes = images.prototypes
         assert prototypes is not None
@@ -56,54 +49,53 @@ class Analogy(UpDown):
             learning = torch.is_grad_enabled() and self.options.prototype_gradients
             with torch.set_grad_enabled(learning):
                 theirs = self.remember(prototypes.images, often=False)
-                _, alpha = self.unroll(self.recurrent(), theirs, captions)
+                _, alpha = self.unroll(theirs, captions)
                 seen = captions.tokens[entities].mix(alpha[entities], theirs.regions)
             keys = self.pair_key(seen)
         said = self.embed(captions.targets[entities])
-        return AnalogyMemory(
-            **vars(super().encode(images)),
-            pair_keys=layout.spread(keys),
-            # W (Σ β e) = Σ β (W e), and an image has fewer pairs than tokens.
-            pair_logits=layout.spread(self.pair_output(said)),
-            pair_mask=layout.spread(torch.ones_like(entities, dtype=torch.bool)),
-        )
+        memory = super().encode(images)
+        # W (Σ β e) = Σ β (W e), and an image has fewer pairs than tokens.
+        parts = keys, self.pair_output(said), torch.ones_like(entities, dtype=torch.bool)
+        return replace(memory, pairs=Pairs(*map(layout.spread, parts)))
 
-    def analogies(self, memory: AnalogyMemory, layout: Layout, alpha: Tensor) -> Tensor:
+    def analogies(self, memory: Memory, layout: Layout, alpha: Tensor) -> Tensor:
         """Equations 11 and 12: β [R, Y]."""
+        assert memory.pairs
         if self.options.pooling == "mean":
-            real = memory.pair_mask[layout.image].to(memory.pair_logits.dtype)
+            real = memory.pairs.mask[layout.image].to(memory.pairs.logits.dtype)
             return real / real.sum(1, keepdim=True).clamp(min=1)
         query = self.pair_query(layout.mix(alpha, memory.regions))
-        return attend(query, memory.pair_keys, self.pair_score.weight[0], memory.pair_mask, layout)
+        return attend(
+            query, memory.pairs.keys, self.pair_score.weight[0], memory.pairs.mask, layout
+        )
 
     def edit(self, logits: Tensor, memory: Memory, layout: Layout, alpha: Tensor) -> Tensor:
         """Equations 13 and 14: a linear map of [h²; r̃]. With no pairs, r̃ is zero."""
-        assert isinstance(memory, AnalogyMemory)
+        assert memory.pairs
         beta = self.analogies(memory, layout, alpha)
-        return layout.mix(beta, memory.pair_logits).add_(logits)
+        return layout.mix(beta, memory.pairs.logits).add_(logits)
 
     def attention(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
         memory = self.encode(images)
-        _, alpha = self.unroll(self.recurrent(), memory, captions)
+        _, alpha = self.unroll(memory, captions)
         return {"regions": alpha, "pairs": self.analogies(memory, captions.tokens, alpha)}
 
     def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
         """Does β land on the next word when a pair has it, and does the loss depend on the pairs?"""
         assert images.prototypes is not None
         memory, layout, theirs = self.encode(images), captions.tokens, images.prototypes
-        h2, alpha = self.unroll(self.recurrent(), memory, captions)
+        h2, alpha = self.unroll(memory, captions)
         words = theirs.layout.spread(theirs.captions.targets[theirs.entities], -1)[layout.image]
         right = words == captions.targets[:, None]
         offered = right.any(1)
         surest = self.analogies(memory, layout, alpha).argmax(1, keepdim=True)
-        # Those of the image before it in the batch.
-        borrowed = {
-            name: x.roll(1, 0) for name, x in vars(memory).items() if name.startswith("pair_")
-        }
+        pairs = memory.pairs
+        assert pairs
         variants = {
-            "loss": memory,
-            "loss_borrowed": replace(memory, **borrowed),
-            "loss_without": replace(memory, pair_logits=torch.zeros_like(memory.pair_logits)),
+            "loss": pairs,
+            # Those of the image before it in the batch.
+            "loss_borrowed": Pairs(*(x.roll(1, 0) for x in vars(pairs).values())),
+            "loss_without": replace(pairs, logits=torch.zeros_like(pairs.logits)),
         }
         chance = right.sum(1) / (words >= 0).sum(1)
         landed = right.gather(1, surest)[:, 0] if self.options.pooling == "attention" else chance
@@ -113,7 +105,13 @@ class Analogy(UpDown):
             "landed_by_chance": chance[offered],
         } | {
             name: F.cross_entropy(
-                self.logits(seen, layout, h2, alpha), captions.targets, reduction="none"
+                self.logits(replace(memory, pairs=given), layout, h2, alpha),
+                captions.targets,
+                reduction="none",
             )
-            for name, seen in variants.items()
+            for name, given in variants.items()
         }
+
+
+class Analogy(Editor[updown.Memory], updown.UpDown):
+    Options = AnalogyOptions

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from captioning.devices import mixed_precision
 from captioning.errors import at_least, require
 from captioning.models.packing import ImageBatch, Layout, Packed
+from captioning.models.recurrence import lstm
 
 type State = tuple[Tensor, ...]  # one row for each hypothesis
 type WordLists = dict[str, list[int]]
@@ -38,12 +39,14 @@ class Captioner(nn.Module, ABC):
     Options: ClassVar[type] = NoOptions  # the type of `models.<name>.options`
     needs_prototypes: ClassVar[bool] = False
     needs_word_lists: ClassVar[bool] = False  # if so, they are the constructor's last argument
+    output: nn.Linear  # to the logits
 
     def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
         """`words` is the size of the vocabulary, and `width` that of a region's features."""
         super().__init__()
         self.network, self.words, self.width, self.options = network, words, width, options
         self.lists: WordLists = {}
+        self.lstm = lstm
 
     @property
     def device(self) -> torch.device:
@@ -58,12 +61,12 @@ class Captioner(nn.Module, ABC):
             return features, features.mean(1)
         return features, (features * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
-    @abstractmethod
     def start_from(self, frequencies: Tensor) -> None:
         """Make an untrained model predict each word at its share of the training tokens.
 
         Left to learn those shares, the LSTMs saturate to do it, and need epochs to recover.
         """
+        self.output.bias.detach().copy_(frequencies.log())
 
     @abstractmethod
     def encode(self, images: ImageBatch) -> Any:
@@ -111,9 +114,10 @@ class Captioner(nn.Module, ABC):
         if `parents` is None: work on the state alone is thus done once for all its children.
         """
 
-    @abstractmethod
     def compile_steps(self) -> None:
         """Pass the time loop's LSTM cells through `torch.compile`."""
+        # Not `attend`: compiled by torch 2.10 for a CPU, it gave its keys wrong gradients.
+        self.lstm = torch.compile(lstm, dynamic=True)
 
     @abstractmethod
     def attention(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:

@@ -21,7 +21,7 @@ from captioning.errors import at_least
 from captioning.models.base import Captioner, NetworkConfig, State
 from captioning.models.gradnorm import GradNorm
 from captioning.models.packing import ImageBatch, Layout, Packed, pack, to_device
-from captioning.models.recurrence import Dropout, Shared, attend, gate_map, lstm
+from captioning.models.recurrence import Dropout, Shared, attend, gate_map, recur
 
 
 @dataclass(frozen=True)
@@ -79,32 +79,14 @@ class Butr(Captioner):
         self.write_region = gate_map(hidden, hidden, bias=True)
         self.output = nn.Linear(hidden, words)
         self.balance = GradNorm(2, options.alpha)
-        self.lstm = lstm
-
-    def compile_steps(self) -> None:
-        self.lstm = torch.compile(lstm, dynamic=True)
-
-    def start_from(self, frequencies: Tensor) -> None:
-        self.output.bias.detach().copy_(frequencies.log())
 
     def encode(self, images: ImageBatch) -> Memory:
         regions = self.dropout(self.project_region(self.features(images)[0]))
         return Memory(regions, images.mask, self.key(regions), self.write_region(regions))
 
-    def recur(self, inputs: Tensor, matrix: Tensor, sizes: list[int]) -> Tensor:
-        """An LSTM's states [N, H] over packed inputs. Neither LSTM feeds back into its inputs."""
-        recurrent, states = Shared(matrix), list[Tensor]()
-        cell = None
-        for gates in inputs.split(sizes):
-            if cell is not None:
-                gates, cell = recurrent(states[-1][: len(gates)]).add_(gates), cell[: len(gates)]
-            state, cell = self.lstm(gates, cell)
-            states.append(state)
-        return torch.cat(states)
-
     def read(self, captions: Packed) -> Tensor:
         gates = self.read_word(self.dropout(self.embedding(captions.inputs)))
-        return self.recur(gates, self.read_state.weight, captions.sizes)
+        return recur(self.lstm, gates, self.read_state.weight, captions.sizes)
 
     def look(self, memory: Memory, layout: Layout, text: Tensor) -> tuple[Tensor, Tensor]:
         """The second LSTM's input gates, and α."""
@@ -113,7 +95,7 @@ class Butr(Captioner):
 
     def write(self, memory: Memory, captions: Packed, text: Tensor) -> Tensor:
         gates, _ = self.look(memory, captions.tokens, text)
-        states = self.recur(gates, self.write_state.weight, captions.sizes)
+        states = recur(self.lstm, gates, self.write_state.weight, captions.sizes)
         logits: Tensor = self.output(self.dropout(states))
         return logits
 

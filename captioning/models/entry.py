@@ -3,10 +3,22 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from captioning.errors import at_least, require
+from captioning.errors import at_least, fraction, require
 from captioning.settings import load_settings
 
 type Overrides = dict[str, Any]  # of the shared section that has the field's name
+
+
+@dataclass(frozen=True)
+class PlanConfig:
+    free: int = 1  # 1: the model's own best caption comes first. 0: the first plan's does
+    plans: int = 4
+    pair_weight: float = 0.0  # of a pair's own count in training, against its two words' counts
+    least: float = 0.02  # a binding's share, below which a plan leaves it out
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "plans")
+        fraction(self, "free", "pair_weight", "least")
 
 
 @dataclass(frozen=True)
@@ -17,9 +29,12 @@ class SystemConfig:
     beams: dict[str, int] = field(default_factory=dict)  # another width on some of those
     self_critical: bool = False
     prototypes: Overrides = field(default_factory=dict)  # at inference only
+    plan: PlanConfig | None = None
+    prior_weight: float = 0  # λ
 
     def __post_init__(self) -> None:
         at_least(1, self, "beam")
+        fraction(self, "prior_weight")
         require(all(width > 0 for width in self.beams.values()), "beams must be at least 1 wide")
 
 

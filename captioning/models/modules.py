@@ -15,7 +15,7 @@ from captioning.errors import at_least, require
 from captioning.models.base import Captioner, NetworkConfig, State, WordLists
 from captioning.models.module_parts import AttributeModules, ModuleWeights, ObjectDetector
 from captioning.models.packing import ImageBatch, Layout, Packed
-from captioning.models.recurrence import Dropout, Shared, attend, gate_map, lstm
+from captioning.models.recurrence import Dropout, Shared, attend, gate_map
 
 OBJECTS = "object"  # the word list that is no module's
 
@@ -104,10 +104,6 @@ class Modules(Captioner):
         self.semantic = gate_map(2 * hidden + named + size * bool(modules), hidden, bias=True)
         self.initial = nn.Linear(hidden, words)
         self.output = nn.Linear(hidden, words)
-        self.lstm = lstm
-
-    def compile_steps(self) -> None:
-        self.lstm = torch.compile(lstm, dynamic=True)
 
     def start_from(self, frequencies: Tensor) -> None:
         for layer in (self.initial, self.output):

@@ -38,6 +38,14 @@ class Layout:
     def __getitem__(self, rows: slice | Tensor) -> Self:
         return replace(self, image=self.image[rows], place=self.place[rows])
 
+    def merged(self, count: int) -> Self:
+        """With every `count` images in a row taken for one."""
+        if count == 1:
+            return self
+        return replace(
+            self, image=self.image // count, images=self.images // count, slots=self.slots * count
+        )
+
     def spread(self, rows: Tensor, fill: float = 0) -> Tensor:
         """[R, ...] to [B, slots, ...]."""
         grid = rows.new_full((self.images * self.slots, *rows.shape[1:]), fill)

@@ -97,6 +97,22 @@ def lstm(gates: Tensor, cell: Tensor | None) -> tuple[Tensor, Tensor]:
     return show * new.tanh(), new
 
 
+def recur(
+    cell: Callable[[Tensor, Tensor | None], tuple[Tensor, Tensor]],
+    inputs: Tensor,
+    matrix: Tensor,
+    sizes: list[int],
+) -> Tensor:
+    """The states [N, H] of an LSTM whose packed input gates are all known beforehand."""
+    recurrent, states, kept = Shared(matrix), list[Tensor](), None
+    for gates in inputs.split(sizes):
+        if kept is not None:
+            gates, kept = recurrent(states[-1][: len(gates)]).add_(gates), kept[: len(gates)]
+        state, kept = cell(gates, kept)
+        states.append(state)
+    return torch.cat(states)
+
+
 def attend(
     query: Tensor, keys: Tensor, vector: Tensor, mask: Tensor | None, layout: Layout
 ) -> Tensor:

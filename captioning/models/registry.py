@@ -11,6 +11,9 @@ ARCHITECTURES = {
     "analogy": "analogy.Analogy",
     "butr": "butr.Butr",
     "modules": "modules.Modules",
+    "transformer": "transformer.Transformer",
+    "analogy_transformer": "analogy_transformer.AnalogyTransformer",
+    "prior": "prior.Prior",
 }
 
 

@@ -15,15 +15,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from captioning.devices import send
-from captioning.models.base import Captioner, NetworkConfig, State
+from captioning.models.attentive import Attentive, Seen
+from captioning.models.base import NetworkConfig, State
 from captioning.models.packing import ImageBatch, Layout, Packed
-from captioning.models.recurrence import Dropout, Shared, attend, draw, gate_map, lstm
+from captioning.models.recurrence import Dropout, Shared, attend, draw, gate_map
 
 
 @dataclass(frozen=True)
-class Memory:
-    regions: Tensor  # [B, M, H]: r_i
-    mask: Tensor | None  # [B, M]
+class Memory(Seen):
     keys: Tensor  # [B, M, A]: W_ra r_i
     mean_gates: Tensor  # [B, 4H]: the mean region's term in equation 6
     region_gates: Callable[[Tensor, Layout], Tensor]  # from α, the term of r̂ in equation 10
@@ -39,7 +38,7 @@ class Recurrent:
     top_bottom: Shared
 
 
-class UpDown(Captioner):
+class UpDown(Attentive[Memory]):
     def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
         super().__init__(network, words, width, options)
         hidden = network.hidden
@@ -60,24 +59,12 @@ class UpDown(Captioner):
         self.top_bottom = gate_map(hidden, hidden)
         self.top_region = gate_map(hidden, hidden, bias=True)
         self.output = nn.Linear(hidden, words)
-        self.lstm = lstm
-
-    def compile_steps(self) -> None:
-        # Not `attend`: compiled by torch 2.10 for a CPU, it gave its keys wrong gradients.
-        self.lstm = torch.compile(lstm, dynamic=True)
-
-    def start_from(self, frequencies: Tensor) -> None:
-        self.output.bias.detach().copy_(frequencies.log())
 
     def embed(self, words: Tensor) -> Tensor:
         embedded: Tensor = self.dropout(self.embedding(words).relu())
         return embedded
 
-    def encode(self, images: ImageBatch) -> Memory:
-        return self.remember(images, often=True)
-
     def remember(self, images: ImageBatch, often: bool) -> Memory:
-        """`often` says that each image will be read for more tokens than it has regions."""
         features, mean = self.features(images)
         regions = self.dropout(self.project_region(features).relu_())
         mean_gates = self.bottom_mean(self.dropout(self.project_mean(mean).relu_()))
@@ -124,18 +111,11 @@ class UpDown(Captioner):
         h2, c2 = self.lstm(gates if top is None else gates.add_(top), c2)  # equation 10
         return (h1, c1, h2, c2), alpha
 
-    def logits(self, memory: Memory, layout: Layout, h2: Tensor, alpha: Tensor) -> Tensor:
-        return self.edit(self.output(self.dropout(h2)), memory, layout, alpha)
-
-    def edit(self, logits: Tensor, memory: Memory, layout: Layout, alpha: Tensor) -> Tensor:
-        """For a model that adds a term to the logits of h²."""
-        return logits
-
     def unroll(
-        self, weights: Recurrent, memory: Memory, captions: Packed, sampling: float = 0
+        self, memory: Memory, captions: Packed, sampling: float = 0
     ) -> tuple[Tensor, Tensor]:
         """Teacher forcing: h² [N, H] and α [N, M] at every token."""
-        inputs = self.bottom_word(self.embed(captions.inputs))
+        weights, inputs = self.recurrent(), self.bottom_word(self.embed(captions.inputs))
         inputs = inputs + memory.mean_gates.index_select(0, captions.tokens.image)
         word_gates = Shared(self.bottom_word.weight) if sampling else None
         state: State | None = None
@@ -162,16 +142,10 @@ class UpDown(Captioner):
     def draw(self, memory: Memory, layout: Layout, h2: Tensor, alpha: Tensor) -> Tensor:
         return draw(self.logits(memory, layout, h2, alpha))
 
-    def predict(self, memory: Memory, captions: Packed, sampling: float = 0) -> Tensor:
-        h2, alpha = self.unroll(self.recurrent(), memory, captions, sampling)
-        return self.logits(memory, captions.tokens, h2, alpha)
-
-    def attention(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
-        return {"regions": self.unroll(self.recurrent(), self.encode(images), captions)[1]}
-
     def loss(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
         """Equation 2."""
-        logits = self.predict(self.encode(images), captions, sampling)
+        memory = self.encode(images)
+        logits = self.logits(memory, captions.tokens, *self.unroll(memory, captions, sampling))
         return F.cross_entropy(logits.float(), captions.targets)  # CUDA would leave it in bf16
 
     def tables(self) -> tuple[Recurrent, Tensor, Shared]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captioning.errors import require
+from captioning.language import lexicon
 from captioning.language.tree import NOUNS, Parse, children
 
 KINDS = ("ADJ", "VERB")
@@ -25,7 +26,15 @@ class Inventory:
     nouns: int  # those, and the nouns that are learned from but never planned
     modifiers: list[list[str]]
     kinds: list[int]  # each modifier's place in KINDS
+    classes: list[int]  # finer: lacks, verbs, colours, sizes and other adjectives apart
     openers: list[str]  # such as "a" and "two"
+
+
+def _class(lemma: str, kind: str) -> int:
+    if not lemma:
+        return KINDS.index(kind)
+    fits = [kind == "VERB", lemma in lexicon.COLOURS, lemma in lexicon.SIZES, True]
+    return len(KINDS) + fits.index(True)
 
 
 def _mentions(parse: Parse) -> Iterator[tuple[int, bool, list[int]]]:
@@ -35,7 +44,9 @@ def _mentions(parse: Parse) -> Iterator[tuple[int, bool, list[int]]]:
         amount = [other.text for other in parse[index + 1 : index + 2]] == ["of"]
         if token.pos not in NOUNS or token.dep in ("compound", "amod") or (first and amount):
             continue
-        bound = children(parse, index, "amod", "acl", "acl:relcl") + [token.head] * (token.dep == "nsubj")
+        bound = children(parse, index, "amod", "acl", "acl:relcl") + [token.head] * (
+            token.dep == "nsubj"
+        )
         bound += [other for word in bound for other in children(parse, word, "conj", "amod")]
         # "A running dog" is not worded as a verb after its noun.
         kept = [i for i in bound if parse[i].pos == "ADJ" or (parse[i].pos == "VERB" and i > index)]
@@ -68,7 +79,9 @@ def count_bindings(
 
     def wordings(word: Word) -> list[str]:
         ranked = forms[word].most_common()
-        return [form for form, n in ranked if n >= min(COMMON_FORM * forms[word].total(), ranked[0][1])]
+        return [
+            form for form, n in ranked if n >= min(COMMON_FORM * forms[word].total(), ranked[0][1])
+        ]
 
     subjects = frequent("subject")
     require(subjects, f"no caption's subject occurs {min_count} times: lower planner.min_count")
@@ -79,6 +92,7 @@ def count_bindings(
         len(nouns),
         [wordings(word) for word in modifiers],
         [KINDS.index(kind) for _, kind in modifiers],
+        [_class(*word) for word in modifiers],
         [word for word, count in openers.most_common() if count >= COMMON_OPENER * openers.total()],
     )
     rows = [(row, nouns[n], modifiers[m]) for row, n, m in found if n in nouns and m in modifiers]

@@ -3,18 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import torch
 from tqdm import tqdm
 
-from captioning.data.loader import Loader
+from captioning.data.loader import Indices, Loader
 from captioning.data.split import Split
 from captioning.language.word_lists import word_lists
-from captioning.models.base import Captioner, NetworkConfig
+from captioning.models.base import Captioner, NetworkConfig, NoOptions
 from captioning.models.checkpoint import write_model
 from captioning.models.entry import ModelConfig
+from captioning.models.prior import Prior
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.lexical import choose_lists, load_vectors
 from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
@@ -22,6 +24,8 @@ from captioning.training.parallel import rank
 from captioning.training.probing import probe
 from captioning.training.resume import Resume
 from captioning.training.trainer import Validation, train
+
+PROGRESS = partial(tqdm, unit="batch", mininterval=5, leave=False)
 
 
 def write_curves(folder: Path, history: list[dict[str, float]]) -> None:
@@ -78,7 +82,7 @@ class Job:
         out: Path,
         curves: Path | None = None,
     ) -> None:
-        progress = partial(tqdm, unit="batch", mininterval=5, leave=False, disable=rank() > 0)
+        progress = partial(PROGRESS, disable=rank() > 0)
         validate = Validation(self.loader, self.split.val, config)
         done = train(
             objective, self.split.train, validate, config, self.seed, _log, progress, self.resume
@@ -97,3 +101,20 @@ class Job:
             write_curves(curves, done.history)
         write_model(out, objective.model, self.entry.architecture, training)
         self.resume.delivered(out)
+
+
+def train_prior(
+    loader: Loader,
+    images: Indices,
+    network: NetworkConfig,
+    config: TrainConfig,
+    seed: int,
+    device: torch.device,
+    out: Path,
+) -> None:
+    """As a captioner is trained. It has no captions to be validated by, so its last epoch is kept."""
+    torch.manual_seed(seed)
+    model = Prior(network, len(loader.vocabulary), loader.store.width, NoOptions()).to(device)
+    objective, later = CrossEntropy(model, loader, images, config), count()
+    done = train(objective, images, lambda _: next(later), config, seed, progress=PROGRESS)
+    write_model(out, model, "prior", {"seed": seed, "loss": done.best["loss"]})

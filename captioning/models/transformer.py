@@ -1,0 +1,163 @@
+"""A transformer decoder over the regions (Vaswani et al. 2017), with norms before each block.
+
+B images, M regions, R rows, N tokens, T steps, H hidden units, K heads of D units.
+
+Only self-attention works on padded captions. The regions' keys and values are made once an image,
+and a row's state in decoding is the cache of its own keys and values in each layer.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from captioning.errors import at_least, require
+from captioning.models.attentive import Attentive, Seen
+from captioning.models.base import NetworkConfig, State
+from captioning.models.packing import ImageBatch, Layout, Packed
+from captioning.models.recurrence import Dropout
+
+
+@dataclass(frozen=True)
+class TransformerOptions:
+    layers: int = 3
+    heads: int = 8
+    widening: int = 4  # of the feed-forward block
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "layers", "heads", "widening")
+
+
+@dataclass(frozen=True)
+class Memory(Seen):
+    layers: list[Tensor]  # [2, B, K, M, D]: the regions' keys and values
+
+
+def positions(steps: Tensor, size: int) -> Tensor:
+    units = torch.arange(size, device=steps.device)
+    return (steps[:, None] / 10_000 ** (units // 2 * 2 / size) + units % 2 * torch.pi / 2).sin()
+
+
+class Layer(nn.Module):
+    def __init__(self, network: NetworkConfig, options: TransformerOptions) -> None:
+        super().__init__()
+        size, wide = network.hidden, network.hidden * options.widening
+        self.heads, self.dropout = options.heads, Dropout(network.dropout)
+        self.norms = nn.ModuleList(nn.LayerNorm(size) for _ in range(3))
+        self.own, self.own_out = nn.Linear(size, 3 * size, bias=False), nn.Linear(size, size)
+        self.query, self.region_out = nn.Linear(size, size), nn.Linear(size, size)
+        self.region = nn.Linear(size, 2 * size, bias=False)
+        self.feed = nn.Sequential(nn.Linear(size, wide), nn.ReLU(), nn.Linear(wide, size))
+
+    def split(self, x: Tensor, parts: int) -> Tensor:
+        """[rows, T, parts × H] to [parts, rows, K, T, D]."""
+        return x.unflatten(2, (parts, self.heads, -1)).permute(2, 0, 3, 1, 4)
+
+    def forward(
+        self,
+        x: Tensor,
+        look_back: Callable[[Tensor], Tensor],
+        seen: Tensor,
+        mask: Tensor | None,
+        layout: Layout,
+    ) -> tuple[Tensor, Tensor]:
+        """The new x, and α: the attention to each region, averaged over heads."""
+        x = x + self.dropout(self.own_out(look_back(self.own(self.norms[0](x)))))
+        (query,), (keys, values) = self.split(layout.spread(self.query(self.norms[1](x))), 1), seen
+        scores = query @ keys.mT / keys.shape[3] ** 0.5
+        if mask is not None:
+            scores = scores.masked_fill(~mask[:, None, None], -torch.inf)
+        weights = scores.softmax(3)
+        mixed = layout.collect((weights @ values).transpose(1, 2).flatten(2))
+        x = x + self.dropout(self.region_out(mixed))
+        return x + self.dropout(self.feed(self.norms[2](x))), layout.collect(weights.mean(1))
+
+
+class Transformer(Attentive[Memory]):
+    Options: ClassVar[type] = TransformerOptions
+
+    def __init__(
+        self, network: NetworkConfig, words: int, width: int, options: TransformerOptions
+    ) -> None:
+        super().__init__(network, words, width, options)
+        size = network.hidden
+        require(size % options.heads == 0, f"network.hidden, {size}, must be a multiple of heads")
+        self.dropout = Dropout(network.dropout)
+        self.embedding = nn.Embedding(words, network.embedding)
+        self.project_word = nn.Linear(network.embedding, size)
+        self.project_region = nn.Sequential(nn.Linear(width, size), nn.ReLU(), nn.LayerNorm(size))
+        self.layers = nn.ModuleList(Layer(network, options) for _ in range(options.layers))
+        self.norm = nn.LayerNorm(size)
+        self.output = nn.Linear(size, words)
+
+    def each_layer(self) -> list[Layer]:
+        return list(self.layers)  # type: ignore[arg-type]
+
+    def embed(self, words: Tensor) -> Tensor:
+        embedded: Tensor = self.dropout(self.embedding(words))
+        return embedded
+
+    def remember(self, images: ImageBatch, often: bool) -> Memory:
+        regions = self.dropout(self.project_region(self.features(images)[0]))
+        seen = [layer.split(layer.region(regions), 2).contiguous() for layer in self.each_layer()]
+        return Memory(regions, images.mask, seen)
+
+    def run(
+        self,
+        memory: Memory,
+        layout: Layout,
+        words: Tensor,
+        steps: Tensor,
+        look_back: Callable[[int, Tensor], Tensor],
+    ) -> tuple[Tensor, Tensor]:
+        """The top state, and the last layer's α."""
+        x = self.project_word(self.embed(words)) + positions(steps, self.network.hidden)
+        for index, (layer, seen) in enumerate(zip(self.layers, memory.layers, strict=True)):
+            x, alpha = layer(x, partial(look_back, index), seen, memory.mask, layout)
+        return self.norm(x), alpha
+
+    def unroll(self, memory: Memory, captions: Packed) -> tuple[Tensor, Tensor]:
+        count, layers = len(captions.sizes), self.each_layer()
+        rows = torch.cat([torch.arange(size, device=self.device) for size in captions.sizes])
+        steps = torch.cat([rows.new_full((size,), t) for t, size in enumerate(captions.sizes)])
+        padded = Layout(rows, rows * count + steps, captions.sizes[0], count)
+
+        def look_back(index: int, own: Tensor) -> Tensor:
+            mixed = F.scaled_dot_product_attention(
+                *layers[index].split(padded.spread(own), 3), is_causal=True
+            )
+            return padded.collect(mixed.transpose(1, 2).flatten(2))
+
+        return self.run(memory, captions.tokens, captions.inputs, steps, look_back)
+
+    def tables(self) -> list[Layer]:
+        return self.each_layer()
+
+    def step(
+        self,
+        tables: list[Layer],
+        memory: Memory,
+        layout: Layout,
+        words: Tensor,
+        state: State | None,
+        parents: Tensor | None,
+    ) -> tuple[Tensor, State]:
+        caches: list[Tensor] = []  # [R, 2, K, T, D] for each layer
+
+        def look_back(index: int, own: Tensor) -> Tensor:
+            parts = tables[index].split(own[:, None], 3)
+            cache = parts[1:].transpose(0, 1)
+            if state is not None:
+                cache = torch.cat(
+                    [state[index] if parents is None else state[index][parents], cache], 3
+                )
+            caches.append(cache)
+            return F.scaled_dot_product_attention(parts[0], cache[:, 0], cache[:, 1]).flatten(1)
+
+        steps = words.new_full((1,), state[0].shape[3] if state else 0)
+        top, alpha = self.run(memory, layout, words, steps, look_back)
+        return self.logits(memory, layout, top, alpha), tuple(caches)
