@@ -51,6 +51,8 @@ entities: {labels: 100, min_images: 5, top: 8, folds: 3, epochs: 12, batch_size:
 
 prototypes: {retriever: vse, count: 3, neighbours: 50, duplicate_similarity: 0.999}
 
+planner: {words: 200, min_count: 10, epochs: 12, batch_size: 32, learning_rate: 0.02, dropout: 0.2}
+
 network: {embedding: 64, hidden: 96, attention: 48, dropout: 0.1, normalize: true}
 
 models:
@@ -60,6 +62,7 @@ models:
       updown: {beam: 5}
       updown_greedy: {beam: 1, splits: [standard]}
       updown_rl: {beam: 5, self_critical: true, splits: [standard]}
+      composer: {beam: 5, plan: {}, splits: [common]}
   butr:
     architecture: butr
     options: {margin: 0.2, alpha: 2.5}
@@ -72,6 +75,7 @@ models:
     systems:
       analogy: {beam: 5}
       analogy_rank: {beam: 100, rerank: vse}
+      analogy_debiased: {beam: 5, prior_weight: 0.3, splits: [common]}
       analogy_rl: {beam: 5, self_critical: true, splits: [standard]}
   analogy_random:
     architecture: analogy
@@ -93,6 +97,18 @@ models:
     options: {vectors: learned, detector_epochs: 5, attributes: []}
     systems:
       modules_no_attributes: {beam: 1, splits: [standard]}
+  transformer:
+    architecture: transformer
+    options: {layers: 1, heads: 4, widening: 2}
+    train: {learning_rate: 0.005, warm_up: 20}
+    systems:
+      transformer: {beam: 5, splits: [common]}
+  analogy_transformer:
+    architecture: analogy_transformer
+    options: {layers: 1, heads: 4, widening: 2}
+    train: {learning_rate: 0.005, warm_up: 20}
+    systems:
+      analogy_transformer: {beam: 5, splits: [common]}
 
 train:
   epochs: 6

@@ -65,7 +65,7 @@ def test_bindings_are_read_off_the_parses(parser):
     texts = ["Two big dogs are running past a red car.", "A group of men riding bikes."]
     known = " ".join(texts).lower().replace(".", "").split()
     inventory, bindings = count_bindings(parser(texts), known, 1, 99)
-    assert (inventory.subjects, inventory.openers) == ([["dogs"], ["men"]], ["two", "a"])
+    assert (inventory.subjects, inventory.openers) == ([["dogs"], ["men"]], [["two"], []])
     found = {
         (row, noun, *inventory.modifiers[modifier]) for row, noun, modifier in bindings.tolist()
     }
@@ -82,7 +82,7 @@ def test_bindings_are_read_off_the_parses(parser):
 
 def test_the_planners_sums_by_hand():
     inventory = Inventory(
-        [["dog"]], 2, [[], [], ["black"], ["tan"]], [0, 1, 0, 0], [0, 1, 3, 3], []
+        [["dog"]], 2, [[], [], ["black"], ["tan"]], [0, 1, 0, 0], [0, 1, 3, 3], [[]]
     )
     planner = Planner(inventory, WIDTH)
     planner.counts = torch.tensor([[5.0, 9, 0, 3.9], [1, 9, 11.7, 0]])
@@ -126,6 +126,6 @@ def test_it_says_a_pair_that_no_training_caption_has_and_only_where_it_is_seen(t
         assert all(len({tuple(found.words) for found in beam}) == 5 for beam in beams)
         return [[" ".join(vocabulary.decode(found.words[:4])) for found in beam] for beam in beams]
 
-    assert [beam[0] for beam in said(free=0)] == ["a black dog sleeping", "a white dog sleeping"]
-    assert [beam[1] for beam in said()] == ["a black dog sleeping", "a white dog sleeping"]
-    assert "a black dog sleeping" not in said(free=0, pair_weight=1)[0]
+    assert [beam[0] for beam in said(lead=0)] == ["a black dog sleeping", "a white dog sleeping"]
+    assert [beam[1] for beam in said(lead=9)] == ["a black dog sleeping", "a white dog sleeping"]
+    assert "a black dog sleeping" not in said(pair_weight=1)[0]

@@ -11,14 +11,15 @@ type Overrides = dict[str, Any]  # of the shared section that has the field's na
 
 @dataclass(frozen=True)
 class PlanConfig:
-    free: int = 1  # 1: the model's own best caption comes first. 0: the first plan's does
     plans: int = 4
     pair_weight: float = 0.0  # of a pair's own count in training, against its two words' counts
     least: float = 0.02  # a binding's share, below which a plan leaves it out
+    lead: float = 0.3  # a first plan whose shares add up to this goes before the unplanned caption
 
     def __post_init__(self) -> None:
         at_least(1, self, "plans")
-        fraction(self, "free", "pair_weight", "least")
+        at_least(0, self, "lead")
+        fraction(self, "pair_weight", "least")
 
 
 @dataclass(frozen=True)

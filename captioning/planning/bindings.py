@@ -13,7 +13,7 @@ from captioning.language.tree import NOUNS, Parse, children
 
 KINDS = ("ADJ", "VERB")
 COMMON_FORM = 0.1  # of a lemma's uses; "sat" and "rode" are rarer
-COMMON_OPENER = 0.005
+UNPLANNED = frozenset("be have other another several many few same various".split())
 
 type Word = tuple[str, str]  # a lemma and its kind; the lemma "" is the lack of such a word
 
@@ -27,7 +27,7 @@ class Inventory:
     modifiers: list[list[str]]
     kinds: list[int]  # each modifier's place in KINDS
     classes: list[int]  # finer: lacks, verbs, colours, sizes and other adjectives apart
-    openers: list[str]  # such as "a" and "two"
+    openers: list[list[str]]  # for each subject, words such as "a" and "two"; perhaps none
 
 
 def _class(lemma: str, kind: str) -> int:
@@ -50,7 +50,7 @@ def _mentions(parse: Parse) -> Iterator[tuple[int, bool, list[int]]]:
         bound += [other for word in bound for other in children(parse, word, "conj", "amod")]
         # "A running dog" is not worded as a verb after its noun.
         kept = [i for i in bound if parse[i].pos == "ADJ" or (parse[i].pos == "VERB" and i > index)]
-        yield index, first, [i for i in kept if parse[i].lemma not in ("be", "have", "other")]
+        yield index, first, [i for i in kept if parse[i].lemma not in UNPLANNED]
         first = False
 
 
@@ -59,16 +59,21 @@ def count_bindings(
 ) -> tuple[Inventory, NDArray[np.int64]]:
     """The inventory, and [bindings, 3]: each one's caption, noun and modifier."""
     forms: dict[Word, Counter[str]] = defaultdict(Counter)
-    openers: Counter[str] = Counter()
     found: list[tuple[int, Word, Word]] = []
     for caption, parse in enumerate(parses):
-        openers.update(t.text for t in parse[:1] if t.pos in ("DET", "NUM") and t.text in known)
         for index, first, bound in _mentions(parse):
             noun = parse[index].lemma, "subject" if first else "other"
             named = {index: noun} | {i: (parse[i].lemma, parse[i].pos) for i in bound}
             for place, word in named.items():
                 if parse[place].text in known:
                     forms[word][parse[place].text] += 1
+            if (
+                first
+                and parse[0].head == index
+                and parse[0].dep in ("det", "nummod")
+                and parse[0].text in known
+            ):
+                forms[noun[0], "opener"]["a" if parse[0].text == "an" else parse[0].text] += 1
             for kind in KINDS:
                 own = [word for word in named.values() if word[1] == kind] or [("", kind)]
                 found += [(caption, noun, word) for word in own]
@@ -93,7 +98,7 @@ def count_bindings(
         [wordings(word) for word in modifiers],
         [KINDS.index(kind) for _, kind in modifiers],
         [_class(*word) for word in modifiers],
-        [word for word, count in openers.most_common() if count >= COMMON_OPENER * openers.total()],
+        [wordings((lemma, "opener")) for lemma, _ in subjects],
     )
     rows = [(row, nouns[n], modifiers[m]) for row, n, m in found if n in nouns and m in modifiers]
     return inventory, np.array(rows, np.int64)

@@ -19,7 +19,7 @@ SLOTS = 4
 
 
 class Composer:
-    """Called as a `BeamSearch` is. Its captions come in the order of their plans."""
+    """Called as a `BeamSearch` is. Each image gets an unplanned caption, and one for each plan."""
 
     def __init__(
         self, search: BeamSearch, planner: Planner, vocabulary: Vocabulary, config: PlanConfig
@@ -30,24 +30,26 @@ class Composer:
             vocabulary,
             config,
         )
-        self.model, self.groups = search.model, config.free + config.plans
+        self.model, self.groups = search.model, 1 + config.plans
 
     def slots(self, noun: int, adjective: int, verb: int) -> Iterator[list[str]]:
         words = self.planner.inventory
         phrase = [words.modifiers[adjective], words.subjects[noun], words.modifiers[verb]]
         phrase = list(filter(None, phrase))
-        wrong = "a" if phrase[0][0][0] in "aeiou" else "an"
-        return filter(None, [[word for word in words.openers if word != wrong], *phrase])
+        article = "an" if phrase[0][0][0] in "aeiou" and "an" in self.vocabulary.words else "a"
+        return filter(None, [[article if w == "a" else w for w in words.openers[noun]], *phrase])
 
     def __call__(
         self, images: ImageBatch, width: int, max_words: int, keep: int
     ) -> list[list[Hypothesis]]:
         config = self.config
-        plans = self.planner.plan(images, config.plans, config.pair_weight, config.least).tolist()
+        plans, shares = self.planner.plan(images, config.plans, config.pair_weight, config.least)
         allowed = torch.ones(len(plans), self.groups, SLOTS, len(self.vocabulary), dtype=torch.bool)
-        for masks, plan in zip(chain(*allowed[:, config.free :]), chain(*plans), strict=True):
-            for mask, forms in zip(masks, self.slots(*plan), strict=False):
-                mask.fill_(False)[self.vocabulary.encode(forms)] = True
+        for own, planned, share in zip(allowed, plans.tolist(), shares[:, 0].tolist(), strict=True):
+            free = int(share >= config.lead)  # the place of the unplanned caption
+            for masks, plan in zip([*own[:free], *own[free + 1 :]], planned, strict=True):
+                for mask, forms in zip(masks, self.slots(*plan), strict=False):
+                    mask.fill_(False)[self.vocabulary.encode(forms)] = True
         beams = self.search(images, width, max_words, keep, allowed.to(images.regions.device))
         return [_in_turn(own)[:keep] for own in batched(beams, self.groups)]
 

@@ -60,6 +60,8 @@ entities: {labels: 1000, min_images: 10, top: 15, folds: 3, epochs: 2, batch_siz
 
 prototypes: {retriever: embed, count: 3, neighbours: 50, duplicate_similarity: 0.98}
 
+planner: {words: 500, min_count: 50, epochs: 2, batch_size: 256, learning_rate: 0.001, dropout: 0.2}
+
 network: {embedding: 1000, hidden: 1000, attention: 512, dropout: 0.5, normalize: false}
 
 models:
@@ -68,6 +70,7 @@ models:
     systems:
       updown: {beam: 5}
       updown_rl: {beam: 5, self_critical: true, splits: [standard]}
+      composer: {beam: 5, plan: {}, splits: [common]}
   butr:
     architecture: butr
     options: {margin: 0.2, alpha: 2.5}
@@ -80,6 +83,7 @@ models:
     systems:
       analogy: {beam: 5}
       analogy_rank: {beam: 100, rerank: embed}
+      analogy_debiased: {beam: 5, prior_weight: 0.3, splits: [common]}
       analogy_rl: {beam: 5, self_critical: true, splits: [standard]}
       analogy_given_random: {beam: 5, splits: [common], prototypes: {retriever: random}}
       analogy_k3_1: {beam: 5, splits: [common], prototypes: {count: 1}}
@@ -173,6 +177,20 @@ models:
     train: *cnm_train
     systems:
       modules_noisy_or: {beam: 1, splits: [standard]}
+  transformer:
+    architecture: transformer
+    options: {layers: 6, heads: 8, widening: 4}
+    network: {embedding: 512, hidden: 512, dropout: 0.1}
+    train: {learning_rate: 0.0003, warm_up: 20000}
+    systems:
+      transformer: {beam: 5, splits: [common]}
+  analogy_transformer:
+    architecture: analogy_transformer
+    options: {layers: 6, heads: 8, widening: 4}
+    network: {embedding: 512, hidden: 512, dropout: 0.1}
+    train: {learning_rate: 0.0003, warm_up: 20000}
+    systems:
+      analogy_transformer: {beam: 5, splits: [common]}
 
 train:
   epochs: 30

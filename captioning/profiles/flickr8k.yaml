@@ -47,6 +47,8 @@ entities: {labels: 1000, min_images: 10, top: 15, folds: 3, epochs: 4, batch_siz
 
 prototypes: {retriever: grid, count: 3, neighbours: 50, duplicate_similarity: 0.98}
 
+planner: {words: 200, min_count: 20, epochs: 4, batch_size: 64, learning_rate: 0.003, dropout: 0.2}
+
 network: {embedding: 256, hidden: 256, attention: 128, dropout: 0.35, normalize: true}
 
 models:
@@ -56,6 +58,9 @@ models:
       updown: {beam: 5}
       updown_greedy: {beam: 1, splits: [standard]}
       updown_rl: {beam: 5, self_critical: true, splits: [standard]}
+      composer: {beam: 5, plan: {}, splits: [common]}
+      composer_bold: {beam: 5, plan: {lead: 0}, splits: [common]}
+      composer_cautious: {beam: 5, plan: {pair_weight: 0.5}, splits: [common]}
   butr:
     architecture: butr
     options: {margin: 0.2, alpha: 2.5}
@@ -68,6 +73,7 @@ models:
     systems:
       analogy: {beam: 5}
       analogy_rank: {beam: 100, rerank: vse}
+      analogy_debiased: {beam: 5, prior_weight: 0.3, splits: [common]}
       analogy_rl: {beam: 5, self_critical: true, splits: [standard]}
   analogy_random:
     architecture: analogy
@@ -91,6 +97,20 @@ models:
     network: {embedding: 300}
     systems:
       modules_no_attributes: {beam: 1, splits: [standard]}
+  transformer:
+    architecture: transformer
+    options: {layers: 2, heads: 4, widening: 2}
+    network: {dropout: 0.15}
+    train: {learning_rate: 0.001, warm_up: 200, validation_images: 500}
+    systems:
+      transformer: {beam: 5, splits: [common]}
+  analogy_transformer:
+    architecture: analogy_transformer
+    options: {layers: 2, heads: 4, widening: 2}
+    network: {dropout: 0.15}
+    train: {learning_rate: 0.001, warm_up: 200, validation_images: 500}
+    systems:
+      analogy_transformer: {beam: 5, splits: [common]}
 
 train:
   epochs: 8

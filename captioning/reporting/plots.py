@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -17,6 +17,7 @@ from captioning.reporting.run import Run
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#000000")
 LINES = ("-", "--", ":")
+MARKERS = "os^Dv"
 MOST_PANELS = 7
 
 
@@ -79,6 +80,28 @@ def plot_recall(run: Run, kind: str, path: Path) -> None:
     panels[0].invert_yaxis()
     figure.supxlabel(f"{run.recall}, % (95% interval)", fontsize=10)
     save(figure, path, grid="x")
+
+
+def plot_trade(run: Run, path: Path) -> None:
+    figure = Figure((9, 4 + 0.06 * len(run.results["common"])), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, metric in zip(panels, (run.false_alarms, "CIDEr"), strict=True):
+        for index, (name, scores) in enumerate(run.results["common"].items()):
+            x, y = scores.estimates[metric], scores.estimates[run.recall]
+            shape, colour = divmod(index, len(COLOURS))
+            faint: dict[str, Any] = {"color": COLOURS[colour], "alpha": 0.3, "linewidth": 1}
+            axes.vlines(100 * x.value, *100 * np.array(y.interval), **faint)
+            axes.hlines(100 * y.value, *100 * np.array(x.interval), **faint)
+            axes.plot(
+                100 * x.value,
+                100 * y.value,
+                MARKERS[shape % len(MARKERS)],
+                color=COLOURS[colour],
+                label=name,
+            )
+    panels[0].set(xlabel="false alarms, %", ylabel=f"{run.recall}, % (95% intervals)")
+    panels[1].set_xlabel("CIDEr of the top caption")
+    save(figure, path)
 
 
 def plot_curves(run: Run, path: Path) -> None:

@@ -50,6 +50,7 @@ def provenance(run: Run) -> list[str]:
             _listed(read_header(embeddings, "embeddings")) if embeddings.exists() else None,
         ],
         ["VSE", _listed(run.params["vse"]) if vse.exists() else None],
+        ["Planner", _listed(params.get("planner", {})) or None],
         ["Network", _listed(params["network"])],
         ["Training", _listed(params["train"], "checkpoint_seconds")],
         *(["Self-critical training", text] for text in sorted(rewarded)),

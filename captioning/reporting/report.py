@@ -2,12 +2,13 @@
 
 from captioning.artifacts import write_json, write_text
 from captioning.layout import REPORTS
+from captioning.models.entry import SystemConfig
 from captioning.reporting.claims import claims_page
 from captioning.reporting.cnm import attention_by_half, cnm_page, module_traces
 from captioning.reporting.gallery import write_gallery
 from captioning.reporting.markdown import page, table
 from captioning.reporting.parts import parts_page
-from captioning.reporting.plots import plot_curves, plot_recall
+from captioning.reporting.plots import plot_curves, plot_recall, plot_trade
 from captioning.reporting.provenance import provenance, time_page
 from captioning.reporting.rac import rac_page
 from captioning.reporting.results import TITLES, breakdowns, findings, score_tables
@@ -32,17 +33,27 @@ PAGES = (
 )
 
 
+def _decoding(system: SystemConfig) -> str:
+    plan = (
+        system.plan
+        and f"{system.plan.plans} plans, pair weight {system.plan.pair_weight:g}, lead {system.plan.lead:g}"
+    )
+    prior = system.prior_weight and f"against the prior, λ {system.prior_weight:g}"
+    return "; ".join(part for part in (plan, prior) if part) or "plain"
+
+
 def _systems(run: Run, kind: str) -> str:
     rows = [
         [
             name,
             model + ", self-critical" * system.self_critical,
+            _decoding(system),
             RERANKERS[system.rerank],
             system.beam,
         ]
         for name, (model, system) in run.systems(kind).items()
     ]
-    return table(["System", "Model", "Re-ranker", "Beam"], rows, labels=3)
+    return table(["System", "Model", "Search", "Re-ranker", "Beam"], rows, labels=4)
 
 
 def write_report(run: Run, config: ReportConfig) -> None:
@@ -72,6 +83,9 @@ def write_report(run: Run, config: ReportConfig) -> None:
                 f"![{run.recall} of each system](plots/{kind}.png)",
                 *breakdowns(run, systems),
             ]
+        if kind == "common" and {run.recall, run.false_alarms, "CIDEr"} <= first.estimates.keys():
+            plot_trade(run, out / "plots/trade.png")
+            blocks.append("![Recall against false alarms, and against CIDEr](plots/trade.png)")
     plot_curves(run, out / "plots/training.png")
     blocks += [
         "## Training",
