@@ -28,7 +28,7 @@ def leave_empty(stage: str, split: str, model: str) -> None:
         mark_unused(files.captions(model, "").parent)
     else:
         mark_unused(files.folder / stage)
-    (TIMES / f"{stage}@{'-'.join(sys.argv[1:])}.json").unlink(missing_ok=True)
+    (TIMES / f"{stage}@{split}{'-' * bool(model)}{model}.json").unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

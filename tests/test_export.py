@@ -3,16 +3,14 @@
 import json
 import re
 import shutil
-from contextlib import chdir
-from importlib import import_module
 
 import pytest
 from PIL import Image
+from running import run_stages
 from small_weights import make_backbone, make_clip, make_detector
 from test_workspace import call, edit, ran
 
 import captioning
-from captioning import devices
 from captioning.cli import main
 from captioning.data.corpus import Corpus
 from captioning.data.dataset import read_images
@@ -22,12 +20,9 @@ from captioning.data.split import Split
 from captioning.errors import CaptioningError
 from captioning.exported.output import result_ids
 from captioning.exported.writing import export
-from captioning.layout import DATASET, PARAMS, SplitFiles
-from captioning.plan import Plan
-from captioning.textfiles import read_json, read_yaml
+from captioning.layout import DATASET, SplitFiles
+from captioning.textfiles import read_json
 from captioning.workspace import init
-from stages import common
-from stages.planned import leave_empty
 
 SMALL = {
     "vse": {"size": 16, "embedding": 8, "epochs": 2},
@@ -35,6 +30,7 @@ SMALL = {
     "network": {"embedding": 16, "hidden": 24, "attention": 8, "dropout": 0, "normalize": True},
     "train": {"epochs": 3, "learning_rate": 0.02, "images_per_batch": 4, "validation_images": 2},
     "self_critical": {"epochs": 1},
+    "planner.min_count": 2,
     "prototypes.duplicate_similarity": 1,
     "decode.max_words": 8,
     "evaluate.metrics": ["cider"],
@@ -42,7 +38,12 @@ SMALL = {
 GRID = {
     "updown": {
         "architecture": "updown",
-        "systems": {"updown": {}, "updown_rl": {"self_critical": True}},
+        "systems": {
+            "updown": {},
+            "updown_rl": {"self_critical": True},
+            "composer": {"plan": {}},
+            "debiased": {"prior_weight": 0.5},
+        },
     },
     "butr": {"architecture": "butr", "systems": {"butr_rank": {"beam": 10, "rerank": "own"}}},
     "modules": {"architecture": "modules", "systems": {"modules": {"beam": 1}}},
@@ -66,24 +67,6 @@ def write_own(folder, count):
     return folder / "metadata.jsonl"
 
 
-def run_stages(folder):
-    """In this process, which is many times quicker than through DVC."""
-    with chdir(folder), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(devices, "keep_freed_memory", lambda: None)
-        common.params.cache_clear()
-        plan, files = Plan(read_yaml(PARAMS)), SplitFiles("standard")
-        steps = [(stage,) for stage in "settings prepare detector regions embed parse".split()]
-        steps += [(stage, "standard") for stage in ("splits", "vocabulary", "vse", "entities")]
-        for stage in ("prototypes", "train", "self_critical", "decode"):
-            steps += [(stage, "standard", model) for model in plan.models]
-        for stage, *arguments in steps:
-            if len(arguments) == 2 and not read_json(files.fingerprint(arguments[1], stage)):
-                leave_empty(stage, *arguments)
-            else:
-                import_module(f"stages.{stage}").main(*arguments)
-        common.params.cache_clear()
-
-
 def said(work, model, system):
     """The test pictures, and the captions that the pipeline gave them."""
     results = read_json(work / SplitFiles("standard").captions(model, system))
@@ -96,7 +79,7 @@ def work(tmp_path_factory):
     init(work, "flickr8k", write_own(work.parent / "own", 50).parent)
     grid = {"backbone": make_backbone(work / "data/vit"), "image_size": 32, "cells": 2}
     edit(work, {**SMALL, "regions.grid": grid, "models": GRID, "prepare.test": 0.2})
-    run_stages(work)
+    run_stages(work, last="decode")
     return work
 
 
@@ -146,7 +129,7 @@ def test_an_export_with_a_detector_and_clip_outlives_its_workspace(tmp_path):
         "models": {"analogy": {"architecture": "analogy", "systems": ranked}},
     }
     edit(work, SMALL | changes)
-    run_stages(work)
+    run_stages(work, last="decode")
     main(["export", "analogy_rank", str(tmp_path / "out"), "--workspace", str(work)])
     paths, expected = said(work, "analogy", "analogy_rank")
     shutil.rmtree(work)

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 from ruamel.yaml import YAML
+from running import run_stages
 from small_weights import make_clip, make_detector, make_stanza
 
 import captioning
@@ -147,12 +148,17 @@ def test_the_demo_runs_caches_and_reruns_only_what_a_change_touches(tmp_path):
         tmp_path,
         {**SMALL, "prepare.scenes": scenes, "detector.steps": 30, "splits": {"common": common}},
     )
-    edit(tmp_path, {"evaluate.metrics": ["bleu", "cider", "recall"]})
+    models = read_yaml(tmp_path / "params.yaml")["models"]
+    kept = {
+        name: models[name] for name in ("updown", "analogy", "modules_no_attributes")
+    }  # the last is idle
+    del kept["analogy"]["systems"]["analogy_debiased"]
+    edit(tmp_path, {"evaluate.metrics": ["bleu", "cider", "recall"], "models": kept})
     call(tmp_path, "dvc", "repro")
     assert "smoke test" in (tmp_path / "reports/demo/README.md").read_text()
     assert ran(call(tmp_path, "dvc", "repro")) == []
     assert "common.analogy_rank.R@5" in call(tmp_path, "dvc", "metrics", "show")
-    call(tmp_path, "dvc", "plots", "show")
+    assert "WARNING" not in call(tmp_path, "dvc", "plots", "show")
     assert "validation_CIDEr" in (tmp_path / "dvc_plots/index.html").read_text()
     assert "gallery" not in call(tmp_path, "git", "status", "--porcelain", "--untracked-files=all")
 
@@ -190,7 +196,7 @@ def write_coco(folder):
 
 
 @pytest.mark.pipeline
-def test_the_coco_profile_through_detectron2_stanza_and_open_clip(tmp_path, parser):
+def test_every_system_of_the_coco_profile_through_detectron2_stanza_and_open_clip(tmp_path, parser):
     work, data = tmp_path / "work", tmp_path / "coco"
     texts = write_coco(data)
     call(tmp_path, "captioning", "init", "work", "--profile", "coco", "--data", "coco")
@@ -219,12 +225,36 @@ def test_the_coco_profile_through_detectron2_stanza_and_open_clip(tmp_path, pars
             "evaluate.metrics": ["bleu", "rouge", "cider", "recall"],
         },
     )
-    call(work, "dvc", "repro")
+    models = read_yaml(work / "params.yaml")["models"]
+    (work / "data/glove.txt").write_text(
+        "".join(f"{word} {' 0.5' * 16}\n" for word in ("cat", "red"))
+    )
+    for model in models.values():
+        model |= {"network": {}, "train": {}}
+        if model["architecture"] == "modules":
+            model["options"]["vectors_from"] = "data/glove.txt"
+        if "transformer" in model["architecture"]:
+            model["options"]["layers"] = 1
+    quick = {"epochs": 1, "learning_rate": 0.02, "images_per_batch": 50, "validation_images": 4}
+    edit(
+        work, {"models": models, "train": quick, "self_critical.epochs": 1, "planner.min_count": 5}
+    )
+    edit(work, {"report.gallery": 1})
+    run_stages(work)
     metrics = read_json(work / "reports/coco/metrics.json")
     assert list(metrics) == ["standard", "common", "rare"]
+    ran_somewhere = {name for systems in metrics.values() for name in systems}
+    assert ran_somewhere == {name for model in models.values() for name in model["systems"]}
     for kind, systems in metrics.items():
-        assert list(systems) == ["updown", "analogy", "analogy_rank"]
         assert all(("R@5" in scores) == (kind != "standard") for scores in systems.values())
+    pages = {
+        name: (work / f"reports/coco/{name}.md").read_text() for name in ("rac", "cnm", "claims")
+    }
+    assert re.search(r"RAC\+Rank +\| paper +\| +18\.8", pages["rac"])
+    assert re.search(r"trained with 5 +(\| +[\d.]+ \([^|]+){4}\|", pages["rac"])
+    assert re.search(r"w/o \(Mod\+AMIL\) +\| modules_noisy_or", pages["cnm"])
+    assert "none of its systems" not in pages["rac"] + pages["cnm"].partition("## Figures 1")[0]
+    assert re.search(r"CLIP's prototypes[^|]+\| (held|failed|could not tell)", pages["claims"])
     report = (work / "reports/coco/README.md").read_text()
     assert all(
         words in report for words in ("detectron2", "stanza", "open_clip", "the mean of 2 groups")
@@ -237,4 +267,6 @@ def test_the_coco_profile_through_detectron2_stanza_and_open_clip(tmp_path, pars
     Path(config).write_text(
         Path(config).read_text().replace("MIN_SIZE_TEST: 64", "MIN_SIZE_TEST: 48")
     )
-    assert ran(call(work, "dvc", "repro", "parse", "regions")) == ["settings", "regions"]
+    before = (work / "artifacts/settings/regions.json").read_text()
+    run_stages(work, last="settings")
+    assert (work / "artifacts/settings/regions.json").read_text() != before

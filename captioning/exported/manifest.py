@@ -7,6 +7,7 @@ from typing import Literal, Self
 from captioning.artifacts import write_json
 from captioning.decoding.systems import DecodeConfig
 from captioning.errors import require
+from captioning.models.entry import PlanConfig
 from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.settings import load_settings
 from captioning.textfiles import read_json
@@ -19,6 +20,8 @@ SETTINGS = "system.json"
 MODEL = "model.safetensors"
 VOCABULARY = "vocabulary.parquet"
 VSE = "vse.safetensors"
+PLANNER = "planner.safetensors"
+PRIOR = "prior.safetensors"
 EXTRACTOR = "extractor"
 EMBEDDER = "embedder"
 INDEX = "index"
@@ -44,6 +47,8 @@ class Manifest:
     entities: int  # how many are predicted for an image
     seed: int
     numbered: bool  # in its data set, an image's id is the number that its file is named by
+    plan: PlanConfig | None = None
+    prior_weight: float = 0
 
     def write(self, folder: Path) -> None:
         write_json(folder / SETTINGS, {"kind": KIND, "version": VERSION, **asdict(self)})

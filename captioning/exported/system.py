@@ -19,9 +19,8 @@ from captioning.data.corpus import Corpus, Ragged
 from captioning.data.features import Regions
 from captioning.data.loader import Indices, Loader, region_batch
 from captioning.data.vocabulary import END, SPECIAL, Vocabulary
-from captioning.decoding.beam import BeamSearch
 from captioning.decoding.decode import decode
-from captioning.decoding.systems import Reranker, own_reranker
+from captioning.decoding.systems import Reranker, make_search, own_reranker
 from captioning.decoding.trace import Trace, trace
 from captioning.devices import DeviceName, pick_device
 from captioning.errors import CaptioningError, require
@@ -31,6 +30,7 @@ from captioning.exported.index import Index, Joined
 from captioning.exported.manifest import Manifest, Ranking
 from captioning.exported.pictures import Given, Picture, list_pictures
 from captioning.models.checkpoint import read_model
+from captioning.models.entry import SystemConfig
 from captioning.models.packing import to_device
 from captioning.retrieval.prototypes import global_vectors
 from captioning.retrieval.vse import Vse
@@ -81,8 +81,12 @@ class System:
         self.device = pick_device(device)
         for name in (names.MODEL, names.VOCABULARY, names.EXTRACTOR):
             self._need(name)
-        self.search = BeamSearch(read_model(self.folder / names.MODEL, self.device))
         self.vocabulary = Vocabulary.read(self.folder / names.VOCABULARY)
+        system = SystemConfig(plan=self.manifest.plan, prior_weight=self.manifest.prior_weight)
+        planner = self._need(names.PLANNER) if system.plan else folder
+        prior = self._need(names.PRIOR) if system.prior_weight else folder
+        model = read_model(self.folder / names.MODEL, self.device)
+        self.search = make_search(model, system, self.vocabulary, planner, prior)
         self.index = None
         if self.manifest.prototypes:
             self.index = Index(self._need(names.INDEX), self.manifest, self.device)

@@ -83,6 +83,10 @@ def _write(plan: Plan, split: str, name: str, out: Path) -> None:
     out.mkdir(parents=True)
     shutil.copyfile(files.checkpoint(model, system.self_critical), out / names.MODEL)
     shutil.copyfile(files.vocabulary, out / names.VOCABULARY)
+    if system.plan:
+        shutil.copyfile(files.planner, out / names.PLANNER)
+    if system.prior_weight:
+        shutil.copyfile(files.prior, out / names.PRIOR)
     ranking, prototypes, entities = _ranking(plan, split, name), None, 0
     if plan.models[model].kind.needs_prototypes:
         chosen = files.own_prototypes(model, name) if system.prototypes else files.prototypes(model)
@@ -109,6 +113,8 @@ def _write(plan: Plan, split: str, name: str, out: Path) -> None:
         prototypes=prototypes,
         entities=entities,
         seed=plan.seed(split),
+        plan=system.plan,
+        prior_weight=system.prior_weight,
         numbered=all(map(str.isdecimal, images.ids))
         and list(map(image_id, images.ids)) == list(map(bare, images.files)),
     ).write(out)

@@ -55,7 +55,7 @@ class Layer(nn.Module):
 
     def split(self, x: Tensor, parts: int) -> Tensor:
         """[rows, T, parts × H] to [parts, rows, K, T, D]."""
-        return x.unflatten(2, (parts, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        return torch.unflatten(x, 2, (parts, self.heads, -1)).permute(2, 0, 3, 1, 4)
 
     def forward(
         self,
@@ -127,9 +127,8 @@ class Transformer(Attentive[Memory]):
         padded = Layout(rows, rows * count + steps, captions.sizes[0], count)
 
         def look_back(index: int, own: Tensor) -> Tensor:
-            mixed = F.scaled_dot_product_attention(
-                *layers[index].split(padded.spread(own), 3), is_causal=True
-            )
+            queries, keys, values = layers[index].split(padded.spread(own), 3)
+            mixed = F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
             return padded.collect(mixed.transpose(1, 2).flatten(2))
 
         return self.run(memory, captions.tokens, captions.inputs, steps, look_back)
