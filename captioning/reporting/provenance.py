@@ -105,6 +105,7 @@ def time_page(run: Run) -> str:
         f"# Hardware and time: {run.params['profile']}",
         f"These stages took {sum(r['seconds'] for r in records.values()) / 60:.1f} minutes in all. Each "
         "figure is the wall time of the stage's latest run in this workspace, without DVC's own work. "
+        "Stages that ran side by side slowed each other. "
         "A stage whose output came from elsewhere, such as a cache, is not listed.",
         *(
             f"## {escape(name)}\n\n{table(['Stage', 'Seconds'], rows)}"

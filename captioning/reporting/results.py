@@ -31,7 +31,8 @@ def finding(systems: Mapping[str, Scores], metric: str) -> str:
     lines = [f"`{baseline}` has {100 * base.value:.1f}."]
     for judged, lead in VERDICTS.items():
         if found := [
-            f"`{name}` {100 * estimate.value:.1f}, {points(estimate - base, signed=True)}"
+            f"`{name}` {100 * estimate.value:.1f}"
+            + f", {points(estimate - base, signed=True)}" * abs(judged)
             for name, estimate in others
             if verdict(metric, estimate - base) == judged
         ]:
