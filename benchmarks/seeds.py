@@ -10,7 +10,7 @@ from contextlib import chdir
 from pathlib import Path
 
 from captioning.artifacts import write_text
-from captioning.errors import require
+from captioning.errors import require, some
 from captioning.evaluation.estimates import Estimate, average
 from captioning.evaluation.scores import Scores, read_scores
 from captioning.exits import plain_errors
@@ -84,7 +84,7 @@ def main() -> None:
             times = decoding_times(args.split, args.time)
         text = page(
             f"# Over seeds: {params[0]['profile']}, {args.split}",
-            f"`python -m benchmarks.seeds` on runs with the seeds {', '.join(str(p['seed']) for p in params)}. "
+            f"`python -m benchmarks.seeds` on runs with the seeds {some(p['seed'] for p in params)}. "
             "A row is the mean of the seeds that its system was run with, times 100. The 95% intervals "
             "are over images, and differences are paired by image and seed.",
             *tables(runs),
