@@ -26,6 +26,7 @@ from captioning.vision.detector import read_config
 log = logging.getLogger(__name__)
 
 MODEL_STAGES = ("prototypes", "train", "self_critical", "decode")
+REPORTED = ("seed", "network", "train", "planner")  # which the report prints
 
 
 def _named(value: Any) -> Iterator[Path]:
@@ -90,6 +91,7 @@ def _run(params: Params, plan: Plan, split: str, model: str) -> dict[str, Any]:
                 if system.prototypes
             },
             "decode": asdict(params.decode),
+            "prior": any(s.prior_weight for s in systems.values()) and code_of(source_of("prior")),
             "clip": any(s.rerank == "embed" for s in systems.values())
             and [asdict(params.embed.open_clip), _files(asdict(params.embed.open_clip))],
         },
@@ -119,6 +121,9 @@ def _helpers(params: Params, plan: Plan, split: str) -> dict[str, Any]:
 
 def write_fingerprints(params: Params, plan: Plan) -> None:
     code = {script.stem: code_of(script.as_posix()) for script in Path("stages").glob("*.py")}
+    for entry in params.models.values():  # the report asks each what it attended to
+        code["report"] |= code_of(source_of(entry.architecture))
+    code["report"]["params.yaml"] = digest([plan.params.get(key) for key in REPORTED])
     for name, digests in code.items():
         write_json(SETTINGS / f"code/{name}.json", digests)
     for name, files in _sections(params):

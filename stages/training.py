@@ -1,4 +1,4 @@
-"""What the two stages of training share: their processes, their inputs and their resume state."""
+"""What the stages of training share: their processes, their inputs and their resume state."""
 
 import os
 import sys
@@ -34,6 +34,17 @@ def _become_torchrun(stage: str, processes: int) -> None:
     os.execv(sys.executable, [*command, *sys.argv[1:]])
 
 
+def resume_state(
+    stage: str, split: str, model: str, config: TrainConfig, more: list[Path]
+) -> Resume:
+    files = SplitFiles(split)
+    inputs = [files.fingerprint(model, stage), files.split, files.vocabulary]
+    key = digest(
+        [file_digest(path) for path in (*inputs, *sorted(PARSES.glob("*.parquet")), *more)]
+    )
+    return Resume(RESUME / f"{stage}@{split}-{model}".rstrip("-"), key, config.checkpoint_seconds)
+
+
 @contextmanager
 def open_job(stage: str, split: str, model: str, *more: Path) -> Iterator[tuple[Job, torch.device]]:
     """`more` is the stage's inputs beyond those of every training."""
@@ -41,15 +52,8 @@ def open_job(stage: str, split: str, model: str, *more: Path) -> Iterator[tuple[
     config = plan.setting(TrainConfig, "train", model)
     if config.processes > 1 and not is_torchelastic_launched():
         _become_torchrun(stage, config.processes)
-    inputs = [
-        files.fingerprint(model, stage),
-        files.split,
-        files.vocabulary,
-        files.prototypes(model),
-    ]
-    inputs += [*sorted(REGIONS.glob("*.arrow")), *sorted(PARSES.glob("*.parquet")), *more]
-    key = digest([file_digest(path) for path in inputs])
-    resume = Resume(RESUME / f"{stage}@{split}-{model}", key, config.checkpoint_seconds)
+    given = [*sorted(REGIONS.glob("*.arrow")), files.prototypes(model), *more]
+    resume = resume_state(stage, split, model, config, given)
     loader, parts = open_loader(files, files.prototypes(model)), Split.read(files.split)
     with joined(device()) as own:
         yield Job(plan.models[model], config, loader, parts, plan.seed(split), resume), own

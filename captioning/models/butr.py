@@ -119,7 +119,8 @@ class Butr(Captioner):
 
     def cosines(self, memory: Memory, captions: Packed, text: Tensor) -> Tensor:
         said = F.normalize(self.project_caption(text[captions.last]).float())
-        return (said @ self.image_vectors(memory).T).float()
+        # Not a matrix product, which a GPU would round to bf16's two digits.
+        return (said[:, None] * self.image_vectors(memory)).sum(2)
 
     def losses(self, images: ImageBatch, captions: Packed) -> tuple[Tensor, Tensor]:
         """Of generation, and of ranking."""

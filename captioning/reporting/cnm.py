@@ -89,6 +89,7 @@ def cnm_page(run: Run, warning: str, traces: Traces, plots: Path) -> str:
         f"# CNM's tables: {run.params['profile']}",
         warning,
         f"Numbered as in Tian and Oh (2019), on the standard split. {preface(run)}",
+        "The Top-Down row learns its word vectors, also where the modules' are given and frozen.",
         "## Table 1: results",
         paper_table(run, "cnm_1"),
         "## Table 2: by category",

@@ -30,10 +30,10 @@ def _example(tracer: Tracer, place: int, picture: Pictures, captions: Captions, 
     if loader.prototypes is not None:
         rows = [row for row in loader.prototypes[image] if row >= 0]
         shown += [(picture(captions.images[row]), captions.texts[row]) for row in rows]
-    sources = {
-        f"{loader.vocabulary.words[word]} ({index + 1})": found.pair_weights[:, column]
-        for column, (index, word) in enumerate(found.pairs)
-    } or found.modules
+    sources = dict(found.modules)
+    for (index, word), weights in zip(found.pairs, found.pair_weights.T, strict=True):
+        name = f"{loader.vocabulary.words[word]} ({index + 1})"
+        sources[name] = sources[name] + weights if name in sources else weights
     notes = [
         max(((weights[t], name) for name, weights in sources.items()), default=None)
         for t in range(len(words))

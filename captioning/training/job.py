@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -110,11 +109,13 @@ def train_prior(
     config: TrainConfig,
     seed: int,
     device: torch.device,
+    resume: Resume,
     out: Path,
 ) -> None:
     """As a captioner is trained. It has no captions to be validated by, so its last epoch is kept."""
     torch.manual_seed(seed)
     model = Prior(network, len(loader.vocabulary), loader.store.width, NoOptions()).to(device)
-    objective, later = CrossEntropy(model, loader, images, config), count()
-    done = train(objective, images, lambda _: next(later), config, seed, progress=PROGRESS)
+    objective = CrossEntropy(model, loader, images, config)
+    done = train(objective, images, None, config, seed, progress=PROGRESS, keeper=resume)
     write_model(out, model, "prior", {"seed": seed, "loss": done.best["loss"]})
+    resume.delivered(out)

@@ -33,7 +33,7 @@ class Progress:
 
     @property
     def best(self) -> dict[str, float]:
-        return max(self.history, key=lambda record: record["CIDEr"])
+        return max(self.history, key=lambda record: record.get("CIDEr", record["epoch"]))
 
 
 class Keeper(Protocol):
@@ -97,14 +97,14 @@ class Validation:
 def train(
     objective: Objective,
     images: Indices,
-    validate: Callable[[Captioner], float],
+    validate: Callable[[Captioner], float] | None,
     config: TrainConfig,
     seed: int,
     log: Callable[[dict[str, float]], None] = lambda _: None,
     progress: Callable[..., Iterable[Any]] = lambda batches, **_: batches,
     keeper: Keeper | None = None,
 ) -> Progress:
-    """Leaves the model at its best epoch."""
+    """Leaves the model at its best epoch; with nothing to `validate` it by, at its last."""
     model = objective.model
     optimizer = make_optimizer(model, config)
     if config.compile:
@@ -147,7 +147,9 @@ def train(
                 )
                 if keeper:
                     keeper.save(model, optimizer, at, last=False)
-        record = {"epoch": epoch + 1, "loss": at.loss / len(parts), "CIDEr": validate(model)}
+        record = {"epoch": epoch + 1, "loss": at.loss / len(parts)}
+        if validate:
+            record["CIDEr"] = validate(model)
         at.history, at.step, at.loss = [*at.history, record], 0, 0
         if at.best is record:
             at.weights = {name: value.clone() for name, value in model.state_dict().items()}
