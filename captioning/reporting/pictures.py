@@ -44,8 +44,8 @@ def draw_example(
 ) -> None:
     """`pictures` is the query and then its prototypes. A word has its region weights, and a note."""
     rows = -(-len(words) // ACROSS)
-    figure = Figure((10, 2.9 + 1.65 * rows), layout="constrained")
-    halves = figure.add_gridspec(2, 1, height_ratios=[2.9, 1.65 * rows])
+    figure = Figure((10, 3.2 + 1.65 * rows), layout="constrained")
+    halves = figure.add_gridspec(2, 1, height_ratios=[3.2, 1.65 * rows])
     above, below = (figure.add_subfigure(halves[row]) for row in (0, 1))
     for index, (picture, caption) in enumerate(pictures):
         axes = above.add_subplot(1, max(len(pictures), 4), index + 1)

@@ -65,7 +65,7 @@ def plot_recall(run: Run, kind: str, path: Path) -> None:
     figure = Figure(
         (max(6, 1.6 + 1.3 * len(names)), 1.2 + 0.26 * len(systems)), layout="constrained"
     )
-    panels = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
+    panels = figure.subplots(1, len(names), sharex=True, sharey=True, squeeze=False)[0]
     for axes, (title, name) in zip(panels, names.items(), strict=True):
         estimates = [scores.estimates[name] for scores in systems.values()]
         axes.barh(list(systems), [100 * e.value for e in estimates], color=COLOURS[title != "mean"])
@@ -76,7 +76,7 @@ def plot_recall(run: Run, kind: str, path: Path) -> None:
             linewidth=1,
         )
         axes.set_title(title, fontsize=10)
-        axes.set_xlim(0, max(axes.get_xlim()[1], 10))
+    panels[0].set_xlim(0, max(panels[0].get_xlim()[1], 10))
     panels[0].invert_yaxis()
     figure.supxlabel(f"{run.recall}, % (95% interval)", fontsize=10)
     save(figure, path, grid="x")
@@ -123,6 +123,8 @@ def plot_curves(run: Run, path: Path) -> None:
         top.set_title(split.name)
         bottom.set_xlabel("epoch")
         bottom.set_yscale("log")
+        bottom.yaxis.set_major_formatter("{x:g}")
+        bottom.yaxis.set_minor_formatter("{x:g}")
         bottom.xaxis.set_major_locator(MaxNLocator(integer=True))
     grid[0, 0].set_ylabel("validation CIDEr")
     grid[1, 0].set_ylabel("training loss, with all its terms")
