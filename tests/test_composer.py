@@ -85,9 +85,12 @@ def test_the_planners_sums_by_hand():
         [["dog"]], 2, [[], [], ["black"], ["tan"]], [0, 1, 0, 0], [0, 1, 3, 3], [[]]
     )
     planner = Planner(inventory, WIDTH)
-    planner.counts = torch.tensor([[5.0, 9, 0, 3.9], [1, 9, 11.7, 0]])
-    # Dogs had 3.9 colours, and three in four of anything's colours are black.
-    assert planner.expected(0)[0, 2:].tolist() == pytest.approx([3, 1])
+    planner.counts = torch.tensor([[5.0, 9, 0, 3.9], [1, 9, 0.1, 0.1]])
+    # The other noun's colours are like the dog's by a cosine of 0.1562, and so weigh 0.000595.
+    black, tan = 0.1 * 0.001595, 0.1 * 0.001595 + 3.9 * 0.001
+    assert planner.expected(0)[0, 2:].tolist() == pytest.approx(
+        np.array([black, tan]) * 4 / (black + tan), rel=0.01
+    )
     assert planner.expected(1)[0, 2:].tolist() == pytest.approx([0, 3.9])
 
     torch.nn.init.normal_(planner.words.weight)

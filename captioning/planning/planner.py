@@ -5,7 +5,7 @@ B images, M regions, N nouns, S of those that can be a caption's subject, A modi
 A binding's evidence is Σ_r exp(f_noun(r) + g_modifier(r)): both words must be seen in one region,
 and no weight belongs to a pair. That alone does not free it from the training set's pairs, since g
 learns that dogs are never black. So each binding's evidence is divided by its mean over the training
-images, and multiplied by how common its noun, and its modifier within its class, are apart.
+images, and multiplied by how common the modifier is with other nouns that are like this one.
 """
 
 from dataclasses import asdict
@@ -21,6 +21,8 @@ from captioning.planning.bindings import KINDS, Inventory
 from captioning.weights import read_weights, write_weights
 
 TINY = 1e-30
+LIKENESS = 4  # the power of a cosine; at 0, dogs would be blue as often as shirts are
+ANY_NOUN, ANY_CLASS = 1e-3, 0.1  # so that nothing is impossible
 
 
 class Planner(nn.Module):
@@ -66,11 +68,20 @@ class Planner(nn.Module):
         return evidence.div((evidence.sum(1, True) @ self.kinds @ self.kinds.T).clamp(min=TINY))
 
     def expected(self, pair_weight: float) -> Tensor:
-        """[S, A]: how common a binding is taken to be. A pair's own count has `pair_weight` in that."""
-        counts, same = self.counts[: len(self.usual)], self.classes @ self.classes.T
-        totals = self.counts.sum(0)
-        apart = (counts @ same + 0.1) * totals / (totals @ same).clamp(min=1)
-        return torch.lerp(apart, counts, pair_weight)
+        """[S, A]: how common a binding is taken to be. Its own count has `pair_weight` in that.
+
+        A noun keeps its count of each class, such as colours. It shares that out as other nouns
+        do, above all those whose words of that class are like its own.
+        """
+        subjects = len(self.usual)
+        own, borrowed = self.counts[:subjects], torch.zeros_like(self.usual)
+        others = 1 - torch.eye(subjects, len(self.counts), device=own.device)
+        for members in self.classes.T:
+            counts = self.counts * members
+            taste = F.normalize(counts / counts.sum(0).clamp(min=1).sqrt())
+            theirs = ((taste[:subjects] @ taste.T) ** LIKENESS * others + ANY_NOUN) @ counts
+            borrowed += F.normalize(theirs, 1) * (counts[:subjects].sum(1, True) + ANY_CLASS)
+        return torch.lerp(borrowed, own, pair_weight)
 
     @torch.no_grad()
     def plan(
