@@ -86,10 +86,10 @@ def test_the_planners_sums_by_hand():
     )
     planner = Planner(inventory, WIDTH)
     planner.counts = torch.tensor([[5.0, 9, 0, 3.9], [1, 9, 0.1, 0.1]])
-    # The other noun's colours are like the dog's by a cosine of 0.1562, and so weigh 0.000595.
-    black, tan = 0.1 * 0.001595, 0.1 * 0.001595 + 3.9 * 0.001
+    # The nouns' tastes are (0, 1.95) and (0.1, 0.05): a cosine of 5^-½, and a weight of 0.04 + 0.001.
+    black, tan = 0.1 * 0.041, 0.1 * 0.041 + 3.9 * 0.001
     assert planner.expected(0)[0, 2:].tolist() == pytest.approx(
-        np.array([black, tan]) * 4 / (black + tan), rel=0.01
+        np.array([black, tan]) * 4 / (black + tan)
     )
     assert planner.expected(1)[0, 2:].tolist() == pytest.approx([0, 3.9])
 
