@@ -19,6 +19,8 @@ from captioning.decoding.beam import BeamSearch
 from captioning.devices import bf16, send
 from captioning.models.noisy_or import NoisyOr, noisy_or_loss
 from captioning.models.packing import pack, to_device
+from captioning.planning.bindings import Inventory
+from captioning.planning.planner import Planner
 from captioning.retrieval.vse import Vse, VseConfig, hinge_loss
 from captioning.training.config import TrainConfig
 from captioning.training.trainer import make_optimizer, train_step
@@ -71,6 +73,19 @@ def test_beam_search_stays_on_the_device_and_never_waits(variant):
         scores, words = BeamSearch(model).search(images, width=4, max_words=5, keep=2)
     assert scores.is_meta
     assert words.shape == (3, 2, 5)
+
+
+def test_planning_guides_and_the_prior_stay_on_the_device():
+    images, against = inputs(META)[0], (make_model("prior").to(META), 0.3)
+    planner = Planner(Inventory([["dog"]], 2, [[], [], ["tan"]], [0, 1, 0], [0, 1, 2], [[]]), 6).to(
+        META
+    )
+    search = BeamSearch(make_model("updown").to(META), prior=against)
+    allowed = torch.ones(3, 2, 4, 11, dtype=torch.bool, device=META)
+    with OneDevice():
+        assert planner.loss(images, torch.zeros(5, 3, dtype=torch.long, device=META), 0.2).is_meta
+        assert planner.plan(images, 4, 0.5, 0.02)[0].shape == (3, 4, 3)
+        assert search.search(images, 4, 5, 2, allowed)[1].shape == (6, 2, 5)
 
 
 def test_the_retrieval_models_stay_on_the_device():
