@@ -94,8 +94,8 @@ def claims_page(run: Run, warning: str) -> str:
         f"# The papers' claims: {run.params['profile']}",
         warning,
         "\n".join(
-            f"- **{paper}:** {n[HELD]} held, {n[FAILED]} failed, {n[UNTOLD]} could not be told at this "
-            f"size, and {n[NOT_RUN]} were not run."
+            f"- **{paper}.** Held: {n[HELD]}. Failed: {n[FAILED]}. Could not be told at this size: "
+            f"{n[UNTOLD]}. Not run: {n[NOT_RUN]}."
             for paper, n in counts.items()
         ),
         "A claim *held* if the whole paired interval agrees with it, and *failed* if none of it does. One "
