@@ -129,6 +129,6 @@ def test_it_says_a_pair_that_no_training_caption_has_and_only_where_it_is_seen(t
         assert all(len({tuple(found.words) for found in beam}) == 5 for beam in beams)
         return [[" ".join(vocabulary.decode(found.words[:4])) for found in beam] for beam in beams]
 
-    assert [beam[0] for beam in said(lead=0)] == ["a black dog sleeping", "a white dog sleeping"]
-    assert [beam[1] for beam in said(lead=9)] == ["a black dog sleeping", "a white dog sleeping"]
+    assert [beam[0] for beam in said(lead=True)] == ["a black dog sleeping", "a white dog sleeping"]
+    assert [beam[1] for beam in said()] == ["a black dog sleeping", "a white dog sleeping"]
     assert "a black dog sleeping" not in said(pair_weight=1)[0]

@@ -84,7 +84,7 @@ def test_planning_guides_and_the_prior_stay_on_the_device():
     allowed = torch.ones(3, 2, 4, 11, dtype=torch.bool, device=META)
     with OneDevice():
         assert planner.loss(images, torch.zeros(5, 3, dtype=torch.long, device=META), 0.2).is_meta
-        assert planner.plan(images, 4, 0.5, 0.02)[0].shape == (3, 4, 3)
+        assert planner.plan(images, 4, 0.5, 0.02).shape == (3, 4, 3)
         assert search.search(images, 4, 5, 2, allowed)[1].shape == (6, 2, 5)
 
 

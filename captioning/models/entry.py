@@ -14,11 +14,10 @@ class PlanConfig:
     plans: int = 4
     pair_weight: float = 0.0  # of a pair's own count in training, against its two words' counts
     least: float = 0.02  # a binding's share, below which a plan leaves it out
-    lead: float = 0.3  # a first plan whose shares add up to this goes before the unplanned caption
+    lead: bool = False  # put the first plan before the unplanned caption
 
     def __post_init__(self) -> None:
         at_least(1, self, "plans")
-        at_least(0, self, "lead")
         fraction(self, "pair_weight", "least")
 
 

@@ -43,10 +43,10 @@ class Composer:
         self, images: ImageBatch, width: int, max_words: int, keep: int
     ) -> list[list[Hypothesis]]:
         config = self.config
-        plans, shares = self.planner.plan(images, config.plans, config.pair_weight, config.least)
+        plans = self.planner.plan(images, config.plans, config.pair_weight, config.least)
         allowed = torch.ones(len(plans), self.groups, SLOTS, len(self.vocabulary), dtype=torch.bool)
-        for own, planned, share in zip(allowed, plans.tolist(), shares[:, 0].tolist(), strict=True):
-            free = int(share >= config.lead)  # the place of the unplanned caption
+        free = int(config.lead)  # the place of the unplanned caption
+        for own, planned in zip(allowed, plans.tolist(), strict=True):
             for masks, plan in zip([*own[:free], *own[free + 1 :]], planned, strict=True):
                 for mask, forms in zip(masks, self.slots(*plan), strict=False):
                     mask.fill_(False)[self.vocabulary.encode(forms)] = True

@@ -84,26 +84,22 @@ class Planner(nn.Module):
         return torch.lerp(borrowed, own, pair_weight)
 
     @torch.no_grad()
-    def plan(
-        self, images: ImageBatch, count: int, pair_weight: float, least: float
-    ) -> tuple[Tensor, Tensor]:
-        """Subject, adjective and verb [B, P, 3], and the sum of their bindings' shares [B, P].
+    def plan(self, images: ImageBatch, count: int, pair_weight: float, least: float) -> Tensor:
+        """[B, P, 3]: subject, adjective and verb. Each plan adds the likeliest bindings not yet in one.
 
-        Each plan adds the likeliest bindings not yet in one.
         A binding whose share is below `least` is left out; modifier k is the lack of kind k.
         """
         left = self.shares(images, self.expected(pair_weight) / self.usual.clamp(min=TINY))
         lacks = torch.arange(len(KINDS), device=left.device)
         left[..., : len(KINDS)] = 0
-        image, plans, sums = torch.arange(len(left), device=left.device), [], []
+        image, plans = torch.arange(len(left), device=left.device), []
         for _ in range(count):
             share, modifier = (left[..., None] * self.kinds).max(2)  # [B, S, kinds]
             noun = share.sum(2).argmax(1)
             chosen = torch.where(share[image, noun] > least, modifier[image, noun], lacks)
             left[image[:, None], noun[:, None], modifier[image, noun]] = 0
             plans.append(torch.cat([noun[:, None], chosen], 1))
-            sums.append((share[image, noun] * (chosen != lacks)).sum(1))
-        return torch.stack(plans, 1), torch.stack(sums, 1)
+        return torch.stack(plans, 1)
 
     def write(self, path: Path) -> None:
         made_by = {"inventory": asdict(self.inventory), "width": len(self.centre)}

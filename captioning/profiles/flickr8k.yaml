@@ -59,7 +59,7 @@ models:
       updown_greedy: {beam: 1, splits: [standard]}
       updown_rl: {beam: 5, self_critical: true, splits: [standard]}
       composer: {beam: 5, plan: {}, splits: [common]}
-      composer_bold: {beam: 5, plan: {lead: 0}, splits: [common]}
+      composer_bold: {beam: 5, plan: {lead: true}, splits: [common]}
       composer_cautious: {beam: 5, plan: {pair_weight: 0.5}, splits: [common]}
   butr:
     architecture: butr

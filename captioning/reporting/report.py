@@ -34,9 +34,9 @@ PAGES = (
 
 
 def _decoding(system: SystemConfig) -> str:
-    plan = (
-        system.plan
-        and f"{system.plan.plans} plans, pair weight {system.plan.pair_weight:g}, lead {system.plan.lead:g}"
+    plan = system.plan and (
+        f"{system.plan.plans} plans, pair weight {system.plan.pair_weight:g}"
+        + ", a plan first" * system.plan.lead
     )
     prior = system.prior_weight and f"against the prior, λ {system.prior_weight:g}"
     return "; ".join(part for part in (plan, prior) if part) or "plain"
