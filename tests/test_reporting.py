@@ -55,6 +55,7 @@ def test_over_groups_a_category_is_the_mean_of_its_pairs():
     ("margin", "low", "high", "verdict"),
     [
         ({}, 0.1, 3, "held"),
+        ({}, 0.001, 0.002, "could not tell"),
         ({}, -1, 3, "could not tell"),
         ({}, -3, -0.1, "failed"),
         ({"within": 1}, -0.5, 0.5, "held"),

@@ -41,7 +41,7 @@ class Claim:
             least, most = -self.within, self.within
         elif self.below is not None:
             least, most = -float("inf"), self.below
-        if low == high:  # no image differs, as when neither system ever says the pair
+        if max(-low, high) < 0.05:  # nothing to see, as when neither system ever says the pair
             return UNTOLD
         if least < low and high < most:
             return HELD
