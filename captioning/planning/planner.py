@@ -65,7 +65,8 @@ class Planner(nn.Module):
         """[B, S, A]. An image's adjective bindings add up to one, and so do its verb bindings."""
         f, g = self(images)
         evidence: Tensor = (f[..., : len(self.usual)].mT @ g) * weights
-        return evidence.div((evidence.sum(1, True) @ self.kinds @ self.kinds.T).clamp(min=TINY))
+        totals = evidence.sum(1, True) @ self.kinds @ self.kinds.T
+        return torch.div(evidence, totals.clamp(min=TINY))
 
     def expected(self, pair_weight: float) -> Tensor:
         """[S, A]: how common a binding is taken to be. Its own count has `pair_weight` in that.
