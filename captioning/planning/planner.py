@@ -59,7 +59,7 @@ class Planner(nn.Module):
         (f, g), (image, noun, modifier) = self(images, dropout), bindings.T
         own = (f[image, :, noun] * g[image, :, modifier]).sum(1)
         every = (f.sum(2) * g.sum(2)).sum(1)
-        return (every.log()[image] - own.clamp(min=TINY).log()).mean()
+        return torch.mean(every.log()[image] - own.clamp(min=TINY).log())
 
     def shares(self, images: ImageBatch, weights: Tensor | float = 1) -> Tensor:
         """[B, S, A]. An image's adjective bindings add up to one, and so do its verb bindings."""
