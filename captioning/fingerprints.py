@@ -72,7 +72,7 @@ def _run(params: Params, plan: Plan, split: str, model: str) -> dict[str, Any]:
         asdict(plan.setting(TrainConfig, "train", model)),
     )
     del train["checkpoint_seconds"]
-    own = {"model": code_of(source_of(entry.architecture)), "seed": plan.seed(split)}
+    own = {"model": code_of(source_of(entry.architecture)), "seed": plan.seed}
     stages: dict[str, Any] = {
         "train": {
             **own,
@@ -98,7 +98,7 @@ def _run(params: Params, plan: Plan, split: str, model: str) -> dict[str, Any]:
     }
     if entry.kind.needs_prototypes:
         config = plan.setting(PrototypesConfig, "prototypes", model)
-        stages["prototypes"] = {**asdict(config), "seed": plan.seed(split)}
+        stages["prototypes"] = {**asdict(config), "seed": plan.seed}
     if plan.is_self_critical(split, model):
         reward = asdict(plan.setting(SelfCriticalConfig, "self_critical", model))
         stages["self_critical"] = {**own, "train": train, "self_critical": reward}
@@ -116,7 +116,7 @@ def _helpers(params: Params, plan: Plan, split: str) -> dict[str, Any]:
             **asdict(params.train),
             "checkpoint_seconds": 0,
         }
-    return {stage: values | {"seed": plan.seed(split)} for stage, values in stages.items()}
+    return {stage: values | {"seed": plan.seed} for stage, values in stages.items()}
 
 
 def write_fingerprints(params: Params, plan: Plan) -> None:

@@ -1,5 +1,6 @@
 """Where a workspace keeps things. `dvc.yaml` names the same places."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
@@ -35,8 +36,10 @@ class SplitFiles:
     def prototypes(self, model: str) -> Path:
         return self.folder / "prototypes" / f"{model}.parquet"
 
-    def own_prototypes(self, model: str, system: str) -> Path:
-        """Of a system that chooses them otherwise than its model was trained."""
+    def system_prototypes(self, model: str, system: str, overrides: Mapping[str, object]) -> Path:
+        """Those that a system is decoded with: its model's, unless it overrides their settings."""
+        if not overrides:
+            return self.prototypes(model)
         return self.captions(model, system).with_suffix(".prototypes.parquet")
 
     def checkpoint(self, model: str, self_critical: bool = False) -> Path:

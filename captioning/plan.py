@@ -39,7 +39,8 @@ class Plan:
     def is_self_critical(self, split: str, model: str) -> bool:
         return any(system.self_critical for system in self.systems(split, model).values())
 
-    def seed(self, split: str) -> int:
+    @property
+    def seed(self) -> int:
         return int(self.params["seed"])
 
     def values(self, section: str, model: str, system: str | None = None) -> dict[str, Any]:

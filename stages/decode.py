@@ -27,10 +27,10 @@ def captions_of(split: str, name: str) -> list[dict[str, Any]]:
     files, plan, config = SplitFiles(split), Plan(params()), setting(DecodeConfig, "decode")
     images, ids = Split.read(files.split).part(config.part), read_images(DATASET).ids
     model, system = plan.on(split)[name]
-    prototypes = files.own_prototypes(model, name) if system.prototypes else files.prototypes(model)
+    prototypes = files.system_prototypes(model, name, system.prototypes)
     if system.prototypes:
         own = plan.setting(PrototypesConfig, "prototypes", model, name)
-        retrieve(files, own, images, plan.seed(split), prototypes)
+        retrieve(files, own, images, plan.seed, prototypes)
     loader = open_loader(files, prototypes)
     trained = read_model(files.checkpoint(model, system.self_critical), device())
     search = make_search(trained, system, loader.vocabulary, files.planner, files.prior)

@@ -26,7 +26,7 @@ def main(split: str) -> None:
     systems, prototypes = {}, {}
     for name, (model, system) in Plan(params()).on(split).items():
         systems[name] = read_results(files.captions(model, name))
-        path = files.own_prototypes(model, name) if system.prototypes else files.prototypes(model)
+        path = files.system_prototypes(model, name, system.prototypes)
         if (chosen := read_prototypes(path)) is not None:
             prototypes[name] = {
                 key: [captions.texts[row] for row in chosen[image] if row >= 0]

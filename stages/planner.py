@@ -17,7 +17,7 @@ def main(split: str) -> None:
     loader, images = open_loader(files), Split.read(files.split).train
     parts = chunks(loader.corpus.captions_of(images).values, 10_000)
     parses = (parse for rows in parts for parse in trees.parses(rows))
-    seed = Plan(params()).seed(split)
+    seed = Plan(params()).seed
     fit_planner(loader, images, parses, config, seed, device()).write(files.planner)
 
 

@@ -12,7 +12,7 @@ from stages.training import resume_state
 
 
 def main(split: str) -> None:
-    files, seed = SplitFiles(split), Plan(params()).seed(split)
+    files, seed = SplitFiles(split), Plan(params()).seed
     network, config = setting(NetworkConfig, "network"), setting(TrainConfig, "train")
     images = Split.read(files.split).train
     resume = resume_state("prior", split, "", config, [])

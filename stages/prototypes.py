@@ -14,7 +14,7 @@ def main(split: str, model: str) -> None:
     files, plan = SplitFiles(split), Plan(params())
     parts, config = Split.read(files.split), plan.setting(PrototypesConfig, "prototypes", model)
     queries = np.concatenate([parts.train, parts.val, parts.test])
-    retrieve(files, config, queries, plan.seed(split), files.prototypes(model))
+    retrieve(files, config, queries, plan.seed, files.prototypes(model))
 
 
 if __name__ == "__main__":

@@ -56,4 +56,4 @@ def open_job(stage: str, split: str, model: str, *more: Path) -> Iterator[tuple[
     resume = resume_state(stage, split, model, config, given)
     loader, parts = open_loader(files, files.prototypes(model)), Split.read(files.split)
     with joined(device()) as own:
-        yield Job(plan.models[model], config, loader, parts, plan.seed(split), resume), own
+        yield Job(plan.models[model], config, loader, parts, plan.seed, resume), own

@@ -23,6 +23,7 @@ from captioning.exported.manifest import Manifest
 from captioning.layout import DATASET, EMBED, PARSES, REGIONS, SplitFiles
 from captioning.models.noisy_or import NoisyOr
 from captioning.models.packing import to_device
+from captioning.retrieval.entities import fold_of
 from captioning.retrieval.prototypes import (
     PrototypesConfig,
     global_vectors,
@@ -92,7 +93,7 @@ class Index:
 
     @torch.no_grad()
     def _entities(self, store: RegionStore, image: int, digest: str) -> list[str]:
-        predictor = self.folds[int(digest[:8], 16) % len(self.folds)]
+        predictor = self.folds[fold_of(digest, len(self.folds))]
         assert isinstance(predictor, NoisyOr)
         absent = predictor.log_absent(
             to_device(region_batch(store, np.array([image])), self.device)

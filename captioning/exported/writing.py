@@ -89,7 +89,7 @@ def _write(plan: Plan, split: str, name: str, out: Path) -> None:
         shutil.copyfile(files.prior, out / names.PRIOR)
     ranking, prototypes, entities = _ranking(plan, split, name), None, 0
     if plan.models[model].kind.needs_prototypes:
-        chosen = files.own_prototypes(model, name) if system.prototypes else files.prototypes(model)
+        chosen = files.system_prototypes(model, name, system.prototypes)
         made_by = read_header(chosen, "prototypes")
         prototypes = load_settings(PrototypesConfig, made_by, "", str(chosen))
         if prototypes.retriever != "random":
@@ -112,7 +112,7 @@ def _write(plan: Plan, split: str, name: str, out: Path) -> None:
         embed=save_embedder(embed, out),
         prototypes=prototypes,
         entities=entities,
-        seed=plan.seed(split),
+        seed=plan.seed,
         plan=system.plan,
         prior_weight=system.prior_weight,
         numbered=all(map(str.isdecimal, images.ids))

@@ -23,7 +23,7 @@ def spaced(total: int, count: int) -> list[int]:
 class Tracer:
     def __init__(self, run: Run, split: SplitRun, system: str) -> None:
         files, (model, config) = SplitFiles(split.name), split.systems[system]
-        path = files.own_prototypes(model, system) if config.prototypes else files.prototypes(model)
+        path = files.system_prototypes(model, system, config.prototypes)
         corpus, vocabulary = (
             Corpus.read(PARSES / "words.parquet"),
             Vocabulary.read(files.vocabulary),

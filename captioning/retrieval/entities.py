@@ -44,6 +44,11 @@ class EntitiesConfig:
         require(self.learning_rate > 0, "learning_rate must be above 0")
 
 
+def fold_of(digest: str, folds: int) -> int:
+    """By content, so that copies of a picture share a fold, and a new picture has one too."""
+    return int(digest[:8], 16) % folds
+
+
 def image_labels(corpus: Corpus, images: Indices, labels: Indices) -> NDArray[np.bool_]:
     """[images, labels]: is the entity in any caption of the image?"""
     rows = corpus.captions_of(images)
@@ -115,8 +120,7 @@ def predict_entities(
     out: Path,
 ) -> None:
     labels = frequent_entities(corpus, split.train, config)
-    # By content, so that copies of a picture share a fold, and a new picture has one too.
-    fold = np.array([int(digest[:8], 16) % config.folds for digest in digests])
+    fold = np.array([fold_of(digest, config.folds) for digest in digests])
     top = np.empty((len(store), min(config.top, len(labels))), np.int64)
     weights: dict[str, Tensor] = {}
     for index in range(config.folds):

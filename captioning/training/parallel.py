@@ -39,12 +39,6 @@ def total(value: Tensor) -> Tensor:
     return value
 
 
-def from_first(value: Tensor) -> Tensor:
-    if ranks() > 1:
-        dist.broadcast(value, 0)
-    return value
-
-
 def average_gradients(model: nn.Module, loss: Tensor, tokens: int) -> Tensor:
     """Weighted by tokens, so that gradients and loss are those of the whole batch in one process.
 
