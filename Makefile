@@ -8,7 +8,7 @@ TORCH_cpu := 'detectron2=0.6=cpu*' 'pytorch=2.10.0=cpu*' 'torchvision=0.25.0'
 TORCH_cuda := 'detectron2=0.6=cuda*' 'pytorch >=2.10,<2.13 cuda*' 'torchvision=*=cuda*'
 RUN := PATH="$(ENV)/bin:$$PATH" PYTHONNOUSERSITE=1
 
-.PHONY: demo serve env test bench scale
+.PHONY: demo serve env test quick recipes bench scale
 
 demo: $(READY)
 	$(RUN) dvc --wait-for-lock repro
@@ -22,8 +22,19 @@ env: $(READY)
 test: $(READY)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
+	$(RUN) lint-imports --no-logo
 	$(RUN) mypy
-	$(RUN) OMP_NUM_THREADS=1 pytest -n 2
+	$(RUN) OMP_NUM_THREADS=1 pytest -n 2 --dist loadgroup
+
+quick: $(READY)
+	$(RUN) ruff check .
+	$(RUN) lint-imports --no-logo
+	$(RUN) OMP_NUM_THREADS=1 pytest -n 2 --dist loadgroup -m "not (pipeline or slow or data)"
+
+# After a change to a recipe's code: see that its results are as they were, and declare it.
+recipes: $(READY)
+	$(RUN) OMP_NUM_THREADS=1 pytest -n 2 --dist loadgroup tests/recipes
+	$(RUN) python -m captioning.workspace.recipes
 
 bench: $(READY)
 	$(RUN) python -m benchmarks.speed $(if $(PEER),--peer "$(PEER)")

@@ -1,13 +1,27 @@
 # The one definition of the pipeline. Files under artifacts/settings stand for what DVC cannot name
-# here: every source file that a stage's script imports, a local file that a parameter points to,
-# or the code and settings of one model on one split.
+# here: a stage's recipe, a local file that a parameter points to, or the code and settings of one
+# model on one split.
+vars:
+  - .captioning/watched.json
+
 stages:
+  watch:  # only while params.yaml names a class from outside the library
+    matrix:
+      what: ${watch}
+    cmd: python -m stages.watch ${item.what}
+    always_changed: true
+    outs:
+      - .captioning/watched.json:
+          cache: false
+          persist: true
+
   settings:
     cmd: python -m stages.settings
     deps:
       - stages
       - captioning
       - data
+      - .captioning/watched.json
     params:
       - params.yaml:
     outs:
@@ -143,7 +157,7 @@ stages:
   planner:
     matrix:
       split: ${splits}
-    cmd: python -m stages.planned planner ${item.split}
+    cmd: python -m stages.unless_idle planner ${item.split}
     deps:
       - artifacts/settings/runs/${item.split}/planner.json
       - artifacts/regions
@@ -156,7 +170,7 @@ stages:
   prior:
     matrix:
       split: ${splits}
-    cmd: python -m stages.planned prior ${item.split}
+    cmd: python -m stages.unless_idle prior ${item.split}
     deps:
       - artifacts/settings/runs/${item.split}/prior.json
       - artifacts/regions
@@ -170,7 +184,7 @@ stages:
     matrix:
       split: ${splits}
       model: ${models}
-    cmd: python -m stages.planned prototypes ${item.split} ${item.model}
+    cmd: python -m stages.unless_idle prototypes ${item.split} ${item.model}
     deps:
       - artifacts/settings/runs/${item.split}/${item.model}/prototypes.json
       - artifacts/dataset/images.parquet
@@ -188,7 +202,7 @@ stages:
     matrix:
       split: ${splits}
       model: ${models}
-    cmd: python -m stages.planned train ${item.split} ${item.model}
+    cmd: python -m stages.unless_idle train ${item.split} ${item.model}
     deps:
       - artifacts/settings/runs/${item.split}/${item.model}/train.json
       - artifacts/regions
@@ -209,7 +223,7 @@ stages:
     matrix:
       split: ${splits}
       model: ${models}
-    cmd: python -m stages.planned self_critical ${item.split} ${item.model}
+    cmd: python -m stages.unless_idle self_critical ${item.split} ${item.model}
     deps:
       - artifacts/settings/runs/${item.split}/${item.model}/self_critical.json
       - artifacts/regions
@@ -226,7 +240,7 @@ stages:
     matrix:
       split: ${splits}
       model: ${models}
-    cmd: python -m stages.planned decode ${item.split} ${item.model}
+    cmd: python -m stages.unless_idle decode ${item.split} ${item.model}
     deps:
       - artifacts/settings/runs/${item.split}/${item.model}/decode.json
       - artifacts/dataset/images.parquet

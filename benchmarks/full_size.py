@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from benchmarks import inputs
-from captioning.data.corpus import Corpus, Ragged
-from captioning.data.features import Regions, RegionStore, shard_name, write_shard
-from captioning.data.loader import Loader, chunks, prefetch
-from captioning.data.vocabulary import SPECIAL, Vocabulary
-from captioning.devices import keep_freed_memory
+from captioning.base.devices import keep_freed_memory
+from captioning.batches.corpus import Corpus, Ragged
+from captioning.batches.loader import Loader, chunks, prefetch
+from captioning.batches.vocabulary import SPECIAL, Vocabulary
 from captioning.models.analogy import Analogy, AnalogyOptions
 from captioning.retrieval.prototypes import PrototypesConfig, select_prototypes
+from captioning.store.features import Regions, RegionStore, shard_name, write_shard
 from captioning.training.config import TrainConfig
 from captioning.training.objectives import CrossEntropy
 from captioning.training.trainer import Validation, train

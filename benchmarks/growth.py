@@ -9,11 +9,11 @@ from pathlib import Path
 from PIL import Image
 from ruamel.yaml import YAML
 
-from captioning.data.scenes import noun_phrase, random_scene
-from captioning.errors import require
-from captioning.layout import PARAMS, TIMES
-from captioning.textfiles import read_json, read_yaml
-from captioning.workspace import init
+from captioning.base.errors import require
+from captioning.base.textfiles import read_json, read_yaml
+from captioning.datasets.scenes import noun_phrase, random_scene
+from captioning.store.layout import PARAMS, TIMES
+from captioning.workspace.creation import init
 
 SPLIT, MODEL = "common", "analogy"
 STAGES = {

@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 
-from captioning.data.corpus import Ragged
-from captioning.data.vocabulary import SPECIAL
+from captioning.batches.corpus import Ragged
+from captioning.batches.packing import ImageBatch, Layout, Prototypes, pack
+from captioning.batches.vocabulary import SPECIAL
 from captioning.models.base import NetworkConfig
-from captioning.models.packing import ImageBatch, Layout, Prototypes, pack
 
 NETWORK = NetworkConfig(embedding=1000, hidden=1000, attention=512, dropout=0.5)
 WORDS = 9487 + 1  # and the peer's one id for start, end and padding

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.inputs import MAX_WORDS, NETWORK, WIDTH, WORDS
-from captioning.errors import require
+from captioning.base.errors import require
 from captioning.models.updown import UpDown
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks import inputs
-from captioning.data.corpus import Ragged
-from captioning.data.vocabulary import END
+from captioning.batches.corpus import Ragged
+from captioning.batches.vocabulary import END
 from captioning.training.cider import Cider, with_end
 
 SAMPLES = 6  # of an image: five drawn, and the greedy baseline

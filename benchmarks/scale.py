@@ -8,8 +8,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks import full_size, growth, inputs
-from captioning.exits import plain_errors
-from captioning.hardware import describe_hardware
+from captioning.base.exits import plain_errors
+from captioning.base.hardware import describe_hardware
 from captioning.reporting.markdown import page, table
 
 FULL_SIZE = """\

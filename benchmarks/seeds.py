@@ -9,17 +9,19 @@ from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
 
-from captioning.artifacts import write_text
-from captioning.errors import require, some
+from captioning.base.devices import pick_device
+from captioning.base.errors import require, some
+from captioning.base.exits import plain_errors
+from captioning.base.files import write_text
+from captioning.base.hardware import describe_hardware
+from captioning.base.textfiles import read_yaml
 from captioning.evaluation.estimates import Estimate, average
 from captioning.evaluation.scores import Scores, read_scores
-from captioning.exits import plain_errors
-from captioning.hardware import describe_hardware
-from captioning.layout import PARAMS, SplitFiles
+from captioning.experiment.matrix import Matrix
+from captioning.experiment.split_captions import caption_split
 from captioning.reporting.markdown import page, points, table
 from captioning.reporting.results import label
-from captioning.textfiles import read_yaml
-from stages.decode import captions_of
+from captioning.store.layout import PARAMS, SplitFiles
 
 METRICS = ("R@5", "R@1", "false_alarms@5", "CIDEr")
 
@@ -56,10 +58,10 @@ def tables(runs: Runs) -> list[str]:
 
 
 def decoding_times(split: str, systems: Sequence[str]) -> str:
-    rows = []
+    matrix, rows = Matrix(read_yaml(PARAMS)), []
     for name in systems:
         start = time.process_time()
-        images = len(captions_of(split, name))
+        images = len(caption_split(matrix, split, name, pick_device(matrix.params["device"]))[0])
         rows.append([name, f"{1000 * (time.process_time() - start) / images:.1f}"])
     return table(["System", "Milliseconds an image"], rows)
 

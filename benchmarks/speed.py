@@ -16,13 +16,13 @@ from benchmarks import inputs
 from benchmarks.peer import Peer
 from benchmarks.reward import reward_jobs
 from benchmarks.speed_page import Measured, write_speed
-from captioning.data.vocabulary import END, SPECIAL
+from captioning.base.devices import keep_freed_memory, pick_device
+from captioning.base.exits import plain_errors
+from captioning.batches.packing import ImageBatch, pack, to_device
+from captioning.batches.vocabulary import END, SPECIAL
 from captioning.decoding.beam import BeamSearch
-from captioning.devices import keep_freed_memory, pick_device
-from captioning.exits import plain_errors
 from captioning.models.analogy import Analogy, AnalogyOptions
 from captioning.models.base import NoOptions
-from captioning.models.packing import ImageBatch, pack, to_device
 from captioning.models.updown import UpDown
 from captioning.training.config import TrainConfig
 from captioning.training.trainer import make_optimizer, train_step

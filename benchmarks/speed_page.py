@@ -5,8 +5,8 @@ from pathlib import Path
 
 import torch
 
-from captioning.artifacts import write_json
-from captioning.hardware import describe_hardware
+from captioning.base.files import write_json
+from captioning.base.hardware import describe_hardware
 from captioning.reporting.markdown import page, table
 
 NAMES = ("train_step", "beam_5", "beam_100", "cider_reward", "analogy_step")

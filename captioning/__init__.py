@@ -2,6 +2,7 @@
 
 The names in `__all__` are the public Python API. The modules below are the pipeline's own.
 """
+# Plumbing: no result depends on this file.
 
 import ctypes
 import sys
@@ -9,14 +10,24 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from captioning.errors import CaptioningError
-from captioning.extras import naming_extras
+from captioning.base.errors import CaptioningError
+from captioning.base.extras import naming_extras
 
 if TYPE_CHECKING:
+    from captioning.datasets.outside import Item, Reader
     from captioning.evaluation.api import compare, score
-    from captioning.exported.system import load
+    from captioning.exported.captioner import load
+    from captioning.models.outside import Model
 
-__all__ = ["CaptioningError", "compare", "load", "score"]
+__all__ = ["CaptioningError", "Item", "Model", "Reader", "compare", "load", "score"]
+_HOMES = {
+    "Item": "datasets.outside",
+    "Model": "models.outside",
+    "Reader": "datasets.outside",
+    "compare": "evaluation.api",
+    "load": "exported.captioner",
+    "score": "evaluation.api",
+}
 
 # In a conda environment, pip's pyarrow would load the system's C++ runtime, and conda's torch then
 # fails to import if that is older than the environment's. So load the environment's first.
@@ -26,8 +37,7 @@ if (_runtime := Path(sys.prefix, "lib", "libstdc++.so.6")).exists():
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `captioning --help` is quick and a model needs only torch."""
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module 'captioning' has no attribute {name!r}")
-    module = "exported.system" if name == "load" else "evaluation.api"
     with naming_extras():
-        return getattr(import_module(f"captioning.{module}"), name)
+        return getattr(import_module(f"captioning.{_HOMES[name]}"), name)

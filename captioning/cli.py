@@ -7,8 +7,8 @@ from pkgutil import iter_modules
 from typing import Any
 
 from captioning import commands as families
-from captioning.exits import plain_errors
-from captioning.extras import naming_extras
+from captioning.base.exits import plain_errors
+from captioning.base.extras import naming_extras
 
 
 def make_parser() -> ArgumentParser:

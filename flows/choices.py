@@ -10,11 +10,11 @@ from typing import Any
 from dvc.utils.hydra import apply_overrides
 from dvc.utils.serialize import modify_yaml
 
-from captioning.artifacts import atomic, write_json
-from captioning.errors import CaptioningError, require
-from captioning.layout import ARTIFACTS, PARAMS
-from captioning.settings import suggestion
-from captioning.textfiles import read_yaml
+from captioning.base.errors import CaptioningError, require
+from captioning.base.files import atomic, write_json
+from captioning.base.settings import suggestion
+from captioning.base.textfiles import read_yaml
+from captioning.store.layout import ARTIFACTS, PARAMS
 from flows.graph import dvc_errors
 
 # The usual systems of the two training flows.

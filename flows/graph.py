@@ -12,8 +12,8 @@ from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
 from dvc.utils.serialize import dump_yaml, parse_yaml_for_update
 from networkx import transitive_reduction
 
-from captioning.artifacts import atomic
-from captioning.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError, require
+from captioning.base.files import atomic
 
 LOCK = Path("dvc.lock")
 

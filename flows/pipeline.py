@@ -7,7 +7,7 @@ from filelock import FileLock, Timeout
 from prefect import State, flow, get_run_logger
 from prefect.states import Failed
 
-from captioning.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError, require
 from flows.choices import CNM, RAC, chosen
 from flows.graph import dvc_errors
 from flows.running import run_pipeline

@@ -17,7 +17,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 from prefect.states import Cancelled, Completed, Failed
 
-from captioning.errors import some
+from captioning.base.errors import some
 from flows.graph import Pipeline, Stage
 from flows.pages import publish
 from flows.slots import Slots, Taken

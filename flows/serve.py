@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
-from captioning.errors import CaptioningError, require
-from captioning.exits import plain_errors
-from captioning.layout import ARTIFACTS
+from captioning.base.errors import CaptioningError, require
+from captioning.base.exits import plain_errors
+from captioning.store.layout import ARTIFACTS
 
 DEFAULT_URL = "http://127.0.0.1:4200/api"
 HOME = ARTIFACTS / "prefect"  # each workspace has its own runs and deployments

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 
-from captioning.errors import require
+from captioning.base.errors import require
 
 type Taken = tuple[str, ...]  # the GPUs that a stage holds; none for a stage in a CPU slot
 

@@ -16,8 +16,8 @@ from dvc.exceptions import ReproductionError
 from dvc.lock import LockError
 from dvc.repo import Repo
 
-from captioning.errors import CaptioningError
-from captioning.exits import plain_errors
+from captioning.base.errors import CaptioningError
+from captioning.base.exits import plain_errors
 from flows.graph import dvc_errors
 
 GRACE_SECONDS = 20  # Prefect kills a cancelled flow after 30

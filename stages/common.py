@@ -1,4 +1,5 @@
 """What every stage script shares."""
+# Plumbing: no result depends on this file.
 
 import sys
 import time
@@ -6,14 +7,14 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from captioning.artifacts import write_json
-from captioning.errors import require
-from captioning.exits import plain_errors
-from captioning.hardware import describe_hardware
-from captioning.layout import PARAMS, RESUME, TIMES
-from captioning.leftovers import release_stored
-from captioning.settings import load_settings
-from captioning.textfiles import read_yaml
+from captioning.base.errors import require
+from captioning.base.exits import plain_errors
+from captioning.base.files import write_json
+from captioning.base.hardware import describe_hardware
+from captioning.base.settings import load_settings
+from captioning.base.textfiles import read_yaml
+from captioning.store.layout import PARAMS, RESUME, TIMES
+from captioning.store.leftovers import release_stored
 from stages import STARTED
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def setting[T](kind: type[T], key: str) -> T:
 
 
 def device() -> "torch.device":
-    from captioning.devices import keep_freed_memory, pick_device
+    from captioning.base.devices import keep_freed_memory, pick_device
 
     keep_freed_memory()
     return pick_device(params()["device"])

@@ -1,11 +1,11 @@
 """Predict every image's entities from its regions."""
 
-from captioning.data.corpus import Corpus
-from captioning.data.dataset import read_images
-from captioning.data.features import RegionStore
-from captioning.data.split import Split
-from captioning.layout import DATASET, PARSES, REGIONS, SplitFiles
+from captioning.batches.corpus import Corpus
+from captioning.benchmark.split import Split
+from captioning.datasets.dataset import read_images
 from captioning.retrieval.entities import EntitiesConfig, predict_entities
+from captioning.store.features import RegionStore
+from captioning.store.layout import DATASET, PARSES, REGIONS, SplitFiles
 from stages.common import device, run, setting
 
 

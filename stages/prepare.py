@@ -1,8 +1,8 @@
 """Generate, read or download the data set."""
 
-from captioning.data.location import PrepareConfig
-from captioning.data.prepare import prepare
-from captioning.layout import DATASET
+from captioning.datasets.location import PrepareConfig
+from captioning.datasets.prepare import prepare
+from captioning.store.layout import DATASET
 from stages.common import run, setting
 
 

@@ -1,20 +1,16 @@
 """Choose each image's prototypes, for a model that reads them."""
 
-import numpy as np
-
-from captioning.data.split import Split
-from captioning.layout import SplitFiles
-from captioning.plan import Plan
+from captioning.experiment.matrix import Matrix
+from captioning.experiment.split_images import SplitImages
 from captioning.retrieval.prototypes import PrototypesConfig
-from stages.common import params, run
-from stages.retrieving import retrieve
+from captioning.store.layout import SplitFiles
+from stages.common import device, params, run
 
 
 def main(split: str, model: str) -> None:
-    files, plan = SplitFiles(split), Plan(params())
-    parts, config = Split.read(files.split), plan.setting(PrototypesConfig, "prototypes", model)
-    queries = np.concatenate([parts.train, parts.val, parts.test])
-    retrieve(files, config, queries, plan.seed, files.prototypes(model))
+    matrix, out = Matrix(params()), SplitFiles(split).prototypes(model)
+    config = matrix.setting(PrototypesConfig, "prototypes", model)
+    SplitImages(split).store_prototypes(config, matrix.seed, device(), out)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Write the report."""
 
+from captioning.experiment.params import ReportConfig
 from captioning.reporting.report import write_report
-from captioning.reporting.run import ReportConfig, Run
+from captioning.reporting.run import Run
 from stages.common import params, run, setting
 
 

@@ -1,16 +1,18 @@
 """Check params.yaml and the tools that it calls for."""
 
-from captioning.doctor import check_needs
-from captioning.fingerprints import write_fingerprints
-from captioning.params import check_params
-from captioning.plan import Plan
+from captioning.experiment.matrix import Matrix
+from captioning.experiment.params import check_params
+from captioning.workspace.doctor import check_needs
+from captioning.workspace.fingerprints import write_fingerprints
+from captioning.workspace.release import check_updated
 from stages.common import params, run
 
 
 def main() -> None:
+    check_updated()
     checked = check_params(params())
     check_needs(checked)
-    write_fingerprints(checked, Plan(params()))
+    write_fingerprints(checked, Matrix(params()))
 
 
 if __name__ == "__main__":

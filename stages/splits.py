@@ -1,7 +1,7 @@
 """Make one split."""
 
-from captioning.data.splitting import SplitConfig, make_split
-from captioning.layout import DATASET, PARSES, SplitFiles
+from captioning.benchmark.splitting import SplitConfig, make_split
+from captioning.store.layout import DATASET, PARSES, SplitFiles
 from stages.common import run, setting
 
 

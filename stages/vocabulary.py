@@ -1,9 +1,9 @@
 """Count the words of a split's training captions."""
 
-from captioning.data.corpus import Corpus
-from captioning.data.split import Split
-from captioning.data.vocabulary import Vocabulary, VocabularyConfig
-from captioning.layout import PARSES, SplitFiles
+from captioning.batches.corpus import Corpus
+from captioning.batches.vocabulary import Vocabulary, VocabularyConfig
+from captioning.benchmark.split import Split
+from captioning.store.layout import PARSES, SplitFiles
 from stages.common import run, setting
 
 

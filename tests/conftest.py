@@ -5,7 +5,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from captioning.downloads import cache_folder
+from captioning.base.downloads import cache_folder
 from captioning.language.parsers import ParseConfig, Parser
 
 ROOT = Path(__file__).parent.parent

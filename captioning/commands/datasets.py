@@ -8,15 +8,15 @@ from captioning.commands import AddCommand
 
 
 def _inspect(args: Namespace) -> None:
-    from captioning.data.overview import inspect_file, show_inspection
+    from captioning.reporting.overview import inspect_file, show_inspection
 
     found = inspect_file(args.file)
     print(json.dumps(found) if args.json else show_inspection(found))
 
 
 def _pairs(args: Namespace) -> None:
-    from captioning.data.overview import propose_pairs, show_pairs
-    from captioning.data.proposals import Wanted
+    from captioning.benchmark.proposals import Wanted
+    from captioning.reporting.overview import propose_pairs, show_pairs
 
     wanted = Wanted(args.groups, args.size, args.min_test, args.min_apart)
     found = propose_pairs(args.data, args.concepts, wanted)

@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 
+from captioning.base.errors import require
 from captioning.commands import AddCommand
-from captioning.errors import require
 
 
 def _enter(folder: Path) -> None:
@@ -27,12 +27,13 @@ def _need(*packages: str, extra: str) -> None:
 def _doctor(args: Namespace) -> None:
     _enter(args.folder)
     _need("dvc", "torch", extra="pipeline")
-    from captioning.doctor import Doctor, Finding
-    from captioning.layout import PARAMS
-    from captioning.params import check_params
-    from captioning.textfiles import read_yaml
-    from captioning.upkeep import check_cluster, check_dvc
+    from captioning.base.textfiles import read_yaml
+    from captioning.experiment.params import check_params
+    from captioning.store.layout import PARAMS
+    from captioning.workspace.doctor import Doctor, Finding
+    from captioning.workspace.upkeep import check_cluster, check_dvc
 
+    sys.path.append(str(Path.cwd()))  # for the user's own classes, as a stage finds them
     doctor = Doctor(check_params(read_yaml(PARAMS)), {})
     around = map(Finding.of, ("dvc", "cluster"), (check_dvc, check_cluster))
     faults = []

@@ -5,8 +5,8 @@ import shlex
 from argparse import BooleanOptionalAction, Namespace
 from pathlib import Path
 
+from captioning.base.errors import require
 from captioning.commands import AddCommand
-from captioning.errors import require
 
 
 def _quiet() -> None:
@@ -24,17 +24,17 @@ def _export(args: Namespace) -> None:
 
 def _caption(args: Namespace) -> None:
     _quiet()
-    from captioning.exported.pictures import list_pictures
+    from captioning.exported.given import list_pictures
 
     require(  # `--explain *.jpg` must not write over a picture
         args.explain is None or args.explain.suffix.lower() in (".html", ".htm"),
         f"--explain takes the name of an .html file to write, not {args.explain}",
     )
     pictures = list_pictures(args.images)
+    from captioning.exported.captioner import load
     from captioning.exported.output import write_captions
-    from captioning.exported.system import load
 
-    system = load(args.model, args.device)
+    system = load(args.model, args.device, trust_code=args.trust_code)
     write_captions(system, pictures, args.top, args.rerank, args.json, args.explain)
 
 
@@ -56,4 +56,5 @@ def register(command: AddCommand) -> None:
     )
     add("--json", action="store_true", help="print COCO results, which `captioning score` reads")
     add("--explain", type=Path, metavar="OUT.html", help="write a page on what each word drew on")
+    add("--trust-code", action="store_true", help="let the export run its own model's Python code")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: auto)")

@@ -10,7 +10,7 @@ from captioning.commands import AddCommand
 
 
 def _init(args: Namespace) -> None:
-    from captioning.workspace import init
+    from captioning.workspace.creation import init
 
     notes = init(args.folder, args.profile, args.data, args.images, args.features, args.ablations)
     for note in notes:
@@ -21,10 +21,11 @@ def _init(args: Namespace) -> None:
 
 
 def _update(args: Namespace) -> None:
-    from captioning.workspace import update
+    from captioning.workspace.updating import update
 
-    update(args.folder)
-    print("The workspace has this release's code. `dvc status` shows what would run again.")
+    for note in update(args.folder):
+        print(note)
+    print("The workspace has this release's code. `dvc repro` runs what its results change.")
 
 
 def register(command: AddCommand) -> None:
@@ -49,5 +50,7 @@ def register(command: AddCommand) -> None:
     init.add_argument(
         "--ablations", action="store_true", help="add every ablation of both papers, as coco has"
     )
-    update = command("update", _update, "give a workspace this release's code; its settings stay")
+    update = command(
+        "update", _update, "give a workspace this release's code; all that is yours stays"
+    )
     update.add_argument("folder", type=Path, metavar="DIR")

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from captioning.data.vocabulary import END, START, UNKNOWN
-from captioning.devices import mixed_precision
+from captioning.base.devices import mixed_precision
+from captioning.batches.packing import ImageBatch, Layout
+from captioning.batches.vocabulary import END, START, UNKNOWN
 from captioning.models.base import Captioner, State
-from captioning.models.packing import ImageBatch, Layout
 
 NEVER = -torch.inf
 CHUNK = 64

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from captioning.data.loader import Indices, Loader, chunks, prefetch
+from captioning.batches.loader import Indices, Loader, chunks, prefetch
+from captioning.batches.packing import ImageBatch, to_device
 from captioning.decoding.beam import Hypothesis
 from captioning.models.base import Captioner
-from captioning.models.packing import ImageBatch, to_device
 
 
 class Search(Protocol):

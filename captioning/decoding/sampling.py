@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from captioning.data.vocabulary import END, START
+from captioning.batches.packing import Layout
+from captioning.batches.vocabulary import END, START
 from captioning.decoding.beam import ban
 from captioning.models.base import Captioner, State
-from captioning.models.packing import Layout
 from captioning.models.recurrence import draw
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from captioning.batches.packing import ImageBatch, pack, to_device
 from captioning.models.base import Captioner
-from captioning.models.packing import ImageBatch, pack, to_device
 
 INITIAL = "initial estimate"
 

@@ -5,13 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from captioning.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError, require
+from captioning.base.settings import load_settings, suggestion
+from captioning.benchmark.concepts import BUILT_IN, Concepts
 from captioning.evaluation.files import Source, read_references, read_results
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import METRICS, EvaluateConfig, Metric, score_systems
-from captioning.language.concepts import BUILT_IN, Concepts
 from captioning.language.parsers import ParseConfig
-from captioning.settings import load_settings, suggestion
 
 
 class Options(TypedDict, total=False):

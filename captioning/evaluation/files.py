@@ -4,12 +4,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from captioning.data.caption_files import read_rows
-from captioning.data.documents import document_rows, entries
-from captioning.data.names import image_id as image_id
-from captioning.data.rows import clean_caption
-from captioning.errors import require
-from captioning.textfiles import read_json
+from captioning.base.errors import require
+from captioning.base.names import image_id as image_id
+from captioning.base.textfiles import read_json
+from captioning.datasets.caption_files import read_rows
+from captioning.datasets.documents import document_rows, entries
+from captioning.datasets.rows import clean_caption
 
 type Source = str | PathLike[str] | list[Any] | dict[str, Any]  # a file, or its parsed JSON
 type ByImage = dict[str, list[str]]

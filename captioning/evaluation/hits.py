@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from captioning.benchmark.concepts import Pair, Target
 from captioning.evaluation.estimates import Measure, mean_of_ratios
-from captioning.language.concepts import Pair, Target
 from captioning.language.tokens import pieces
 
 

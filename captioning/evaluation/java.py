@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from captioning.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError, require
 
 ADVICE = "`make env` installs Java 11, as does `conda install -c conda-forge openjdk=11`"
 NEUTRAL = ("-Dfile.encoding=UTF-8", "-Duser.language=en", "-Duser.country=US")

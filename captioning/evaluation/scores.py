@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from captioning.artifacts import Header, read_table, write_table
 from captioning.evaluation.estimates import Estimate
+from captioning.store.artifacts import Header, read_table, write_table
 
 
 @dataclass(frozen=True)

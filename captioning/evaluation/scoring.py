@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal, get_args
 
-from captioning.errors import at_least, require, some
+from captioning.base.errors import at_least, require, some
+from captioning.benchmark.concepts import Target
 from captioning.evaluation import overlap
 from captioning.evaluation.diversity import diversity
 from captioning.evaluation.estimates import Bootstrap, Measure
@@ -20,7 +21,6 @@ from captioning.evaluation.scores import Scores
 from captioning.evaluation.spice import prepare_spice, spice
 from captioning.evaluation.word_counts import word_counts
 from captioning.language.cache import CachedParser
-from captioning.language.concepts import Target
 from captioning.language.parsers import ParseConfig
 from captioning.language.scene_graph import scene_graph
 from captioning.language.tokens import words

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from captioning.artifacts import file_digest
-from captioning.downloads import cache_folder
-from captioning.errors import require
+from captioning.base.downloads import cache_folder
+from captioning.base.errors import require
+from captioning.base.files import file_digest
 from captioning.evaluation.estimates import Measure, mean
 from captioning.evaluation.java import ADVICE, bundled, find_program, java_version, run_java
 from captioning.evaluation.overlap import Case

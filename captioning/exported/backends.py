@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_model
 
-from captioning.artifacts import write_text
+from captioning.base.files import write_text
 from captioning.exported.manifest import EMBEDDER, EXTRACTOR
 from captioning.vision.backbone import Backbone
 from captioning.vision.detector import DetectorExtractor

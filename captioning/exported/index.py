@@ -1,52 +1,33 @@
 """RAC's prototype index: a split's training images and captions, and nothing of any other."""
 
 import shutil
-from collections.abc import Sequence
 from itertools import batched
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
 from tqdm import tqdm
 
-from captioning.artifacts import read_table, write_table
-from captioning.data.corpus import Corpus
-from captioning.data.dataset import read_images
-from captioning.data.embeddings import read_embeddings
-from captioning.data.features import Regions, RegionStore, shard_name, write_shard
-from captioning.data.loader import Indices, region_batch
-from captioning.data.split import Split
+from captioning.batches.corpus import Corpus
+from captioning.batches.loader import Indices, region_batch
+from captioning.batches.packing import to_device
+from captioning.benchmark.split import Split
+from captioning.datasets.dataset import read_images
 from captioning.exported.manifest import Manifest
-from captioning.layout import DATASET, EMBED, PARSES, REGIONS, SplitFiles
 from captioning.models.noisy_or import NoisyOr
-from captioning.models.packing import to_device
 from captioning.retrieval.entities import fold_of
 from captioning.retrieval.prototypes import (
     PrototypesConfig,
     global_vectors,
-    random_prototypes,
-    select_prototypes,
 )
-from captioning.weights import read_weights
+from captioning.store.artifacts import read_table, write_table
+from captioning.store.embeddings import read_embeddings
+from captioning.store.features import RegionStore, shard_name, write_shard
+from captioning.store.layout import DATASET, EMBED, PARSES, REGIONS, SplitFiles
+from captioning.store.weights import read_weights
 
 SHARD = 1024
-
-
-class Joined(RegionStore):
-    """The images of `first`, if any, and then new ones, rounded as a stored one would be."""
-
-    def __init__(self, first: RegionStore | None, new: Sequence[Regions]) -> None:
-        self._shards = list(first._shards) if first else []
-        places = [first._places] if first else []
-        for regions in new:
-            places.append(np.array([[len(self._shards), 0, len(regions.features)]]))
-            features = regions.features.astype(np.float16)
-            self._shards.append(Regions(features, regions.boxes, regions.classes))
-        self._places = np.concatenate(places)
-        self.width = new[0].features.shape[1]
 
 
 def _copy_rows(source: Path, kind: str, rows: Indices, out: Path) -> None:
@@ -92,25 +73,10 @@ class Index:
         self.folds.to(device)
 
     @torch.no_grad()
-    def _entities(self, store: RegionStore, image: int, digest: str) -> list[str]:
+    def entities(self, store: RegionStore, image: int, digest: str) -> list[str]:
         predictor = self.folds[fold_of(digest, len(self.folds))]
         assert isinstance(predictor, NoisyOr)
-        absent = predictor.log_absent(
-            to_device(region_batch(store, np.array([image])), self.device)
-        )
-        top = absent[0].topk(min(self.manifest.entities, len(self.labels)), largest=False)
+        batch = to_device(region_batch(store, np.array([image])), self.device)
+        count = min(self.manifest.entities, len(self.labels))
+        top = predictor.log_absent(batch)[0].topk(count, largest=False)
         return [self.labels[label] for label in top.indices.tolist()]
-
-    def choose(
-        self, store: RegionStore, digests: Sequence[str], vectors: Tensor | None
-    ) -> NDArray[np.int64]:
-        """Prototypes, as the loader takes them, for the new images at the end of `store`."""
-        pool, queries = np.split(np.arange(len(store)), [len(self.store)])
-        every = [*self.images.digests, *digests]
-        if vectors is None:
-            count, seed = self.config.count, self.manifest.seed
-            return random_prototypes(self.corpus, every, pool, queries, count, seed)
-        entities: list[list[str]] = [[]] * len(pool)
-        entities += (self._entities(store, image, every[image]) for image in queries.tolist())
-        vectors = torch.cat([self.vectors, vectors]).to(self.device)
-        return select_prototypes(self.corpus, vectors, every, pool, queries, entities, self.config)

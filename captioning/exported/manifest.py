@@ -2,15 +2,15 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
-from captioning.artifacts import write_json
-from captioning.decoding.systems import DecodeConfig
-from captioning.errors import require
-from captioning.models.entry import PlanConfig
+from captioning.base.errors import require
+from captioning.base.files import write_json
+from captioning.base.settings import load_settings
+from captioning.base.textfiles import read_json
 from captioning.retrieval.prototypes import PrototypesConfig
-from captioning.settings import load_settings
-from captioning.textfiles import read_json
+from captioning.systems.config import DecodeConfig, PlanConfig, SystemConfig
+from captioning.systems.parts import Files
 from captioning.vision.embedders import EmbedConfig
 from captioning.vision.regions import RegionsConfig
 
@@ -25,11 +25,16 @@ PRIOR = "prior.safetensors"
 EXTRACTOR = "extractor"
 EMBEDDER = "embedder"
 INDEX = "index"
+CODE = "code"
+
+
+def files_in(folder: Path) -> Files:
+    return Files(*(folder / name for name in (MODEL, VOCABULARY, PRIOR, PLANNER, VSE)))
 
 
 @dataclass(frozen=True)
 class Ranking:
-    by: Literal["embed", "vse", "own"]
+    by: str
     beam: int
     by_default: bool
 
@@ -49,6 +54,17 @@ class Manifest:
     numbered: bool  # in its data set, an image's id is the number that its file is named by
     plan: PlanConfig | None = None
     prior_weight: float = 0
+    search: str | None = None
+    architecture: str | None = None  # for the reader: the checkpoint's own header decides
+
+    def __post_init__(self) -> None:
+        self.config()
+
+    def config(self) -> SystemConfig:
+        rerank = self.ranking.by if self.ranking else None
+        return SystemConfig(
+            self.beam, rerank, plan=self.plan, prior_weight=self.prior_weight, search=self.search
+        )
 
     def write(self, folder: Path) -> None:
         write_json(folder / SETTINGS, {"kind": KIND, "version": VERSION, **asdict(self)})

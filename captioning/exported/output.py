@@ -10,12 +10,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from captioning.artifacts import write_text
-from captioning.data.names import bare, image_id
-from captioning.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError, require
+from captioning.base.files import write_text
+from captioning.base.names import bare, image_id
+from captioning.exported.captioner import Exported
+from captioning.exported.given import Picture
 from captioning.exported.page import page, section
-from captioning.exported.pictures import Picture
-from captioning.exported.system import System
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def _printable(text: str) -> str:
 
 
 def write_captions(
-    system: System,
+    system: Exported,
     pictures: Sequence[Picture],
     top: int,
     rerank: bool | None,

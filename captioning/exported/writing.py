@@ -4,29 +4,34 @@ import logging
 import os
 import shutil
 from contextlib import chdir
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from captioning.artifacts import read_header
-from captioning.data.dataset import read_images
-from captioning.data.features import RegionStore
-from captioning.data.location import PrepareConfig
-from captioning.data.names import bare, image_id
-from captioning.decoding.systems import DecodeConfig
-from captioning.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError, require
+from captioning.base.files import atomic
+from captioning.base.names import bare, image_id
+from captioning.base.outside import importing_from, is_outside
+from captioning.base.settings import load_settings, suggestion
+from captioning.base.sources import outside_sources
+from captioning.base.textfiles import read_yaml
+from captioning.datasets.dataset import read_images
+from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import read_results
+from captioning.experiment.matrix import Matrix
+from captioning.experiment.params import check_params
+from captioning.experiment.split_captions import system_files
 from captioning.exported import manifest as names
 from captioning.exported.backends import save_embedder, save_extractor
+from captioning.exported.captioner import load
 from captioning.exported.index import write_index
 from captioning.exported.manifest import Manifest, Ranking
-from captioning.exported.system import load
-from captioning.layout import DATASET, EMBED, PARAMS, REGIONS, SplitFiles
-from captioning.params import check_params
-from captioning.plan import Plan
 from captioning.retrieval.prototypes import PrototypesConfig
-from captioning.settings import load_settings, suggestion
-from captioning.textfiles import read_yaml
+from captioning.store.artifacts import read_header
+from captioning.store.features import RegionStore
+from captioning.store.layout import DATASET, EMBED, PARAMS, REGIONS, SplitFiles
+from captioning.systems.config import DecodeConfig
+from captioning.systems.rerankers.base import reranker
 from captioning.vision.embedders import EmbedConfig
 from captioning.vision.regions import RegionsConfig
 
@@ -36,11 +41,11 @@ RANKED_BEAM = 100  # RAC, section 5.2
 CHECKED = 4  # pictures
 
 
-def _choose_split(plan: Plan, system: str, split: str | None) -> str:
-    splits = plan.params["splits"]
-    systems = [name for model in plan.models.values() for name in model.systems]
+def _choose_split(matrix: Matrix, system: str, split: str | None) -> str:
+    splits = matrix.params["splits"]
+    systems = [name for model in matrix.models.values() for name in model.systems]
     require(system in systems, f"there is no system {system}{suggestion(system, systems)}")
-    running: list[str] = [name for name in splits if system in plan.on(name)]
+    running: list[str] = [name for name in splits if system in matrix.on(name)]
     require(running, f"{system} runs on none of the splits")
     if split is None:
         standard = [name for name in running if splits[name]["kind"] == "standard"]
@@ -53,10 +58,10 @@ def _choose_split(plan: Plan, system: str, split: str | None) -> str:
     return split
 
 
-def _ranking(plan: Plan, split: str, name: str) -> Ranking | None:
+def _ranking(matrix: Matrix, split: str, name: str) -> Ranking | None:
     """The system's own re-ranker; else, for `--rerank`, a sibling's, or the workspace's VSE."""
-    model, system = plan.on(split)[name]
-    for other in (system, *plan.systems(split, model).values()):
+    model, system = matrix.on(split)[name]
+    for other in (system, *matrix.systems(split, model).values()):
         if other.rerank:
             return Ranking(other.rerank, other.beam, other is system)
     if (SplitFiles(split).vse / "model.safetensors").exists():
@@ -72,32 +77,43 @@ def _as_made[T](kind: type[T], made_by: dict[str, Any], *shared: str) -> T:
     return load_settings(kind, values, "", "the artifacts")
 
 
-def _write(plan: Plan, split: str, name: str, out: Path) -> None:
-    files, (model, system) = SplitFiles(split), plan.on(split)[name]
+def _copy_code(architecture: str, out: Path) -> None:
+    """The workspace's own files. An installed package must be installed where the export is used."""
+    root, sources = outside_sources(architecture)
+    for path in sources if root.samefile(Path()) else ():
+        with atomic(out / path.relative_to(root)) as scratch:
+            shutil.copyfile(path, scratch)
+
+
+def _write(matrix: Matrix, split: str, name: str, out: Path) -> None:
+    files, (model, system) = SplitFiles(split), matrix.on(split)[name]
     regions = _as_made(RegionsConfig, RegionStore(REGIONS).made_by, "geometry")
     require(
         regions.backend != "imported",
         f"{name} was trained on imported features, and nothing here can make them for a new picture",
     )
-    regions = replace(regions, batch_size=plan.params["regions"].get("batch_size", 16))
+    regions = replace(regions, batch_size=matrix.params["regions"].get("batch_size", 16))
     out.mkdir(parents=True)
-    shutil.copyfile(files.checkpoint(model, system.self_critical), out / names.MODEL)
-    shutil.copyfile(files.vocabulary, out / names.VOCABULARY)
-    if system.plan:
-        shutil.copyfile(files.planner, out / names.PLANNER)
-    if system.prior_weight:
-        shutil.copyfile(files.prior, out / names.PRIOR)
-    ranking, prototypes, entities = _ranking(plan, split, name), None, 0
-    if plan.models[model].kind.needs_prototypes:
+    ranking, prototypes, entities = _ranking(matrix, split, name), None, 0
+    if matrix.models[model].kind.needs_prototypes:
         chosen = files.system_prototypes(model, name, system.prototypes)
         made_by = read_header(chosen, "prototypes")
         prototypes = load_settings(PrototypesConfig, made_by, "", str(chosen))
         if prototypes.retriever != "random":
             entities = read_header(files.entities / "entities.parquet", "entities")["top"]
         write_index(files, prototypes, out / names.INDEX)
-    used = {ranking and ranking.by, prototypes and prototypes.retriever}
-    if "vse" in used:
-        shutil.copyfile(files.vse / "model.safetensors", out / names.VSE)
+    used = {ranking and reranker(ranking.by).source, prototypes and prototypes.retriever}
+    unused = {
+        "planner": not system.plan,
+        "prior": not system.prior_weight,
+        "vse": "vse" not in used,
+    }
+    for part, path in asdict(system_files(matrix, split, name)).items():
+        if not unused.get(part):
+            shutil.copyfile(path, getattr(names.files_in(out), part))
+    architecture = matrix.models[model].architecture
+    if is_outside(architecture):
+        _copy_code(architecture, out / names.CODE)
     embed = EmbedConfig("none")
     if "embed" in used:
         embed = _as_made(EmbedConfig, read_header(EMBED / "images.parquet", "embeddings"))
@@ -107,23 +123,25 @@ def _write(plan: Plan, split: str, name: str, out: Path) -> None:
         split=split,
         beam=system.beam,
         ranking=ranking,
-        decode=load_settings(DecodeConfig, plan.params["decode"], "decode"),
+        decode=load_settings(DecodeConfig, matrix.params["decode"], "decode"),
         regions=save_extractor(regions, out),
         embed=save_embedder(embed, out),
         prototypes=prototypes,
         entities=entities,
-        seed=plan.seed,
+        seed=matrix.seed,
         plan=system.plan,
         prior_weight=system.prior_weight,
+        search=system.search,
+        architecture=architecture,
         numbered=all(map(str.isdecimal, images.ids))
         and list(map(image_id, images.ids)) == list(map(bare, images.files)),
     ).write(out)
 
 
-def _check(plan: Plan, captions: Path, out: Path) -> None:
+def _check(matrix: Matrix, captions: Path, out: Path) -> None:
     """A workspace that was changed and not run again may hold parts that do not belong together."""
     images = read_images(DATASET)
-    root = load_settings(PrepareConfig, plan.params["prepare"], "prepare").root(DATASET)
+    root = load_settings(PrepareConfig, matrix.params["prepare"], "prepare").root(DATASET)
     paths = dict(zip(map(image_id, images.ids), images.paths(root), strict=True))
     expected = {
         paths[image]: ranked[0]
@@ -132,7 +150,7 @@ def _check(plan: Plan, captions: Path, out: Path) -> None:
     }
     if not expected:
         log.warning("the export was not tried, since the pictures are not at %s", root)
-    for path, said in zip(expected, load(out).caption(expected), strict=True):
+    for path, said in zip(expected, load(out, trust_code=True).caption(expected), strict=True):
         if said != expected[path]:
             log.warning(
                 "for %s the export says %r, and the pipeline said %r: see if `dvc status` is clean",
@@ -152,16 +170,16 @@ def export(workspace: Path, system: str, out: Path, split: str | None = None) ->
     )
     out = out.resolve()
     scratch = out.with_name(f".{out.name}.{os.getpid()}.partial")
-    with chdir(workspace):
+    with chdir(workspace), importing_from(Path()):
         params = read_yaml(PARAMS)
         check_params(params)
-        plan = Plan(params)
-        split = _choose_split(plan, system, split)
-        captions = SplitFiles(split).captions(plan.on(split)[system][0], system)
+        matrix = Matrix(params)
+        split = _choose_split(matrix, system, split)
+        captions = SplitFiles(split).captions(matrix.on(split)[system][0], system)
         require(captions.exists(), f"{system} has not been run on {split}: run `dvc repro`")
         try:
-            _write(plan, split, system, scratch)
-            _check(plan, captions, scratch)
+            _write(matrix, split, system, scratch)
+            _check(matrix, captions, scratch)
             scratch.replace(out)
         except FileNotFoundError as error:
             raise CaptioningError(f"{error.filename} is missing: run `dvc repro`") from None

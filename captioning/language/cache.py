@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from captioning.artifacts import digest, file_digest
-from captioning.downloads import cache_folder
-from captioning.errors import CaptioningError
+from captioning.base.downloads import cache_folder
+from captioning.base.errors import CaptioningError
+from captioning.base.files import digest, file_digest
 from captioning.language.parsers import ParseConfig, Parser
 from captioning.language.tree import Parse, Token
 

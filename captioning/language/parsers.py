@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from filelock import FileLock
 
-from captioning.downloads import cache_folder
-from captioning.errors import CaptioningError, at_least
+from captioning.base.downloads import cache_folder
+from captioning.base.errors import CaptioningError, at_least
 from captioning.language import lexicon
 from captioning.language.repair import repair
 from captioning.language.tokens import pieces

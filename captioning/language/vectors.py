@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from captioning.downloads import cache_folder, download_and_unpack
-from captioning.errors import CaptioningError, require
+from captioning.base.downloads import cache_folder, download_and_unpack
+from captioning.base.errors import CaptioningError, require
 
 GLOVE = "https://nlp.stanford.edu/data/glove.6B.zip"
 SPACY = "en_core_web_lg"  # in the md model, "two" and "three" are one vector

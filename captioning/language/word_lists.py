@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from captioning.artifacts import read_table
 from captioning.language import lexicon
+from captioning.store.artifacts import read_table
 
 SPATIAL = frozenset(
     "above across against along alongside around atop behind below beneath beside between bottom "

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models import updown
 from captioning.models.attentive import Attentive, Pairs, Seen
 from captioning.models.base import NetworkConfig
-from captioning.models.packing import ImageBatch, Layout, Packed
 from captioning.models.recurrence import attend
 
 

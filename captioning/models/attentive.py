@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from torch import Tensor, nn
 
+from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models.base import Captioner
-from captioning.models.packing import ImageBatch, Layout, Packed
 
 
 @dataclass(frozen=True)

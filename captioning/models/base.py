@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captioning.devices import mixed_precision
-from captioning.errors import at_least, require
-from captioning.models.packing import ImageBatch, Layout, Packed
+from captioning.base.devices import mixed_precision
+from captioning.base.errors import at_least, require
+from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models.recurrence import lstm
 
 type State = tuple[Tensor, ...]  # one row for each hypothesis

@@ -15,12 +15,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captioning.data.vocabulary import END
-from captioning.devices import mixed_precision
-from captioning.errors import at_least
+from captioning.base.devices import mixed_precision
+from captioning.base.errors import at_least
+from captioning.batches.packing import ImageBatch, Layout, Packed, pack, to_device
+from captioning.batches.vocabulary import END
 from captioning.models.base import Captioner, NetworkConfig, State
 from captioning.models.gradnorm import GradNorm
-from captioning.models.packing import ImageBatch, Layout, Packed, pack, to_device
 from captioning.models.recurrence import Dropout, Shared, attend, gate_map, recur
 
 

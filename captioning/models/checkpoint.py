@@ -7,9 +7,12 @@ from typing import Any
 
 import torch
 
+from captioning.base.errors import CaptioningError, require
+from captioning.base.outside import is_outside
+from captioning.base.settings import load_settings
 from captioning.models.base import Captioner, NetworkConfig
 from captioning.models.registry import architecture
-from captioning.weights import read_weights, write_weights
+from captioning.store.weights import read_weights, write_weights
 
 
 def write_model(path: Path, model: Captioner, name: str, training: Mapping[str, Any]) -> None:
@@ -25,11 +28,24 @@ def write_model(path: Path, model: Captioner, name: str, training: Mapping[str, 
     write_weights(path, model.state_dict(), "captioner", made_by)
 
 
-def read_model(path: Path, device: torch.device) -> Captioner:
+def read_model(path: Path, device: torch.device, trust_code: bool = False) -> Captioner:
+    """Importing a module runs it, so a file can name one only if the caller trusts it."""
     tensors, made_by = read_weights(path, "captioner")
-    kind = architecture(made_by["architecture"])
-    network, options = NetworkConfig(**made_by["network"]), kind.Options(**made_by["options"])
+    name = made_by["architecture"]
+    require(
+        trust_code or not is_outside(name),
+        f"{path} is a model of the class {name}, and loading it runs that code. If you trust it, "
+        "give --trust-code, or trust_code=True in Python",
+    )
+    kind = architecture(name)
+    network = NetworkConfig(**made_by["network"])
+    options: Any = load_settings(kind.Options, made_by["options"], "options", str(path))
     lists = [dict(made_by["lists"])] if kind.needs_word_lists else []
     model = kind(network, made_by["words"], made_by["width"], options, *lists)
-    model.load_state_dict(tensors)
+    try:
+        model.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise CaptioningError(
+            f"{path} does not fit the code of {name} as it is now: {error}"
+        ) from None
     return model.to(device).eval()

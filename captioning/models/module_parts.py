@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from captioning.batches.packing import ImageBatch, Packed
 from captioning.models.base import NetworkConfig
 from captioning.models.noisy_or import NoisyOr, noisy_or_loss
-from captioning.models.packing import ImageBatch, Packed
 from captioning.models.recurrence import Shared
 
 

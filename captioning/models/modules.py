@@ -11,10 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captioning.errors import at_least, require
+from captioning.base.errors import at_least, require
+from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models.base import Captioner, NetworkConfig, State, WordLists
 from captioning.models.module_parts import AttributeModules, ModuleWeights, ObjectDetector
-from captioning.models.packing import ImageBatch, Layout, Packed
 from captioning.models.recurrence import Dropout, Shared, attend, gate_map
 
 OBJECTS = "object"  # the word list that is no module's

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captioning.models.packing import ImageBatch
+from captioning.batches.packing import ImageBatch
 
 
 class NoisyOr(nn.Linear):

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models.base import Captioner, NetworkConfig, State
-from captioning.models.packing import ImageBatch, Layout, Packed
 from captioning.models.recurrence import Dropout, Shared, gate_map, recur
 
 

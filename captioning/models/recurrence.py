@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from captioning.models.packing import Layout
+from captioning.batches.packing import Layout
 
 TYPICAL_ROWS = 128
 

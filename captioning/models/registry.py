@@ -1,29 +1,32 @@
-"""The architectures that `models.<name>.architecture` can name."""
+"""What `models.<name>.architecture` can name."""
+# Plumbing: a model's or a system's fingerprint follows its own line here.
 
-from importlib import import_module
+from pkgutil import resolve_name
 
-from captioning.errors import CaptioningError
+from captioning.base.errors import CaptioningError
+from captioning.base.outside import is_outside
 from captioning.models.base import Captioner
+from captioning.models.outside import outside_architecture
 
 # Imported on demand, so that a model's stages depend on its own file and no other's.
 ARCHITECTURES = {
-    "updown": "updown.UpDown",
-    "analogy": "analogy.Analogy",
-    "butr": "butr.Butr",
-    "modules": "modules.Modules",
-    "transformer": "transformer.Transformer",
-    "analogy_transformer": "analogy_transformer.AnalogyTransformer",
-    "prior": "prior.Prior",
+    "updown": "captioning.models.updown:UpDown",
+    "analogy": "captioning.models.analogy:Analogy",
+    "butr": "captioning.models.butr:Butr",
+    "modules": "captioning.models.modules:Modules",
+    "transformer": "captioning.models.transformer:Transformer",
+    "analogy_transformer": "captioning.models.analogy_transformer:AnalogyTransformer",
+    "prior": "captioning.models.prior:Prior",
 }
 
 
-def source_of(name: str) -> str:
-    return f"captioning/models/{ARCHITECTURES[name].split('.')[0]}.py"
-
-
 def architecture(name: str) -> type[Captioner]:
+    if is_outside(name):
+        return outside_architecture(name)
     if name not in ARCHITECTURES:
-        raise CaptioningError(f"architecture is {name}; the choices are {', '.join(ARCHITECTURES)}")
-    module, attribute = ARCHITECTURES[name].split(".")
-    found: type[Captioner] = getattr(import_module(f"captioning.models.{module}"), attribute)
+        raise CaptioningError(
+            f"architecture is {name}; the choices are {', '.join(ARCHITECTURES)}, or a class of "
+            "your own, as in my_code.gru:Gru"
+        )
+    found: type[Captioner] = resolve_name(ARCHITECTURES[name])
     return found

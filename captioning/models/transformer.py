@@ -15,10 +15,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captioning.errors import at_least, require
+from captioning.base.errors import at_least, require
+from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models.attentive import Attentive, Seen
 from captioning.models.base import NetworkConfig, State
-from captioning.models.packing import ImageBatch, Layout, Packed
 from captioning.models.recurrence import Dropout
 
 

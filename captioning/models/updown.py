@@ -14,10 +14,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captioning.devices import send
+from captioning.base.devices import send
+from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models.attentive import Attentive, Seen
 from captioning.models.base import NetworkConfig, State
-from captioning.models.packing import ImageBatch, Layout, Packed
 from captioning.models.recurrence import Dropout, Shared, attend, draw, gate_map
 
 

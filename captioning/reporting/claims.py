@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from captioning.base.settings import load_settings
+from captioning.base.textfiles import read_yaml
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.markdown import page, points, table
 from captioning.reporting.rac import by_retriever
 from captioning.reporting.results import label
 from captioning.reporting.run import Run
-from captioning.settings import load_settings
-from captioning.textfiles import read_yaml
 
 HELD, FAILED, UNTOLD, NOT_RUN = "held", "failed", "could not tell", "not run"
 STUDY = (

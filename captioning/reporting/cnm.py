@@ -12,7 +12,7 @@ from captioning.reporting.plots import plot_bars, plot_modules
 from captioning.reporting.published import NOT_RUN, paper_table, preface
 from captioning.reporting.results import columns_under
 from captioning.reporting.run import Run
-from captioning.reporting.traces import Tracer, spaced
+from captioning.reporting.traces import Tracer, can_trace, spaced
 
 TRACED, SHOWN = 200, 3
 GROUPS = {"adjectives": ("colour", "count", "size"), "initial": (INITIAL,)}
@@ -22,7 +22,7 @@ type Traces = Sequence[tuple[list[str], Trace]]
 
 def module_traces(run: Run) -> Traces:
     split = run.first("standard")
-    if not split or "modules" not in split.systems:
+    if not split or not can_trace(run, split, "modules"):
         return []
     tracer = Tracer(run, split, "modules")
     traces = [tracer(place) for place in spaced(len(tracer.images), TRACED)]

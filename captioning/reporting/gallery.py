@@ -5,17 +5,17 @@ from pathlib import Path
 
 from PIL import Image
 
-from captioning.artifacts import atomic, write_text
-from captioning.data.dataset import Captions, read_captions, read_images
-from captioning.data.location import PrepareConfig
-from captioning.layout import DATASET, SplitFiles
+from captioning.base.files import atomic, write_text
+from captioning.base.images import load_image
+from captioning.base.settings import load_settings
+from captioning.base.textfiles import read_json
+from captioning.datasets.dataset import Captions, read_captions, read_images
+from captioning.datasets.location import PrepareConfig
+from captioning.reporting.attention_figure import draw_example
 from captioning.reporting.markdown import escape, page, table
-from captioning.reporting.pictures import draw_example
 from captioning.reporting.run import Run, SplitRun
-from captioning.reporting.traces import Tracer, spaced
-from captioning.settings import load_settings
-from captioning.textfiles import read_json
-from captioning.vision.images import load_image
+from captioning.reporting.traces import Tracer, can_trace, spaced
+from captioning.store.layout import DATASET, SplitFiles
 
 SIDE = 256
 DRAWN = 3  # of a split's images, for each of these systems:
@@ -54,7 +54,7 @@ def _section(run: Run, split: SplitRun, count: int, picture: Pictures, out: Path
     results = {
         name: read_json(files.captions(model, name)) for name, (model, _) in split.systems.items()
     }
-    tracers = {name: Tracer(run, split, name) for name in EXPLAINED if name in split.systems}
+    tracers = {name: Tracer(run, split, name) for name in EXPLAINED if can_trace(run, split, name)}
     yield f"## {split.name}"
     for place in places:
         image = int(scored[place])

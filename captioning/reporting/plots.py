@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from captioning.artifacts import atomic
+from captioning.base.files import atomic
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.run import Run
 
@@ -110,7 +110,7 @@ def plot_curves(run: Run, path: Path) -> None:
     grid = figure.subplots(2, len(run.splits), sharex="col", sharey="row", squeeze=False)
     for (top, bottom), split in zip(grid.T, run.splits, strict=True):
         for name, model in split.models.items():
-            line, colour = divmod(list(run.plan.models).index(name), len(COLOURS))
+            line, colour = divmod(list(run.matrix.models).index(name), len(COLOURS))
             style = {"color": COLOURS[colour], "linestyle": LINES[line % len(LINES)]}
             history = model["training"]["history"]
             epochs = [record["epoch"] for record in history]

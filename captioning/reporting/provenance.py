@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from captioning.artifacts import read_header, read_table
-from captioning.data.features import RegionStore
-from captioning.layout import DATASET, EMBED, PARSES, REGIONS, TIMES, SplitFiles
+from captioning.base.outside import is_outside
+from captioning.base.textfiles import read_json
 from captioning.reporting.markdown import escape, page, table
 from captioning.reporting.run import Run
-from captioning.textfiles import read_json
+from captioning.store.artifacts import read_header, read_table
+from captioning.store.features import RegionStore
+from captioning.store.layout import DATASET, EMBED, PARSES, REGIONS, TIMES, SplitFiles
 
 CREDITS = {
     "scenes": "generated scenes, with captions from templates",
@@ -38,6 +39,7 @@ def provenance(run: Run) -> list[str]:
     }
     rows: list[list[Any]] = [
         ["Data", f"{CREDITS[data['dataset']]}; {len(lists):,} images"],
+        ["Reader", run.dataset if is_outside(run.dataset) else None],
         *(["Left out", f"{reason}: {len(names)}"] for reason, names in data["left_out"].items()),
         [
             "Regions",
@@ -53,10 +55,15 @@ def provenance(run: Run) -> list[str]:
         ["Planner", _listed(params.get("planner", {})) or None],
         ["Network", _listed(params["network"])],
         ["Training", _listed(params["train"], "checkpoint_seconds")],
+        *(
+            [f"Architecture of {name}", entry.architecture]
+            for name, entry in run.matrix.models.items()
+            if is_outside(entry.architecture)
+        ),
         *(["Self-critical training", text] for text in sorted(rewarded)),
         *(
             [name, "; ".join(f"{key}: {_listed(values)}" for key, values in own.items())]
-            for name, entry in run.plan.models.items()
+            for name, entry in run.matrix.models.items()
             if (own := {key: values for key in OWN if (values := getattr(entry, key))})
         ),
         ["Seed", params["seed"]],
@@ -91,7 +98,11 @@ def provenance(run: Run) -> list[str]:
 def time_page(run: Run) -> str:
     """Apart from the other pages and no output of DVC's, since it differs from run to run."""
     splits = [split.name for split in run.splits]
-    current = {"", *splits, *(f"{split}-{model}" for split in splits for model in run.plan.models)}
+    current = {
+        "",
+        *splits,
+        *(f"{split}-{model}" for split in splits for model in run.matrix.models),
+    }
     paths = sorted(TIMES.glob("*.json"), key=lambda path: path.stat().st_mtime)
     records = {
         path.stem: read_json(path)

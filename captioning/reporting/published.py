@@ -4,10 +4,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from captioning.base.textfiles import read_yaml
 from captioning.reporting.markdown import points, table
 from captioning.reporting.results import label
 from captioning.reporting.run import Run
-from captioning.textfiles import read_yaml
 
 NOT_RUN = "This run has none of its systems."
 

@@ -22,12 +22,12 @@ def _variants(run: Run) -> dict[tuple[Choice, Choice], str]:
     """Systems that are `analogy` but for their prototypes: by those in training, and at inference."""
     found: dict[tuple[Choice, Choice], str] = {}
     for name, (model, system) in run.systems("common").items():
-        entry = run.plan.models[model]
+        entry = run.matrix.models[model]
         plain = entry.architecture == "analogy" and entry.options.get("pooling") != "mean"
         if plain and not (
             system.rerank or system.self_critical or system.plan or system.prior_weight
         ):
-            values = [run.plan.values("prototypes", model, stage) for stage in (None, name)]
+            values = [run.matrix.values("prototypes", model, stage) for stage in (None, name)]
             trained, given = (Choice(v["retriever"], v.get("count", 3)) for v in values)
             found.setdefault((trained, given), name)
     return found

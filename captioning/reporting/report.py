@@ -1,8 +1,7 @@
 """`reports/<profile>/`: the finding first, then tables, plots, and what produced them."""
 
-from captioning.artifacts import write_json, write_text
-from captioning.layout import REPORTS
-from captioning.models.entry import SystemConfig
+from captioning.base.files import write_json, write_text
+from captioning.experiment.params import ReportConfig
 from captioning.reporting.claims import claims_page
 from captioning.reporting.cnm import attention_by_half, cnm_page, module_traces
 from captioning.reporting.gallery import write_gallery
@@ -12,7 +11,10 @@ from captioning.reporting.plots import plot_curves, plot_recall, plot_trade
 from captioning.reporting.provenance import provenance, time_page
 from captioning.reporting.rac import rac_page
 from captioning.reporting.results import TITLES, breakdowns, findings, score_tables
-from captioning.reporting.run import ReportConfig, Run
+from captioning.reporting.run import Run
+from captioning.store.layout import REPORTS
+from captioning.systems.config import SystemConfig
+from captioning.systems.rerankers.base import reranker
 
 SMOKE_TEST = (
     "**This is a smoke test.** It shows that every stage runs and that the models learn. Its scenes "
@@ -20,12 +22,6 @@ SMOKE_TEST = (
 )
 
 
-RERANKERS = {
-    None: "none",
-    "vse": "VSE trained on the split",
-    "embed": "open_clip",
-    "own": "its own cosine",
-}
 PAGES = (
     "[The papers' claims](claims.md) · [RAC's tables](rac.md) · [CNM's tables](cnm.md) · "
     "[checks of the models' parts](parts.md) · [hardware and time](time.md). A run also writes "
@@ -39,7 +35,8 @@ def _decoding(system: SystemConfig) -> str:
         + ", a plan first" * system.plan.lead
     )
     prior = system.prior_weight and f"against the prior, λ {system.prior_weight:g}"
-    return "; ".join(part for part in (plan, prior) if part) or "plain"
+    other = system.search if system.search not in ("beam", "composer") else None
+    return "; ".join(part for part in (other, plan, prior) if part) or "plain"
 
 
 def _systems(run: Run, kind: str) -> str:
@@ -48,7 +45,7 @@ def _systems(run: Run, kind: str) -> str:
             name,
             model + ", self-critical" * system.self_critical,
             _decoding(system),
-            RERANKERS[system.rerank],
+            reranker(system.rerank).title if system.rerank else "none",
             system.beam,
         ]
         for name, (model, system) in run.systems(kind).items()

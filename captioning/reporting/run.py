@@ -7,7 +7,12 @@ from typing import Any, Self
 
 from safetensors import SafetensorError, safe_open
 
-from captioning.artifacts import (
+from captioning.benchmark.split import Split
+from captioning.benchmark.splitting import KINDS
+from captioning.evaluation.estimates import Estimate, average
+from captioning.evaluation.scores import Scores, read_scores
+from captioning.experiment.matrix import Matrix
+from captioning.store.artifacts import (
     HEADER_KEY,
     Header,
     check_header,
@@ -16,23 +21,8 @@ from captioning.artifacts import (
     read_table,
     reading,
 )
-from captioning.data.split import Split
-from captioning.errors import at_least
-from captioning.evaluation.estimates import Estimate, average
-from captioning.evaluation.scores import Scores, read_scores
-from captioning.layout import SplitFiles
-from captioning.models.entry import SystemConfig
-from captioning.plan import Plan
-
-KINDS = ("standard", "common", "rare")
-
-
-@dataclass(frozen=True)
-class ReportConfig:
-    gallery: int = 8  # images from each split
-
-    def __post_init__(self) -> None:
-        at_least(0, self, "gallery")
+from captioning.store.layout import SplitFiles
+from captioning.systems.config import SystemConfig
 
 
 def _checkpoint(path: Path) -> Header:
@@ -56,8 +46,8 @@ class SplitRun:
     scoring: Header
 
     @classmethod
-    def read(cls, name: str, plan: Plan) -> Self:
-        files, systems = SplitFiles(name), plan.on(name)
+    def read(cls, name: str, matrix: Matrix) -> Self:
+        files, systems = SplitFiles(name), matrix.on(name)
         models = dict.fromkeys(model for model, _ in systems.values())
         return cls(
             name,
@@ -69,7 +59,7 @@ class SplitRun:
             {
                 model: _checkpoint(files.checkpoint(model, self_critical=True))
                 for model in models
-                if plan.is_self_critical(name, model)
+                if matrix.is_self_critical(name, model)
             },
             *read_scores(files.scores),
         )
@@ -102,20 +92,20 @@ def pooled(groups: list[Scores], categories: dict[str, str]) -> Scores:
 @dataclass(frozen=True)
 class Run:
     params: dict[str, Any]
-    plan: Plan
+    matrix: Matrix
     splits: list[SplitRun]  # those on which some system runs
     results: dict[str, dict[str, Scores]]  # by kind of split, then by system
 
     @classmethod
     def read(cls, params: dict[str, Any]) -> Self:
-        plan = Plan(params)
-        splits = [SplitRun.read(name, plan) for name in params["splits"] if plan.on(name)]
+        matrix = Matrix(params)
+        splits = [SplitRun.read(name, matrix) for name in params["splits"] if matrix.on(name)]
         categories = {k: v for run in splits for k, v in run.scoring["categories"].items()}
         results = {}
         for kind in KINDS:
             if groups := [run.scores for run in splits if run.kind == kind]:
                 results[kind] = {n: pooled([g[n] for g in groups], categories) for n in groups[0]}
-        return cls(params, plan, splits, results)
+        return cls(params, matrix, splits, results)
 
     def first(self, kind: str) -> SplitRun | None:
         """Splits of one kind have the same systems."""

@@ -3,16 +3,13 @@
 import numpy as np
 import torch
 
-from captioning.data.chosen import read_prototypes
-from captioning.data.corpus import Corpus
-from captioning.data.features import RegionStore
-from captioning.data.loader import Loader
-from captioning.data.vocabulary import Vocabulary
+from captioning.base.outside import is_outside
+from captioning.base.textfiles import read_json
 from captioning.decoding.trace import Trace, trace
-from captioning.layout import PARSES, REGIONS, SplitFiles
+from captioning.experiment.loading import open_loader
 from captioning.models.checkpoint import read_model
 from captioning.reporting.run import Run, SplitRun
-from captioning.textfiles import read_json
+from captioning.store.layout import SplitFiles
 
 
 def spaced(total: int, count: int) -> list[int]:
@@ -20,16 +17,19 @@ def spaced(total: int, count: int) -> list[int]:
     return places
 
 
+def can_trace(run: Run, split: SplitRun, system: str) -> bool:
+    """A user's own model may have the name of a paper's, and shows no attention."""
+    found = split.systems.get(system)
+    return found is not None and not is_outside(run.matrix.models[found[0]].architecture)
+
+
 class Tracer:
     def __init__(self, run: Run, split: SplitRun, system: str) -> None:
         files, (model, config) = SplitFiles(split.name), split.systems[system]
         path = files.system_prototypes(model, system, config.prototypes)
-        corpus, vocabulary = (
-            Corpus.read(PARSES / "words.parquet"),
-            Vocabulary.read(files.vocabulary),
-        )
-        self.loader = Loader(RegionStore(REGIONS), corpus, vocabulary, read_prototypes(path))
-        self.model = read_model(files.checkpoint(model, config.self_critical), torch.device("cpu"))
+        self.loader = open_loader(files, path)
+        checkpoint = files.checkpoint(model, config.self_critical)
+        self.model = read_model(checkpoint, torch.device("cpu"), trust_code=True)
         self.images, self.results = (
             split.split.part(run.part),
             read_json(files.captions(model, system)),

@@ -16,16 +16,16 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from captioning.artifacts import write_table
-from captioning.data.corpus import Corpus, Ragged
-from captioning.data.features import RegionStore
-from captioning.data.loader import Indices, chunks, prefetch, region_batch
-from captioning.data.split import Split
-from captioning.devices import send
-from captioning.errors import at_least, require
+from captioning.base.devices import send
+from captioning.base.errors import at_least, require
+from captioning.batches.corpus import Corpus, Ragged
+from captioning.batches.loader import Indices, chunks, prefetch, region_batch
+from captioning.batches.packing import to_device
+from captioning.benchmark.split import Split
 from captioning.models.noisy_or import NoisyOr, noisy_or_loss
-from captioning.models.packing import to_device
-from captioning.weights import write_weights
+from captioning.store.artifacts import write_table
+from captioning.store.features import RegionStore
+from captioning.store.weights import write_weights
 
 
 @dataclass(frozen=True)

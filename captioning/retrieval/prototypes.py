@@ -14,10 +14,10 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from tqdm import tqdm
 
-from captioning.data.corpus import Corpus, Ragged
-from captioning.data.features import RegionStore
-from captioning.data.loader import Indices, chunks
-from captioning.errors import at_least, fraction, require
+from captioning.base.errors import at_least, fraction, require
+from captioning.batches.corpus import Corpus, Ragged
+from captioning.batches.loader import Indices, chunks
+from captioning.store.features import RegionStore
 
 BATCH = 512
 SPARE = 8  # random draws beyond those needed, in case some are copies of the query

@@ -12,13 +12,13 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence
 from tqdm import tqdm
 
-from captioning.data.corpus import Ragged
-from captioning.data.loader import Indices, Loader, chunks, prefetch, region_batch
-from captioning.data.vocabulary import END
-from captioning.devices import send
-from captioning.errors import at_least, require
-from captioning.models.packing import ImageBatch, to_device
-from captioning.weights import read_weights, write_weights
+from captioning.base.devices import send
+from captioning.base.errors import at_least, require
+from captioning.batches.corpus import Ragged
+from captioning.batches.loader import Indices, Loader, chunks, prefetch, region_batch
+from captioning.batches.packing import ImageBatch, to_device
+from captioning.batches.vocabulary import END
+from captioning.store.weights import read_weights, write_weights
 
 
 @dataclass(frozen=True)

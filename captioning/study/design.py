@@ -6,13 +6,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from captioning.artifacts import FORMAT_VERSION, digest, write_json
-from captioning.errors import CaptioningError, require, some
+from captioning.base.errors import CaptioningError, require, some
+from captioning.base.files import digest, write_json
+from captioning.base.settings import load_settings
+from captioning.base.textfiles import read_json
 from captioning.evaluation.files import ByImage
 from captioning.language import lexicon
 from captioning.language.tokens import words
-from captioning.settings import load_settings
-from captioning.textfiles import read_json
+from captioning.store.artifacts import FORMAT_VERSION
 
 KEY = "key.json"
 SUBSETS = {"colour": lexicon.COLOURS, "count": frozenset(lexicon.NUMBERS)}

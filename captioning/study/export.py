@@ -2,24 +2,24 @@
 
 from pathlib import Path
 
-from captioning.data.dataset import read_captions, read_images
-from captioning.data.location import PrepareConfig
-from captioning.errors import require
+from captioning.base.errors import require
+from captioning.base.settings import load_settings, suggestion
+from captioning.base.textfiles import read_yaml
+from captioning.datasets.dataset import read_captions, read_images
+from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import ByImage, image_id, read_results
-from captioning.layout import DATASET, PARAMS, SplitFiles
-from captioning.plan import Plan
-from captioning.settings import load_settings, suggestion
+from captioning.experiment.matrix import Matrix
+from captioning.store.layout import DATASET, PARAMS, SplitFiles
 from captioning.study.design import Study, design
 from captioning.study.forms import thumbnails, write_batch, write_page
-from captioning.textfiles import read_yaml
 
 
-def _results(name: str, workspace: Path, plan: Plan, split: str) -> ByImage:
+def _results(name: str, workspace: Path, matrix: Matrix, split: str) -> ByImage:
     if Path(name).is_file() or name.lower().endswith(".json"):
         return read_results(name)
-    splits = plan.params["splits"]
+    splits = matrix.params["splits"]
     require(split in splits, f"the workspace has no split {split}{suggestion(split, splits)}")
-    systems = plan.on(split)
+    systems = matrix.on(split)
     require(
         name in systems, f"{name} is no file, and no system on {split}{suggestion(name, systems)}"
     )
@@ -42,12 +42,12 @@ def export_study(
         f"{out} exists and is not an empty folder: its key may be all that gives some votes a meaning",
     )
     require((workspace / PARAMS).is_file(), f"{workspace} is not a workspace: give --workspace")
-    plan = Plan(read_yaml(workspace / PARAMS))
-    config = load_settings(PrepareConfig, plan.params["prepare"], "prepare")
+    matrix = Matrix(read_yaml(workspace / PARAMS))
+    config = load_settings(PrepareConfig, matrix.params["prepare"], "prepare")
     require(config.pictures, "the workspace has imported features, and no pictures to show")
     images, captions = read_images(workspace / DATASET), read_captions(workspace / DATASET)
     ids = [image_id(name, str(DATASET)) for name in images.ids]
-    results = [_results(name, workspace, plan, split) for name in names]
+    results = [_results(name, workspace, matrix, split) for name in names]
     references = {name: captions.of(row) for row, name in enumerate(ids) if name in results[0]}
     study = design(names, results, references, count, seed)
     paths = dict(zip(ids, images.paths(workspace / config.root(DATASET)), strict=True))

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from captioning.artifacts import atomic, write_text
+from captioning.base.files import atomic, write_text
+from captioning.base.images import load_image
 from captioning.study.design import Study
-from captioning.vision.images import load_image
 
 SIDE = 448
 

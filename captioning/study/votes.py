@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from captioning.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError, require
+from captioning.base.textfiles import read_text
 from captioning.evaluation.estimates import Bootstrap, Measure
 from captioning.study.design import SUBSETS, Study
-from captioning.textfiles import read_text
 
 ANSWERS = ("1", "2", "good", "bad")
 OPTIONS = ("a", "b", "equally_good", "equally_bad")

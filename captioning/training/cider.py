@@ -6,7 +6,7 @@ It equals pycocoevalcap's scorer. An n-gram is known by a 64-bit hash.
 import numpy as np
 from numpy.typing import NDArray
 
-from captioning.data.corpus import Ragged
+from captioning.batches.corpus import Ragged
 
 ORDERS = 4
 SIGMA = 6.0

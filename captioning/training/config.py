@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from captioning.errors import at_least, fraction, require
+from captioning.base.errors import at_least, fraction, require
 
 
 @dataclass(frozen=True)

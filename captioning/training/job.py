@@ -9,13 +9,13 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from captioning.data.loader import Indices, Loader
-from captioning.data.split import Split
+from captioning.batches.loader import Indices, Loader
+from captioning.benchmark.split import Split
 from captioning.language.word_lists import word_lists
 from captioning.models.base import Captioner, NetworkConfig, NoOptions
 from captioning.models.checkpoint import write_model
-from captioning.models.entry import ModelConfig
 from captioning.models.prior import Prior
+from captioning.models.registry import architecture
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.lexical import choose_lists, load_vectors
 from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
@@ -44,26 +44,26 @@ def _log(record: dict[str, float]) -> None:
 
 @dataclass(frozen=True)
 class Job:
-    entry: ModelConfig
+    architecture: str
     config: TrainConfig
     loader: Loader
     split: Split
     seed: int
     resume: Resume
 
-    def build(self, network: NetworkConfig, parses: Path) -> Captioner:
+    def build(self, network: NetworkConfig, options: Any, parses: Path) -> Captioner:
         torch.manual_seed(self.seed)
-        vocabulary, options = self.loader.vocabulary, self.entry.typed_options()
+        vocabulary, kind = self.loader.vocabulary, architecture(self.architecture)
         sizes = network, len(vocabulary), self.loader.store.width
-        model: Any
-        if self.entry.kind.needs_word_lists:
-            rows = self.loader.corpus.captions_of(self.split.train).values
-            derived = word_lists(parses, rows, set(vocabulary.words))
-            model = self.entry.kind(*sizes, options, choose_lists(derived, options, vocabulary))
-            load_vectors(model.embedding, options, vocabulary)
-        else:
-            model = self.entry.kind(*sizes, options)
-        return model  # type: ignore[no-any-return]
+        if not kind.needs_word_lists:
+            return kind(*sizes, options)
+        rows = self.loader.corpus.captions_of(self.split.train).values
+        derived = word_lists(parses, rows, set(vocabulary.words))
+        lists = [choose_lists(derived, options, vocabulary)]
+        model = kind(*sizes, options, *lists)
+        assert isinstance(model.embedding, torch.nn.Embedding)
+        load_vectors(model.embedding, options, vocabulary)
+        return model
 
     def cross_entropy(self, model: Captioner, out: Path, curves: Path) -> None:
         objective = CrossEntropy(model, self.loader, self.split.train, self.config)
@@ -98,7 +98,7 @@ class Job:
         }
         if curves:
             write_curves(curves, done.history)
-        write_model(out, objective.model, self.entry.architecture, training)
+        write_model(out, objective.model, self.architecture, training)
         self.resume.delivered(out)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from captioning.data.vocabulary import SPECIAL, Vocabulary
-from captioning.errors import require, some
+from captioning.base.errors import require, some
+from captioning.batches.vocabulary import SPECIAL, Vocabulary
 from captioning.language.vectors import word_vectors
 from captioning.models.base import WordLists
 

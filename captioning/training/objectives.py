@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from captioning.data.corpus import Ragged
-from captioning.data.loader import Indices, Loader
-from captioning.data.vocabulary import END
+from captioning.base.devices import mixed_precision, send
+from captioning.batches.corpus import Ragged
+from captioning.batches.loader import Indices, Loader
+from captioning.batches.packing import ImageBatch, Layout, Packed, pack, to_device
+from captioning.batches.vocabulary import END
 from captioning.decoding.beam import ban
 from captioning.decoding.sampling import sample
-from captioning.devices import mixed_precision, send
 from captioning.models.base import Captioner
-from captioning.models.packing import ImageBatch, Layout, Packed, pack, to_device
 from captioning.training.cider import Cider, with_end
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 

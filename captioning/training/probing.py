@@ -5,9 +5,9 @@ from collections import defaultdict
 import numpy as np
 import torch
 
-from captioning.data.loader import Indices, Loader, chunks
+from captioning.batches.loader import Indices, Loader, chunks
+from captioning.batches.packing import to_device
 from captioning.models.base import Captioner
-from captioning.models.packing import to_device
 
 IMAGES, CAPTIONS, WORDS = 1000, 5, 20
 

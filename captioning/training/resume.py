@@ -8,12 +8,12 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from captioning.errors import CaptioningError, require
-from captioning.leftovers import keep_until_stored
+from captioning.base.errors import CaptioningError, require
 from captioning.models.base import Captioner
+from captioning.store.leftovers import keep_until_stored
+from captioning.store.weights import read_weights, write_weights
 from captioning.training.parallel import rank, ranks, total
 from captioning.training.trainer import Progress
-from captioning.weights import read_weights, write_weights
 
 log = logging.getLogger(__name__)
 KIND = "training state"

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from captioning.data.corpus import Ragged
-from captioning.data.loader import Indices, Loader, chunks, prefetch
+from captioning.base.errors import require
+from captioning.batches.corpus import Ragged
+from captioning.batches.loader import Indices, Loader, chunks, prefetch
+from captioning.batches.packing import ImageBatch, Packed
 from captioning.decoding.beam import BeamSearch
 from captioning.decoding.decode import decode
-from captioning.errors import require
 from captioning.models.base import Captioner
-from captioning.models.packing import ImageBatch, Packed
 from captioning.training.cider import Cider
 from captioning.training.config import TrainConfig
 from captioning.training.objectives import Objective

@@ -7,8 +7,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from captioning.devices import mixed_precision, send
-from captioning.errors import CaptioningError, require
+from captioning.base.devices import mixed_precision, send
+from captioning.base.errors import CaptioningError, require
 
 
 class Backbone:

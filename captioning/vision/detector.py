@@ -14,9 +14,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from captioning.data.features import Regions
-from captioning.devices import send
-from captioning.errors import CaptioningError, at_least, fraction, require
+from captioning.base.devices import send
+from captioning.base.errors import CaptioningError, at_least, fraction, require
+from captioning.store.features import Regions
 
 ZOO = "zoo"
 

@@ -12,14 +12,14 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from captioning.artifacts import file_digest
-from captioning.data.embeddings import write_embeddings
-from captioning.devices import DeviceName, mixed_precision, pick_device, send
-from captioning.errors import CaptioningError, at_least, require
-from captioning.leftovers import keep_until_stored
-from captioning.shards import Job, make_shards, read_rows, write_rows
+from captioning.base.devices import DeviceName, mixed_precision, pick_device, send
+from captioning.base.errors import CaptioningError, at_least, require
+from captioning.base.files import file_digest
+from captioning.base.images import load_batches
+from captioning.store.embeddings import write_embeddings
+from captioning.store.leftovers import keep_until_stored
+from captioning.store.shards import Job, make_shards, read_rows, write_rows
 from captioning.vision.backbone import Backbone
-from captioning.vision.images import load_batches
 
 SHARD_BATCHES = 16
 

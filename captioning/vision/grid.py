@@ -8,8 +8,8 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
-from captioning.data.features import Regions
-from captioning.errors import at_least
+from captioning.base.errors import at_least
+from captioning.store.features import Regions
 from captioning.vision.backbone import Backbone
 
 

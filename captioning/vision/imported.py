@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from captioning.data.features import Regions, shard_name, write_shard
-from captioning.data.names import bare
-from captioning.errors import CaptioningError, require, some
-from captioning.textfiles import read_json
-from captioning.vision.images import picture_size
+from captioning.base.errors import CaptioningError, require, some
+from captioning.base.images import picture_size
+from captioning.base.names import bare
+from captioning.base.textfiles import read_json
+from captioning.store.features import Regions, shard_name, write_shard
 
 log = logging.getLogger(__name__)
 

@@ -11,15 +11,15 @@ import numpy as np
 import torch
 from PIL import Image
 
-from captioning.artifacts import atomic, file_digest
-from captioning.data.features import Regions, shard_name, write_shard
-from captioning.devices import DeviceName, pick_device
-from captioning.errors import at_least
-from captioning.leftovers import keep_until_stored
-from captioning.shards import Job, make_shards
+from captioning.base.devices import DeviceName, pick_device
+from captioning.base.errors import at_least
+from captioning.base.files import atomic, file_digest
+from captioning.base.images import load_batches
+from captioning.store.features import Regions, shard_name, write_shard
+from captioning.store.leftovers import keep_until_stored
+from captioning.store.shards import Job, make_shards
 from captioning.vision.detector import DetectorConfig, DetectorExtractor
 from captioning.vision.grid import GridConfig, GridExtractor
-from captioning.vision.images import load_batches
 from captioning.vision.imported import ImportedConfig
 
 

@@ -1,0 +1,49 @@
+"""Where tensors live, and in what precision they are computed."""
+
+import ctypes
+import platform
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from captioning.base.errors import require
+
+type DeviceName = Literal["auto", "cpu", "cuda"]
+
+
+def pick_device(name: DeviceName = "auto") -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    require(
+        name == "cpu" or torch.cuda.is_available(),
+        "device is cuda, but torch sees no GPU: install a CUDA build, or set device to auto or cpu",
+    )
+    return torch.device(name)
+
+
+def bf16(device_type: str) -> torch.autocast:
+    # No cache: a weight first cast under `no_grad`, as for prototypes, would then get no gradient.
+    return torch.autocast(device_type, torch.bfloat16, cache_enabled=False)
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bf16 on a GPU that has it in hardware; fp32 everywhere else."""
+    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return bf16("cuda")
+    return torch.autocast("cpu", enabled=False)
+
+
+def send(tensor: Tensor, device: torch.device) -> Tensor:
+    """Copy to the device. From pinned memory the host need not wait for the GPU's queue."""
+    if device.type == "cuda" and tensor.is_cpu:
+        tensor = tensor.pin_memory()
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks, where it would hand them back and fault each page in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)

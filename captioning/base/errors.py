@@ -1,0 +1,33 @@
+"""The one error type for faults that a user can mend."""
+# Plumbing: no result depends on this file.
+
+from collections.abc import Iterable
+
+
+class CaptioningError(ValueError):
+    """Bad input, a bad setting or a missing part. Commands print it without a traceback."""
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise CaptioningError(message)
+
+
+def at_least(minimum: float, settings: object, *names: str) -> None:
+    """Check numeric fields of a settings object; the message names the field."""
+    for name in names:
+        value = getattr(settings, name)
+        require(value >= minimum, f"{name} must be at least {minimum}, not {value}")
+
+
+def fraction(settings: object, *names: str) -> None:
+    for name in names:
+        value = getattr(settings, name)
+        require(0 <= value <= 1, f"{name} must lie between 0 and 1, not {value}")
+
+
+def some(names: Iterable[object], limit: int = 5) -> str:
+    """A list short enough for a message: 'a, b, c and 12 more'."""
+    listed = [str(name) for name in names]
+    rest = f" and {len(listed) - limit} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + rest

@@ -1,0 +1,78 @@
+"""The one image loader."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import batched
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from captioning.base.errors import CaptioningError, require
+
+MAX_PIXELS = 80_000_000
+
+
+def check_size(image: Image.Image) -> None:
+    require(
+        image.width * image.height <= MAX_PIXELS,
+        f"it has {image.width}×{image.height} pixels, and the limit is {MAX_PIXELS:,}",
+    )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path) as file:
+            check_size(file)
+            yield file
+    except Image.DecompressionBombError:  # Pillow's own limit, which is higher
+        raise CaptioningError(
+            f"cannot read the image {path}: it has more pixels than the limit of {MAX_PIXELS:,}"
+        ) from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise CaptioningError(f"cannot read the image {path}: {error}") from None
+
+
+def picture_size(path: Path) -> tuple[int, int]:
+    """The upright picture's width and height."""
+    with _opened(path) as file:
+        turned = file.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (file.height, file.width) if turned else file.size
+
+
+def load_image(path: Path, at_least: int | None = None) -> Image.Image:
+    """The picture as a viewer shows it: upright, RGB, with transparency over white.
+
+    With `at_least`, a JPEG may be decoded smaller, which is quicker, down to that many pixels a side.
+    """
+    with _opened(path) as file:
+        if at_least:
+            file.draft(None, (at_least, at_least))
+        image = ImageOps.exif_transpose(file)
+    return as_rgb(image)
+
+
+def as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I;16"):  # Pillow would clip these at 255, not scale them
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def load_batches[T](
+    paths: Sequence[Path], prepare: Callable[[Image.Image], T], size: int
+) -> Iterator[list[T]]:
+    """Prepared images in order, with the next batch decoding while this one is used."""
+    with ThreadPoolExecutor() as pool:
+        waiting = None
+        for chunk in batched(paths, size):
+            started = pool.map(lambda path: prepare(load_image(path)), chunk)
+            if waiting is not None:
+                yield list(waiting)
+            waiting = started
+        if waiting is not None:
+            yield list(waiting)

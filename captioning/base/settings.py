@@ -1,0 +1,43 @@
+"""Typed settings from plain values. A wrong key or type is an error that names it."""
+# Plumbing: no result depends on this file.
+
+import json
+from dataclasses import is_dataclass
+from difflib import get_close_matches
+from typing import Any, get_args, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from captioning.base.errors import CaptioningError
+
+
+def load_settings[T](kind: type[T], values: object, where: str, file: str = "params.yaml") -> T:
+    """Build `kind` from the `values` found at the dotted key `where`."""
+    try:
+        # Strict mode builds dataclasses from JSON objects, but not from Python dicts.
+        text = json.dumps(values, default=str)
+        return TypeAdapter(kind).validate_json(text, strict=True, extra="forbid")
+    except ValidationError as error:
+        faults = [f"{file}: {_describe(kind, where, fault)}" for fault in error.errors()]
+        raise CaptioningError("\n".join(faults)) from None
+
+
+def suggestion(name: str, known: Any) -> str:
+    if not known:
+        return "; there are none"
+    close = get_close_matches(name, list(known), 1)
+    return f"; did you mean {close[0]}?" if close else f"; the choices are {', '.join(known)}"
+
+
+def _describe(kind: Any, where: str, fault: Any) -> str:
+    key = ".".join(str(part) for part in (where, *fault["loc"]) if part != "")
+    key = key or "the whole file"
+    if fault["type"] == "unexpected_keyword_argument":
+        for part in fault["loc"][:-1]:
+            kind = get_type_hints(kind)[part] if is_dataclass(kind) else get_args(kind)[-1]
+        return f"{key} is not a setting{suggestion(fault['loc'][-1], get_type_hints(kind))}"
+    if fault["type"] == "value_error":
+        return f"{key}: {fault['ctx']['error']}"
+    if fault["type"] == "missing":
+        return f"{key} is missing"
+    return f"{key} is {json.dumps(fault['input'])}: {fault['msg'][0].lower()}{fault['msg'][1:]}"

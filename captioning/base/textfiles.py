@@ -1,0 +1,52 @@
+"""Users' text files: UTF-8, with or without a BOM, and errors that name the file and line."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from captioning.base.errors import CaptioningError, require
+
+MAX_BYTES = 2**30
+
+
+def read_text(path: Path) -> str:
+    try:
+        require(path.stat().st_size <= MAX_BYTES, f"{path} is larger than the limit of 1 GiB")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise CaptioningError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise CaptioningError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """The lines that are not blank, stripped, with their numbers."""
+    lines = enumerate(read_text(path).split("\n"), 1)  # splitlines also breaks at U+2028
+    return [(number, line.strip()) for number, line in lines if line.strip()]
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise CaptioningError(f"{path}, line {line}: not JSON ({error.msg})") from None
+    except (RecursionError, ValueError) as error:
+        raise CaptioningError(f"{path}: not usable JSON ({error})") from None
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return YAML(typ="safe").load(read_text(path))  # YAML 1.2, as DVC reads it
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        raise CaptioningError(f"{place}: not YAML ({getattr(error, 'problem', error)})") from None

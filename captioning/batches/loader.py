@@ -1,0 +1,86 @@
+"""From the stores to a model's batches."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from captioning.batches.corpus import Corpus
+from captioning.batches.packing import ImageBatch, Layout, Packed, Prototypes, as_target, pack
+from captioning.batches.vocabulary import UNKNOWN, Vocabulary
+from captioning.store.features import RegionStore
+
+type Indices = NDArray[np.integer]
+
+
+def region_batch(store: RegionStore, images: Indices) -> ImageBatch:
+    features, mask = store.gather(images)
+    return ImageBatch(torch.from_numpy(features), None if mask is None else torch.from_numpy(mask))
+
+
+def chunks(items: Indices, size: int) -> list[Indices]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def prefetch[A, B](make: Callable[[A], B], items: Iterable[A], ahead: int = 3) -> Iterator[B]:
+    """`map`, in order, on a thread that keeps a few results ahead of the reader."""
+    with ThreadPoolExecutor(1) as pool:
+        waiting: deque[Future[B]] = deque()
+        for item in items:
+            waiting.append(pool.submit(make, item))
+            if len(waiting) > ahead:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+class Loader:
+    def __init__(
+        self,
+        store: RegionStore,
+        corpus: Corpus,
+        vocabulary: Vocabulary,
+        prototypes: NDArray[np.int64] | None = None,
+    ) -> None:
+        """`prototypes` is [images, K]: rows of the corpus, or -1 where there are too few."""
+        self.store, self.corpus, self.vocabulary = store, corpus, vocabulary
+        self.prototypes = prototypes
+        self.ids = corpus.encoded(vocabulary)
+        self._captions = corpus.captions_of(np.arange(len(store)))
+
+    def images(self, images: Indices) -> ImageBatch:
+        """What a model sees of the images. Their own captions have no part in it."""
+        batch = region_batch(self.store, images)
+        if self.prototypes is None:
+            return batch
+        return ImageBatch(batch.regions, batch.mask, self._prototypes(self.prototypes[images]))
+
+    def captions(
+        self, images: Indices, each: int, max_words: int, rng: np.random.Generator
+    ) -> Packed:
+        """Up to `each` captions of every image."""
+        targets, owners = [], []
+        for owner, image in enumerate(images):
+            rows = self._captions[image]
+            for row in rng.choice(rows, each, replace=False) if len(rows) > each else rows:
+                targets.append(as_target(self.ids[row].tolist(), max_words))
+                owners.append(owner)
+        return pack(targets, owners, len(images))[0]
+
+    def _prototypes(self, chosen: NDArray[np.int64]) -> Prototypes:
+        query = np.nonzero(chosen >= 0)[0]
+        rows = chosen[chosen >= 0]
+        targets, flags = [], []
+        for row in rows:
+            entity = self.corpus.is_entity[row] & (self.ids[row] != UNKNOWN)
+            stop = np.flatnonzero(entity).max(initial=0) + 1  # nothing later makes a pair
+            targets.append(self.ids[row][:stop].tolist())
+            flags.append(entity[:stop])
+        captions, source = pack(targets, np.arange(len(rows)), len(rows))
+        entities = np.flatnonzero(np.concatenate(flags)[source])
+        layout = Layout.of(query[captions.tokens.image.numpy()[entities]], len(chosen))
+        images = region_batch(self.store, self.corpus.images[rows])
+        return Prototypes(images, captions, torch.from_numpy(entities), layout)

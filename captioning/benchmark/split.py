@@ -1,0 +1,38 @@
+"""A split as it is stored: the images of each part, and what was held out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from captioning.datasets.dataset import PARTS
+from captioning.store.artifacts import read_table, write_table
+
+
+@dataclass(frozen=True)
+class Split:
+    train: NDArray[np.int64]
+    val: NDArray[np.int64]
+    test: NDArray[np.int64]
+    made_by: dict[str, Any]
+
+    def part(self, name: str) -> NDArray[np.int64]:
+        images: NDArray[np.int64] = getattr(self, name)
+        return images
+
+    def write(self, path: Path) -> None:
+        parts = [self.part(name) for name in PARTS]
+        names = np.repeat(PARTS, [len(part) for part in parts])
+        write_table(
+            path, pa.table({"image": np.concatenate(parts), "part": names}), "split", self.made_by
+        )
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        table, made_by = read_table(path, "split")
+        images, names = table["image"].to_numpy(), table["part"].to_numpy()
+        train, val, test = (images[names == name] for name in PARTS)
+        return cls(train, val, test, made_by)

@@ -1,0 +1,56 @@
+"""COCO 2014 (Lin et al. 2014) with the Karpathy lists, whose file carries the captions too."""
+
+from pathlib import Path
+
+from captioning.base.errors import CaptioningError, require, some
+from captioning.base.textfiles import read_json
+from captioning.datasets.dataset import Example
+from captioning.datasets.folders import Folder, Loaded
+from captioning.datasets.rows import clean_caption
+
+ARCHIVES = (
+    "https://cs.stanford.edu/people/karpathy/deepimagesent/caption_datasets.zip",
+    "http://images.cocodataset.org/zips/val2014.zip",
+    "http://images.cocodataset.org/zips/train2014.zip",
+)
+KARPATHY = "dataset_coco.json"
+PARTS = {"train": "train", "restval": "train", "val": "val", "test": "test"}
+SOURCES = {"train2014": "train", "val2014": "test"}
+
+
+def read_coco(root: Path) -> Loaded:
+    folder, loaded = Folder(root), Loaded()
+    path = folder.need(KARPATHY)
+    document = read_json(path)
+    entries = document.get("images") if isinstance(document, dict) else None
+    if not isinstance(entries, list):
+        raise CaptioningError(f"{path} is not a Karpathy file: it has no list of `images`")
+    missing, seen = [], set()
+    for number, entry in enumerate(entries, 1):
+        try:
+            name, image_id = entry["filename"].strip(), str(int(entry["cocoid"]))
+            part, source = (
+                PARTS[entry["split"].strip().lower()],
+                SOURCES[entry["filepath"].strip().lower()],
+            )
+            raw = [sentence["raw"] for sentence in entry["sentences"]]
+        except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
+            raise CaptioningError(
+                f"{path}, image {number}: expected filename, cocoid, filepath (train2014 or "
+                f"val2014), split ({', '.join(PARTS)}) and sentences with raw text ({error!r})"
+            ) from None
+        texts = [clean_caption(text, f"{path}, image {number}") for text in raw]
+        require(image_id not in seen, f"{path}, image {number}: cocoid {image_id} is repeated")
+        seen.add(image_id)
+        if not all(texts):
+            loaded.leave_out("empty captions", name)
+        if (file := folder.find(name)) is None:
+            missing.append(name)
+        elif any(texts):
+            loaded.examples.append(Example(image_id, file, list(filter(None, texts)), part, source))
+        else:
+            loaded.leave_out("images with no caption", name)
+    require(
+        not missing, f"{root} lacks {len(missing)} of the images in {KARPATHY}: {some(missing)}"
+    )
+    return loaded

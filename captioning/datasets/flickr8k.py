@@ -1,0 +1,59 @@
+"""Flickr8k (Hodosh, Young and Hockenmaier 2013): the token file and the three official lists."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from captioning.base.errors import require, some
+from captioning.base.textfiles import read_lines, read_text
+from captioning.datasets.dataset import Example
+from captioning.datasets.delimited import token_rows
+from captioning.datasets.folders import Folder, Loaded
+from captioning.datasets.rows import clean_caption
+
+ARCHIVES = (
+    "http://nlp.cs.illinois.edu/HockenmaierGroup/Framing_Image_Description/Flickr8k_text.zip",
+    "http://nlp.cs.illinois.edu/HockenmaierGroup/Framing_Image_Description/Flickr8k_Dataset.zip",
+)
+CAPTIONS = "Flickr8k.token.txt"
+LISTS = {
+    "train": "Flickr_8k.trainImages.txt",
+    "val": "Flickr_8k.devImages.txt",
+    "test": "Flickr_8k.testImages.txt",
+}
+FILES = (CAPTIONS, *LISTS.values())
+
+
+def read_token_file(path: Path, loaded: Loaded) -> dict[str, list[str]]:
+    captions = defaultdict(list)
+    for row in token_rows(read_text(path).split("\n"), path):
+        for text in row.texts:
+            clean_caption(text, row.place)
+            captions[row.id.lower()].append(str(text))
+        if not row.texts:
+            loaded.leave_out("empty captions", row.place.replace(str(path), path.name))
+    return captions
+
+
+def read_flickr8k(root: Path) -> Loaded:
+    folder, loaded = Folder(root), Loaded()
+    captions = read_token_file(folder.need(CAPTIONS), loaded)
+    parts: dict[str, str] = {}
+    for part, list_name in LISTS.items():
+        path = folder.need(list_name)
+        for number, line in read_lines(path):
+            name, place = line.lower(), f"{path}, line {number}: {line}"
+            require(name in captions, f"{place} has no caption in {CAPTIONS}")
+            require(
+                parts.setdefault(name, part) == part, f"{place} is in the {parts[name]} list too"
+            )
+    files = {name: folder.find(name) for name in captions}
+    missing = [name for name in parts if files[name] is None]
+    require(not missing, f"{root} lacks {len(missing)} of the listed images: {some(missing)}")
+    for name, file in files.items():
+        if file is None:
+            loaded.leave_out("captioned images that are in no list and have no file", name)
+        else:
+            source = "train" if parts.get(name) == "train" else "test"
+            example = Example(Path(file).name, file, captions[name], parts.get(name), source)
+            loaded.examples.append(example)
+    return loaded

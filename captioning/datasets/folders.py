@@ -1,0 +1,66 @@
+"""Finding a data set's files in a folder, however its archives were unpacked."""
+
+import logging
+import os
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from captioning.base.errors import require, some
+from captioning.base.names import folded
+from captioning.datasets.dataset import Example
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Loaded:
+    examples: list[Example] = field(default_factory=list)
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # reason: names
+
+    def leave_out(self, reason: str, name: str) -> None:
+        self.left_out.setdefault(reason, []).append(name)
+
+    def warn(self) -> None:
+        for reason, names in self.left_out.items():
+            log.warning("left out %s (%d): %s", reason, len(names), some(names))
+
+
+class Folder:
+    """Every file under `root`, by its name in any letter case."""
+
+    def __init__(self, root: Path) -> None:
+        require(root.is_dir(), f"the data folder {root} does not exist: set prepare.path")
+        self.root = root
+        self._files: dict[str, list[str]] = defaultdict(list)
+        seen = set()
+        for parent, folders, names in os.walk(root, followlinks=True):
+            real = os.path.realpath(parent)
+            if real in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(f for f in folders if not f.startswith((".", "__MACOSX")))
+            inside = Path(parent).relative_to(root).as_posix()
+            for name in names:
+                self._files[folded(name)].append(name if inside == "." else f"{inside}/{name}")
+
+    def files(self) -> list[str]:
+        """Paths relative to the root, without hidden files."""
+        shown = (paths for name, paths in self._files.items() if not name.startswith("."))
+        return sorted(path for paths in shown for path in paths)
+
+    def find(self, name: str) -> str | None:
+        """The file's path relative to the root."""
+        found = self._files.get(folded(name), [])
+        require(len(found) < 2, f"{self.root} has more than one {name} ({some(found)}): keep one")
+        return found[0] if found else None
+
+    def need(self, name: str) -> Path:
+        found = self.find(name)
+        require(
+            found,
+            f"there is no {name} under {self.root}: set prepare.path to the data set's folder, "
+            "or prepare.download to true",
+        )
+        return self.root / str(found)

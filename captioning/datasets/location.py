@@ -1,0 +1,68 @@
+"""Which data set is used, and where its files are."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from captioning.base.downloads import cache_folder
+from captioning.base.errors import at_least, fraction, require
+from captioning.base.outside import is_outside
+
+DATASETS = ("scenes", "flickr8k", "coco", "own")
+
+
+@dataclass(frozen=True)
+class ScenesConfig:
+    images: int = 1200
+    detector_images: int = 1000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        at_least(20, self, "images")
+        at_least(1, self, "detector_images")
+
+
+@dataclass(frozen=True)
+class PrepareConfig:
+    dataset: str  # one of DATASETS, or a reader of the user's own as module:Class
+    path: str = "data"
+    download: bool = False
+    scenes: ScenesConfig = field(default_factory=ScenesConfig)
+    pictures: bool = True  # false where imported features stand in for them
+    # The rest is for a user's own data.
+    captions: list[str] = field(default_factory=list)  # if empty, those found under `path`
+    val: float = 0.1  # shares of the images, for a part that the files do not give
+    test: float = 0.1
+    seed: int = 0
+    duplicate_similarity: float = 0.995
+
+    def __post_init__(self) -> None:
+        require(
+            self.dataset in DATASETS or is_outside(self.dataset),
+            f"dataset is {self.dataset}; the choices are {', '.join(DATASETS)}, or a class of your "
+            "own, as in my_code.reader:MyReader",
+        )
+        require(
+            self.dataset in ("flickr8k", "coco") or not self.download,
+            f"download must be false for {self.dataset}",
+        )
+        require(
+            (self.is_own or self.pictures) and (self.dataset == "own" or not self.captions),
+            "captions and pictures can be set only if dataset is own; pictures also for a reader",
+        )
+        fraction(self, "val", "test", "duplicate_similarity")
+        require(self.val + self.test < 1, "val and test must add up to less than 1")
+
+    @property
+    def is_own(self) -> bool:
+        return self.dataset == "own" or is_outside(self.dataset)
+
+    def captions_elsewhere(self) -> list[str]:
+        """The caption files that DVC does not see by watching `path`."""
+        root = Path(self.path).absolute()
+        return [file for file in self.captions if not Path(file).absolute().is_relative_to(root)]
+
+    def root(self, generated: Path) -> Path:
+        """The folder that the stored file names are relative to."""
+        if self.dataset == "scenes":
+            return generated
+        return cache_folder("datasets", self.dataset) if self.download else Path(self.path)

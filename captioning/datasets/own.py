@@ -1,0 +1,180 @@
+"""A user's own data set: caption files, the pictures that they name, and a split."""
+
+import logging
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+from operator import eq
+from pathlib import Path
+
+from captioning.base.errors import require, some
+from captioning.base.files import digest
+from captioning.base.names import bare, folded, image_id, is_picture
+from captioning.base.outside import is_outside
+from captioning.datasets.caption_files import (
+    PARTS,
+    CaptionFile,
+    Entry,
+    find_caption_files,
+    read_caption_file,
+)
+from captioning.datasets.copies import find_copies
+from captioning.datasets.dataset import Example
+from captioning.datasets.folders import Folder, Loaded
+from captioning.datasets.location import PrepareConfig
+from captioning.datasets.outside import read_outside
+
+log = logging.getLogger(__name__)
+
+LEAST = 2  # images in a part: CIDEr needs two
+
+
+class Pictures:
+    """Finds a picture by a path, a name or a number, as caption files give them."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.root = folder.root
+        self._files = defaultdict(list)
+        for file in folder.files():
+            self._files[bare(file)].append(file)
+
+    def find(self, name: str, beside: Path) -> str | None:
+        """Of several files with the name, the one whose folders agree best with it."""
+        wanted = folded(name).split("/")
+        found = self._files.get(bare(name), [])
+        same = [file for file in found if folded(file).rpartition("/")[2] == wanted[-1]]
+        found = same if same or is_picture(name) else list(filter(is_picture, found))
+        if len(found) > 1:
+            exact = os.path.normpath(beside / name.replace("\\", "/"))
+            root = self.root.resolve()
+
+            def agreement(file: str) -> tuple[bool, int]:
+                folders = map(eq, folded(file).split("/")[-2::-1], wanted[-2::-1])
+                return str(root / file) == exact, len(list(takewhile(bool, folders)))
+
+            best = max(map(agreement, found))
+            found = [file for file in found if agreement(file) == best]
+        require(
+            len(found) < 2,
+            f"{self.root} has more than one {name} ({some(found)}): keep one, or name its folder "
+            "as --images",
+        )
+        return found[0] if found else None
+
+
+def _parts_by_name(files: Sequence[CaptionFile]) -> list[str | None]:
+    """As in train.csv, captions_val2017.json or test/metadata.jsonl, if each file's name tells."""
+    top = os.path.commonpath([file.path.absolute().parent for file in files])
+    parts: list[str | None] = []
+    for file in files:
+        words = re.findall("[a-z]+", os.path.relpath(file.path, top).lower())
+        named = {PARTS[word] for word in words if word in PARTS}
+        parts.append(named.pop() if len(named) == 1 else None)
+    return parts if len(files) > 1 and all(parts) else [None] * len(files)
+
+
+def gather(files: Sequence[CaptionFile], pictures: Pictures | None) -> Loaded:
+    """One example for each picture, whose `part` is the split as the files give it."""
+    loaded = Loaded()
+    found: dict[str, tuple[Path, Entry]] = {}
+    for file, part in zip(files, _parts_by_name(files), strict=True):
+        for reason, names in file.left_out.items():
+            loaded.left_out.setdefault(reason, []).extend(names)
+        beside = file.path.resolve().parent
+        for entry in file.entries:
+            name = pictures.find(entry.file, beside) if pictures else entry.file
+            if name is None:
+                loaded.leave_out("captioned images that have no file", entry.file)
+                continue
+            split = entry.split or part
+            path, kept = found.setdefault(name, (file.path, Entry(entry.id, name, [], split)))
+            require(
+                path == file.path,
+                f"both {path} and {file.path} have captions for {name}: give one file as --data, "
+                "or list those to use in prepare.captions",
+            )
+            require(kept.split == split, f"{path}: {name} is in both {kept.split} and {split}")
+            kept.captions += entry.captions
+    entries = [entry for _, entry in found.values()]
+    if pictures:
+        require(
+            entries,
+            f"none of the pictures that {files[0].path} names, such as {files[0].entries[0].file}, "
+            f"is under {pictures.root}: give their folder as --images, or as prepare.path",
+        )
+    unique = len({image_id(entry.id) for entry in entries}) == len(entries)
+    loaded.examples = [
+        Example(e.id if unique else e.file, e.file, e.captions, e.split, "") for e in entries
+    ]
+    return loaded
+
+
+def draw_parts(
+    examples: Sequence[Example], groups: Sequence[int], config: PrepareConfig
+) -> list[Example]:
+    """Keep the parts that are given, and draw the others from training, a group at a time."""
+    parts = [example.part for example in examples]
+    if "train" not in parts:
+        if any(parts):
+            log.warning("the given split has no training images, so a new one is drawn")
+        parts = ["train"] * len(parts)
+    members = defaultdict(list)
+    for row, group in enumerate(groups):
+        members[group].append(row)
+    mixed = [rows for rows in members.values() if len({parts[row] for row in rows}) > 1]
+    if mixed:
+        names = (" = ".join(examples[row].file for row in rows) for rows in mixed)
+        log.warning("the given split has copies of a picture in different parts: %s", some(names))
+    if unlisted := parts.count(None):
+        log.warning("%d images have no split, so the standard split does not use them", unlisted)
+    # By name, so that neither the order of the rows nor a few new images reshuffle the rest.
+    pool = sorted(
+        (rows for rows in members.values() if all(parts[row] == "train" for row in rows)),
+        key=lambda rows: digest([config.seed, min(bare(examples[row].file) for row in rows)]),
+    )
+    for part, share, end in (("test", config.test, 0), ("val", config.val, -1)):
+        wanted = 0 if part in parts else max(LEAST, round(share * len(examples)))
+        while wanted > 0 and pool:
+            for row in pool.pop(end):
+                parts[row] = part
+                wanted -= 1
+    counts = {part: parts.count(part) for part in ("train", "val", "test")}
+    require(
+        min(counts.values()) >= LEAST,
+        f"{len(examples)} images, of which {len(members)} differ, are too few: train, val and test "
+        f"need {LEAST} each, and would have {', '.join(map(str, counts.values()))}",
+    )
+    return [
+        replace(
+            example,
+            part="train" if part == "restval" else part,
+            source="train" if part == "train" else "test",
+        )
+        for example, part in zip(examples, parts, strict=True)
+    ]
+
+
+def split_own(examples: Sequence[Example], config: PrepareConfig) -> list[Example]:
+    groups: Sequence[int] = range(len(examples))
+    if config.pictures:
+        paths = [Path(config.path, example.file) for example in examples]
+        groups = find_copies(paths, config.duplicate_similarity)
+    return draw_parts(examples, groups, config)
+
+
+def gather_own(config: PrepareConfig) -> Loaded:
+    folder = Folder(Path(config.path))
+    files = [read_caption_file(Path(name)) for name in config.captions]
+    if is_outside(config.dataset):
+        files = [read_outside(config.dataset, folder.root)]
+    pictures = Pictures(folder) if config.pictures else None
+    return gather(files or find_caption_files(folder), pictures)
+
+
+def read_own(config: PrepareConfig) -> Loaded:
+    loaded = gather_own(config)
+    loaded.examples = split_own(loaded.examples, config)
+    return loaded

@@ -1,0 +1,36 @@
+"""From a data set as published to the pipeline's tables."""
+
+from pathlib import Path
+
+from captioning.base.downloads import download_and_unpack
+from captioning.base.errors import require
+from captioning.datasets import coco, flickr8k, own, scenes
+from captioning.datasets.dataset import write_dataset
+from captioning.datasets.location import PrepareConfig
+from captioning.store.artifacts import mark_unused
+
+PUBLISHED = {
+    "flickr8k": (flickr8k.read_flickr8k, flickr8k.ARCHIVES),
+    "coco": (coco.read_coco, coco.ARCHIVES),
+}
+
+
+def prepare(config: PrepareConfig, out: Path) -> None:
+    root = config.root(out)
+    if config.dataset == "scenes":
+        loaded = scenes.generate(config.scenes, root)
+    elif config.is_own:
+        loaded = own.read_own(config)
+        mark_unused(out / "boxes")
+    else:
+        read, archives = PUBLISHED[config.dataset]
+        for url in archives if config.download else ():
+            advice = "fetch the data set by hand, set prepare.path, and turn prepare.download off"
+            download_and_unpack(url, root, advice)
+        loaded = read(root)
+        mark_unused(out / "boxes")
+    require(loaded.examples, f"{root} holds no captioned image")
+    loaded.warn()
+    # A reader's name stays out of the images' table, or renaming it would extract them again.
+    made_by = {"dataset": "own" if config.is_own else config.dataset, "left_out": loaded.left_out}
+    write_dataset(out, root if config.pictures else None, loaded.examples, made_by)

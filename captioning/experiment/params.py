@@ -1,0 +1,180 @@
+"""The whole of params.yaml, checked before any stage does work."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from captioning.base.devices import DeviceName
+from captioning.base.errors import CaptioningError, at_least, require
+from captioning.base.outside import is_outside
+from captioning.base.settings import load_settings, suggestion
+from captioning.batches.vocabulary import VocabularyConfig
+from captioning.benchmark.splitting import KINDS, SplitConfig
+from captioning.datasets.location import PrepareConfig
+from captioning.datasets.outside import reader_class
+from captioning.evaluation.scoring import EvaluateConfig
+from captioning.experiment.entry import ModelConfig
+from captioning.experiment.matrix import Matrix
+from captioning.language.parsers import ParseConfig
+from captioning.models.base import NetworkConfig
+from captioning.retrieval.entities import EntitiesConfig
+from captioning.retrieval.prototypes import PrototypesConfig
+from captioning.retrieval.vse import VseConfig
+from captioning.systems.composer.planner_training import PlannerConfig
+from captioning.systems.config import DecodeConfig, SystemConfig
+from captioning.systems.rerankers.base import reranker
+from captioning.training.config import SelfCriticalConfig, TrainConfig
+from captioning.vision.detector_training import DetectorTrainingConfig
+from captioning.vision.embedders import EmbedConfig
+from captioning.vision.regions import RegionsConfig
+
+OVERRIDDEN: dict[str, type] = {
+    "network": NetworkConfig,
+    "prototypes": PrototypesConfig,
+    "train": TrainConfig,
+    "self_critical": SelfCriticalConfig,
+}
+
+
+@dataclass(frozen=True)
+class ReportConfig:
+    gallery: int = 8  # images from each split
+
+    def __post_init__(self) -> None:
+        at_least(0, self, "gallery")
+
+
+@dataclass(frozen=True)
+class Params:
+    profile: str
+    seed: int
+    device: DeviceName
+    prepare: PrepareConfig
+    detector: DetectorTrainingConfig
+    regions: RegionsConfig
+    embed: EmbedConfig
+    parse: ParseConfig
+    splits: dict[str, SplitConfig]
+    vocabulary: VocabularyConfig
+    vse: VseConfig
+    entities: EntitiesConfig
+    prototypes: PrototypesConfig
+    network: NetworkConfig
+    models: dict[str, ModelConfig]
+    train: TrainConfig
+    decode: DecodeConfig
+    evaluate: EvaluateConfig
+    report: ReportConfig
+    self_critical: SelfCriticalConfig = field(default_factory=SelfCriticalConfig)
+    planner: PlannerConfig = field(default_factory=PlannerConfig)
+
+
+def _check_names(params: Params) -> None:
+    systems = [name for model in params.models.values() for name in model.systems]
+    for name in (params.profile, *params.splits, *params.models, *systems):
+        require(  # names become folders, and parts of commands
+            re.fullmatch(r"[a-z][a-z0-9_]*", name),
+            f"{name!r} cannot be a name: use a to z, then also digits and underscores",
+        )
+        require(systems.count(name) < 2, f"two models have a system called {name}")
+    require(params.splits and params.models, "splits and models need one entry each, at least")
+    kinds = [split.kind for split in params.splits.values()]
+    require(kinds.count("standard") < 2, "only one of the splits can be of kind standard")
+    for name, split in params.splits.items():
+        try:
+            split.held_out()
+        except CaptioningError as error:
+            raise CaptioningError(f"splits.{name}: {error}") from None
+
+
+def _prototypes(matrix: Matrix, split: str) -> Iterator[tuple[str, PrototypesConfig]]:
+    for name, entry in matrix.models.items():
+        if entry.kind.needs_prototypes and (systems := matrix.systems(split, name)):
+            for system in (None, *systems):
+                yield name, matrix.setting(PrototypesConfig, "prototypes", name, system)
+
+
+def vector_sources(matrix: Matrix, split: str) -> set[str | None]:
+    """What the split's retrievers and re-rankers read."""
+    ranked = (system.rerank for _, system in matrix.on(split).values() if system.rerank)
+    return {
+        *(config.retriever for _, config in _prototypes(matrix, split)),
+        *(reranker(name).source for name in ranked),
+    }
+
+
+def _check_fit(params: Params, matrix: Matrix) -> None:
+    at_least(0, params, "seed")
+    require(
+        not params.detector.train or params.prepare.dataset == "scenes",
+        "detector.train needs boxes, which only prepare.dataset scenes has",
+    )
+    require(
+        params.prepare.pictures
+        or (params.regions.backend, params.embed.backend) == ("imported", "none"),
+        "prepare.pictures is false, so regions.backend must be imported and embed.backend none",
+    )
+    require(params.evaluate.top <= params.decode.keep, "evaluate.top cannot exceed decode.keep")
+    require(any(map(matrix.on, params.splits)), "no system runs on any of the splits")
+    first: dict[str, str] = {}
+    for split, settings in params.splits.items():
+        other = first.setdefault(settings.kind, split)
+        require(
+            matrix.on(split) == matrix.on(other),
+            f"{other} and {split} are averaged in the report, so they need the same systems and beams",
+        )
+        for model, config in _prototypes(matrix, split):
+            require(
+                config.retriever != "grid" or params.regions.backend == "grid",
+                f"prototypes.retriever is grid for {model}, so regions.backend must be too",
+            )
+            require(
+                config.retriever != "embed" or params.embed.backend != "none",
+                f"prototypes.retriever is embed for {model}, so embed.backend must be open_clip or hub",
+            )
+
+
+def _check_system(params: Params, model: ModelConfig, system: SystemConfig) -> None:
+    if system.rerank:
+        fault = reranker(system.rerank).fault(model.architecture, model.kind, params.embed)
+        require(not fault, f"rerank is {system.rerank}, {fault}")
+    require(
+        not system.prototypes or model.kind.needs_prototypes,
+        f"prototypes is set, and the architecture {model.architecture} reads none",
+    )
+    known = [*dict.fromkeys([*params.splits, *KINDS])]
+    for key, names in (("splits", system.splits or ()), ("beams", system.beams)):
+        for name in names:
+            require(name in known, f"{key} has {name}, which is no split{suggestion(name, known)}")
+
+
+@contextmanager
+def _placed(key: str) -> Iterator[None]:
+    try:
+        yield
+    except CaptioningError as error:
+        raise CaptioningError(f"params.yaml: {key}{error}") from None
+
+
+def check_params(values: Any) -> Params:
+    params = load_settings(Params, values, "")
+    matrix = Matrix(values)
+    with _placed(""):
+        _check_names(params)
+        if is_outside(params.prepare.dataset):
+            reader_class(params.prepare.dataset)
+    for name, model in params.models.items():
+        with _placed(f"models.{name}."):
+            model.kind  # noqa: B018
+        model.typed_options(f"models.{name}.options")
+        for section, kind in OVERRIDDEN.items():
+            matrix.setting(kind, section, name)
+        for key, system in model.systems.items():
+            matrix.setting(PrototypesConfig, "prototypes", name, key)
+            with _placed(f"models.{name}.systems.{key}."):
+                _check_system(params, model, system)
+    with _placed(""):
+        _check_fit(params, matrix)
+    return params

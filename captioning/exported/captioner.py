@@ -1,0 +1,182 @@
+"""An export at work: it extracts a picture's regions, and hands them to the pipeline's own system."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass
+from itertools import batched
+from pathlib import Path
+from typing import overload
+
+import numpy as np
+from torch import Tensor
+from tqdm import tqdm
+
+from captioning.base.devices import DeviceName, pick_device
+from captioning.base.errors import CaptioningError, require
+from captioning.base.outside import importing_from
+from captioning.batches.loader import Loader
+from captioning.decoding.trace import Trace, trace
+from captioning.exported import manifest as names
+from captioning.exported.backends import embedder_in, extractor_in
+from captioning.exported.given import Given, Picture, list_pictures
+from captioning.exported.index import Index
+from captioning.exported.manifest import Manifest, Ranking, files_in
+from captioning.exported.new_images import NewImages, Seen
+from captioning.systems.parts import Parts
+from captioning.systems.rerankers.base import reranker
+from captioning.systems.system import System
+from captioning.vision.regions import make_extractor, with_geometry
+
+CHUNK = 64  # pictures between extraction and decoding
+MAX_TOP = 100
+
+
+@dataclass(frozen=True)
+class Explanation:
+    trace: Trace
+    boxes: list[list[float]]
+    prototypes: list[tuple[str, list[str]]]  # each one's file name and words
+    pairs: list[tuple[int, str]]  # for each column of the trace's pairs: prototype and word
+
+
+@dataclass(frozen=True)
+class Result:
+    picture: Picture
+    captions: list[str]  # best first
+    explanation: Explanation | None
+
+
+class Exported:
+    """What `captioning.load` returns. Its public method is `caption`."""
+
+    def __init__(self, folder: Path, device: DeviceName = "auto", trust_code: bool = False) -> None:
+        require(device in ("auto", "cpu", "cuda"), f"device is auto, cpu or cuda, not {device!r}")
+        manifest = self.manifest = Manifest.read(folder)
+        self.folder, config = folder.absolute(), manifest.config()
+        needed = [names.MODEL, names.VOCABULARY, names.EXTRACTOR]
+        needed += [names.PLANNER] * bool(config.plan) + [names.PRIOR] * bool(config.prior_weight)
+        for name in needed:
+            self._need(name)
+        embed = embedder_in(self.folder, manifest.embed)
+        parts = self.parts = Parts(files_in(self.folder), embed, pick_device(device), trust_code)
+        with importing_from(self.folder / names.CODE) if trust_code else nullcontext():
+            self.system = System(parts, config, manifest.decode, manifest.prototypes, manifest.seed)
+        self.index = None
+        if manifest.prototypes:
+            self.index = Index(self._need(names.INDEX), manifest, parts.device)
+        self.extractor = make_extractor(extractor_in(self.folder, manifest.regions), parts.device)
+
+    def _need(self, name: str) -> Path:
+        path = self.folder / name
+        require(path.exists(), f"{path} is missing: copy the export's whole folder")
+        return path
+
+    def _see(
+        self,
+        pictures: Sequence[Picture],
+        embed: bool,
+        on_fault: Callable[[CaptioningError], None] | None,
+    ) -> Iterator[Seen]:
+        embedder = self.parts.embedder if embed else None
+
+        def prepare(picture: Picture) -> tuple[Picture, str, Tensor, Tensor] | None:
+            try:
+                image, digest = picture.load()
+            except CaptioningError as error:
+                if on_fault is None:
+                    raise
+                on_fault(error)
+                return None
+            pixels = self.extractor.prepare(image)
+            return picture, digest, pixels, embedder.prepare(image) if embedder else pixels
+
+        with ThreadPoolExecutor(4) as pool:
+            for batch in batched(pictures, self.manifest.regions.batch_size):
+                if ready := list(filter(None, pool.map(prepare, batch))):
+                    good, digests, pixels, others = zip(*ready, strict=True)
+                    regions = self.extractor(list(pixels))
+                    if self.manifest.regions.geometry:
+                        regions = list(map(with_geometry, regions))
+                    vectors = embedder.images(list(others)) if embedder else [None] * len(good)
+                    yield from map(Seen, good, digests, regions, vectors)
+
+    def _explain(self, loader: Loader, image: int, words: list[int]) -> Explanation:
+        found = trace(self.parts.model, loader.images(np.array([image])), words)
+        prototypes = []
+        if self.index and loader.prototypes is not None:
+            rows = [row for row in loader.prototypes[image].tolist() if row >= 0]
+            files = (self.index.images.files[loader.corpus.images[row]] for row in rows)
+            prototypes = list(zip(files, loader.corpus.spelled(rows), strict=True))
+        pairs = [(prototype, self.parts.spelled([word])) for prototype, word in found.pairs]
+        return Explanation(found, loader.store[image].boxes.tolist(), prototypes, pairs)
+
+    def _ranking(self, rerank: bool | None) -> Ranking | None:
+        ranking = self.manifest.ranking
+        require(
+            ranking or not rerank,
+            f"{self.manifest.system} was exported with no re-ranker, since its workspace had none",
+        )
+        return ranking if ranking and (ranking.by_default if rerank is None else rerank) else None
+
+    def results(
+        self,
+        pictures: Sequence[Picture],
+        top: int = 1,
+        rerank: bool | None = None,
+        explain: bool = False,
+        on_fault: Callable[[CaptioningError], None] | None = None,
+    ) -> Iterator[Result]:
+        """With `on_fault`, a picture that cannot be read is reported to it, and passed over."""
+        require(
+            isinstance(top, int) and 1 <= top <= MAX_TOP,
+            f"top must be from 1 to {MAX_TOP}, not {top!r}",
+        )
+        ranking = self._ranking(rerank)
+        beam, by = (ranking.beam, ranking.by) if ranking else (self.manifest.beam, None)
+        sources = (by and reranker(by).source, self.index and self.index.config.retriever)
+        for source, name in (("vse", names.VSE), ("embed", names.EMBEDDER)):
+            if source in sources:
+                self._need(name)
+        few = len(pictures) <= self.manifest.regions.batch_size
+        with tqdm(None, "caption", len(pictures), unit="image", disable=few) as progress:
+            for seen in batched(self._see(pictures, "embed" in sources, on_fault), CHUNK):
+                images = NewImages(seen, self.index, self.parts)
+                queries = self.system.queries(images, images.new)
+                found = self.system.captions(queries, top, max(top, beam), by)
+                for each, image, best in zip(seen, images.new.tolist(), found, strict=True):
+                    why = self._explain(queries.loader, image, best[0]) if explain else None
+                    progress.update()
+                    yield Result(each.picture, list(map(self.parts.spelled, best)), why)
+
+    @overload
+    def caption(
+        self, images: Given | Iterable[Given], *, top: None = None, rerank: bool | None = None
+    ) -> list[str]: ...
+
+    @overload
+    def caption(
+        self, images: Given | Iterable[Given], *, top: int, rerank: bool | None = None
+    ) -> list[list[str]]: ...
+
+    def caption(
+        self, images: Given | Iterable[Given], *, top: int | None = None, rerank: bool | None = None
+    ) -> list[str] | list[list[str]]:
+        """A caption for each picture, in order; with `top`, a list of that many, best first.
+
+        `images` are files, folders or Pillow images. By default, `rerank` is as the system has it.
+        """
+        results = self.results(list_pictures(images), 1 if top is None else top, rerank)
+        ranked = [result.captions for result in results]
+        return [captions[0] for captions in ranked] if top is None else ranked
+
+
+def load(
+    folder: str | os.PathLike[str], device: DeviceName = "auto", *, trust_code: bool = False
+) -> Exported:
+    """The system that `captioning export` wrote to `folder`.
+
+    One whose model is a class from outside the library runs that code, so it needs `trust_code`.
+    """
+    return Exported(Path(folder), device, trust_code)

@@ -1,0 +1,94 @@
+"""Stored parses: `trees.parquet` has trees and scene graphs, `words.parquet` what models read."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from captioning.base.files import file_digest
+from captioning.language.parsers import Parser
+from captioning.language.scene_graph import scene_graph
+from captioning.language.tokens import words
+from captioning.language.tree import Parse, Token
+from captioning.store.artifacts import read_table, write_table
+from captioning.store.leftovers import keep_until_stored
+from captioning.store.shards import Job, make_shards, read_rows, write_rows
+
+SHARD_BATCHES = 8
+FIELDS = [field.name for field in fields(Token)]
+_TEXTS, _NUMBERS = pa.list_(pa.string()), pa.list_(pa.int32())
+TREES = pa.schema(
+    {name: _NUMBERS if name in ("head", "word") else _TEXTS for name in FIELDS}
+    | {"graph": pa.list_(_TEXTS)}
+)
+WORDS = pa.schema({"words": _TEXTS, "is_entity": pa.list_(pa.bool_()), "entities": _TEXTS})
+
+
+def _row(text: str, parse: Parse) -> dict[str, Any]:
+    graph, said = scene_graph(parse), words(text)
+    marked = {parse[index].word for index in graph.entities}
+    return {name: [getattr(token, name) for token in parse] for name in FIELDS} | {
+        "graph": graph.facts,
+        "words": said,
+        "is_entity": [index in marked for index in range(len(said))],
+        "entities": sorted({parse[index].lemma for index in graph.entities}),
+    }
+
+
+def _parse(parser: Parser, texts: Sequence[str]) -> Iterator[list[dict[str, Any]]]:
+    for text, parse in zip(texts, parser(texts), strict=True):
+        yield [_row(text, parse)]
+
+
+def _write_shard(path: Path, rows: list[dict[str, Any]], first: int) -> None:
+    write_rows(path, pa.Table.from_pylist(rows, pa.unify_schemas([TREES, WORDS])))
+
+
+def write_parses(
+    folder: Path,
+    texts: Sequence[str],
+    images: NDArray[np.int64],
+    parser: Parser,
+    resume: Path | None = None,
+    depends_on: Sequence[Path] = (),
+) -> None:
+    """Shards wait in `resume`, named by the parser, their texts and the files in `depends_on`."""
+    size = parser.config.batch_size
+    job = Job(
+        name="parse",
+        unit="caption",
+        recipe=[parser.made_by, size, sorted(map(file_digest, depends_on))],
+        load=partial(Parser, parser.config),
+        compute=_parse,
+        write=_write_shard,
+    )
+    with nullcontext(resume) if resume else TemporaryDirectory() as kept:
+        rows = read_rows(make_shards(job, texts, texts, size * SHARD_BATCHES, Path(kept), parser))
+        write_table(folder / "trees.parquet", rows.select(TREES.names), "trees", parser.made_by)
+        table = rows.select(WORDS.names).append_column("image", pa.array(images))
+        write_table(folder / "words.parquet", table, "words", parser.made_by)
+        keep_until_stored(Path(kept), folder / "words.parquet")
+
+
+class Trees:
+    def __init__(self, folder: Path) -> None:
+        self.table, self.made_by = read_table(folder / "trees.parquet", "trees")
+
+    def parses(self, rows: Iterable[int]) -> list[Parse]:
+        table = self.table.select(FIELDS).take(pa.array(rows, pa.int64()))
+        columns = [column.to_pylist() for column in table.columns]
+        return [list(map(Token, *row)) for row in zip(*columns, strict=True)]
+
+    def mentioning(self, forms: Iterable[str]) -> set[int]:
+        """The rows of the captions that have one of these words."""
+        texts = self.table["text"].combine_chunks()
+        found = pc.is_in(pc.list_flatten(texts), pa.array(sorted(forms), pa.string()))
+        return set(pc.list_parent_indices(texts).filter(found).to_pylist())

@@ -1,0 +1,125 @@
+"""`captioning.Model`, the base of a user's own captioner, and what fits one to the trainer.
+
+B images, M regions, R rows (captions or beams), V words.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import is_dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from captioning.base.errors import CaptioningError, require
+from captioning.base.outside import outside_class
+from captioning.batches.packing import ImageBatch, Layout, Packed
+from captioning.models.base import Captioner, NetworkConfig, NoOptions, State
+
+type Tensors = tuple[Tensor, ...]
+
+
+class Model(nn.Module, ABC):
+    """A captioner as two functions. Training, beam search and export are built on them."""
+
+    Options: ClassVar[type] = NoOptions  # a dataclass, filled from `models.<name>.options`
+
+    def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
+        """`words` is V, and `width` the size of a region's features."""
+        super().__init__()
+
+    @abstractmethod
+    def encode(self, regions: Tensor, mask: Tensor) -> Tensors:
+        """From regions [B, M, width], real where `mask` [B, M] is true: any tensors [B, ...]."""
+
+    @abstractmethod
+    def step(self, image: Tensors, words: Tensor, state: Tensors | None) -> tuple[Tensor, Tensors]:
+        """Logits [R, V] for the word after `words` [R], and the new state: any tensors [R, ...].
+
+        `image` has what `encode` gave for each row's image. `state` is None at the first word.
+        """
+
+    def start_from(self, frequencies: Tensor) -> None:
+        """Called before training, with each word's share [V] of the training tokens."""
+
+
+class Adapter(Captioner):
+    """It holds the user's model, so that no name of ours can clash with one of theirs."""
+
+    wraps: ClassVar[type[Model]]
+
+    def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
+        super().__init__(network, words, width, options)
+        self.own = self.wraps(network, words, width, options)
+
+    def _checked(self, given: object, rows: int, what: str) -> Tensors:
+        if isinstance(given, tuple | list) and all(
+            isinstance(part, Tensor) and part.shape[:1] == (rows,) for part in given
+        ):
+            return tuple(given)
+        raise CaptioningError(
+            f"{self.wraps.__name__}.{what} must be a tuple of tensors whose first axis has the "
+            f"batch's {rows} rows"
+        )
+
+    def start_from(self, frequencies: Tensor) -> None:
+        with torch.no_grad():
+            self.own.start_from(frequencies.to(self.device, torch.float32))
+
+    def encode(self, images: ImageBatch) -> Tensors:
+        regions, mask = self.features(images)[0], images.mask
+        if mask is None:
+            mask = regions.new_ones(regions.shape[:2], dtype=torch.bool)
+        return self._checked(self.own.encode(regions, mask), len(regions), "encode's result")
+
+    def _step(
+        self, memory: Tensors, layout: Layout, words: Tensor, state: State | None
+    ) -> tuple[Tensor, State]:
+        image = tuple(part.index_select(0, layout.image) for part in memory)
+        logits, state = self.own.step(image, words, state)
+        require(
+            logits.shape == (len(words), self.words),
+            f"{self.wraps.__name__}.step must give logits of shape {[len(words), self.words]}, "
+            f"not {list(logits.shape)}",
+        )
+        return logits, self._checked(state, len(words), "step's state")
+
+    def predict(self, memory: Tensors, captions: Packed) -> Tensor:
+        state: State | None = None
+        steps = []
+        for words in captions.inputs.split(captions.sizes):
+            state = state and tuple(part[: len(words)] for part in state)
+            logits, state = self._step(memory, captions.rows[: len(words)], words, state)
+            steps.append(logits)
+        return torch.cat(steps)
+
+    def tables(self) -> None:
+        return None
+
+    def step(
+        self,
+        tables: None,
+        memory: Tensors,
+        layout: Layout,
+        words: Tensor,
+        state: State | None,
+        parents: Tensor | None,
+    ) -> tuple[Tensor, State]:
+        if state is not None and parents is not None:
+            state = tuple(part.index_select(0, parents) for part in state)
+        logits, state = self._step(memory, layout, words, state)
+        return logits.clone(), state  # the search writes into them
+
+    def attention(self, images: ImageBatch, captions: Packed) -> Any:
+        raise CaptioningError(f"{self.wraps.__name__} does not show what it attends to")
+
+
+def outside_architecture(name: str) -> type[Captioner]:
+    found = outside_class(name, "architecture")
+    if not issubclass(found, Model | Captioner):
+        raise CaptioningError(f"architecture is {name}, which is no subclass of captioning.Model")
+    missing = " and ".join(sorted(found.__abstractmethods__))
+    require(not missing, f"architecture is {name}, which lacks the method {missing}")
+    require(is_dataclass(found.Options), f"architecture is {name}, whose Options is no dataclass")
+    if issubclass(found, Captioner):
+        return found
+    return type(found.__name__, (Adapter,), {"wraps": found, "Options": found.Options})

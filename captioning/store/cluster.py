@@ -1,0 +1,113 @@
+"""Running shards on a Dask cluster whose workers see the workspace at the same path."""
+
+import os
+import pickle
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import chdir, suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from tqdm import tqdm
+
+from captioning.base.errors import CaptioningError, require
+from captioning.base.files import digest, file_digest
+
+# Not a parameter: where the work is done must not make DVC do it again.
+VARIABLE = "CAPTIONING_CLUSTER"
+LIBRARY = Path(__file__).parents[1]
+# Taken on import, since a worker goes on running the code that it has loaded.
+CODE = digest(
+    sorted(
+        file_digest(file)
+        for file in LIBRARY.rglob("*.py")
+        if not file.is_relative_to(LIBRARY / "template")
+    )
+)
+
+_one_at_a_time = threading.Lock()  # a shard takes the worker's whole device, and its folder
+_tools: dict[str, Any] = {}
+
+
+def cluster_address() -> str | None:
+    return os.environ.get(VARIABLE, "").strip() or None
+
+
+def connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise CaptioningError(
+            f"{VARIABLE} is set, and Dask is not installed: `pip install distributed`, or unset it"
+        ) from None
+    try:
+        return Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise CaptioningError(
+            f"cannot reach a Dask scheduler at {address}: start one, or unset {VARIABLE} ({error})"
+        ) from None
+
+
+def check_worker(code: str, workspace: Path) -> None:
+    require(workspace.is_dir(), f"a worker cannot see {workspace}: it must be on a shared disk")
+    require(
+        code == CODE,
+        f"a worker runs other code than this stage ({LIBRARY}): restart the workers in "
+        f"{workspace}, with `python -m dask worker`",
+    )
+
+
+def _work(code: str, workspace: Path, run: str, packed: bytes) -> None:
+    check_worker(code, workspace)
+    with _one_at_a_time, chdir(workspace):
+        job, shard = pickle.loads(packed)
+        if run not in _tools:
+            _tools[run] = job.load()
+        job.run(_tools[run], shard)
+
+
+def _forget(run: str) -> None:
+    _tools.pop(run, None)
+
+
+def run_on_cluster[Shard](address: str, job: Any, shards: Sequence[Shard]) -> Iterator[Shard]:
+    """Yield each shard once it is written. Dask gives a dead worker's shards to the others."""
+    with connect(address) as client:
+        from distributed import KilledWorker, as_completed
+
+        if not client.nthreads():
+            tqdm.write(f"{job.name}: waiting for a worker to join {address}")
+        run = uuid4().hex
+        # As bytes, so that the scheduler need not import torch, and a worker checks its code first.
+        futures = {
+            client.submit(
+                _work,
+                CODE,
+                Path.cwd(),
+                run,
+                pickle.dumps((job, shard)),
+                key=f"{job.name}-{run}-{index}",
+            ): shard
+            for index, shard in enumerate(shards)
+        }
+        try:
+            for future in as_completed(futures, loop=client.loop):
+                future.result()
+                shard = futures.pop(future)
+                future.release()  # or Dask would compute it again if its worker died
+                yield shard
+        except KilledWorker as error:
+            raise CaptioningError(
+                f"one shard of {job.name} killed every worker that tried it: give them more "
+                f"memory, or lower the batch size ({error})"
+            ) from None
+        except CancelledError:
+            raise CaptioningError(
+                f"lost the Dask scheduler at {address}; the finished shards are kept"
+            ) from None
+        finally:
+            if client.status == "running":
+                with suppress(OSError):
+                    client.run(_forget, run, on_error="ignore")

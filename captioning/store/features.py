@@ -1,0 +1,117 @@
+"""The region store: fp16 features in sharded, memory-mapped Arrow files, one row an image."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from captioning.base.errors import require
+from captioning.base.files import atomic
+from captioning.store.artifacts import make_header, reading, schema_header
+
+
+@dataclass(frozen=True)
+class Regions:
+    """The M regions of one image."""
+
+    features: NDArray[np.floating]  # [M, width]
+    boxes: NDArray[np.floating]  # [M, 4]: left, top, right, bottom, as shares of the image
+    classes: NDArray[np.integer]  # [M]: the detector's class, or -1
+
+
+def shard_name(index: int) -> str:
+    return f"{index:05d}.arrow"
+
+
+def write_shard(
+    path: Path, images: Sequence[Regions], first: int, total: int, made_by: Mapping[str, Any]
+) -> None:
+    """Write the regions of images `first`, `first + 1`, ... of a store that will hold `total`."""
+    offsets = np.cumsum([0, *(len(image.features) for image in images)])
+
+    def column(name: str, dtype: type) -> pa.Array:
+        values: NDArray[Any] = np.concatenate([getattr(image, name) for image in images])
+        with np.errstate(over="ignore"):
+            values = values.astype(dtype)
+        require(np.isfinite(values).all(), f"{path}: some {name} are not finite in {values.dtype}")
+        items = pa.array(values.ravel())
+        if values.ndim == 2:
+            items = pa.FixedSizeListArray.from_arrays(items, values.shape[1])
+        return pa.LargeListArray.from_arrays(offsets, items)
+
+    types = {"features": np.float16, "boxes": np.float32, "classes": np.int32}
+    batch = pa.record_batch(
+        {name: column(name, dtype) for name, dtype in types.items()},
+        metadata=make_header("regions", {**made_by, "first": first, "total": total}),
+    )
+    with atomic(path) as scratch, pa.ipc.new_file(scratch, batch.schema) as writer:
+        writer.write_batch(batch)
+
+
+class RegionStore:
+    """Reads any image's regions as views of the mapped files; nothing is loaded whole."""
+
+    def __init__(self, folder: Path) -> None:
+        paths = sorted(folder.glob("*.arrow"))
+        require(paths, f"{folder} holds no region features: run `dvc repro`")
+        self._shards: list[Regions] = []
+        places: list[NDArray[np.int64]] = []
+        count = 0
+        for path in paths:
+            with reading(path):
+                batch = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
+            self.made_by = schema_header(batch.schema, "regions", path)
+            require(self.made_by["first"] == count, f"{folder} lacks a shard before {path.name}")
+            count += len(batch)
+            offsets = batch["features"].offsets.to_numpy()
+            shard = np.full(len(batch), len(self._shards))
+            places.append(np.stack([shard, offsets[:-1], offsets[1:]], 1))
+            features, boxes, classes = (column.values for column in batch.columns)
+            self._shards.append(Regions(_matrix(features), _matrix(boxes), classes.to_numpy()))
+        require(self.made_by["total"] == count, f"{folder} lacks a shard after {paths[-1].name}")
+        self._places = np.concatenate(places)
+        self.width: int = self._shards[0].features.shape[1]
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, image: int) -> Regions:
+        index, start, stop = self._places[image].tolist()
+        shard, rows = self._shards[index], slice(start, stop)
+        return Regions(shard.features[rows], shard.boxes[rows], shard.classes[rows])
+
+    def gather(
+        self, images: NDArray[np.integer]
+    ) -> tuple[NDArray[np.float16], NDArray[np.bool_] | None]:
+        """Features [images, M, width], and a mask of real regions if the images differ in M."""
+        places = self._places[images]
+        counts = places[:, 2] - places[:, 1]
+        features = np.empty((len(places), counts.max(), self.width), np.float16)
+        for row, (index, start, stop) in zip(features, places.tolist(), strict=True):
+            row[: stop - start] = self._shards[index].features[start:stop]
+            row[stop - start :] = 0
+        ragged = counts.min() < counts.max()
+        return features, np.arange(counts.max()) < counts[:, None] if ragged else None
+
+
+class Joined(RegionStore):
+    """The images of `first`, if any, and then new ones, rounded as a stored one would be."""
+
+    def __init__(self, first: RegionStore | None, new: Sequence[Regions]) -> None:
+        self._shards = list(first._shards) if first else []
+        places = [first._places] if first else []
+        for regions in new:
+            places.append(np.array([[len(self._shards), 0, len(regions.features)]]))
+            features = regions.features.astype(np.float16)
+            self._shards.append(Regions(features, regions.boxes, regions.classes))
+        self._places = np.concatenate(places)
+        self.width = new[0].features.shape[1]
+
+
+def _matrix(rows: pa.FixedSizeListArray) -> NDArray[Any]:
+    matrix: NDArray[Any] = rows.values.to_numpy().reshape(-1, rows.type.list_size)
+    return matrix

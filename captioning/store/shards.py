@@ -1,0 +1,107 @@
+"""Work cut into shards, here or on a cluster. A finished shard outlives a failed run."""
+
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from tqdm import tqdm
+
+from captioning.base.files import atomic, digest
+from captioning.store.artifacts import reading
+from captioning.store.cluster import cluster_address, run_on_cluster
+
+
+@dataclass(frozen=True)
+class Shard:
+    path: Path
+    first: int
+    items: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Job[Tool, Row]:
+    """Its functions go to a cluster's workers, so they must pickle."""
+
+    name: str
+    unit: str
+    recipe: object  # all that decides a shard's contents, but for its items
+    load: Callable[[], Tool]
+    compute: Callable[[Tool, Sequence[Any]], Iterable[list[Row]]]  # a row an item, in batches
+    write: Callable[[Path, list[Row], int], None]  # an Arrow file, given the first row's number
+
+    def run(self, tool: Tool, shard: Shard, advance: Callable[[int], object] = int) -> None:
+        rows: list[Row] = []
+        for batch in self.compute(tool, shard.items):
+            rows += batch
+            advance(len(batch))
+        self.write(shard.path, rows, shard.first)
+
+
+def write_rows(path: Path, table: pa.Table) -> None:
+    with atomic(path) as scratch, pa.ipc.new_file(scratch, table.schema) as writer:
+        writer.write_table(table)
+
+
+def _read(path: Path) -> pa.Table:
+    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+
+
+def read_rows(shards: Sequence[Path]) -> pa.Table:
+    tables = []
+    for path in shards:
+        with reading(path):
+            tables.append(_read(path))
+    return pa.concat_tables(tables)
+
+
+def _is_whole(shard: Shard) -> bool:
+    try:
+        return len(_read(shard.path)) == len(shard.items)
+    except (pa.ArrowException, OSError):
+        return False
+
+
+def make_shards[Tool](
+    job: Job[Tool, Any],
+    items: Sequence[Any],
+    names: Sequence[str],
+    size: int,
+    resume: Path,
+    tool: Tool | None = None,
+) -> list[Path]:
+    """Make the shards that `resume` lacks, and return all in order.
+
+    `names` stand for the items' contents. `tool` is what `job.load` gives, if it is loaded already.
+    """
+    shards = [
+        Shard(
+            resume / f"{digest([job.recipe, first, names[first : first + size]])}.arrow",
+            first,
+            items[first : first + size],
+        )
+        for first in range(0, len(items), size)
+    ]
+    resume.mkdir(parents=True, exist_ok=True)
+    for stale in set(resume.iterdir()) - {shard.path for shard in shards}:
+        shutil.rmtree(stale) if stale.is_dir() else stale.unlink(missing_ok=True)
+    waiting = [shard for shard in shards if not _is_whole(shard)]
+    if kept := len(shards) - len(waiting):
+        tqdm.write(f"{job.name}: {kept} of {len(shards)} shards are kept from an earlier run")
+    if waiting:
+        # Loaded here even for a cluster, so that models are fetched once, before a worker asks.
+        tool = job.load() if tool is None else tool
+        done = len(items) - sum(len(shard.items) for shard in waiting)
+        with tqdm(
+            total=len(items), initial=done, desc=job.name, unit=job.unit, mininterval=2
+        ) as progress:
+            if address := cluster_address():
+                del tool
+                for shard in run_on_cluster(address, job, waiting):
+                    progress.update(len(shard.items))
+            else:
+                for shard in waiting:
+                    job.run(tool, shard, progress.update)
+    return [shard.path for shard in shards]

@@ -1,0 +1,41 @@
+"""Stored weights: safetensors, with the header that every artifact carries."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from captioning.base.files import atomic
+from captioning.store.artifacts import (
+    HEADER_KEY,
+    Header,
+    check_header,
+    damaged,
+    make_header,
+    reading,
+)
+
+
+def write_weights(
+    path: Path, tensors: Mapping[str, Tensor], kind: str, made_by: Mapping[str, Any]
+) -> None:
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    owners: dict[int, str] = {}
+    for name, tensor in plain.items():  # safetensors refuses tied weights
+        if owners.setdefault(tensor.untyped_storage().data_ptr(), name) != name:
+            plain[name] = tensor.clone()
+    with atomic(path) as scratch:
+        # Not `save_file`, which hides a full disk's error code and keeps a scratch file of its own.
+        scratch.write_bytes(save(plain, make_header(kind, made_by)))
+
+
+def read_weights(path: Path, kind: str) -> tuple[dict[str, Tensor], Header]:
+    try:
+        with reading(path), safe_open(path, "pt") as file:
+            made_by = check_header((file.metadata() or {}).get(HEADER_KEY), kind, path)
+            return file.get_tensors(), made_by
+    except SafetensorError as error:
+        raise damaged(path, error) from None

@@ -1,0 +1,114 @@
+"""The composer's planner: which noun, doing what and looking how, from the image alone.
+
+B images, M regions, N nouns, S of those that can be a caption's subject, A modifiers, P plans.
+
+A binding's evidence is Σ_r exp(f_noun(r) + g_modifier(r)): both words must be seen in one region,
+and no weight belongs to a pair. That alone does not free it from the training set's pairs, since g
+learns that dogs are never black. So each binding's evidence is divided by its mean over the training
+images, and multiplied by how common the modifier is with other nouns that are like this one.
+"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from captioning.batches.packing import ImageBatch
+from captioning.store.weights import read_weights, write_weights
+from captioning.systems.composer.bindings import KINDS, Inventory
+
+TINY = 1e-30
+LIKENESS = 4  # the power of a cosine; at 0, dogs would be blue as often as shirts are
+ANY_NOUN, ANY_CLASS = 1e-3, 0.1  # so that nothing is impossible
+
+
+class Planner(nn.Module):
+    centre: Tensor  # [width]: the training regions' mean
+    counts: Tensor  # [N, A]: the bindings in the training captions
+    usual: Tensor  # [S, A]: each binding's share, summed over the training images
+    kinds: Tensor  # [A, kinds], one-hot
+    classes: Tensor  # [A, classes], one-hot
+
+    def __init__(self, inventory: Inventory, width: int) -> None:
+        super().__init__()
+        self.inventory, nouns, modifiers = inventory, inventory.nouns, len(inventory.modifiers)
+        self.words = nn.Linear(width, nouns + modifiers)
+        nn.init.zeros_(self.words.weight)
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("counts", torch.zeros(nouns, modifiers))
+        self.register_buffer("usual", torch.ones(len(inventory.subjects), modifiers))
+        for name in ("kinds", "classes"):
+            self.register_buffer(
+                name, F.one_hot(torch.tensor(getattr(inventory, name))).float(), False
+            )
+
+    def forward(self, images: ImageBatch, dropout: float = 0) -> tuple[Tensor, Tensor]:
+        """exp f [B, M, N] and exp g [B, M, A], each up to a factor for the image."""
+        regions = F.layer_norm(images.regions.float(), self.centre.shape) - self.centre
+        logits = self.words(regions * F.dropout(torch.ones_like(regions[:, :1]), dropout))
+        if images.mask is not None:
+            logits = logits.masked_fill(~images.mask[..., None], -torch.inf)
+        f, g = (z - z.detach().amax((1, 2), True) for z in logits.split(list(self.counts.shape), 2))
+        return f.exp(), g.exp()
+
+    def loss(self, images: ImageBatch, bindings: Tensor, dropout: float = 0) -> Tensor:
+        """A softmax over all pairs. `bindings` is [count, 3]: image in the batch, noun, modifier."""
+        (f, g), (image, noun, modifier) = self(images, dropout), bindings.T
+        own = (f[image, :, noun] * g[image, :, modifier]).sum(1)
+        every = (f.sum(2) * g.sum(2)).sum(1)
+        return torch.mean(every.log()[image] - own.clamp(min=TINY).log())
+
+    def shares(self, images: ImageBatch, weights: Tensor | float = 1) -> Tensor:
+        """[B, S, A]. An image's adjective bindings add up to one, and so do its verb bindings."""
+        f, g = self(images)
+        evidence: Tensor = (f[..., : len(self.usual)].mT @ g) * weights
+        totals = evidence.sum(1, True) @ self.kinds @ self.kinds.T
+        return torch.div(evidence, totals.clamp(min=TINY))
+
+    def expected(self, pair_weight: float) -> Tensor:
+        """[S, A]: how common a binding is taken to be. Its own count has `pair_weight` in that.
+
+        A noun keeps its count of each class, such as colours. It shares that out as other nouns
+        do, above all those whose words of that class are like its own.
+        """
+        subjects = len(self.usual)
+        own, borrowed = self.counts[:subjects], torch.zeros_like(self.usual)
+        others = 1 - torch.eye(subjects, len(self.counts), device=own.device)
+        for members in self.classes.T:
+            counts = self.counts * members
+            taste = F.normalize(counts / counts.sum(0).clamp(min=1).sqrt())
+            theirs = ((taste[:subjects] @ taste.T) ** LIKENESS * others + ANY_NOUN) @ counts
+            borrowed += F.normalize(theirs, 1) * (counts[:subjects].sum(1, True) + ANY_CLASS)
+        return torch.lerp(borrowed, own, pair_weight)
+
+    @torch.no_grad()
+    def plan(self, images: ImageBatch, count: int, pair_weight: float, least: float) -> Tensor:
+        """[B, P, 3]: subject, adjective and verb. Each plan adds the likeliest bindings not yet in one.
+
+        A binding whose share is below `least` is left out; modifier k is the lack of kind k.
+        """
+        left = self.shares(images, self.expected(pair_weight) / self.usual.clamp(min=TINY))
+        lacks = torch.arange(len(KINDS), device=left.device)
+        left[..., : len(KINDS)] = 0
+        image, plans = torch.arange(len(left), device=left.device), []
+        for _ in range(count):
+            share, modifier = (left[..., None] * self.kinds).max(2)  # [B, S, kinds]
+            noun = share.sum(2).argmax(1)
+            chosen = torch.where(share[image, noun] > least, modifier[image, noun], lacks)
+            left[image[:, None], noun[:, None], modifier[image, noun]] = 0
+            plans.append(torch.cat([noun[:, None], chosen], 1))
+        return torch.stack(plans, 1)
+
+    def write(self, path: Path) -> None:
+        made_by = {"inventory": asdict(self.inventory), "width": len(self.centre)}
+        write_weights(path, self.state_dict(), "planner", made_by)
+
+    @classmethod
+    def read(cls, path: Path, device: torch.device) -> Self:
+        tensors, made_by = read_weights(path, "planner")
+        planner = cls(Inventory(**made_by["inventory"]), made_by["width"])
+        planner.load_state_dict(tensors)
+        return planner.to(device)

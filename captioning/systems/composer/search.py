@@ -1,0 +1,70 @@
+"""Plan, then realise: a captioner words each plan, and has no say in whether it is said.
+
+A plan is the start of a caption: an opener, perhaps an adjective, a noun, perhaps a verb. The beam
+search picks among the forms of those words, and writes the rest freely.
+"""
+
+from collections.abc import Iterator
+from itertools import batched, chain, zip_longest
+
+import torch
+
+from captioning.batches.packing import ImageBatch
+from captioning.batches.vocabulary import Vocabulary
+from captioning.decoding.beam import BeamSearch, Hypothesis
+from captioning.systems.composer.planner import Planner
+from captioning.systems.config import PlanConfig, SystemConfig
+from captioning.systems.parts import Parts
+from captioning.systems.plain_search import plain_search
+
+SLOTS = 4
+
+
+class Composer:
+    """Called as a `BeamSearch` is. Each image gets an unplanned caption, and one for each plan."""
+
+    def __init__(
+        self, search: BeamSearch, planner: Planner, vocabulary: Vocabulary, config: PlanConfig
+    ) -> None:
+        self.search, self.planner, self.vocabulary, self.config = (
+            search,
+            planner,
+            vocabulary,
+            config,
+        )
+        self.model, self.groups = search.model, 1 + config.plans
+
+    def slots(self, noun: int, adjective: int, verb: int) -> Iterator[list[str]]:
+        words = self.planner.inventory
+        phrase = [words.modifiers[adjective], words.subjects[noun], words.modifiers[verb]]
+        phrase = list(filter(None, phrase))
+        article = "an" if phrase[0][0][0] in "aeiou" and "an" in self.vocabulary.words else "a"
+        return filter(None, [[article if w == "a" else w for w in words.openers[noun]], *phrase])
+
+    def __call__(
+        self, images: ImageBatch, width: int, max_words: int, keep: int
+    ) -> list[list[Hypothesis]]:
+        config = self.config
+        plans = self.planner.plan(images, config.plans, config.pair_weight, config.least)
+        allowed = torch.ones(len(plans), self.groups, SLOTS, len(self.vocabulary), dtype=torch.bool)
+        free = int(config.lead)  # the place of the unplanned caption
+        for own, planned in zip(allowed, plans.tolist(), strict=True):
+            for masks, plan in zip([*own[:free], *own[free + 1 :]], planned, strict=True):
+                for mask, forms in zip(masks, self.slots(*plan), strict=False):
+                    mask.fill_(False)[self.vocabulary.encode(forms)] = True
+        beams = self.search(images, width, max_words, keep, allowed.to(images.regions.device))
+        return [_in_turn(own)[:keep] for own in batched(beams, self.groups)]
+
+
+def _in_turn(beams: tuple[list[Hypothesis], ...]) -> list[Hypothesis]:
+    """Each beam's best caption, then each one's second best, and so on, without repeats."""
+    found: dict[tuple[int, ...], Hypothesis] = {}
+    for hypothesis in filter(None, chain(*zip_longest(*beams))):
+        found.setdefault(tuple(hypothesis.words), hypothesis)
+    return list(found.values())
+
+
+def composer_search(parts: Parts, config: SystemConfig) -> Composer:
+    assert config.plan
+    planner = Planner.read(parts.files.planner, parts.device)
+    return Composer(plain_search(parts, config), planner, parts.vocabulary, config.plan)

@@ -1,0 +1,65 @@
+"""A system's settings, as params.yaml has them."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from captioning.base.errors import at_least, fraction, require
+from captioning.base.settings import suggestion
+from captioning.systems.registry import RERANKERS, SEARCHES
+
+type Overrides = dict[str, Any]  # of the shared section that has the field's name
+
+
+@dataclass(frozen=True)
+class DecodeConfig:
+    part: Literal["test", "val"] = "test"
+    max_words: int = 20
+    keep: int = 5
+    rows: int = 500
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "max_words", "keep", "rows")
+
+
+@dataclass(frozen=True)
+class PlanConfig:
+    plans: int = 4
+    pair_weight: float = 0.0  # of a pair's own count in training, against its two words' counts
+    least: float = 0.02  # a binding's share, below which a plan leaves it out
+    lead: bool = False  # put the first plan before the unplanned caption
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "plans")
+        fraction(self, "pair_weight", "least")
+
+
+@dataclass(frozen=True)
+class SystemConfig:
+    beam: int = 5
+    rerank: str | None = None
+    splits: list[str] | None = None  # names or kinds of the splits that it runs on; by default all
+    beams: dict[str, int] = field(default_factory=dict)  # another width on some of those
+    self_critical: bool = False
+    prototypes: Overrides = field(default_factory=dict)  # at inference only
+    plan: PlanConfig | None = None
+    prior_weight: float = 0  # λ
+    search: str | None = None  # by default the composer if there is a plan, else the plain beam
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "beam")
+        fraction(self, "prior_weight")
+        require(all(width > 0 for width in self.beams.values()), "beams must be at least 1 wide")
+        for key, name, known in (
+            ("rerank", self.rerank, RERANKERS),
+            ("search", self.search, SEARCHES),
+        ):
+            if name is not None:
+                require(name in known, f"{key} is {name}{suggestion(name, known)}")
+        require(
+            (self.search_name == "composer") == bool(self.plan),
+            "plan must be given for the search composer, and for no other",
+        )
+
+    @property
+    def search_name(self) -> str:
+        return self.search or ("composer" if self.plan else "beam")

@@ -1,0 +1,66 @@
+"""What a system is made of. A workspace and an export keep the same files in different places."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import torch
+
+from captioning.batches.loader import Indices, Loader
+from captioning.batches.vocabulary import Vocabulary
+from captioning.models.base import Captioner
+from captioning.models.checkpoint import read_model
+from captioning.retrieval.vse import Vse
+from captioning.systems.collection import Collection
+from captioning.vision.embedders import Clip, EmbedConfig, Hub, make_embedder
+
+
+@dataclass(frozen=True)
+class Files:
+    model: Path
+    vocabulary: Path
+    prior: Path
+    planner: Path
+    vse: Path
+
+
+@dataclass
+class Parts:
+    """Each is read when it is first used, so a file that the system does without need not exist."""
+
+    files: Files
+    embed: EmbedConfig
+    device: torch.device
+    trust_code: bool  # may the checkpoint name a class from outside the library?
+
+    @cached_property
+    def model(self) -> Captioner:
+        return read_model(self.files.model, self.device, self.trust_code)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.read(self.files.vocabulary)
+
+    @cached_property
+    def prior(self) -> Captioner:
+        return read_model(self.files.prior, self.device)
+
+    @cached_property
+    def vse(self) -> Vse:
+        return Vse.read(self.files.vse, self.device)
+
+    @cached_property
+    def embedder(self) -> Clip | Hub:
+        return make_embedder(self.embed, self.device)
+
+    def spelled(self, words: list[int]) -> str:
+        return " ".join(self.vocabulary.decode(words))
+
+
+@dataclass(frozen=True)
+class Queries:
+    """The images of a collection that are to be captioned, and their batches."""
+
+    collection: Collection
+    images: Indices
+    loader: Loader

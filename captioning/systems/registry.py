@@ -1,0 +1,13 @@
+"""What a system's `search` and `rerank` can name. A new one is a file, and a line here."""
+# Plumbing: a model's or a system's fingerprint follows its own line here.
+
+# Imported on demand, so that a system's captions depend on its own files and no other's.
+SEARCHES = {
+    "beam": "captioning.systems.plain_search:plain_search",
+    "composer": "captioning.systems.composer.search:composer_search",
+}
+RERANKERS = {
+    "embed": "captioning.systems.rerankers.by_clip:ByClip",
+    "vse": "captioning.systems.rerankers.by_vse:ByVse",
+    "own": "captioning.systems.rerankers.by_own:ByOwn",
+}

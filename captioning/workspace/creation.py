@@ -1,0 +1,64 @@
+"""Making a workspace: a git and DVC repository with its own copy of the pipeline.
+
+The copy includes this library. So DVC can track the exact code of each stage, a clone reproduces
+anywhere, and installing a new release changes no result until `update` is run.
+"""
+
+import shutil
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from captioning.base.errors import require
+from captioning.experiment.ablations import add_ablations
+from captioning.workspace.git import commit, git
+from captioning.workspace.release import LIBRARY, SETTINGS, TEMPLATE, code_files, write_record
+from captioning.workspace.tailoring import Fitted, fit_profile
+
+SCAFFOLD = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "data/.gitignore")
+
+
+def init(
+    folder: Path,
+    profile: str,
+    data: Path | None = None,
+    images: Path | None = None,
+    features: Path | None = None,
+    ablations: bool = False,
+) -> list[str]:
+    """Make the workspace, and say what was chosen to suit the data."""
+    require(shutil.which("git"), "a workspace is a git repository, and git is not installed")
+    require(
+        not folder.exists() or (folder.is_dir() and not any(folder.iterdir())),
+        f"{folder} exists and is not an empty folder",
+    )
+    require(
+        not folder.resolve().is_relative_to(LIBRARY.resolve()), f"{folder} is inside the library"
+    )
+    yaml = YAML()
+    yaml.width = 100
+    params = yaml.load(LIBRARY / "profiles" / f"{profile}.yaml")
+    fitted = Fitted()
+    require(data is not None or images is None, "--images needs --data, the captions")
+    if data is not None or features is not None:
+        require(profile != "demo", "the demo generates its own data: leave out --data, --features")
+        fitted = fit_profile(params, folder, data, images, features)
+    if ablations:
+        require(
+            any(split["kind"] == "common" for split in params["splits"].values()),
+            "--ablations needs the profile's own data set, with its held-out pairs",
+        )
+        require(
+            features is None, "--ablations compares retrievers on pictures: leave out --features"
+        )
+        add_ablations(params)
+    for name, source in ({n: TEMPLATE / n for n in (*SCAFFOLD, *SETTINGS)} | code_files()).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / name)
+    write_record(folder)
+    for link, target in fitted.links.items():
+        (folder / link).symlink_to(target)
+    yaml.dump(params, folder / "params.yaml")
+    git(folder, "init", "--quiet")
+    commit(folder, f"Make a {profile} workspace", ".")
+    return fitted.notes

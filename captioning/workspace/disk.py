@@ -1,0 +1,73 @@
+"""Whether what a run has still to write fits on the disk."""
+
+import logging
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from captioning.base.errors import require
+from captioning.experiment.matrix import Matrix
+from captioning.experiment.params import Params
+from captioning.store.layout import ARTIFACTS, REGIONS, RESUME, SplitFiles
+
+log = logging.getLogger(__name__)
+
+GB = 10**9
+
+
+@dataclass(frozen=True)
+class Download:
+    images: int
+    archives: int
+    peak: float  # bytes: all of it unpacked, beside its largest archive
+
+
+DOWNLOADS = {"flickr8k": Download(8_091, 2, 2.3 * GB), "coco": Download(123_287, 3, 34 * GB)}
+
+
+def _stored(folder: Path) -> int:
+    return sum(shard.stat().st_size for shard in folder.glob("*.arrow"))
+
+
+def _features(size: int) -> int:
+    """Twice their size, since DVC copies them into its cache before it links them back."""
+    if abs(_stored(REGIONS) - size) < size / 10:
+        return 0
+    return max(2 * size - _stored(RESUME / "regions"), 0)
+
+
+def _checkpoints(params: Params, images: int) -> float:
+    """A rough figure, from UpDown's LSTMs and a vocabulary that grows to COCO's."""
+    hidden, words = params.network.hidden, 30 * images**0.5
+    matrix = Matrix(asdict(params))
+    waiting = sum(
+        1 + matrix.is_self_critical(split, model)
+        for split in params.splits
+        for model in params.models
+        if matrix.systems(split, model) and not SplitFiles(split).checkpoint(model).exists()
+    )
+    # One training's resume state is four times its weights.
+    return float((waiting + 4 * bool(waiting)) * 4 * hidden * (30 * hidden + 2 * words))
+
+
+def check_disk(params: Params, images: int, bytes_an_image: int) -> str:
+    """Only sizes that are known can stop a run. The estimate for checkpoints gives a warning."""
+    here = ARTIFACTS if ARTIFACTS.exists() else Path()
+    needs: dict[Path, float] = {here: _features(images * bytes_an_image)}
+    if params.prepare.download:
+        root, download = params.prepare.root(here), DOWNLOADS[params.prepare.dataset]
+        if len(list(root.glob(".*.done"))) < download.archives:
+            place = here if root.stat().st_dev == here.stat().st_dev else root
+            needs[place] = needs.get(place, 0) + download.peak
+    lines = []
+    for place, known in needs.items():
+        need = known + _checkpoints(params, images) * (place == here)
+        free = shutil.disk_usage(place).free
+        line = f"about {need / GB:.1f} GB to write at {place.absolute()}, {free / GB:.1f} GB free"
+        require(known <= free, f"{line}: free some space, or move to a larger disk")
+        if need > free:
+            log.warning("the disk may fill up: %s", line)
+        lines.append(line)
+    return "; ".join(lines) + " (imported features not counted)" * (
+        params.regions.backend == "imported"
+    )

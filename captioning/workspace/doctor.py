@@ -1,0 +1,206 @@
+"""What a run needs from outside its workspace, checked before it starts and not hours in."""
+
+import json
+import os
+import platform
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from captioning.base.devices import pick_device
+from captioning.base.errors import CaptioningError, require
+from captioning.base.files import digest, write_json
+from captioning.datasets.location import PrepareConfig
+from captioning.datasets.own import gather_own
+from captioning.datasets.prepare import PUBLISHED
+from captioning.evaluation.java import java_version
+from captioning.evaluation.scoring import TOKENIZED
+from captioning.experiment.matrix import Matrix
+from captioning.experiment.params import Params
+from captioning.language.parsers import Parser
+from captioning.language.vectors import word_vectors
+from captioning.models.base import NetworkConfig
+from captioning.store.layout import ARTIFACTS
+from captioning.training.config import TrainConfig
+from captioning.vision.detector import DetectorConfig, read_config
+from captioning.vision.embedders import make_embedder
+from captioning.vision.regions import make_extractor
+from captioning.workspace.disk import DOWNLOADS, check_disk
+
+PARTS = ("packages", "device", "data", "regions", "embed", "parser", "vectors", "java", "disk")
+PASSED = ARTIFACTS / "doctor.json"
+
+
+@dataclass(frozen=True)
+class Finding:
+    part: str
+    text: str
+    ok: bool = True
+
+    @classmethod
+    def of(cls, part: str, check: Callable[[], str]) -> "Finding":
+        try:
+            return cls(part, check())
+        except (CaptioningError, ImportError, OSError) as error:
+            return cls(part, str(error), False)
+
+
+def _count_images(config: PrepareConfig) -> int:
+    root = Path(config.path)
+    if config.is_own:
+        count = len(gather_own(config).examples)
+    else:
+        count = len(PUBLISHED[config.dataset][0](root).examples)
+    require(count, f"{root} holds no captioned image")
+    return count
+
+
+def _count_vectors(backend: str, source: str | None, size: int) -> int:
+    return len(word_vectors(backend, source, ["a", "the", "man", "dog", "red", "two"], size))
+
+
+def _noise() -> Image.Image:
+    return Image.fromarray(np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8))
+
+
+class Doctor:
+    """Each check tries the real thing: it reads the data, or fetches, loads and runs the weights."""
+
+    def __init__(self, params: Params, passed: dict[str, Any]) -> None:
+        self.params, self.passed = params, passed
+        self.images = self.bytes_an_image = 0
+        self.matrix = Matrix(asdict(params))
+        self.trained = [
+            model
+            for model in params.models
+            if any(self.matrix.systems(split, model) for split in params.splits)
+        ]
+
+    def _once[T](self, settings: dict[str, Any], trial: Callable[[], T]) -> T:
+        """A slow trial, unless it has passed here with these settings and their files."""
+        names = [
+            value.removeprefix("local-dir:")
+            for value in settings.values()
+            if isinstance(value, str)
+        ]
+        key = digest([platform.node(), sys.prefix, settings, [Path(n).exists() for n in names]])
+        if key not in self.passed:
+            self.passed[key] = trial()
+        result: T = self.passed[key]
+        return result
+
+    def packages(self) -> str:
+        missing = [name for name in ("dvclive", "matplotlib") if find_spec(name) is None]
+        require(not missing, f"{', '.join(missing)} is missing: install captioning with [pipeline]")
+        return f"Python {platform.python_version()}, torch {torch.__version__}"
+
+    def device(self) -> str:
+        configs = [self.matrix.setting(TrainConfig, "train", model) for model in self.trained]
+        on_cpu = pick_device(self.params.device).type == "cpu"
+        if any(config.compile for config in configs):
+            compiler = os.environ.get("CXX", "g++") if on_cpu else os.environ.get("CC", "gcc")
+            require(shutil.which(compiler), f"train.compile needs {compiler}: install it")
+        if on_cpu:
+            return "the CPU" if self.params.device == "cpu" else "the CPU, since torch sees no GPU"
+        gpus, wanted = torch.cuda.device_count(), max(config.processes for config in configs)
+        require(wanted <= gpus, f"train.processes is {wanted}, and torch sees {gpus} GPUs")
+        return ", ".join(map(torch.cuda.get_device_name, range(gpus)))
+
+    def data(self) -> str:
+        config = self.params.prepare
+        if config.dataset == "scenes":
+            self.images = config.scenes.images
+            return f"{self.images:,} scenes, which the pipeline draws"
+        if config.download:
+            self.images = DOWNLOADS[config.dataset].images
+            return f"{config.dataset}, which `prepare` downloads once into {config.root(Path())}"
+        self.images = self._once(asdict(config), lambda: _count_images(config))
+        return f"{self.images:,} captioned images under {config.path}"
+
+    def regions(self) -> str:
+        config = self.params.regions
+        if config.backend == "imported":
+            for key, name in asdict(config.imported).items():
+                require(not name or Path(name).exists(), f"regions.imported.{key}: no {name}")
+            return f"imported from {config.imported.path}"
+        if config.backend == "detectron2" and self.params.detector.train:
+            self._once({"detectron2": True}, lambda: bool(read_config(DetectorConfig().config)))
+            return "detectron2, with a detector that the pipeline trains"
+
+        def trial() -> list[int]:
+            extractor = make_extractor(config, self._device())
+            return list(extractor([extractor.prepare(_noise())])[0].features.shape)
+
+        count, width = self._once(asdict(getattr(config, config.backend)), trial)
+        self.bytes_an_image = count * width * 2
+        return f"{config.backend} gives {count} regions of {width:,} values"
+
+    def embed(self) -> str:
+        config = self.params.embed
+        if config.backend == "none":
+            return "not used"
+
+        def trial() -> int:
+            embedder = make_embedder(config, self._device())
+            return embedder.images([embedder.prepare(_noise())]).shape[1]
+
+        width = self._once(asdict(getattr(config, config.backend)), trial)
+        return f"{config.backend} gives {width:,} values"
+
+    def parser(self) -> str:
+        config = self.params.parse
+        self._once(asdict(config), lambda: len(next(Parser(config)(["a black cat"]))))
+        return f"{config.backend}, {config.model_name}"
+
+    def vectors(self) -> str:
+        used = set()
+        for model in self.trained:
+            options = asdict(self.params.models[model].typed_options())
+            if (backend := options.get("vectors", "learned")) != "learned":
+                source = options["vectors_from"]
+                size = self.matrix.setting(NetworkConfig, "network", model).embedding
+                trial = partial(_count_vectors, backend, source, size)
+                self._once({"vectors": backend, "from": source, "size": size}, trial)
+                used.add(source or backend)
+        return ", ".join(sorted(used)) or "not used"
+
+    def java(self) -> str:
+        config = self.params.evaluate
+        if not TOKENIZED.intersection(config.metrics):
+            return "not used"
+        if "spice" in config.metrics:
+            config.check_tools()
+        version = java_version(f"scoring with {', '.join(sorted(TOKENIZED & {*config.metrics}))}")
+        return f"Java {version}{', and CoreNLP' * ('spice' in config.metrics)}"
+
+    def disk(self) -> str:
+        return check_disk(self.params, self.images, self.bytes_an_image)
+
+    def _device(self) -> torch.device:
+        """The `device` check names a missing GPU, and the others go on without it."""
+        return pick_device("cpu" if self.params.device == "cpu" else "auto")
+
+    def examine(self) -> Iterator[Finding]:
+        for part in PARTS:
+            yield Finding.of(part, getattr(self, part))
+
+
+def check_needs(params: Params) -> None:
+    """Name every missing part at once. This runs after each edit, so it repeats no slow trial."""
+    passed = {}
+    with suppress(OSError, ValueError):
+        passed = json.loads(PASSED.read_bytes())
+    faults = [found for found in Doctor(params, passed).examine() if not found.ok]
+    listed = "\n".join(f"{fault.part}: {fault.text}" for fault in faults)
+    require(not faults, listed)
+    write_json(PASSED, passed)

@@ -1,0 +1,184 @@
+"""Fitting a profile's settings to the data that `captioning init` is given."""
+
+import logging
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from captioning.base.errors import require
+from captioning.base.names import is_picture
+from captioning.datasets import coco, flickr8k
+from captioning.datasets.caption_files import candidates, find_caption_files, read_caption_file
+from captioning.datasets.dataset import Example
+from captioning.datasets.folders import Folder
+from captioning.datasets.location import PrepareConfig
+from captioning.datasets.own import Pictures, gather, split_own
+from captioning.store.layout import USER_FILES
+
+log = logging.getLogger(__name__)
+
+PUBLISHED = {"flickr8k": flickr8k.FILES, "coco": (coco.KARPATHY,)}
+FLICKR8K_IMAGES = 8000
+# The baseline and RAC: the rest of a profile's models are the papers' ablations, and take hours.
+SYSTEMS = {"updown": ("updown",), "analogy": ("analogy", "analogy_rank")}
+
+type Params = dict[str, Any]
+
+
+@dataclass
+class Fitted:
+    notes: list[str] = field(default_factory=list)
+    links: dict[Path, Path] = field(default_factory=dict)  # in the workspace: their targets
+
+
+def _plain(path: Path) -> str:
+    require("${" not in str(path), f"DVC cannot depend on a path with ${{ in it: {path}")
+    return str(path)
+
+
+def _set_root(params: Params, root: Path, workspace: Path) -> None:
+    require(
+        not workspace.resolve().is_relative_to(root),
+        f"the workspace cannot lie inside the data folder {root}, or every run would change its "
+        "own input",
+    )
+    params["prepare"].update(path=_plain(root), download=False)
+
+
+def _fit_size(params: Params, examples: list[Example]) -> list[str]:
+    """A profile's pairs and thresholds are for its own data set, and would stop a run on another."""
+    params["splits"] = {"standard": {"kind": "standard"}}
+    for name in list(params["models"]):
+        systems = params["models"][name]["systems"]
+        for system in list(systems):
+            systems[system].pop("splits", None)
+            if system not in SYSTEMS.get(name, ()):
+                del systems[system]
+        if not systems:
+            del params["models"][name]
+    train = [example for example in examples if example.part == "train"]
+    captions = sum(len(example.captions) for example in train)
+    lowered = []
+    for section, key, most in (
+        ("vocabulary", "min_count", 1 + captions // 2000),
+        ("entities", "min_images", 1 + len(train) // 100),
+        ("train", "images_per_batch", 2 + len(train) // 100),
+    ):
+        if params[section][key] > most:
+            params[section][key] = most
+            lowered.append(f"{section}.{key} to {most}")
+    sizes = [sum(example.part == part for example in examples) for part in ("val", "test")]
+    return [
+        f"{len(examples):,} images: {len(train):,} to train, {sizes[0]:,} to validate and "
+        f"{sizes[1]:,} to test.",
+        "params.yaml has the standard split, and the systems updown, analogy and analogy_rank. "
+        "To hold out pairs too, paste in what `captioning pairs` proposes. The other systems are "
+        f"in captioning/profiles/{params['profile']}.yaml.",
+        *([f"For so little data, it lowers {', '.join(lowered)}."] if lowered else []),
+    ]
+
+
+def _fit_own(
+    params: Params, workspace: Path, data: Path, images: Path | None, need_pictures: bool
+) -> Fitted:
+    files = find_caption_files(Folder(data)) if data.is_dir() else [read_caption_file(data)]
+    top = data if data.is_dir() else data.parent
+    if top.name.lower() == "annotations":  # as in COCO, whose pictures are beside this folder
+        top = top.parent
+    folder = Folder(images or top)
+    pictures = Pictures(folder)
+    has_pictures = (
+        need_pictures
+        or all(  # an image that has features is not left out for want of one
+            pictures.find(entry.file, file.path.parent) for file in files for entry in file.entries
+        )
+    )
+    loaded = gather(files, pictures if has_pictures else None)
+    loaded.warn()
+    config = PrepareConfig("own", str(folder.root), pictures=has_pictures)
+    examples = split_own(loaded.examples, config)
+    root = folder.root
+    if not has_pictures:
+        root = USER_FILES
+    elif data.is_file() and images is None:  # DVC hashes the whole folder, so take no more of it
+        root /= os.path.commonpath([Path(example.file).parent for example in examples])
+    fitted = Fitted([f"Read {file.path} ({file.layout})." for file in files])
+    names = []
+    for file in files:
+        name = file.path
+        if not name.is_relative_to(root):  # DVC sees a change to it through a link
+            name = USER_FILES / "-".join(name.relative_to(top).parts)
+            fitted.links[name] = file.path
+        names.append(_plain(name))
+    if has_pictures:
+        _set_root(params, root, workspace)
+    else:
+        params["prepare"].update(path=str(root), download=False, pictures=False)
+        params["report"]["gallery"] = 0
+        params["embed"]["backend"] = "none"
+        fitted.notes.append(
+            "Some or all pictures are missing, so none is used, and the report shows none."
+        )
+    params["prepare"].update(dataset="own", captions=names)
+    fitted.notes += _fit_size(params, examples)
+    return fitted
+
+
+def _fit_features(params: Params, features: Path) -> None:
+    imported = {"path": _plain(features)}
+    boxes = features.with_name(f"{features.name.removesuffix('_att')}_box")
+    if (
+        features.name.endswith("_att")
+        and boxes.is_dir()
+        and params["prepare"].get("pictures", True)
+    ):
+        imported["boxes"] = _plain(boxes)
+    params["regions"].update(backend="imported", imported=imported)
+    # A retriever or re-ranker may have lost what it reads. A VSE needs only the regions.
+    lost = {"grid", "embed"} if params["embed"]["backend"] == "none" else {"grid"}
+
+    def replace_lost(values: object) -> None:
+        for key, value in values.items() if isinstance(values, dict) else ():
+            if key in ("retriever", "rerank") and value in lost:
+                values[key] = "vse"  # type: ignore[index]
+            replace_lost(value)
+
+    replace_lost(params)
+
+
+def fit_profile(
+    params: Params, workspace: Path, data: Path | None, images: Path | None, features: Path | None
+) -> Fitted:
+    """Change `params` in place. The files are read now, so that a fault in them makes no workspace."""
+    for path in filter(None, (data, images, features)):
+        require(path.exists(), f"{path} does not exist")
+    require(images is None or images.is_dir(), f"--images takes a folder, and {images} is a file")
+    fitted, profile = Fitted(), params["profile"]
+    if data is not None:
+        data = data.resolve() if data.is_dir() else data.parent.resolve() / data.name
+        folder = Folder(data) if data.is_dir() and images is None else None
+        published = folder and all(map(folder.find, PUBLISHED[profile]))
+        if folder and features and not any(map(is_picture, folder.files())):
+            published = False
+        if folder and published:
+            _set_root(params, data, workspace)
+            examples = flickr8k.read_flickr8k(data).examples if profile == "flickr8k" else None
+            if examples and len(examples) < FLICKR8K_IMAGES:
+                fitted.notes += _fit_size(params, examples)
+        elif folder and not candidates(folder):
+            _set_root(params, data, workspace)
+            log.warning(
+                "%s has no caption file yet, so the workspace expects %s as published",
+                data,
+                profile,
+            )
+        else:
+            fitted = _fit_own(
+                params, workspace, data, images and images.resolve(), not features or bool(images)
+            )
+    if features is not None:
+        _fit_features(params, features.resolve())
+        retriever = params["prototypes"]["retriever"]
+        fitted.notes.append(f"Regions come from {features}, and the retriever is {retriever}.")
+    return fitted

@@ -1,0 +1,239 @@
+"""Own data in, an exported system out, and the pipeline's captions from it."""
+
+import json
+import re
+import shutil
+
+import pytest
+from PIL import Image
+from processes import call
+from running import run_stages
+from small_weights import make_backbone, make_clip, make_detector
+from workspaces import edit, ran
+
+import captioning
+from captioning.base.errors import CaptioningError
+from captioning.base.textfiles import read_json
+from captioning.batches.corpus import Corpus
+from captioning.benchmark.split import Split
+from captioning.cli import main
+from captioning.datasets.dataset import read_images
+from captioning.datasets.location import ScenesConfig
+from captioning.datasets.scenes import generate
+from captioning.exported.output import result_ids
+from captioning.exported.writing import export
+from captioning.store.layout import DATASET, SplitFiles
+from captioning.workspace.creation import init
+
+SMALL = {
+    "vse": {"size": 16, "embedding": 8, "epochs": 2},
+    "entities": {"min_images": 2, "epochs": 2, "top": 4, "learning_rate": 0.1},
+    "network": {"embedding": 16, "hidden": 24, "attention": 8, "dropout": 0, "normalize": True},
+    "train": {"epochs": 3, "learning_rate": 0.02, "images_per_batch": 4, "validation_images": 2},
+    "self_critical": {"epochs": 1},
+    "planner.min_count": 2,
+    "prototypes.duplicate_similarity": 1,
+    "decode.max_words": 8,
+    "evaluate.metrics": ["cider"],
+}
+GRID = {
+    "updown": {
+        "architecture": "updown",
+        "systems": {
+            "updown": {},
+            "updown_rl": {"self_critical": True},
+            "composer": {"plan": {}},
+            "debiased": {"prior_weight": 0.5},
+        },
+    },
+    "butr": {"architecture": "butr", "systems": {"butr_rank": {"beam": 10, "rerank": "own"}}},
+    "modules": {"architecture": "modules", "systems": {"modules": {"beam": 1}}},
+    "analogy": {
+        "architecture": "analogy",
+        "systems": {
+            "analogy": {},
+            "analogy_rank": {"beam": 10, "rerank": "vse"},
+            "by_vse": {"prototypes": {"retriever": "vse", "count": 2}},
+            "by_chance": {"prototypes": {"retriever": "random"}},
+        },
+    },
+}
+
+
+def write_own(folder, count):
+    examples = generate(ScenesConfig(count, 1), folder).examples
+    shutil.rmtree(folder / "boxes")
+    rows = [json.dumps({"file_name": e.file, "text": e.captions}) for e in examples]
+    (folder / "metadata.jsonl").write_text("\n".join(rows))
+    return folder / "metadata.jsonl"
+
+
+def said(work, model, system):
+    """The test pictures, and the captions that the pipeline gave them."""
+    results = read_json(work / SplitFiles("standard").captions(model, system))
+    return [work.parent / "own" / r["image_id"] for r in results], [r["captions"] for r in results]
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    work = tmp_path_factory.mktemp("export") / "work"
+    init(work, "flickr8k", write_own(work.parent / "own", 50).parent)
+    grid = {"backbone": make_backbone(work / "data/vit"), "image_size": 32, "cells": 2}
+    edit(work, {**SMALL, "regions.grid": grid, "models": GRID, "prepare.test": 0.2})
+    run_stages(work, last="decode")
+    return work
+
+
+@pytest.fixture(scope="module")
+def analogy(work):
+    export(work, "analogy", work.parent / "analogy")
+    return work.parent / "analogy"
+
+
+@pytest.mark.parametrize(
+    ("model", "system"), [(model, system) for model in GRID for system in GRID[model]["systems"]]
+)
+def test_a_test_image_gets_the_pipelines_captions(work, tmp_path, caplog, model, system):
+    export(work, system, tmp_path / "out")
+    assert "export" not in caplog.text
+    paths, expected = said(work, model, system)
+    loaded = captioning.load(tmp_path / "out")
+    assert loaded.caption(paths) == [ranked[0] for ranked in expected]
+    if system != "modules":  # whose beam of one has no more
+        assert loaded.caption(paths[::-1], top=5) == expected[::-1]
+    assert len(set(map(tuple, expected))) > 1 or system == "modules"
+
+
+def test_rerank_turns_a_system_into_its_ranked_sibling(work, analogy):
+    paths, expected = said(work, "analogy", "analogy_rank")
+    assert captioning.load(analogy).caption(paths, top=5, rerank=True) == expected
+    assert expected != said(work, "analogy", "analogy")[1]
+
+
+def test_the_index_holds_training_images_alone(work, analogy):
+    train = Split.read(work / SplitFiles("standard").split).train
+    ids = read_images(work / DATASET).ids
+    assert read_images(analogy / "index").ids == [ids[image] for image in train]
+    assert len(Corpus.read(analogy / "index/words.parquet").images) == 5 * len(train)
+
+
+def test_an_export_with_a_detector_and_clip_outlives_its_workspace(tmp_path):
+    work = tmp_path / "work"
+    init(work, "flickr8k", write_own(tmp_path / "own", 20).parent)
+    config, weights = make_detector(work / "data/detector", "FPN")
+    detector = {"config": config, "weights": weights, "boxes": 4, "proposals": 8}
+    ranked = {"analogy_rank": {"beam": 10, "rerank": "embed"}}
+    changes = {
+        "regions": {"backend": "detectron2", "detectron2": detector, "geometry": True},
+        "embed": {"backend": "open_clip", "open_clip": {"model": make_clip(work / "data/clip")}},
+        "prototypes.retriever": "embed",
+        "models": {"analogy": {"architecture": "analogy", "systems": ranked}},
+    }
+    edit(work, SMALL | changes)
+    run_stages(work, last="decode")
+    main(["export", "analogy_rank", str(tmp_path / "out"), "--workspace", str(work)])
+    paths, expected = said(work, "analogy", "analogy_rank")
+    shutil.rmtree(work)
+    moved = (tmp_path / "out").rename(tmp_path / "moved (copy)")
+    assert str(tmp_path) not in (moved / "system.json").read_text()
+    assert captioning.load(moved).caption(paths, top=5) == expected
+
+
+def test_the_command_prints_text_or_results_and_names_a_broken_picture(
+    work, analogy, tmp_path, capsys
+):
+    paths, expected = said(work, "analogy", "analogy")
+    (tmp_path / "in/deep").mkdir(parents=True)
+    shutil.copy(paths[0], tmp_path / "in/a.PNG")
+    shutil.copy(paths[1], tmp_path / "in/deep/b.jpg")
+    (tmp_path / "in/notes.txt").touch()
+    command = ["caption", str(tmp_path / "in"), "--model", str(analogy)]
+    main(command)
+    assert capsys.readouterr().out == (
+        f"{tmp_path}/in/a.PNG\t{expected[0][0]}\n{tmp_path}/in/deep/b.jpg\t{expected[1][0]}\n"
+    )
+    (tmp_path / "in/cut.png").write_bytes(paths[0].read_bytes()[:99])
+    with pytest.raises(SystemExit, match="1 of 3 pictures could not be read"):
+        main([*command, "--json", "--top", "2"])
+    printed = capsys.readouterr()
+    assert "cut.png" in printed.err
+    assert json.loads(printed.out) == [
+        {"image_id": name, "caption": ranked[0], "captions": ranked[:2]}
+        for name, ranked in zip(("a.PNG", "b.jpg"), expected, strict=False)
+    ]
+
+
+def test_ids_are_those_of_the_caption_file(tmp_path):
+    names = ["COCO_val2014_000000000042.jpg", "000000000802.jpg", "1000092795.jpg"]
+    assert result_ids([tmp_path / name for name in names], False) == [42, 802, "1000092795.jpg"]
+    assert result_ids([tmp_path / "007.png"], True) == [7]
+    assert result_ids([tmp_path / "a/x.png", tmp_path / "b/x.png"], False) == ["a/x.png", "b/x.png"]
+
+
+@pytest.mark.parametrize("system", ["analogy", "modules"])
+def test_the_page_explains_each_word_and_keeps_a_name_as_text(work, tmp_path, system):
+    paths, expected = said(work, system, system)
+    named = shutil.copy(paths[0], tmp_path / "<img src=x>.png")
+    export(work, system, tmp_path / "out")
+    out = tmp_path / "why.html"
+    main(["caption", str(named), "--model", str(tmp_path / "out"), "--explain", str(out)])
+    page = out.read_text()
+    assert re.findall("<figcaption>(.*?)<", page) == expected[0][0].split()
+    for figure in re.findall("<figure>.*?</figure>", page):
+        assert figure.count("<rect") == 4 + 3  # the cells; the mask's ground, the veil, the outline
+        names = re.findall("<span>([^%<]*)</span>", figure)
+        assert names[:2] == ["outlined region", "whole picture"] and len(names) == 5
+        assert all(bool(re.fullmatch(r".+ \[\d\]", n)) == (system == "analogy") for n in names[2:])
+    assert "<img" not in page and "&lt;img src=x&gt;" in page and "http" not in page
+
+
+def test_python_takes_pillows_images_and_names_bad_input(work, analogy, tmp_path):
+    export(work, "updown", tmp_path / "out")
+    paths, expected = said(work, "updown", "updown")
+    loaded = captioning.load(str(tmp_path / "out"))
+    with Image.open(paths[0]) as image:
+        assert loaded.caption(image.convert("RGBA")) == [expected[0][0]]
+    assert loaded.caption([]) == []
+    for given, options, message in (
+        (tmp_path / "none.jpg", {}, "none.jpg does not exist"),
+        (tmp_path / "out", {}, "no picture under"),
+        (tmp_path / "out/system.json", {}, "cannot read the image"),
+        ([5], {}, "not int"),
+        (paths, {"top": 0}, "top must be from 1 to 100"),
+    ):
+        with pytest.raises(CaptioningError, match=message):
+            loaded.caption(given, **options)
+
+
+def test_what_cannot_be_exported_or_loaded_is_refused(work, analogy, tmp_path):
+    for arguments, message in (
+        ((work, "analgy", tmp_path / "a"), "did you mean analogy"),
+        ((work, "analogy", tmp_path / "a", "rare"), "does not run on rare"),
+        ((work, "analogy", analogy), "not an empty folder"),
+        ((tmp_path, "analogy", tmp_path / "a"), "is not a workspace"),
+    ):
+        with pytest.raises(CaptioningError, match=message):
+            export(*arguments)
+    assert not any(tmp_path.iterdir())
+    with pytest.raises(SystemExit, match=r"takes the name of an \.html file"):
+        main(["caption", "--explain", "a.jpg", "b.jpg", "--model", str(analogy)])
+    with pytest.raises(CaptioningError, match="is not an exported system"):
+        captioning.load(work)
+    settings = read_json(analogy / "system.json")
+    for version, message in ((2, "format version 2"), (1, "copy the export's whole folder")):
+        (tmp_path / "system.json").write_text(json.dumps({**settings, "version": version}))
+        with pytest.raises(CaptioningError, match=message):
+            captioning.load(tmp_path)
+
+
+@pytest.mark.pipeline
+def test_own_captions_reach_a_report_and_an_edit_to_them_is_noticed(tmp_path):
+    captions, work = write_own(tmp_path, 20), tmp_path / "work"
+    call(tmp_path, "captioning", "init", "work", "--profile", "flickr8k", "--data", captions.name)
+    grid = {"backbone": make_backbone(work / "data/vit"), "image_size": 32, "cells": 2}
+    models = {"updown": {"architecture": "updown", "systems": {"updown": {}}}}
+    edit(work, {**SMALL, "regions.grid": grid, "models": models})
+    call(work, "dvc", "repro")
+    assert "CIDEr" in read_json(work / "reports/flickr8k/metrics.json")["standard"]["updown"]
+    captions.write_text(captions.read_text().replace('["', '["One more.", "', 1))
+    assert ran(call(work, "dvc", "repro", "regions")) == ["settings", "prepare"]

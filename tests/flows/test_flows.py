@@ -1,0 +1,302 @@
+"""The flows' scheduling, on made-up pipelines, through `captioning serve`."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from copy import deepcopy
+
+import psutil
+import pytest
+from conftest import ROOT
+from processes import alive, call, environment, serving, started, until
+from ruamel.yaml import YAML
+
+from captioning.base.errors import CaptioningError
+from captioning.base.textfiles import read_yaml
+from captioning.experiment.params import check_params
+from captioning.workspace.creation import init
+from flows import choices
+from flows.slots import Slots, visible_gpus
+
+PARAMS = {
+    "device": "auto",
+    "train": {"epochs": 1, "processes": 2},
+    "splits": {"all": {"kind": "standard"}, "one": {"kind": "common"}, "two": {"kind": "common"}},
+    "models": {
+        "plain": {"systems": {"updown": {"beams": {"one": 1, "standard": 2}}}},
+        "rac": {"systems": {"analogy": {}, "ranked": {"splits": ["standard", "two"]}}},
+        "ablated": {"systems": {"ablated": {"splits": ["common"]}}},
+    },
+}
+
+
+def after(name):
+    return f"until [ -e {name} ]; do sleep 0.1; done"
+
+
+def define(folder, stages):
+    for name in ("dvc.lock", *folder.glob("*.mark")):
+        (folder / name).unlink(missing_ok=True)
+    yaml = YAML()
+    yaml.dump({"stages": stages}, folder / "dvc.yaml")
+    yaml.dump(PARAMS, folder / "params.yaml")
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("flows") / "my work"
+    init(folder, "demo")
+    with serving(folder, CUDA_VISIBLE_DEVICES="4,7") as server:
+        yield server
+
+
+def test_stages_overlap_a_failure_stops_only_its_dependants_and_the_rest_is_then_cached(server):
+    work = server.folder
+    check = "test -e mended.mark || { echo error: no luck; exit 1; }"
+    page = r"printf '# Found\n![a plot](p.png)\n' > page.md"
+    define(
+        work,
+        {
+            # `slow` can end only if `quick` runs beside it, and it ends last.
+            "slow": {
+                "cmd": f"{after('quick.mark')}; {after('broken.mark')}; {page}",
+                "outs": ["page.md"],
+            },
+            "quick": {"cmd": "echo 100%s done; echo q > quick.mark", "outs": ["quick.mark"]},
+            "broken": {
+                "cmd": f"touch broken.mark; {check}; echo b > b",
+                "deps": ["quick.mark"],
+                "outs": ["b"],
+            },
+            "last": {"cmd": "cat b page.md > c", "deps": ["b", "page.md"], "outs": ["c"]},
+        },
+    )
+    run = server.start()
+    state = server.end(run)
+    assert (state["type"], state["message"]) == (
+        "FAILED",
+        "Failed: broken. Not run for that: last. broken: no luck",
+    )
+    assert server.states(run, 4) == {
+        "slow": "Completed",
+        "quick": "Completed",
+        "broken": "Failed",
+        "last": "NotReady",
+    }
+    until(lambda: "100%s done" in server.logs(run))
+
+    (work / "mended.mark").touch()
+    run = server.start()
+    assert server.end(run)["message"] == "Stages run: 2. Cached: 2."
+    tasks = server.tasks(run, 4)
+    assert [tasks[name]["state_name"] for name in ("slow", "quick")] == ["Cached", "Cached"]
+    waited = {edge["id"] for edge in tasks["last"]["task_inputs"]["wait_for"]}
+    assert waited == {tasks["slow"]["id"], tasks["broken"]["id"]}
+    assert server.pages(run) == {"page": "# Found\na plot (`p.png`)\n"}
+
+    by_prefect = (work / "dvc.lock").read_text()
+    (work / "dvc.lock").unlink()
+    call(work, "dvc", "repro", "--force")
+    assert (work / "dvc.lock").read_text() == by_prefect
+
+
+def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
+    def stage(name, gpus, first="true"):
+        note = f"echo $CUDA_VISIBLE_DEVICES ${{train.epochs}} > {name}.mark"
+        return {"cmd": f"{first}; {note}", "outs": [f"{name}.mark"], "meta": {"gpus": gpus}}
+
+    work = server.folder
+    define(
+        work,
+        {
+            "a": stage("a", 1, f"{after('b.mark')}; cp params.yaml seen.yaml"),
+            "b": stage("b", 1),
+            "both": stage("both", "train.processes", "cat a.mark b.mark"),  # fails if it is early
+        },
+    )
+    before = (work / "params.yaml").read_text()
+    run = server.start("train-analogy", splits="one", overrides=["train.epochs=9"], cpu_slots=1)
+    assert server.end(run)["type"] == "COMPLETED"
+    marks = [(work / f"{name}.mark").read_text() for name in ("a", "b", "both")]
+    assert marks == ["4 9\n", "7 9\n", "4,7 9\n"]
+    seen = read_yaml(work / "seen.yaml")
+    assert (list(seen["splits"]), list(seen["models"])) == (["one"], ["plain", "rac"])
+    assert (work / "params.yaml").read_text() == before
+
+
+def start_endless_run(server):
+    # In a session of its own and deaf to SIGTERM, as a rank under torchrun can be.
+    child = "trap '' TERM; setsid sleep 3600 & echo pids $$ $!; wait"
+    define(server.folder, {"endless": {"cmd": child, "outs": ["never"]}})
+    run = server.start(overrides="train.epochs=9")
+    (line,) = until(lambda: [log for log in server.logs(run) if log.startswith("pids ")])
+    pids = list(map(int, line.split()[1:]))
+    assert all(map(alive, pids))
+    return run, pids
+
+
+def test_cancelling_a_run_ends_its_processes_and_logs_come_while_it_runs(server):
+    run, pids = start_endless_run(server)
+    server.ask(f"flow_runs/{run}/set_state", {"state": {"type": "CANCELLING"}})
+    assert server.end(run)["type"] == "CANCELLED"
+    until(lambda: not any(map(alive, pids)))
+    until(lambda: not (server.folder / choices.SAVED).exists())
+    assert read_yaml(server.folder / "params.yaml") == PARAMS
+
+
+def test_ctrl_c_cancels_the_run_and_leaves_nothing_behind(tmp_path):
+    init(tmp_path / "work", "demo")
+    with serving(tmp_path / "work") as server:
+        _, pids = start_endless_run(server)
+        family = [server.process, *server.process.children(recursive=True)]
+        for member in family:  # as a terminal does
+            if os.getpgid(member.pid) == os.getpgid(server.process.pid):
+                member.send_signal(signal.SIGINT)
+        assert server.process.wait() == 0
+        until(lambda: not any(map(alive, [*pids, *(member.pid for member in family)])))
+    assert read_yaml(server.folder / "params.yaml") == PARAMS
+
+
+def test_the_server_is_on_loopback_with_analytics_off_and_one_port_serves_one_workspace(server):
+    sockets = []
+    for member in [server.process, *server.process.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):  # an earlier run may be ending
+            sockets += member.net_connections()
+    assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+    settings = server.ask("admin/settings")["server"]
+    assert settings["analytics_enabled"] is False
+    assert "*" not in settings["api"]["cors_allowed_origins"]
+    output = call(server.folder, sys.executable, "-m", "captioning", "serve", fails=True)
+    assert output == f"error: port {server.port} is in use: choose another in prefect.toml\n"
+    served = {flow["name"].replace("-", "_") for flow in server.ask("flows/filter", {})}
+    pooled = read_yaml(ROOT / "prefect.yaml")["deployments"]
+    assert {each["entrypoint"].partition(":")[2] for each in pooled} == served
+
+
+def test_a_stage_waits_for_another_dvc_and_ends_when_its_flow_is_killed(tmp_path):
+    work = tmp_path / "work"
+    init(work, "demo")
+    define(
+        work,
+        {
+            "a": {"cmd": f"touch a.mark; {after('go.mark')}; echo a > a", "outs": ["a"]},
+            "b": {"cmd": "echo pid $$; sleep 3600", "deps": ["a"], "outs": ["b"]},
+        },
+    )
+    with started(work, tmp_path / "log", "dvc", "--wait-for-lock", "repro", "a") as other:
+        until((work / "a.mark").exists)
+        with subprocess.Popen(
+            [sys.executable, "-um", "flows.stage", "b"],
+            cwd=work,
+            env=environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as stage:
+            try:
+                assert "Waiting for another DVC process" in stage.stdout.readline()
+                (work / "go.mark").touch()
+                pid = next(int(line[4:]) for line in stage.stdout if re.match(r"pid \d", line))
+            finally:
+                stage.stdin.close()  # as the kernel does when a flow dies
+            assert stage.wait() == 1
+        assert not alive(pid)
+        assert other.wait() == 0
+    assert list(read_yaml(work / "dvc.lock")["stages"]) == ["a"]
+
+
+def test_slots_bound_the_cpus_and_each_gpu():
+    slots = Slots(2, ["0", "1"], 2)
+    assert [slots.take(0) for _ in range(3)] == [(), (), None]
+    assert [slots.take(n) for n in (1, 1, 2, 1)] == [("0",), ("1",), ("0", "1"), None]
+    slots.give_back(("1",))
+    assert [slots.take(n) for n in (0, 2, 1)] == [None, None, ("1",)]
+    slots.give_back(())
+    assert slots.take(0) == ()
+    without = Slots(1, [], 1)
+    assert [without.take(1), without.take(0)] == [(), None]
+    with pytest.raises(CaptioningError, match="at least 1"):
+        Slots(1, [], 0)
+
+
+@pytest.mark.parametrize(("value", "gpus"), [("", []), ("-1", []), ("2, GPU-ab", ["2", "GPU-ab"])])
+def test_only_the_gpus_that_the_user_shows_are_used(monkeypatch, value, gpus):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", value)
+    assert visible_gpus() == gpus
+
+
+@pytest.mark.parametrize(
+    ("splits", "systems", "left", "limits"),
+    [
+        (
+            ["all"],
+            [],
+            ["all"],
+            {
+                "updown": {"beams": {"standard": 2}},
+                "analogy": {},
+                "ranked": {"splits": ["standard"]},
+            },
+        ),
+        (["one"], ["ranked", "ablated"], ["one"], {"ablated": {"splits": ["common"]}}),
+        ([], ["ranked"], ["all", "two"], {"ranked": {"splits": ["standard", "two"]}}),
+    ],
+)
+def test_a_choice_leaves_no_empty_split_or_model(splits, systems, left, limits):
+    params = deepcopy(PARAMS)
+    choices.narrow(params, splits, systems)
+    models = params["models"].values()
+    assert list(params["splits"]) == left
+    assert {n: s for model in models for n, s in model["systems"].items()} == limits
+    assert all(model["systems"] for model in models)
+
+
+@pytest.mark.parametrize(
+    ("choice", "message"),
+    [
+        ((["onne"], [], []), "no split 'onne'; did you mean one?"),
+        (([], ["$(id)"], []), "no system '$(id)'; the choices are"),
+        ((["all"], ["ablated"], []), "none of these systems runs on these splits"),
+        (([], [], [], ["modules", "updown"]), "no system 'modules'"),
+        (([], [], ["train.epohcs=2"]), "train.epohcs"),
+        ((["all"], [], ["models=3"]), "malformed"),
+    ],
+)
+def test_a_wrong_choice_is_named_and_changes_nothing(tmp_path, monkeypatch, choice, message):
+    monkeypatch.chdir(tmp_path)
+    define(tmp_path, {})
+    with pytest.raises(CaptioningError, match=re.escape(message)), choices.chosen(*choice):
+        pass
+    assert read_yaml(tmp_path / "params.yaml") == PARAMS
+
+
+@pytest.mark.parametrize("profile", ["demo", "flickr8k", "coco"])
+def test_each_flow_leaves_each_profile_valid_on_any_one_split(profile):
+    whole = read_yaml(ROOT / f"captioning/profiles/{profile}.yaml")
+    for usual in (choices.RAC, choices.CNM):
+        for split in whole["splits"]:
+            params = deepcopy(whole)
+            choices.narrow(params, [split], [], usual)
+            checked = check_params(params)
+            assert list(checked.splits) == [split]
+            assert {name for model in checked.models.values() for name in model.systems} <= {*usual}
+
+
+def test_params_come_back_after_a_killed_run_and_an_edit_is_not_lost(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    define(tmp_path, {})
+    path = tmp_path / "params.yaml"
+    mine = f"# my comment\n{path.read_text()}"
+    path.write_text(mine)
+    killed = choices.chosen(["all"], [], [])
+    killed.__enter__()
+    assert path.read_text() != mine
+    with choices.chosen([], [], []) as params:
+        assert (params, path.read_text()) == (PARAMS, mine)
+    with choices.chosen(["all"], [], []):
+        path.write_text("edited: true\n")
+    assert path.read_text() == "edited: true\n"
+    assert (tmp_path / "params.before-flow.yaml").read_text() == mine

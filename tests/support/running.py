@@ -1,0 +1,34 @@
+"""A workspace's stages in this process, which is many times quicker than through DVC."""
+
+from contextlib import chdir
+from importlib import import_module
+from itertools import product
+
+import pytest
+
+from captioning.base import devices
+from captioning.base.outside import importing_from
+from captioning.base.textfiles import read_yaml
+from captioning.experiment.idle import is_idle, leave_empty
+from captioning.store.layout import PARAMS
+from stages import common
+
+
+def run_stages(folder, last="report", first="settings"):
+    """With the checkout's code, not the workspace's copy."""
+    stages = read_yaml(folder / "dvc.yaml")["stages"]
+    names = list(stages)[list(stages).index(first) : list(stages).index(last) + 1]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(devices, "keep_freed_memory", lambda: None)
+        mains = {name: import_module(f"stages.{name}").main for name in names}
+        with chdir(folder), importing_from(folder):
+            common.params.cache_clear()
+            params = read_yaml(PARAMS)
+            for name, main in mains.items():
+                axes = stages[name].get("matrix", ())
+                for cell in product(*(params[f"{axis}s"] for axis in axes)):
+                    if "unless_idle" in stages[name]["cmd"] and is_idle(name, *cell):
+                        leave_empty(name, *cell)
+                    else:
+                        main(*cell)
+            common.params.cache_clear()

@@ -1,0 +1,223 @@
+"""Workspaces, used as a user would: through `captioning` and `dvc`."""
+
+import json
+import re
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from conftest import ROOT
+from processes import call
+from running import run_stages
+from small_weights import make_clip, make_detector, make_stanza
+from workspaces import edit, ran
+
+import captioning
+from captioning.base.errors import CaptioningError
+from captioning.base.textfiles import read_json, read_yaml
+from captioning.datasets.location import ScenesConfig
+from captioning.datasets.scenes import generate
+from captioning.language.parsers import ParseConfig, Parser
+from captioning.workspace.creation import init
+
+SMALL = {
+    "vse": {"size": 16, "embedding": 8, "epochs": 2},
+    "entities": {"min_images": 2, "epochs": 1},
+    "network": {"embedding": 16, "hidden": 16, "attention": 8},
+    "train": {"epochs": 2, "learning_rate": 0.02},
+    "decode.max_words": 8,
+}
+
+
+def test_init_points_at_the_data_and_overwrites_nothing(tmp_path):
+    (tmp_path / "my data").mkdir()
+    init(tmp_path / "work", "flickr8k", tmp_path / "my data")
+    prepare = read_yaml(tmp_path / "work/params.yaml")["prepare"]
+    assert prepare == {"dataset": "flickr8k", "path": str(tmp_path / "my data"), "download": False}
+    assert "analytics = false" in (tmp_path / "work/.dvc/config").read_text()
+    assert call(tmp_path / "work", "git", "status", "--porcelain") == ""
+    with pytest.raises(CaptioningError, match="not an empty folder"):
+        init(tmp_path / "work", "demo")
+    with pytest.raises(CaptioningError, match="does not exist"):
+        init(tmp_path / "other", "coco", tmp_path / "missing")
+    assert not (tmp_path / "other").exists()
+
+
+def test_the_wheel_is_one_package_that_makes_the_same_workspace(tmp_path):
+    call(
+        ROOT,
+        sys.executable,
+        "-m",
+        "hatchling",
+        "build",
+        "--target",
+        "wheel",
+        "--directory",
+        tmp_path,
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {name.split("/")[0] for name in wheel.namelist() if "dist-info" not in name} == {
+            "captioning"
+        }
+        wheel.extractall(tmp_path / "site")
+    call(tmp_path / "site", sys.executable, "-m", "captioning", "init", "../a", "--profile", "coco")
+    init(tmp_path / "b", "coco")
+    assert call(tmp_path / "a", "git", "ls-files", "-s") == call(
+        tmp_path / "b", "git", "ls-files", "-s"
+    )
+
+
+def test_make_says_how_to_get_conda(tmp_path):
+    for name in ("Makefile", "conda.txt", "pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    output = call(
+        tmp_path,
+        shutil.which("make"),
+        "demo",
+        fails=True,
+        PATH="",
+        MAMBA_EXE="",
+        CONDA_EXE="",
+        MAKEFLAGS="",
+    )
+    assert "needs micromamba, mamba or conda" in output
+
+
+@pytest.mark.pipeline
+def test_the_demo_runs_caches_and_reruns_only_what_a_change_touches(tmp_path):
+    init(tmp_path, "demo")
+    edit(tmp_path, {"train.epohcs": 1})
+    output = call(tmp_path, "dvc", "repro", fails=True)
+    assert "train.epohcs is not a setting" in output
+    assert (ran(output), "Traceback" in output) == (["settings"], False)
+
+    scenes = {"images": 300, "detector_images": 100}
+    common = read_yaml(tmp_path / "params.yaml")["splits"]["common"]
+    edit(
+        tmp_path,
+        {**SMALL, "prepare.scenes": scenes, "detector.steps": 30, "splits": {"common": common}},
+    )
+    models = read_yaml(tmp_path / "params.yaml")["models"]
+    kept = {
+        name: models[name] for name in ("updown", "analogy", "modules_no_attributes")
+    }  # the last is idle
+    del kept["analogy"]["systems"]["analogy_debiased"]
+    edit(tmp_path, {"evaluate.metrics": ["bleu", "cider", "recall"], "models": kept})
+    call(tmp_path, "dvc", "repro")
+    assert "smoke test" in (tmp_path / "reports/demo/README.md").read_text()
+    assert ran(call(tmp_path, "dvc", "repro")) == []
+    assert "common.analogy_rank.R@5" in call(tmp_path, "dvc", "metrics", "show")
+    assert "WARNING" not in call(tmp_path, "dvc", "plots", "show")
+    assert "validation_CIDEr" in (tmp_path / "dvc_plots/index.html").read_text()
+    assert "gallery" not in call(tmp_path, "git", "status", "--porcelain", "--untracked-files=all")
+
+    with (tmp_path / "captioning/models/analogy.py").open("a") as file:
+        file.write("# edited\n")
+    identity = {
+        f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+    }
+    stages = ran(call(tmp_path, "dvc", "exp", "run", "-S", "prototypes.count=2", **identity))
+    assert {"train@common-analogy", "report"} <= set(stages)
+    assert not {
+        "regions",
+        "parse",
+        "vse@common",
+        "train@common-updown",
+        "decode@common-updown",
+    } & set(stages)
+
+
+def write_coco(folder):
+    examples = generate(ScenesConfig(300, 1), folder).examples
+    shutil.rmtree(folder / "boxes")
+    images = [
+        {
+            "cocoid": 1000 + int(example.id),
+            "filename": Path(example.file).name,
+            "filepath": {"train": "train2014", "test": "val2014"}[example.source],
+            "split": example.part,
+            "sentences": [{"raw": text} for text in example.captions],
+        }
+        for example in examples
+    ]
+    (folder / "dataset_coco.json").write_text(json.dumps({"images": images}))
+    return [text for example in examples for text in example.captions]
+
+
+@pytest.mark.pipeline
+def test_every_system_of_the_coco_profile_through_detectron2_stanza_and_open_clip(tmp_path, parser):
+    work, data = tmp_path / "work", tmp_path / "coco"
+    texts = write_coco(data)
+    call(tmp_path, "captioning", "init", "work", "--profile", "coco", "--data", "coco")
+    config, weights = make_detector(work / "data/detector", "C4")
+    stanza = make_stanza(work / "data/stanza", texts[:400], parser)
+    parses = list(Parser(ParseConfig("stanza", stanza))(["a dog. a cat", "", "a red bus"]))
+    assert [len(parse) for parse in parses] == [5, 0, 3]
+    assert (parses[2][1].dep, parses[2][1].head) == ("amod", 2)
+
+    splits = read_yaml(work / "params.yaml")[
+        "splits"
+    ]  # of the four groups, two; scenes lack the others' nouns
+    edit(
+        work,
+        {
+            **SMALL,
+            "regions.detectron2": {
+                "config": config,
+                "weights": weights,
+                "boxes": 4,
+                "proposals": 8,
+            },
+            "embed.open_clip.model": make_clip(work / "data/clip"),
+            "parse.model": stanza,
+            "splits": {name: splits[name] for name in ("standard", "common_1", "common_3", "rare")},
+            "evaluate.metrics": ["bleu", "rouge", "cider", "recall"],
+        },
+    )
+    models = read_yaml(work / "params.yaml")["models"]
+    (work / "data/glove.txt").write_text(
+        "".join(f"{word} {' 0.5' * 16}\n" for word in ("cat", "red"))
+    )
+    for model in models.values():
+        model |= {"network": {}, "train": {}}
+        if model["architecture"] == "modules":
+            model["options"]["vectors_from"] = "data/glove.txt"
+        if "transformer" in model["architecture"]:
+            model["options"]["layers"] = 1
+    quick = {"epochs": 1, "learning_rate": 0.02, "images_per_batch": 50, "validation_images": 4}
+    edit(
+        work, {"models": models, "train": quick, "self_critical.epochs": 1, "planner.min_count": 5}
+    )
+    edit(work, {"report.gallery": 1})
+    run_stages(work)
+    metrics = read_json(work / "reports/coco/metrics.json")
+    assert list(metrics) == ["standard", "common", "rare"]
+    ran_somewhere = {name for systems in metrics.values() for name in systems}
+    assert ran_somewhere == {name for model in models.values() for name in model["systems"]}
+    for kind, systems in metrics.items():
+        assert all(("R@5" in scores) == (kind != "standard") for scores in systems.values())
+    pages = {
+        name: (work / f"reports/coco/{name}.md").read_text() for name in ("rac", "cnm", "claims")
+    }
+    assert re.search(r"RAC\+Rank +\| paper +\| +18\.8", pages["rac"])
+    assert re.search(r"trained with 5 +(\| +[\d.]+ \([^|]+){4}\|", pages["rac"])
+    assert re.search(r"w/o \(Mod\+AMIL\) +\| modules_noisy_or", pages["cnm"])
+    assert "none of its systems" not in pages["rac"] + pages["cnm"].partition("## Figures 1")[0]
+    assert re.search(r"CLIP's prototypes[^|]+\| (held|failed|could not tell)", pages["claims"])
+    report = (work / "reports/coco/README.md").read_text()
+    assert all(
+        words in report for words in ("detectron2", "stanza", "open_clip", "the mean of 2 groups")
+    )
+
+    results = work / "artifacts/splits/standard/captions/analogy/analogy_rank.json"
+    scores = captioning.score(results, data / "dataset_coco.json", metrics="cider")
+    assert metrics["standard"]["analogy_rank"]["CIDEr"] == scores["CIDEr"] > 0
+
+    Path(config).write_text(
+        Path(config).read_text().replace("MIN_SIZE_TEST: 64", "MIN_SIZE_TEST: 48")
+    )
+    before = (work / "artifacts/settings/regions.json").read_text()
+    run_stages(work, last="settings")
+    assert (work / "artifacts/settings/regions.json").read_text() != before
