@@ -55,7 +55,7 @@ def init(
     for name, source in ({n: TEMPLATE / n for n in (*SCAFFOLD, *SETTINGS)} | code_files()).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / name)
-    write_record(folder)
+    write_record(folder, {})
     for link, target in fitted.links.items():
         (folder / link).symlink_to(target)
     yaml.dump(params, folder / "params.yaml")

@@ -41,10 +41,13 @@ def install(source: Path, target: Path) -> None:
         shutil.copyfile(source, scratch)
 
 
-def write_record(folder: Path) -> None:
+def write_record(folder: Path, earlier: Digests) -> None:
+    """A file that only an `earlier` release had stays on record for as long as it is there."""
     if not (folder / WATCHED).exists():
         watch([], folder / WATCHED)
-    write_json(folder / RELEASE, {name: short_digest(path) for name, path in code_files().items()})
+    left = {name: digest for name, digest in earlier.items() if (folder / name).exists()}
+    now = {name: short_digest(path) for name, path in code_files().items()}
+    write_json(folder / RELEASE, dict(sorted((left | now).items())))
 
 
 def first_release() -> Digests:

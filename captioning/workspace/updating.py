@@ -121,7 +121,7 @@ def update(folder: Path) -> list[str]:
         if not _is_there(folder / name):
             install(TEMPLATE / name, folder / name)
     said = migrate_lock(folder)
-    write_record(folder)
+    write_record(folder, given)
     every = code | {name: TEMPLATE / name for name in SETTINGS}
     ours = {name for name, path in every.items() if _digest(folder / name) == short_digest(path)}
     gone = git(folder, "ls-files", "--deleted", "-z", "--", *FOLDERS).split("\0")

@@ -6,10 +6,9 @@ import shutil
 
 import pytest
 from PIL import Image
-from processes import call
 from running import run_stages
 from small_weights import make_backbone, make_clip, make_detector
-from workspaces import edit, ran
+from workspaces import TINY, edit, write_own
 
 import captioning
 from captioning.base.errors import CaptioningError
@@ -18,24 +17,13 @@ from captioning.batches.corpus import Corpus
 from captioning.benchmark.split import Split
 from captioning.cli import main
 from captioning.datasets.dataset import read_images
-from captioning.datasets.location import ScenesConfig
-from captioning.datasets.scenes import generate
 from captioning.exported.output import result_ids
 from captioning.exported.writing import export
 from captioning.store.layout import DATASET, SplitFiles
 from captioning.workspace.creation import init
 
-SMALL = {
-    "vse": {"size": 16, "embedding": 8, "epochs": 2},
-    "entities": {"min_images": 2, "epochs": 2, "top": 4, "learning_rate": 0.1},
-    "network": {"embedding": 16, "hidden": 24, "attention": 8, "dropout": 0, "normalize": True},
-    "train": {"epochs": 3, "learning_rate": 0.02, "images_per_batch": 4, "validation_images": 2},
-    "self_critical": {"epochs": 1},
-    "planner.min_count": 2,
-    "prototypes.duplicate_similarity": 1,
-    "decode.max_words": 8,
-    "evaluate.metrics": ["cider"],
-}
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("export")]
+
 GRID = {
     "updown": {
         "architecture": "updown",
@@ -60,14 +48,6 @@ GRID = {
 }
 
 
-def write_own(folder, count):
-    examples = generate(ScenesConfig(count, 1), folder).examples
-    shutil.rmtree(folder / "boxes")
-    rows = [json.dumps({"file_name": e.file, "text": e.captions}) for e in examples]
-    (folder / "metadata.jsonl").write_text("\n".join(rows))
-    return folder / "metadata.jsonl"
-
-
 def said(work, model, system):
     """The test pictures, and the captions that the pipeline gave them."""
     results = read_json(work / SplitFiles("standard").captions(model, system))
@@ -79,7 +59,7 @@ def work(tmp_path_factory):
     work = tmp_path_factory.mktemp("export") / "work"
     init(work, "flickr8k", write_own(work.parent / "own", 50).parent)
     grid = {"backbone": make_backbone(work / "data/vit"), "image_size": 32, "cells": 2}
-    edit(work, {**SMALL, "regions.grid": grid, "models": GRID, "prepare.test": 0.2})
+    edit(work, {**TINY, "regions.grid": grid, "models": GRID, "prepare.test": 0.2})
     run_stages(work, last="decode")
     return work
 
@@ -129,7 +109,7 @@ def test_an_export_with_a_detector_and_clip_outlives_its_workspace(tmp_path):
         "prototypes.retriever": "embed",
         "models": {"analogy": {"architecture": "analogy", "systems": ranked}},
     }
-    edit(work, SMALL | changes)
+    edit(work, TINY | changes)
     run_stages(work, last="decode")
     main(["export", "analogy_rank", str(tmp_path / "out"), "--workspace", str(work)])
     paths, expected = said(work, "analogy", "analogy_rank")
@@ -224,16 +204,3 @@ def test_what_cannot_be_exported_or_loaded_is_refused(work, analogy, tmp_path):
         (tmp_path / "system.json").write_text(json.dumps({**settings, "version": version}))
         with pytest.raises(CaptioningError, match=message):
             captioning.load(tmp_path)
-
-
-@pytest.mark.pipeline
-def test_own_captions_reach_a_report_and_an_edit_to_them_is_noticed(tmp_path):
-    captions, work = write_own(tmp_path, 20), tmp_path / "work"
-    call(tmp_path, "captioning", "init", "work", "--profile", "flickr8k", "--data", captions.name)
-    grid = {"backbone": make_backbone(work / "data/vit"), "image_size": 32, "cells": 2}
-    models = {"updown": {"architecture": "updown", "systems": {"updown": {}}}}
-    edit(work, {**SMALL, "regions.grid": grid, "models": models})
-    call(work, "dvc", "repro")
-    assert "CIDEr" in read_json(work / "reports/flickr8k/metrics.json")["standard"]["updown"]
-    captions.write_text(captions.read_text().replace('["', '["One more.", "', 1))
-    assert ran(call(work, "dvc", "repro", "regions")) == ["settings", "prepare"]

@@ -1,11 +1,35 @@
-"""Editing a workspace, and reading what DVC did in it."""
+"""Tiny workspaces: their data and settings, and what DVC did in them."""
 
+import json
 import re
+import shutil
 from functools import reduce
 
 from ruamel.yaml import YAML
 
 from captioning.base.textfiles import read_yaml
+from captioning.datasets.location import ScenesConfig
+from captioning.datasets.scenes import generate
+
+TINY = {
+    "vse": {"size": 16, "embedding": 8, "epochs": 2},
+    "entities": {"min_images": 2, "epochs": 2, "top": 4, "learning_rate": 0.1},
+    "network": {"embedding": 16, "hidden": 24, "attention": 8, "dropout": 0, "normalize": True},
+    "train": {"epochs": 3, "learning_rate": 0.02, "images_per_batch": 4, "validation_images": 2},
+    "self_critical": {"epochs": 1},
+    "planner.min_count": 2,
+    "prototypes.duplicate_similarity": 1,
+    "decode.max_words": 8,
+    "evaluate.metrics": ["cider"],
+}
+
+
+def write_own(folder, count):
+    examples = generate(ScenesConfig(count, 1), folder).examples
+    shutil.rmtree(folder / "boxes")
+    rows = [json.dumps({"file_name": e.file, "text": e.captions}) for e in examples]
+    (folder / "metadata.jsonl").write_text("\n".join(rows))
+    return folder / "metadata.jsonl"
 
 
 def ran(output):

@@ -113,8 +113,8 @@ def test_the_demo_runs_caches_and_reruns_only_what_a_change_touches(tmp_path):
     assert "validation_CIDEr" in (tmp_path / "dvc_plots/index.html").read_text()
     assert "gallery" not in call(tmp_path, "git", "status", "--porcelain", "--untracked-files=all")
 
-    with (tmp_path / "captioning/models/analogy.py").open("a") as file:
-        file.write("# edited\n")
+    analogy = tmp_path / "captioning/models/analogy.py"
+    analogy.write_text(analogy.read_text().replace(".add_(logits)", ".mul(2).add_(logits)"))
     identity = {
         f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
     }
