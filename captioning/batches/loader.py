@@ -68,7 +68,7 @@ class Loader:
             for row in rng.choice(rows, each, replace=False) if len(rows) > each else rows:
                 targets.append(as_target(self.ids[row].tolist(), max_words))
                 owners.append(owner)
-        return pack(targets, owners, len(images))[0]
+        return pack(targets, owners, len(images)).captions
 
     def _prototypes(self, chosen: NDArray[np.int64]) -> Prototypes:
         query = np.nonzero(chosen >= 0)[0]

@@ -6,7 +6,7 @@ All index arithmetic is done here on the host, so that no time loop has to ask t
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -72,10 +72,13 @@ class Packed:
     last: Tensor  # [R]: each caption's last token
 
 
-def pack(
-    targets: Sequence[Sequence[int]], owners: ArrayLike, images: int
-) -> tuple[Packed, NDArray[np.int64]]:
-    """Pack the words to predict. Also gives each token's place in the concatenated `targets`."""
+class Packing(NamedTuple):
+    captions: Packed
+    source: NDArray[np.int64]  # [N]: each token's place in the targets, laid end to end
+
+
+def pack(targets: Sequence[Sequence[int]], owners: ArrayLike, images: int) -> Packing:
+    """Pack the words to predict. `owners` has each caption's image."""
     lengths = np.array([len(target) for target in targets], np.int64)
     order = np.argsort(-lengths, kind="stable")
     running = np.arange(lengths.max())[:, None] < lengths[order]
@@ -91,7 +94,7 @@ def pack(
         tokens=Layout.of(image[row], images),
         last=torch.from_numpy((sizes.cumsum() - sizes)[lengths[order] - 1] + np.arange(len(order))),
     )
-    return packed, source
+    return Packing(packed, source)
 
 
 def as_target(words: Sequence[int], max_words: int) -> list[int]:

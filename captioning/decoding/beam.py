@@ -25,6 +25,26 @@ class Hypothesis(NamedTuple):
     log_probability: float
 
 
+class Beams(NamedTuple):
+    """Each image's kept captions, best first."""
+
+    scores: Tensor  # [B, keep]; NEVER where there are too few
+    words: Tensor  # [B, keep, T], filled up with END
+
+
+class Extensions(NamedTuple):
+    scores: Tensor  # [B, W]
+    rows: Tensor  # [B, W]: the hypothesis that each one extends
+    words: Tensor  # [B, W]
+
+
+class WeightedPrior(NamedTuple):
+    """A caption scores log p(c | x) - λ log p(c): RAC's equation 16."""
+
+    model: Captioner  # p(c)
+    weight: float  # λ
+
+
 def ban(logits: Tensor, first: int) -> Tensor:
     """Rule out, in place, what no caption says. The `first` rows begin one, so they cannot end it."""
     for word in (START, UNKNOWN):
@@ -33,10 +53,8 @@ def ban(logits: Tensor, first: int) -> Tensor:
     return logits
 
 
-def best_extensions(
-    logits: Tensor, scores: Tensor, layout: Layout, width: int
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Each image's best (score, parent row, word), all [B, W], where a word scores logit + `scores`.
+def best_extensions(logits: Tensor, scores: Tensor, layout: Layout, width: int) -> Extensions:
+    """Each image's W best, where a word scores logit + `scores`.
 
     The W best words lie within the W chunks of words whose maxima are best, so only those are
     sorted: a maximum is far cheaper than `topk`.
@@ -53,7 +71,7 @@ def best_extensions(
     found = logits.take(row[..., None] * words + word.clamp(max=words - 1)) + scores[row][..., None]
     found = found.masked_fill_((word >= words) | (peak == NEVER)[..., None], NEVER).flatten(1)
     best, place = found.topk(min(width, found.shape[1]))
-    return (
+    return Extensions(
         best,
         row.gather(1, place // CHUNK),
         word.flatten(1).gather(1, place).clamp(max=words - 1),
@@ -69,18 +87,18 @@ class BeamSearch:
         self,
         model: Captioner,
         prune: bool | None = None,
-        prior: tuple[Captioner, float] | None = None,
+        prior: WeightedPrior | tuple[Captioner, float] | None = None,
     ) -> None:
         """`prune` drops rows that cannot matter and shares work between siblings.
 
         It changes no caption. It needs the scores on the host, so it is off on a GPU.
-        With a `prior` and its λ, a caption scores log p(c | x) - λ log p(c): RAC's equation 16.
         """
         self.model = model.eval()
         self.prune = model.device.type == "cpu" if prune is None else prune
+        self.prior = WeightedPrior(*prior) if prior else None
         with torch.no_grad(), mixed_precision(model.device):
             self.tables = model.tables()
-            self.prior = prior and (prior[0].eval(), prior[0].tables(), prior[1])
+            self.prior_tables = self.prior.model.eval().tables() if self.prior else None
 
     def __call__(
         self,
@@ -113,8 +131,8 @@ class BeamSearch:
         max_words: int,
         keep: int,
         allowed: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor]:
-        """Scores [B, keep], and words [B, keep, T] filled up with END."""
+    ) -> Beams:
+        """As a call, but the result stays on the device."""
         guides = 1 if allowed is None else allowed.shape[1]
         count, device = len(images.regions) * guides, images.regions.device
         with mixed_precision(device):
@@ -136,7 +154,7 @@ class BeamSearch:
                 logits = logits.masked_fill_(~allowed.flatten(0, 1)[layout.image, step], NEVER)
             logits = logits.float().log_softmax(1)
             if self.prior:
-                prior, tables, weight = self.prior
+                (prior, weight), tables = self.prior, self.prior_tables
                 with mixed_precision(device):
                     usual, unseen = prior.step(tables, None, reading, words, unseen, parents)
                 logits.sub_(usual.float().log_softmax(1), alpha=weight)
@@ -167,4 +185,4 @@ class BeamSearch:
                 rows, parents = rows.unique(return_inverse=True)
             state = tuple(part.index_select(0, rows) for part in state)
             unseen = unseen and tuple(part.index_select(0, rows) for part in unseen)
-        return done_scores, done
+        return Beams(done_scores, done)

@@ -1,7 +1,5 @@
 """Captions drawn from a model, for self-critical training."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -13,8 +11,8 @@ from captioning.models.recurrence import draw
 
 
 @torch.no_grad()
-def sample(
-    model: Captioner, memory: Any, layout: Layout, greedy: Tensor, max_words: int
+def sample[Memory, Tables](
+    model: Captioner[Memory, Tables], memory: Memory, layout: Layout, greedy: Tensor, max_words: int
 ) -> list[list[int]]:
     """A caption for each row, with its end token if it reached one. `greedy` rows take the best word."""
     tables, state = model.tables(), None

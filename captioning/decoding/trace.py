@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,14 +14,17 @@ from captioning.models.base import Captioner
 INITIAL = "initial estimate"
 
 
+class EntityPair(NamedTuple):
+    prototype: int  # which of the image's prototypes it is from
+    word: int
+
+
 @dataclass(frozen=True)
 class Trace:
     """T words, M regions, Y entity pairs. Each row of weights sums to one."""
 
     regions: NDArray[np.float32]  # [T, M]
-    pairs: list[
-        tuple[int, int]
-    ]  # for each pair: which of the image's prototypes, and its word's id
+    pairs: list[EntityPair]  # Y
     pair_weights: NDArray[np.float32]  # [T, Y]
     modules: dict[str, NDArray[np.float32]]  # [T] for each module, and for the initial estimate
 
@@ -28,13 +32,13 @@ class Trace:
 @torch.no_grad()
 def trace(model: Captioner, image: ImageBatch, words: Sequence[int]) -> Trace:
     """`image` is a batch of one."""
-    caption = to_device(pack([words], [0], 1)[0], model.device)
+    caption = to_device(pack([words], [0], 1).captions, model.device)
     weights = model.eval().attention(to_device(image, model.device), caption)
     found = {name: each.float().cpu().numpy() for name, each in weights.items()}
-    pairs: list[tuple[int, int]] = []
+    pairs: list[EntityPair] = []
     if "pairs" in found and (theirs := image.prototypes):
         columns = theirs.captions.tokens.image, theirs.captions.targets
-        pairs = list(zip(*(column[theirs.entities].tolist() for column in columns), strict=True))
+        pairs = list(map(EntityPair, *(column[theirs.entities].tolist() for column in columns)))
     names = [*(name for name in model.lists if name != "object"), INITIAL]
     return Trace(
         found["regions"],

@@ -3,10 +3,11 @@
 B images, Y entity pairs of an image, R rows, A attention units, V words.
 
 Nothing here feeds back into the recurrence, so in training it all runs once, after the time loop.
+`plain/analogy.py` has the same equations for one caption, a step at a time.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -25,12 +26,15 @@ class AnalogyOptions:
     pooling: Literal["attention", "mean"] = "attention"  # the mean is the ablation of section 4.4.2
 
 
-class Editor[Memory: Seen](Attentive[Memory]):
+class Editor[Memory: Seen, Tables](Attentive[Memory, Tables]):
     """Comes before a decoder among a model's base classes."""
 
     needs_prototypes = True
+    options: AnalogyOptions
 
-    def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
+    def __init__(
+        self, network: NetworkConfig, words: int, width: int, options: AnalogyOptions
+    ) -> None:
         super().__init__(network, words, width, options)
         if options.pooling == "attention":  # equation 11: W_rb, W_hb, W_b
             self.pair_query = nn.Linear(network.hidden, network.attention, bias=False)
@@ -113,5 +117,5 @@ class Editor[Memory: Seen](Attentive[Memory]):
         }
 
 
-class Analogy(Editor[updown.Memory], updown.UpDown):
+class Analogy(Editor[updown.Memory, updown.Tables], updown.UpDown):
     Options = AnalogyOptions

@@ -1,12 +1,13 @@
 """RAC's editor on a transformer decoder, which the paper leaves for future work.
 
 r̂ is the regions under the last layer's attention, averaged over its heads.
+`plain/analogy.py` has the equations for one caption.
 """
 
 from dataclasses import dataclass
 
 from captioning.models.analogy import AnalogyOptions, Editor
-from captioning.models.transformer import Memory, Transformer, TransformerOptions
+from captioning.models.transformer import Memory, Tables, Transformer, TransformerOptions
 
 
 @dataclass(frozen=True)
@@ -14,5 +15,6 @@ class AnalogyTransformerOptions(TransformerOptions, AnalogyOptions):
     pass
 
 
-class AnalogyTransformer(Editor[Memory], Transformer):
+class AnalogyTransformer(Editor[Memory, Tables], Transformer):
     Options = AnalogyTransformerOptions
+    options: AnalogyTransformerOptions

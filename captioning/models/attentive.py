@@ -26,7 +26,7 @@ class Seen:
     pairs: Pairs | None = field(default=None, kw_only=True)
 
 
-class Attentive[Memory: Seen](Captioner):
+class Attentive[Memory: Seen, Tables](Captioner[Memory, Tables]):
     dropout: nn.Dropout
 
     @abstractmethod

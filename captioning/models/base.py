@@ -1,12 +1,13 @@
 """What the trainer and the beam search ask of every model."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import Field, dataclass
+from typing import Any, ClassVar, Generic, Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from typing_extensions import TypeVar  # with defaults, which Python has from 3.13; torch brings it
 
 from captioning.base.devices import mixed_precision
 from captioning.base.errors import at_least, require
@@ -15,6 +16,10 @@ from captioning.models.recurrence import lstm
 
 type State = tuple[Tensor, ...]  # one row for each hypothesis
 type WordLists = dict[str, list[int]]
+
+# A model's own types. Callers only hand them back, and so can write `Captioner` without them.
+MemoryT = TypeVar("MemoryT", default=Any)  # what `encode` gives
+TablesT = TypeVar("TablesT", default=Any)  # what `tables` gives
 
 
 @dataclass(frozen=True)
@@ -30,18 +35,26 @@ class NetworkConfig:
         require(0 <= self.dropout < 1, f"dropout must be from 0 to below 1, not {self.dropout}")
 
 
+class ModelOptions(Protocol):
+    """`models.<name>.options`, as the dataclass that the model names in `Options`."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+
 @dataclass(frozen=True)
 class NoOptions:
     pass
 
 
-class Captioner(nn.Module, ABC):
+class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
     Options: ClassVar[type] = NoOptions  # the type of `models.<name>.options`
     needs_prototypes: ClassVar[bool] = False
     needs_word_lists: ClassVar[bool] = False  # if so, they are the constructor's last argument
     output: nn.Linear  # to the logits
 
-    def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
+    def __init__(
+        self, network: NetworkConfig, words: int, width: int, options: ModelOptions
+    ) -> None:
         """`words` is the size of the vocabulary, and `width` that of a region's features."""
         super().__init__()
         self.network, self.words, self.width, self.options = network, words, width, options
@@ -69,11 +82,11 @@ class Captioner(nn.Module, ABC):
         self.output.bias.detach().copy_(frequencies.log())
 
     @abstractmethod
-    def encode(self, images: ImageBatch) -> Any:
+    def encode(self, images: ImageBatch) -> MemoryT:
         """The memory: all that is computed once an image, for all its captions and beams."""
 
     @abstractmethod
-    def predict(self, memory: Any, captions: Packed) -> Tensor:
+    def predict(self, memory: MemoryT, captions: Packed) -> Tensor:
         """Teacher forcing: logits [N, words] at every token."""
 
     def loss(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
@@ -95,14 +108,14 @@ class Captioner(nn.Module, ABC):
         """Called with the number of cross-entropy epochs that are done."""
 
     @abstractmethod
-    def tables(self) -> Any:
+    def tables(self) -> TablesT:
         """All that decoding can compute once from the weights alone."""
 
     @abstractmethod
     def step(
         self,
-        tables: Any,
-        memory: Any,
+        tables: TablesT,
+        memory: MemoryT,
         layout: Layout,
         words: Tensor,
         state: State | None,

@@ -5,10 +5,12 @@ B images, M regions, R rows, N tokens, H hidden units, A attention units, V word
 The first LSTM reads the words alone. Its last state embeds the caption, and each of its states
 queries the regions for the second LSTM, which generates. There is no scheduled sampling, since the
 ranking loss needs the true caption.
+`plain/butr.py` has the same model for one caption, a step at a time.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -21,7 +23,7 @@ from captioning.batches.packing import ImageBatch, Layout, Packed, pack, to_devi
 from captioning.batches.vocabulary import END
 from captioning.models.base import Captioner, NetworkConfig, State
 from captioning.models.gradnorm import GradNorm
-from captioning.models.recurrence import Dropout, Shared, attend, gate_map, recur
+from captioning.models.recurrence import Dropout, Shared, advance, attend, carry, gate_map, recur
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,13 @@ class Memory:
     gates: Tensor  # [B, M, 4H]: each region's term in the second LSTM
 
 
+class Tables(NamedTuple):
+    word_gates: Tensor  # [V, 4H]: each word's term in the first LSTM
+    read_state: Shared
+    write_state: Shared
+    output: Shared
+
+
 def ranking_loss(similarity: Tensor, owner: Tensor, margin: float) -> Tensor:
     """From the cosines [R, B]: hinges on the hardest other image, and the hardest other caption.
 
@@ -53,8 +62,9 @@ def ranking_loss(similarity: Tensor, owner: Tensor, margin: float) -> Tensor:
     return (margin + hardest - matched).relu().sum(0).mean()
 
 
-class Butr(Captioner):
+class Butr(Captioner[Memory, Tables]):
     Options = ButrOptions
+    options: ButrOptions
 
     def __init__(
         self, network: NetworkConfig, words: int, width: int, options: ButrOptions
@@ -113,7 +123,8 @@ class Butr(Captioner):
 
     def caption_vectors(self, captions: Sequence[Sequence[int]]) -> Tensor:
         targets = [[*words, END] for words in captions]
-        packed = to_device(pack(targets, np.arange(len(targets)), len(targets))[0], self.device)
+        packed = pack(targets, np.arange(len(targets)), len(targets)).captions
+        packed = to_device(packed, self.device)
         vectors = F.normalize(self.project_caption(self.read(packed)[packed.last]))
         return packed.rows.spread(vectors)[:, 0]
 
@@ -146,27 +157,26 @@ class Butr(Captioner):
             "ranking_weight": self.balance.weights[1:],
         }
 
-    def tables(self) -> tuple[Tensor, Shared, Shared, Shared]:
+    def tables(self) -> Tables:
         layers = (self.read_state, self.write_state, self.output)
         read, write, output = (Shared(layer.weight) for layer in layers)
-        return self.read_word(self.embedding.weight), read, write, output
+        return Tables(self.read_word(self.embedding.weight), read, write, output)
 
     def step(
         self,
-        tables: tuple[Tensor, Shared, Shared, Shared],
+        tables: Tables,
         memory: Memory,
         layout: Layout,
         words: Tensor,
         state: State | None,
         parents: Tensor | None,
     ) -> tuple[Tensor, State]:
-        word_gates, read, write, output = tables
-        gates, c1, past, c2 = word_gates.index_select(0, words), None, None, None
+        reading = writing = None
         if state is not None:
-            parts = read(state[0]), state[1], write(state[2]), state[3]
-            before, c1, past, c2 = (x if parents is None else x[parents] for x in parts)
-            gates += before
-        h1, c1 = self.lstm(gates, c1)
+            h1, c1, h2, c2 = state
+            reading = carry(tables.read_state, h1, c1, parents)
+            writing = carry(tables.write_state, h2, c2, parents)
+        h1, c1 = advance(self.lstm, reading, tables.word_gates.index_select(0, words))
         gates, _ = self.look(memory, layout, h1)
-        h2, c2 = self.lstm(gates if past is None else gates.add_(past), c2)
-        return output(h2).add_(self.output.bias), (h1, c1, h2, c2)
+        h2, c2 = advance(self.lstm, writing, gates)
+        return tables.output(h2).add_(self.output.bias), (h1, c1, h2, c2)

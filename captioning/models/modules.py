@@ -2,10 +2,11 @@
 
 The paper does not number its equations. Here (3.1a) is the first one displayed in section 3.1.
 B images, M regions, R rows, N tokens, H hidden units, A attention units, O objects, V words.
+`plain/modules.py` has the equations as printed, for one caption, a step at a time.
 """
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +16,7 @@ from captioning.base.errors import at_least, require
 from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models.base import Captioner, NetworkConfig, State, WordLists
 from captioning.models.module_parts import AttributeModules, ModuleWeights, ObjectDetector
-from captioning.models.recurrence import Dropout, Shared, attend, gate_map
+from captioning.models.recurrence import Dropout, Shared, attend, follow, gate_map
 
 OBJECTS = "object"  # the word list that is no module's
 
@@ -50,6 +51,17 @@ class Memory:
     objects: Tensor | None  # [B, O]: P_I
 
 
+class ObjectWeights(NamedTuple):
+    gate: Shared
+    vectors: Shared  # E_obj
+
+
+class AttributeWeights(NamedTuple):
+    initial: Shared  # the V-LSTM's output
+    vectors: Shared  # E
+    own: ModuleWeights
+
+
 @dataclass(frozen=True)
 class Weights:
     """The matrices that every step uses."""
@@ -58,12 +70,19 @@ class Weights:
     query: Shared
     visual: Shared
     semantic: Shared
-    objects: tuple[Shared, Shared] | None  # the gate, and E_obj
-    modules: tuple[Shared, Shared, ModuleWeights] | None  # the V-LSTM's output, E, and their own
+    objects: ObjectWeights | None
+    modules: AttributeWeights | None
 
 
-class Modules(Captioner):
+class Tables(NamedTuple):
+    weights: Weights
+    word_gates: Tensor  # [V, 4H]: each word's term in the A-LSTM
+    output: Shared
+
+
+class Modules(Captioner[Memory, Tables]):
     Options = ModulesOptions
+    options: ModulesOptions
     needs_word_lists = True
 
     def __init__(
@@ -128,10 +147,11 @@ class Modules(Captioner):
     def weights(self) -> Weights:
         embedding, objects, modules = self.embedding.weight, None, None
         if self.detector:
-            objects = Shared(self.object_gate.weight), Shared(embedding[self.detector.words].T)
+            gate = Shared(self.object_gate.weight)
+            objects = ObjectWeights(gate, Shared(embedding[self.detector.words].T))
         if self.attributes:
             own = self.attributes.shared(embedding)
-            modules = Shared(self.initial.weight), Shared(embedding.T), own
+            modules = AttributeWeights(Shared(self.initial.weight), Shared(embedding.T), own)
         layers = (self.attention_state, self.query, self.visual, self.semantic)
         attention, query, visual, semantic = (Shared(layer.weight) for layer in layers)
         return Weights(attention, query, visual, semantic, objects, modules)
@@ -218,13 +238,13 @@ class Modules(Captioner):
             "attribute_right": found["log_p"][token, module].argmax(1) == word,
         }
 
-    def tables(self) -> tuple[Weights, Tensor, Shared]:
+    def tables(self) -> Tables:
         word_gates = self.attention_word(self.embedding.weight)
-        return self.weights(), word_gates, Shared(self.output.weight)
+        return Tables(self.weights(), word_gates, Shared(self.output.weight))
 
     def step(
         self,
-        tables: tuple[Weights, Tensor, Shared],
+        tables: Tables,
         memory: Memory,
         layout: Layout,
         words: Tensor,
@@ -232,8 +252,7 @@ class Modules(Captioner):
         parents: Tensor | None,
     ) -> tuple[Tensor, State]:
         weights, word_gates, output = tables
-        if state is not None and parents is not None:
-            state = tuple(part.index_select(0, parents) for part in state)
+        state = state and tuple(follow(part, parents) for part in state)
         gates = word_gates.index_select(0, words) + memory.mean_gates.index_select(0, layout.image)
         state, found = self.cell(weights, memory, layout, gates, state)
         return output(found["semantic"]).add_(self.output.bias), state

@@ -1,17 +1,28 @@
-"""The caption prior p(c) of RAC's equation 16: one LSTM that never sees the image."""
+"""The caption prior p(c) of RAC's equation 16: one LSTM that never sees the image.
 
-from typing import Any
+`plain/prior.py` has the same model for one caption, a step at a time.
+"""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from captioning.batches.packing import ImageBatch, Layout, Packed
-from captioning.models.base import Captioner, NetworkConfig, State
-from captioning.models.recurrence import Dropout, Shared, gate_map, recur
+from captioning.models.base import Captioner, ModelOptions, NetworkConfig, State
+from captioning.models.recurrence import Dropout, Shared, advance, carry, gate_map, recur
 
 
-class Prior(Captioner):
-    def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
+class Tables(NamedTuple):
+    word_gates: Tensor  # [words, 4 × hidden]
+    state: Shared
+    output: Shared
+
+
+class Prior(Captioner[None, Tables]):
+    def __init__(
+        self, network: NetworkConfig, words: int, width: int, options: ModelOptions
+    ) -> None:
         super().__init__(network, words, width, options)
         self.dropout = Dropout(network.dropout)
         self.embedding = nn.Embedding(words, network.embedding)
@@ -32,8 +43,8 @@ class Prior(Captioner):
         count = images.regions.shape[1]
         return {"regions": torch.full((len(captions.targets), count), 1 / count)}
 
-    def tables(self) -> tuple[Tensor, Shared, Shared]:
-        return (
+    def tables(self) -> Tables:
+        return Tables(
             self.word(self.embedding.weight),
             Shared(self.state.weight),
             Shared(self.output.weight),
@@ -41,19 +52,13 @@ class Prior(Captioner):
 
     def step(
         self,
-        tables: tuple[Tensor, Shared, Shared],
+        tables: Tables,
         memory: None,
         layout: Layout,
         words: Tensor,
         state: State | None,
         parents: Tensor | None,
     ) -> tuple[Tensor, State]:
-        word_gates, recurrent, output = tables
-        gates, cell = word_gates.index_select(0, words), None
-        if state is not None:
-            past, cell = (
-                x if parents is None else x[parents] for x in (recurrent(state[0]), state[1])
-            )
-            gates += past
-        h, cell = self.lstm(gates, cell)
-        return output(h).add_(self.output.bias), (h, cell)
+        past = None if state is None else carry(tables.state, state[0], state[1], parents)
+        h, c = advance(self.lstm, past, tables.word_gates.index_select(0, words))
+        return tables.output(h).add_(self.output.bias), (h, c)

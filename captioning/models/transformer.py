@@ -4,6 +4,7 @@ B images, M regions, R rows, N tokens, T steps, H hidden units, K heads of D uni
 
 Only self-attention works on padded captions. The regions' keys and values are made once an image,
 and a row's state in decoding is the cache of its own keys and values in each layer.
+`plain/transformer.py` has the same model for one caption, with no cache.
 """
 
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from captioning.base.errors import at_least, require
 from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models.attentive import Attentive, Seen
 from captioning.models.base import NetworkConfig, State
-from captioning.models.recurrence import Dropout
+from captioning.models.recurrence import Dropout, follow
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,12 @@ class Layer(nn.Module):
         return x + self.dropout(self.feed(self.norms[2](x))), layout.collect(weights.mean(1))
 
 
-class Transformer(Attentive[Memory]):
+type Tables = list[Layer]  # nothing is worth computing beforehand
+
+
+class Transformer(Attentive[Memory, Tables]):
     Options: ClassVar[type] = TransformerOptions
+    options: TransformerOptions
 
     def __init__(
         self, network: NetworkConfig, words: int, width: int, options: TransformerOptions
@@ -133,12 +138,12 @@ class Transformer(Attentive[Memory]):
 
         return self.run(memory, captions.tokens, captions.inputs, steps, look_back)
 
-    def tables(self) -> list[Layer]:
+    def tables(self) -> Tables:
         return self.each_layer()
 
     def step(
         self,
-        tables: list[Layer],
+        tables: Tables,
         memory: Memory,
         layout: Layout,
         words: Tensor,
@@ -151,9 +156,7 @@ class Transformer(Attentive[Memory]):
             parts = tables[index].split(own[:, None], 3)
             cache = parts[1:].transpose(0, 1)
             if state is not None:
-                cache = torch.cat(
-                    [state[index] if parents is None else state[index][parents], cache], 3
-                )
+                cache = torch.cat([follow(state[index], parents), cache], 3)
             caches.append(cache)
             return F.scaled_dot_product_attention(parts[0], cache[:, 0], cache[:, 1]).flatten(1)
 

@@ -4,11 +4,12 @@ B images, M regions, R rows, N tokens, H hidden units, A attention units, V word
 
 An LSTM's gates are a sum with one term for each input, so each input has its own matrix here, and
 the terms that do not depend on the recurrence are computed outside the time loop.
+`plain/updown.py` has the same equations for one caption, a step at a time.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -17,8 +18,8 @@ from torch.nn import functional as F
 from captioning.base.devices import send
 from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models.attentive import Attentive, Seen
-from captioning.models.base import NetworkConfig, State
-from captioning.models.recurrence import Dropout, Shared, attend, draw, gate_map
+from captioning.models.base import ModelOptions, NetworkConfig, State
+from captioning.models.recurrence import Dropout, Shared, advance, attend, carry, draw, gate_map
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,16 @@ class Recurrent:
     top_bottom: Shared
 
 
-class UpDown(Attentive[Memory]):
-    def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
+class Tables(NamedTuple):
+    recurrent: Recurrent
+    word_gates: Tensor  # [V, 4H]: each word's term in equation 6
+    output: Shared
+
+
+class UpDown(Attentive[Memory, Tables]):
+    def __init__(
+        self, network: NetworkConfig, words: int, width: int, options: ModelOptions
+    ) -> None:
         super().__init__(network, words, width, options)
         hidden = network.hidden
         self.dropout = Dropout(network.dropout)
@@ -97,18 +106,16 @@ class UpDown(Attentive[Memory]):
         parents: Tensor | None = None,
     ) -> tuple[State, Tensor]:
         """One step, from the word's and the mean region's `gates`: (h¹, c¹, h², c²), and α."""
-        c1 = c2 = top = None
+        bottom = top = None
         if state is not None:
             h1, c1, h2, c2 = state
-            bottom, top = weights.bottom_state(torch.cat([h1, h2], 1)), weights.top_state(h2)
-            if parents is not None:
-                bottom, top, c1, c2 = (x.index_select(0, parents) for x in (bottom, top, c1, c2))
-            gates = bottom.add_(gates)
-        h1, c1 = self.lstm(gates, c1)  # equation 6
+            bottom = carry(weights.bottom_state, torch.cat([h1, h2], 1), c1, parents)
+            top = carry(weights.top_state, h2, c2, parents)
+        h1, c1 = advance(self.lstm, bottom, gates)  # equation 6
         query = weights.query(h1)
         alpha = attend(query, memory.keys, self.score.weight[0], memory.mask, layout)  # 7, 8
         gates = weights.top_bottom(h1).add_(memory.region_gates(alpha, layout))  # equation 9
-        h2, c2 = self.lstm(gates if top is None else gates.add_(top), c2)  # equation 10
+        h2, c2 = advance(self.lstm, top, gates)  # equation 10
         return (h1, c1, h2, c2), alpha
 
     def unroll(
@@ -148,9 +155,9 @@ class UpDown(Attentive[Memory]):
         logits = self.logits(memory, captions.tokens, *self.unroll(memory, captions, sampling))
         return F.cross_entropy(logits.float(), captions.targets)  # CUDA would leave it in bf16
 
-    def tables(self) -> tuple[Recurrent, Tensor, Shared]:
+    def tables(self) -> Tables:
         every_word = torch.arange(self.words, device=self.device)
-        return (
+        return Tables(
             self.recurrent(),
             self.bottom_word(self.embed(every_word)),
             Shared(self.output.weight),
@@ -158,7 +165,7 @@ class UpDown(Attentive[Memory]):
 
     def step(
         self,
-        tables: tuple[Recurrent, Tensor, Shared],
+        tables: Tables,
         memory: Memory,
         layout: Layout,
         words: Tensor,

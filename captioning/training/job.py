@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from tqdm import tqdm
@@ -12,32 +12,32 @@ from tqdm import tqdm
 from captioning.batches.loader import Indices, Loader
 from captioning.benchmark.split import Split
 from captioning.language.word_lists import word_lists
-from captioning.models.base import Captioner, NetworkConfig, NoOptions
+from captioning.models.base import Captioner, ModelOptions, NetworkConfig, NoOptions
 from captioning.models.checkpoint import write_model
 from captioning.models.prior import Prior
 from captioning.models.registry import architecture
 from captioning.training.config import SelfCriticalConfig, TrainConfig
-from captioning.training.lexical import choose_lists, load_vectors
+from captioning.training.lexical import LexicalOptions, choose_lists, load_vectors
 from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
 from captioning.training.parallel import rank
 from captioning.training.probing import probe
 from captioning.training.resume import Resume
-from captioning.training.trainer import Validation, train
+from captioning.training.trainer import EpochRecord, Validation, train
 
 PROGRESS = partial(tqdm, unit="batch", mininterval=5, leave=False)
 
 
-def write_curves(folder: Path, history: list[dict[str, float]]) -> None:
+def write_curves(folder: Path, history: list[EpochRecord]) -> None:
     from dvclive import Live
 
     with Live(str(folder), dvcyaml=None, save_dvc_exp=False) as live:
         for record in history:
-            live.step = int(record["epoch"])
+            live.step = record["epoch"]
             live.log_metric("loss", record["loss"])
             live.log_metric("validation_CIDEr", record["CIDEr"])
 
 
-def _log(record: dict[str, float]) -> None:
+def _log(record: EpochRecord) -> None:
     if not rank():
         tqdm.write("epoch {epoch}: loss {loss:.3f}, validation CIDEr {CIDEr:.3f}".format(**record))
 
@@ -51,7 +51,7 @@ class Job:
     seed: int
     resume: Resume
 
-    def build(self, network: NetworkConfig, options: Any, parses: Path) -> Captioner:
+    def build(self, network: NetworkConfig, options: ModelOptions, parses: Path) -> Captioner:
         torch.manual_seed(self.seed)
         vocabulary, kind = self.loader.vocabulary, architecture(self.architecture)
         sizes = network, len(vocabulary), self.loader.store.width
@@ -59,10 +59,11 @@ class Job:
             return kind(*sizes, options)
         rows = self.loader.corpus.captions_of(self.split.train).values
         derived = word_lists(parses, rows, set(vocabulary.words))
-        lists = [choose_lists(derived, options, vocabulary)]
+        lexical = cast(LexicalOptions, options)  # as `needs_word_lists` promises
+        lists = [choose_lists(derived, lexical, vocabulary)]
         model = kind(*sizes, options, *lists)
         assert isinstance(model.embedding, torch.nn.Embedding)
-        load_vectors(model.embedding, options, vocabulary)
+        load_vectors(model.embedding, lexical, vocabulary)
         return model
 
     def cross_entropy(self, model: Captioner, out: Path, curves: Path) -> None:
@@ -73,9 +74,9 @@ class Job:
         objective = SelfCritical(model, self.loader, self.split.train, config, self.config)
         self._run(objective, config.schedule(self.config), {"self_critical": asdict(config)}, out)
 
-    def _run(
+    def _run[Batch](
         self,
-        objective: Objective,
+        objective: Objective[Batch],
         config: TrainConfig,
         noted: Mapping[str, Any],
         out: Path,

@@ -1,8 +1,8 @@
 """A CNM before training: its word lists and word vectors, from one split's training captions."""
 
 import logging
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Literal, Protocol
 
 import torch
 from torch import nn
@@ -15,8 +15,27 @@ from captioning.models.base import WordLists
 log = logging.getLogger(__name__)
 
 
+class LexicalOptions(Protocol):
+    """What is read here of `ModulesOptions`. Importing that would tie every model's training to CNM."""
+
+    @property
+    def objects(self) -> str: ...
+    @property
+    def attributes(self) -> Sequence[str]: ...
+    @property
+    def word_lists(self) -> Mapping[str, Sequence[str]]: ...
+    @property
+    def object_words(self) -> int: ...
+    @property
+    def attribute_words(self) -> int: ...
+    @property
+    def vectors(self) -> Literal["learned", "spacy", "glove"]: ...
+    @property
+    def vectors_from(self) -> str | None: ...
+
+
 def choose_lists(
-    derived: Mapping[str, list[str]], options: Any, vocabulary: Vocabulary
+    derived: Mapping[str, list[str]], options: LexicalOptions, vocabulary: Vocabulary
 ) -> WordLists:
     """The user's lists take their words first, so that no word has two modules."""
     own: dict[str, list[str]] = {}
@@ -45,7 +64,7 @@ def choose_lists(
     return {name: vocabulary.encode(words) for name, words in lists.items() if words}
 
 
-def load_vectors(embedding: nn.Embedding, options: Any, vocabulary: Vocabulary) -> None:
+def load_vectors(embedding: nn.Embedding, options: LexicalOptions, vocabulary: Vocabulary) -> None:
     """A word that has no vector keeps its random one, so that all models share a vocabulary."""
     if options.vectors == "learned":
         return

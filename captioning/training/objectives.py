@@ -1,6 +1,6 @@
 """What the trainer can optimize: RAC's equations 2 and 3."""
 
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -20,16 +20,31 @@ from captioning.training.cider import Cider, with_end
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 
 
-class Objective(Protocol):
+class Outcome(NamedTuple):
+    loss: Tensor  # the figure to log
+    tokens: int  # how many the gradients are a mean over
+
+
+class Captioned(NamedTuple):
+    images: ImageBatch
+    captions: Packed
+
+
+class Uncaptioned(NamedTuple):
+    images: ImageBatch
+    indices: Indices  # in the data set, to find their references by
+
+
+class Objective[Batch](Protocol):
     model: Captioner
 
     def begin_epoch(self, epoch: int) -> None: ...
 
-    def load(self, images: Indices, rng: np.random.Generator) -> Any:
+    def load(self, images: Indices, rng: np.random.Generator) -> Batch:
         """A batch, on the model's device. This runs ahead, on a thread of its own."""
 
-    def backward(self, batch: Any) -> tuple[Tensor, int]:
-        """Set the gradients of a mean over tokens. Returns the figure to log, and the tokens."""
+    def backward(self, batch: Batch) -> Outcome:
+        """Set the gradients of a mean over tokens."""
 
 
 def word_frequencies(loader: Loader, images: Indices) -> Tensor:
@@ -52,13 +67,14 @@ class CrossEntropy:
         self.model.train().begin_epoch(epoch)
         self.sampling = self.config.sampling(epoch)
 
-    def load(self, images: Indices, rng: np.random.Generator) -> tuple[ImageBatch, Packed]:
+    def load(self, images: Indices, rng: np.random.Generator) -> Captioned:
         each, device = self.config.captions_per_image, self.model.device
         captions = self.loader.captions(images, each, self.config.max_words, rng)
-        return to_device(self.loader.images(images), device), to_device(captions, device)
+        return Captioned(to_device(self.loader.images(images), device), to_device(captions, device))
 
-    def backward(self, batch: tuple[ImageBatch, Packed]) -> tuple[Tensor, int]:
-        return self.model.backward(*batch, self.sampling), len(batch[1].targets)
+    def backward(self, batch: Captioned) -> Outcome:
+        images, captions = batch
+        return Outcome(self.model.backward(images, captions, self.sampling), len(captions.targets))
 
 
 def advantages(rewards: NDArray[np.float64], baseline: str) -> NDArray[np.float64]:
@@ -103,13 +119,13 @@ class SelfCritical:
     def begin_epoch(self, epoch: int) -> None:
         self.model.eval().begin_epoch(self.train.epochs + epoch)
 
-    def load(self, images: Indices, rng: np.random.Generator) -> tuple[ImageBatch, Indices]:
-        return to_device(self.loader.images(images), self.model.device), images
+    def load(self, images: Indices, rng: np.random.Generator) -> Uncaptioned:
+        return Uncaptioned(to_device(self.loader.images(images), self.model.device), images)
 
     def rewards(self, captions: list[list[int]], images: Indices) -> NDArray[np.float64]:
         return self.cider(Ragged.of(captions), self.place[images])
 
-    def backward(self, batch: tuple[ImageBatch, Indices]) -> tuple[Tensor, int]:
+    def backward(self, batch: Uncaptioned) -> Outcome:
         """The figure to log is minus the samples' mean reward."""
         (seen, images), model, config = batch, self.model, self.config
         each, device = config.samples + (config.baseline == "greedy"), model.device
@@ -131,4 +147,4 @@ class SelfCritical:
             )
             loss = policy_loss(model.predict(memory, packed), packed, weights)
         loss.backward()
-        return loss.new_full((), -rewards[drawn].mean()), len(source)
+        return Outcome(loss.new_full((), -rewards[drawn].mean()), len(source))

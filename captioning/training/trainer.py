@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import NotRequired, Protocol, TypedDict
 
 import numpy as np
 import torch
@@ -24,15 +24,23 @@ from captioning.training.parallel import average_gradients, rank, ranks, total
 CHECK_EVERY = 100  # steps between looks at the loss, each of which waits for the GPU
 
 
+class EpochRecord(TypedDict):
+    """Stored as it is in a checkpoint's header."""
+
+    epoch: int  # from 1
+    loss: float
+    CIDEr: NotRequired[float]  # if there is validation
+
+
 @dataclass
 class Progress:
-    history: list[dict[str, float]] = field(default_factory=list)  # of the finished epochs
+    history: list[EpochRecord] = field(default_factory=list)  # of the finished epochs
     step: int = 0  # in the next one
     loss: float = 0  # summed over those steps
     weights: dict[str, Tensor] = field(default_factory=dict)  # of the best epoch
 
     @property
-    def best(self) -> dict[str, float]:
+    def best(self) -> EpochRecord:
         return max(self.history, key=lambda record: record.get("CIDEr", record["epoch"]))
 
 
@@ -94,14 +102,14 @@ class Validation:
         )
 
 
-def train(
-    objective: Objective,
+def train[Batch](
+    objective: Objective[Batch],
     images: Indices,
     validate: Callable[[Captioner], float] | None,
     config: TrainConfig,
     seed: int,
-    log: Callable[[dict[str, float]], None] = lambda _: None,
-    progress: Callable[..., Iterable[Any]] = lambda batches, **_: batches,
+    log: Callable[[EpochRecord], None] = lambda _: None,
+    progress: Callable[..., Iterable[tuple[Batch, bool]]] = lambda batches, **_: batches,
     keeper: Keeper | None = None,
 ) -> Progress:
     """Leaves the model at its best epoch; with nothing to `validate` it by, at its last."""
@@ -117,7 +125,7 @@ def train(
             torch.manual_seed(epoch_seed + rank())
         parts = chunks(rng.permutation(images), config.images_per_batch)
 
-        def load(step: int, epoch: int = epoch, parts: list[Indices] = parts) -> tuple[Any, bool]:
+        def load(step: int, epoch: int = epoch, parts: list[Indices] = parts) -> tuple[Batch, bool]:
             own = parts[step][rank() :: ranks()]  # with none, it works on one and weighs nothing
             rng = np.random.default_rng([seed, epoch, step, rank()])
             return objective.load(own if len(own) else parts[step][:1], rng), len(own) > 0
@@ -147,7 +155,7 @@ def train(
                 )
                 if keeper:
                     keeper.save(model, optimizer, at, last=False)
-        record = {"epoch": epoch + 1, "loss": at.loss / len(parts)}
+        record = EpochRecord(epoch=epoch + 1, loss=at.loss / len(parts))
         if validate:
             record["CIDEr"] = validate(model)
         at.history, at.step, at.loss = [*at.history, record], 0, 0

@@ -1,5 +1,4 @@
 import plain
-import plain_butr
 import pytest
 import torch
 from toy import batch_of, gradients, make_images, make_model
@@ -8,6 +7,7 @@ from captioning.batches.packing import pack
 from captioning.batches.vocabulary import END
 from captioning.models.butr import ranking_loss
 from captioning.models.gradnorm import GradNorm
+from captioning.models.plain import butr as plain_butr
 
 TEXTS, OWNERS = [[4, 5], [6, 7, 8, 9], [3], [10, 4, 4]], [0, 0, 1, 2]
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import plain
 import pytest
@@ -7,10 +9,10 @@ from hypothesis import strategies as st
 from toy import VARIANTS, batch_of, gradients, make_images, make_model, random_words
 
 from captioning.base.errors import CaptioningError
+from captioning.base.sources import reach
 from captioning.batches.packing import as_target, pack
 from captioning.batches.vocabulary import END, START
 from captioning.models.checkpoint import read_model, write_model
-from captioning.models.recurrence import Dropout, Shared
 from captioning.models.registry import ARCHITECTURES
 
 OWNERS = [0, 0, 1, 2, 2, 2]
@@ -38,6 +40,14 @@ def test_every_parameter_gets_a_gradient(variant):
 
 def test_every_architecture_is_tested():
     assert {name for name, _ in VARIANTS.values()} == set(ARCHITECTURES)
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_no_model_imports_a_plain_version(name):
+    root = Path(__file__).parents[2]
+    files = [f.relative_to(root) for f in reach(ARCHITECTURES[name].partition(":")[0], root)]
+    assert Path("captioning/models/recurrence/tuned.py") in files
+    assert [file for file in files if "plain" in file.with_suffix("").parts] == []
 
 
 @every_variant
@@ -118,32 +128,9 @@ def test_packing_keeps_every_token_and_adds_none(rows):
     assert len(packed.tokens.place.unique()) == sum(packed.sizes) == len(source)
 
 
-@pytest.mark.parametrize("shape", [(7, 5), (1030, 515), (4000, 1000)])
-def test_a_shared_matrix_serves_any_number_of_rows(shape):
-    matrix = torch.randn(shape)
-    shared = Shared(matrix)
-    for rows in (1, 2, 17, 50, 128, 129, 500, 2000):
-        x = torch.randn(rows, shape[1])
-        torch.testing.assert_close(shared(x), x @ matrix.T, atol=1e-3, rtol=1e-4)
-
-
-def test_a_frozen_shared_matrix_passes_the_gradient_on():
-    matrix, x = torch.randn(7, 5), torch.randn(3, 5, requires_grad=True)
-    Shared(matrix)(x).sum().backward()
-    torch.testing.assert_close(x.grad, matrix.sum(0).expand(3, 5))
-
-
 def test_a_cut_caption_gets_no_end_token():
     assert as_target([5, 6], 2) == [5, 6, END]
     assert as_target([5, 6, 7], 2) == [5, 6]
-
-
-@pytest.mark.parametrize("chance", [0.1, 0.5, 0.9])
-def test_dropout_drops_its_share_and_keeps_the_mean(chance):
-    dropped = Dropout(chance)(torch.ones(301, 999))
-    assert (dropped == 0).float().mean().item() == pytest.approx(chance, abs=0.005)
-    assert dropped.mean().item() == pytest.approx(1, abs=0.02)
-    assert Dropout(chance).eval()(torch.ones(9)).tolist() == [1] * 9
 
 
 @every_variant

@@ -1,7 +1,6 @@
 import math
 
 import numpy as np
-import plain_modules
 import pytest
 import torch
 from toy import VARIANTS, batch_of, gradients, make_images, make_model
@@ -16,6 +15,7 @@ from captioning.language.word_lists import word_lists
 from captioning.models.base import NetworkConfig
 from captioning.models.module_parts import ObjectDetector, one_hot_loss
 from captioning.models.modules import Modules, ModulesOptions
+from captioning.models.plain import modules as plain_modules
 from captioning.training.lexical import choose_lists, load_vectors
 
 TARGETS, OWNERS = [[4, 3, 7, END], [8, END], [5, 6, 10, 9, END], [7, END]], [0, 0, 1, 2]
@@ -70,7 +70,8 @@ def test_detectors_freeze_after_their_epochs_and_given_vectors_never_learn():
 def test_a_trace_has_the_attention_over_modules_or_pairs():
     model, images = make_model("modules"), make_images()[:1]
     found = trace(model, batch_of(images), [4, 3])
-    expected = torch.stack([step[3] for step in plain_modules.run(model, images[0][0], [4])])
+    steps = plain_modules.run(model, images[0][0], [4])
+    expected = torch.stack([step.composition.attention for step in steps])
     assert list(found.modules) == ["colour", "count", "initial estimate"]
     torch.testing.assert_close(torch.tensor(np.stack(list(found.modules.values()), 1)), expected)
 

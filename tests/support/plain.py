@@ -1,85 +1,19 @@
-"""RAC's equations 6 to 14, one caption and one step at a time, sharing only weights with the models."""
-
-import plain_butr
-import plain_modules
-import plain_transformer
-import torch
-from plain_lstm import lstm
+"""Any model through its plain version, and a plain beam search over that."""
 
 from captioning.batches.vocabulary import END, START, UNKNOWN
+from captioning.models.plain import analogy, butr, modules, prior, transformer, updown
 
-
-def embed(model, word):
-    vector = model.embedding.weight[word]
-    return vector if hasattr(model, "layers") else vector.relu()
-
-
-def run(model, features, words):
-    """(h², r̂) at each step of feeding START and then `words`."""
-    if hasattr(model, "layers"):
-        yield from plain_transformer.run(model, features, words)
-        return
-    regions = [model.project_region(feature).relu() for feature in features]
-    mean = model.project_mean(features.mean(0)).relu()
-    bottom = torch.cat(
-        [model.bottom_state.weight, model.bottom_mean.weight, model.bottom_word.weight], 1
-    )
-    top = torch.cat([model.top_state.weight, model.top_bottom.weight, model.top_region.weight], 1)
-    h1 = c1 = h2 = c2 = torch.zeros(model.network.hidden)
-    for word in [START, *words]:
-        h1, c1 = lstm(bottom, model.bottom_mean.bias, [h1, h2, mean, embed(model, word)], c1)  # 6
-        a = torch.cat([model.score((model.key(r) + model.query(h1)).tanh()) for r in regions])  # 7
-        attended = sum(alpha * r for alpha, r in zip(a.softmax(0), regions, strict=True))  # 8, 9
-        h2, c2 = lstm(top, model.top_region.bias, [h2, h1, attended], c2)  # 10
-        yield h2, attended
-
-
-def entity_pairs(model, prototypes):
-    pairs = []
-    for features, words, flags in prototypes:
-        with torch.set_grad_enabled(model.options.prototype_gradients):
-            steps = list(run(model, features, words[:-1]))
-        for word, flag, (_, attended) in zip(words, flags, steps, strict=True):
-            pairs += [(embed(model, word), attended)] * flag
-    return pairs
-
-
-def prior_log_probabilities(model, words):
-    weight, rows = torch.cat([model.word.weight, model.state.weight], 1), []
-    h = c = torch.zeros(model.network.hidden)
-    for word in [START, *words]:
-        h, c = lstm(weight, model.word.bias, [model.embedding.weight[word], h], c)
-        rows.append(model.output(h))
-    return torch.stack(rows).log_softmax(1)
+PLAIN = {"UpDown": updown, "Butr": butr, "Modules": modules, "Transformer": transformer}
 
 
 def log_probabilities(model, image, words):
     """[len(words) + 1, V]: the distribution before each word, and after the last."""
-    features, prototypes = image
-    if type(model).__name__ == "Prior":
-        return prior_log_probabilities(model, words)
-    if other := {"Butr": plain_butr, "Modules": plain_modules}.get(type(model).__name__):
-        return other.log_probabilities(model, features, words)
-    pairs = entity_pairs(model, prototypes) if model.needs_prototypes else None
-    rows = []
-    for h2, attended in run(model, features, words):
-        if pairs is None:
-            rows.append(model.output(h2))
-            continue
-        context = torch.zeros(model.network.embedding)
-        if pairs and model.options.pooling == "mean":
-            context = sum(e for e, _ in pairs) / len(pairs)
-        elif pairs:
-            query = model.pair_query(attended)
-            b = torch.cat(
-                [model.pair_score((query + model.pair_key(r)).tanh()) for _, r in pairs]
-            )  # 11
-            context = sum(
-                beta * e for beta, (e, _) in zip(b.softmax(0), pairs, strict=True)
-            )  # 12, 13
-        weight = torch.cat([model.output.weight, model.pair_output.weight], 1)
-        rows.append(weight @ torch.cat([h2, context]) + model.output.bias)  # 14
-    return torch.stack(rows).log_softmax(1)
+    (features, prototypes), name = image, type(model).__name__
+    if name == "Prior":
+        return prior.log_probabilities(model, words)
+    if model.needs_prototypes:
+        return analogy.log_probabilities(model, features, prototypes, words)
+    return PLAIN[name].log_probabilities(model, features, words)
 
 
 def caption_score(model, image, targets):

@@ -1,14 +1,15 @@
-"""Parts for time loops."""
+"""The parts for time loops, tuned for speed. `plain.py` says what each one computes."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from captioning.batches.packing import Layout
+from captioning.models.recurrence.products import prepare_product
 
-TYPICAL_ROWS = 128
+type Cell = Callable[[Tensor, Tensor | None], tuple[Tensor, Tensor]]  # `lstm`, perhaps compiled
 
 
 class Shared:
@@ -23,7 +24,7 @@ class Shared:
             matrix = matrix.to(torch.get_autocast_dtype(matrix.device.type))
         self.matrix = matrix.detach()
         self.tape: list[tuple[Tensor, Tensor]] = []
-        self.product = _prepare_product(self.matrix)
+        self.product = prepare_product(self.matrix)
         learning = matrix.requires_grad and torch.is_grad_enabled()
         self.ticket = _AfterLoop.apply(matrix, self.tape) if learning else None
 
@@ -33,18 +34,6 @@ class Shared:
             return self.product(x)
         product: Tensor = _InLoop.apply(x, self.ticket, self)
         return product
-
-
-def _prepare_product(matrix: Tensor) -> Callable[[Tensor], Tensor]:
-    """MKL lays a matrix out anew for every product, which is a third of the time with few rows.
-
-    So where torch has MKL, do that once. The layout serves any number of rows.
-    """
-    has_mkl = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
-    if not (has_mkl and matrix.is_cpu and matrix.dim() == 2 and matrix.dtype == torch.float32):
-        return lambda x: x @ matrix.mT
-    packed = torch.ops.mkl._mkl_reorder_linear_weight(matrix, TYPICAL_ROWS)
-    return lambda x: torch.ops.mkl._mkl_linear(x, packed, matrix, None, len(x))
 
 
 class _AfterLoop(torch.autograd.Function):
@@ -97,12 +86,29 @@ def lstm(gates: Tensor, cell: Tensor | None) -> tuple[Tensor, Tensor]:
     return show * new.tanh(), new
 
 
-def recur(
-    cell: Callable[[Tensor, Tensor | None], tuple[Tensor, Tensor]],
-    inputs: Tensor,
-    matrix: Tensor,
-    sizes: list[int],
-) -> Tensor:
+class Past(NamedTuple):
+    """All that an LSTM's step takes from the one before."""
+
+    gates: Tensor  # [R, 4H]: the old state's term
+    cell: Tensor  # [R, H]
+
+
+def follow(rows: Tensor, parents: Tensor | None) -> Tensor:
+    """Each hypothesis gets its parent's row; with no `parents`, its own."""
+    return rows if parents is None else rows.index_select(0, parents)
+
+
+def carry(matrix: Shared, h: Tensor, c: Tensor, parents: Tensor | None) -> Past:
+    """The product comes before `follow`, so a parent's is formed once for all its children."""
+    return Past(follow(matrix(h), parents), follow(c, parents))
+
+
+def advance(cell: Cell, past: Past | None, gates: Tensor) -> tuple[Tensor, Tensor]:
+    """The new (h, c), from the other inputs' `gates`. It uses `past` up; None is a zero state."""
+    return cell(gates, None) if past is None else cell(past.gates.add_(gates), past.cell)
+
+
+def recur(cell: Cell, inputs: Tensor, matrix: Tensor, sizes: list[int]) -> Tensor:
     """The states [N, H] of an LSTM whose packed input gates are all known beforehand."""
     recurrent, states, kept = Shared(matrix), list[Tensor](), None
     for gates in inputs.split(sizes):
