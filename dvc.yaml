@@ -60,7 +60,6 @@ stages:
       - regions.backend
       - regions.${regions.backend}
       - regions.geometry
-      - regions.batch_size
       - regions.shard_size
     outs:
       - artifacts/regions

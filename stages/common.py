@@ -11,6 +11,7 @@ from captioning.base.errors import require
 from captioning.base.exits import plain_errors
 from captioning.base.files import write_json
 from captioning.base.hardware import describe_hardware
+from captioning.base.precision import Precision, using_precision
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
 from captioning.store.layout import PARAMS, RESUME, TIMES
@@ -34,6 +35,12 @@ def setting[T](kind: type[T], key: str) -> T:
     return load_settings(kind, values, key)
 
 
+def chosen_precision() -> Precision:
+    values = params()  # which `settings` has yet to check
+    chosen: Precision = values.get("precision") if isinstance(values, dict) else None
+    return chosen
+
+
 def device() -> "torch.device":
     from captioning.base.devices import keep_freed_memory, pick_device
 
@@ -44,7 +51,7 @@ def device() -> "torch.device":
 def run(name: str, main: Callable[..., None]) -> None:
     """Call `main` with the command's arguments, and note how long it took on what."""
     arguments = sys.argv[1:]
-    with plain_errors():
+    with plain_errors(), using_precision(chosen_precision()):
         release_stored(RESUME)
         main(*arguments)
         record = {"seconds": time.monotonic() - STARTED, "hardware": describe_hardware()}

@@ -2,12 +2,14 @@
 
 import ctypes
 import platform
+from functools import cache
 from typing import Literal
 
 import torch
 from torch import Tensor
 
 from captioning.base.errors import require
+from captioning.base.precision import PRECISION
 
 type DeviceName = Literal["auto", "cpu", "cuda"]
 
@@ -27,10 +29,24 @@ def bf16(device_type: str) -> torch.autocast:
     return torch.autocast(device_type, torch.bfloat16, cache_enabled=False)
 
 
+@cache
+def has_bf16(device: torch.device) -> bool:
+    """In hardware. Elsewhere it is emulated, and slower than fp32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def precision_on(device: torch.device) -> Literal["fp32", "bf16"]:
+    chosen = PRECISION.get() or ("auto" if device.type == "cuda" else "fp32")
+    if chosen == "auto":
+        return "bf16" if has_bf16(device) else "fp32"
+    return chosen
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bf16 on a GPU that has it in hardware; fp32 everywhere else."""
-    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
-        return bf16("cuda")
+    if precision_on(device) == "bf16":
+        return bf16(device.type)
     return torch.autocast("cpu", enabled=False)
 
 

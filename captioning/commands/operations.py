@@ -1,4 +1,4 @@
-"""Checking a workspace, and serving it with Prefect."""
+"""Checking a workspace, serving it with Prefect, and the cache that workspaces share."""
 
 import os
 import sys
@@ -53,7 +53,18 @@ def _serve(args: Namespace) -> None:
     os.execv(sys.executable, [sys.executable, "-m", "flows.serve"])
 
 
+def _cache(args: Namespace) -> None:
+    from captioning.store.extracted import clear_extracted, extracted_bytes, extracted_folder
+
+    size = f"{extracted_bytes() / 1e6:,.0f} MB of extracted features in {extracted_folder()}"
+    if args.clear:
+        clear_extracted()
+    print(f"Deleted {size}. Each workspace keeps its own copy." if args.clear else size)
+
+
 def register(command: AddCommand) -> None:
+    cache = command("cache", _cache, "show or clear the features that workspaces share")
+    cache.add_argument("--clear", action="store_true", help="delete them")
     for added in (
         command("doctor", _doctor, "check a workspace's data, weights, Java, GPU and disk"),
         command("serve", _serve, "start a Prefect server with a workspace's deployments"),

@@ -4,7 +4,7 @@ from captioning.datasets.dataset import read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.experiment.matrix import Matrix
 from captioning.store.artifacts import mark_unused
-from captioning.store.layout import DATASET, EMBED, RESUME, SETTINGS
+from captioning.store.layout import DATASET, EMBED, SETTINGS
 
 
 def store_embeddings(matrix: Matrix) -> None:
@@ -23,6 +23,5 @@ def store_embeddings(matrix: Matrix) -> None:
         images.digests,
         matrix.params["device"],
         EMBED / "images.parquet",
-        RESUME / "embed",
         [SETTINGS / "code/embed.json", SETTINGS / "embed.json"],
     )

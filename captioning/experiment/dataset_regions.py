@@ -3,7 +3,7 @@
 from captioning.base.devices import DeviceName, keep_freed_memory
 from captioning.datasets.dataset import read_images
 from captioning.datasets.location import PrepareConfig
-from captioning.store.layout import DATASET, DETECTOR, REGIONS, RESUME, SETTINGS
+from captioning.store.layout import DATASET, DETECTOR, REGIONS, SETTINGS
 from captioning.vision.imported import import_regions
 from captioning.vision.regions import RegionsConfig, extract_regions, with_geometry
 
@@ -17,4 +17,4 @@ def store_regions(config: RegionsConfig, prepare: PrepareConfig, device: DeviceN
         import_regions(config.imported, images.ids, paths, REGIONS, config.shard_size, finish)
         return
     inputs = [SETTINGS / "code/regions.json", SETTINGS / "regions.json", *DETECTOR.iterdir()]
-    extract_regions(config, paths, images.digests, device, REGIONS, RESUME / "regions", inputs)
+    extract_regions(config, paths, images.digests, device, REGIONS, inputs)

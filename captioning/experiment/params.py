@@ -9,6 +9,7 @@ from typing import Any
 from captioning.base.devices import DeviceName
 from captioning.base.errors import CaptioningError, at_least, require
 from captioning.base.outside import is_outside
+from captioning.base.precision import Precision
 from captioning.base.settings import load_settings, suggestion
 from captioning.batches.vocabulary import VocabularyConfig
 from captioning.benchmark.splitting import KINDS, SplitConfig
@@ -69,6 +70,7 @@ class Params:
     report: ReportConfig
     self_critical: SelfCriticalConfig = field(default_factory=SelfCriticalConfig)
     planner: PlannerConfig = field(default_factory=PlannerConfig)
+    precision: Precision = None
 
 
 def _check_names(params: Params) -> None:

@@ -16,6 +16,7 @@ from tqdm import tqdm
 from captioning.base.devices import DeviceName, pick_device
 from captioning.base.errors import CaptioningError, require
 from captioning.base.outside import importing_from
+from captioning.base.precision import using_precision
 from captioning.batches.loader import Loader
 from captioning.decoding.trace import Trace, trace
 from captioning.exported import manifest as names
@@ -61,7 +62,8 @@ class Exported:
             self._need(name)
         embed = embedder_in(self.folder, manifest.embed)
         parts = self.parts = Parts(files_in(self.folder), embed, pick_device(device), trust_code)
-        with importing_from(self.folder / names.CODE) if trust_code else nullcontext():
+        code = importing_from(self.folder / names.CODE) if trust_code else nullcontext()
+        with code, using_precision(manifest.precision):
             self.system = System(parts, config, manifest.decode, manifest.prototypes, manifest.seed)
         self.index = None
         if manifest.prototypes:
@@ -96,10 +98,11 @@ class Exported:
             for batch in batched(pictures, self.manifest.regions.batch_size):
                 if ready := list(filter(None, pool.map(prepare, batch))):
                     good, digests, pixels, others = zip(*ready, strict=True)
-                    regions = self.extractor(list(pixels))
+                    with using_precision(self.manifest.precision):
+                        regions = self.extractor(list(pixels))
+                        vectors = embedder.images(list(others)) if embedder else [None] * len(good)
                     if self.manifest.regions.geometry:
                         regions = list(map(with_geometry, regions))
-                    vectors = embedder.images(list(others)) if embedder else [None] * len(good)
                     yield from map(Seen, good, digests, regions, vectors)
 
     def _explain(self, loader: Loader, image: int, words: list[int]) -> Explanation:
@@ -144,7 +147,8 @@ class Exported:
             for seen in batched(self._see(pictures, "embed" in sources, on_fault), CHUNK):
                 images = NewImages(seen, self.index, self.parts)
                 queries = self.system.queries(images, images.new)
-                found = self.system.captions(queries, top, max(top, beam), by)
+                with using_precision(self.manifest.precision):
+                    found = list(self.system.captions(queries, top, max(top, beam), by))
                 for each, image, best in zip(seen, images.new.tolist(), found, strict=True):
                     why = self._explain(queries.loader, image, best[0]) if explain else None
                     progress.update()

@@ -6,6 +6,7 @@ from typing import Self
 
 from captioning.base.errors import require
 from captioning.base.files import write_json
+from captioning.base.precision import Precision
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_json
 from captioning.retrieval.prototypes import PrototypesConfig
@@ -55,6 +56,7 @@ class Manifest:
     plan: PlanConfig | None = None
     prior_weight: float = 0
     search: str | None = None
+    precision: Precision = None
     architecture: str | None = None  # for the reader: the checkpoint's own header decides
 
     def __post_init__(self) -> None:

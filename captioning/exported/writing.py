@@ -132,6 +132,7 @@ def _write(matrix: Matrix, split: str, name: str, out: Path) -> None:
         plan=system.plan,
         prior_weight=system.prior_weight,
         search=system.search,
+        precision=matrix.params.get("precision"),
         architecture=architecture,
         numbered=all(map(str.isdecimal, images.ids))
         and list(map(image_id, images.ids)) == list(map(bare, images.files)),

@@ -20,7 +20,7 @@ from captioning.language.tokens import words
 from captioning.language.tree import Parse, Token
 from captioning.store.artifacts import read_table, write_table
 from captioning.store.leftovers import keep_until_stored
-from captioning.store.shards import Job, make_shards, read_rows, write_rows
+from captioning.store.shards import Job, make_shards, read_rows
 
 SHARD_BATCHES = 8
 FIELDS = [field.name for field in fields(Token)]
@@ -48,8 +48,8 @@ def _parse(parser: Parser, texts: Sequence[str]) -> Iterator[list[dict[str, Any]
         yield [_row(text, parse)]
 
 
-def _write_shard(path: Path, rows: list[dict[str, Any]], first: int) -> None:
-    write_rows(path, pa.Table.from_pylist(rows, pa.unify_schemas([TREES, WORDS])))
+def _table(rows: list[dict[str, Any]]) -> pa.Table:
+    return pa.Table.from_pylist(rows, pa.unify_schemas([TREES, WORDS]))
 
 
 def write_parses(
@@ -68,7 +68,7 @@ def write_parses(
         recipe=[parser.made_by, size, sorted(map(file_digest, depends_on))],
         load=partial(Parser, parser.config),
         compute=_parse,
-        write=_write_shard,
+        table=_table,
     )
     with nullcontext(resume) if resume else TemporaryDirectory() as kept:
         rows = read_rows(make_shards(job, texts, texts, size * SHARD_BATCHES, Path(kept), parser))

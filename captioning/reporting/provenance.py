@@ -25,6 +25,16 @@ def _listed(values: Mapping[str, Any], *without: str) -> str:
     return ", ".join(f"{key} {value}" for key, value in values.items() if key not in without)
 
 
+def _precision(run: Run) -> str:
+    """The first release's checkpoints do not say theirs."""
+    models = (model for split in run.splits for model in split.models.values())
+    used = sorted({model["training"].get("precision") for model in models} - {None})
+    return (
+        f"{run.params.get('precision') or 'not set'}"
+        + f"; trained in {' and '.join(used)}" * bool(used)
+    )
+
+
 def provenance(run: Run) -> list[str]:
     lists, data = read_table(DATASET / "lists.parquet", "lists")
     store, params = RegionStore(REGIONS), run.params
@@ -66,6 +76,7 @@ def provenance(run: Run) -> list[str]:
             for name, entry in run.matrix.models.items()
             if (own := {key: values for key in OWN if (values := getattr(entry, key))})
         ),
+        ["Precision", _precision(run)],
         ["Seed", params["seed"]],
     ]
     sizes = [

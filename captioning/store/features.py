@@ -27,27 +27,34 @@ def shard_name(index: int) -> str:
     return f"{index:05d}.arrow"
 
 
-def write_shard(
-    path: Path, images: Sequence[Regions], first: int, total: int, made_by: Mapping[str, Any]
-) -> None:
-    """Write the regions of images `first`, `first + 1`, ... of a store that will hold `total`."""
+def region_rows(images: Sequence[Regions]) -> pa.RecordBatch:
     offsets = np.cumsum([0, *(len(image.features) for image in images)])
 
     def column(name: str, dtype: type) -> pa.Array:
         values: NDArray[Any] = np.concatenate([getattr(image, name) for image in images])
         with np.errstate(over="ignore"):
             values = values.astype(dtype)
-        require(np.isfinite(values).all(), f"{path}: some {name} are not finite in {values.dtype}")
+        require(np.isfinite(values).all(), f"some regions' {name} are not finite in {values.dtype}")
         items = pa.array(values.ravel())
         if values.ndim == 2:
             items = pa.FixedSizeListArray.from_arrays(items, values.shape[1])
         return pa.LargeListArray.from_arrays(offsets, items)
 
     types = {"features": np.float16, "boxes": np.float32, "classes": np.int32}
-    batch = pa.record_batch(
-        {name: column(name, dtype) for name, dtype in types.items()},
-        metadata=make_header("regions", {**made_by, "first": first, "total": total}),
-    )
+    return pa.record_batch({name: column(name, dtype) for name, dtype in types.items()})
+
+
+def write_shard(
+    path: Path,
+    images: Sequence[Regions] | pa.RecordBatch,
+    first: int,
+    total: int,
+    made_by: Mapping[str, Any],
+) -> None:
+    """Write the regions of images `first`, `first + 1`, ... of a store that will hold `total`."""
+    rows = images if isinstance(images, pa.RecordBatch) else region_rows(images)
+    header = make_header("regions", {**made_by, "first": first, "total": total})
+    batch = rows.replace_schema_metadata(header)
     with atomic(path) as scratch, pa.ipc.new_file(scratch, batch.schema) as writer:
         writer.write_batch(batch)
 

@@ -17,8 +17,8 @@ from captioning.store.cluster import cluster_address, run_on_cluster
 @dataclass(frozen=True)
 class Shard:
     path: Path
-    first: int
     items: Sequence[Any]
+    note: dict[str, str] | None = None  # for the file's metadata
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,14 @@ class Job[Tool, Row]:
     recipe: object  # all that decides a shard's contents, but for its items
     load: Callable[[], Tool]
     compute: Callable[[Tool, Sequence[Any]], Iterable[list[Row]]]  # a row an item, in batches
-    write: Callable[[Path, list[Row], int], None]  # an Arrow file, given the first row's number
+    table: Callable[[list[Row]], pa.Table]
 
     def run(self, tool: Tool, shard: Shard, advance: Callable[[int], object] = int) -> None:
         rows: list[Row] = []
         for batch in self.compute(tool, shard.items):
             rows += batch
             advance(len(batch))
-        self.write(shard.path, rows, shard.first)
+        write_rows(shard.path, self.table(rows).replace_schema_metadata(shard.note))
 
 
 def write_rows(path: Path, table: pa.Table) -> None:
@@ -79,7 +79,6 @@ def make_shards[Tool](
     shards = [
         Shard(
             resume / f"{digest([job.recipe, first, names[first : first + size]])}.arrow",
-            first,
             items[first : first + size],
         )
         for first in range(0, len(items), size)
@@ -90,18 +89,24 @@ def make_shards[Tool](
     waiting = [shard for shard in shards if not _is_whole(shard)]
     if kept := len(shards) - len(waiting):
         tqdm.write(f"{job.name}: {kept} of {len(shards)} shards are kept from an earlier run")
-    if waiting:
-        # Loaded here even for a cluster, so that models are fetched once, before a worker asks.
-        tool = job.load() if tool is None else tool
-        done = len(items) - sum(len(shard.items) for shard in waiting)
-        with tqdm(
-            total=len(items), initial=done, desc=job.name, unit=job.unit, mininterval=2
-        ) as progress:
-            if address := cluster_address():
-                del tool
-                for shard in run_on_cluster(address, job, waiting):
-                    progress.update(len(shard.items))
-            else:
-                for shard in waiting:
-                    job.run(tool, shard, progress.update)
+    run_shards(job, waiting, len(items), tool)
     return [shard.path for shard in shards]
+
+
+def run_shards[Tool](
+    job: Job[Tool, Any], waiting: Sequence[Shard], total: int, tool: Tool | None = None
+) -> None:
+    """`total` counts the items that are done already too."""
+    if not waiting:
+        return
+    # Loaded here even for a cluster, so that models are fetched once, before a worker asks.
+    tool = job.load() if tool is None else tool
+    done = total - sum(len(shard.items) for shard in waiting)
+    with tqdm(total=total, initial=done, desc=job.name, unit=job.unit, mininterval=2) as progress:
+        if address := cluster_address():
+            del tool
+            for shard in run_on_cluster(address, job, waiting):
+                progress.update(len(shard.items))
+        else:
+            for shard in waiting:
+                job.run(tool, shard, progress.update)

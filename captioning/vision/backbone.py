@@ -1,6 +1,8 @@
 """An image backbone from the Hugging Face Hub: a vision transformer or a convolutional net."""
 
 import os
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,6 +11,16 @@ from torch import Tensor
 
 from captioning.base.devices import mixed_precision, send
 from captioning.base.errors import CaptioningError, require
+
+
+def hub_revision(name: str, file: str = "config.json") -> str | None:
+    """The commit of a Hub model that is on this machine: its name may stand for other weights later."""
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # a folder's path, which is no name on the Hub
+        if isinstance(found := try_to_load_from_cache(name, file), str):
+            return Path(found).parent.name
+    return None
 
 
 class Backbone:

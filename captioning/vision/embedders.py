@@ -16,10 +16,11 @@ from captioning.base.devices import DeviceName, mixed_precision, pick_device, se
 from captioning.base.errors import CaptioningError, at_least, require
 from captioning.base.files import file_digest
 from captioning.base.images import load_batches
+from captioning.base.precision import PRECISION, Precision, using_precision
 from captioning.store.embeddings import write_embeddings
-from captioning.store.leftovers import keep_until_stored
-from captioning.store.shards import Job, make_shards, read_rows, write_rows
-from captioning.vision.backbone import Backbone
+from captioning.store.extracted import Extracted
+from captioning.store.shards import Job
+from captioning.vision.backbone import Backbone, hub_revision
 
 SHARD_BATCHES = 16
 
@@ -106,21 +107,18 @@ def make_embedder(config: EmbedConfig, device: torch.device | DeviceName) -> Cli
     return Hub(config.hub.backbone, config.hub.image_size, device)
 
 
-def _embed(batch_size: int, embedder: Clip | Hub, paths: Sequence[Path]) -> Iterator[list[Tensor]]:
+def _embed(
+    batch_size: int, precision: Precision, embedder: Clip | Hub, paths: Sequence[Path]
+) -> Iterator[list[Tensor]]:
     for batch in load_batches(paths, embedder.prepare, batch_size):
-        yield list(embedder.images(batch).cpu())
+        with using_precision(precision):
+            vectors = embedder.images(batch)
+        yield list(vectors.cpu())
 
 
-def embed_images(config: EmbedConfig, paths: Sequence[Path], device: torch.device) -> Tensor:
-    """In memory, for a few images."""
-    batches = _embed(config.batch_size, make_embedder(config, device), paths)
-    return torch.stack([vector for batch in batches for vector in batch])
-
-
-def _write_vectors(path: Path, vectors: list[Tensor], first: int) -> None:
+def _table(vectors: list[Tensor]) -> pa.Table:
     values = torch.stack(vectors).numpy()
-    column = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
-    write_rows(path, pa.table({"vector": column}))
+    return pa.table({"vector": pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])})
 
 
 def extract_embeddings(
@@ -129,20 +127,27 @@ def extract_embeddings(
     digests: Sequence[str],
     device: torch.device | DeviceName,
     out: Path,
-    resume: Path,
     depends_on: Sequence[Path] = (),
 ) -> None:
-    """Write the table to `out`, shard by shard as `extract_regions` does."""
-    made_by = {"backend": config.backend, **asdict(config)[config.backend]}
+    """Write the table to `out`, through the cache as `extract_regions` does."""
+    made_by, precision = (
+        {"backend": config.backend, **asdict(config)[config.backend]},
+        PRECISION.get(),
+    )
+    if config.backend == "hub":
+        revision = hub_revision(config.hub.backbone)
+    else:
+        name = config.open_clip.model.removeprefix("hf-hub:")
+        revision = hub_revision(name, "open_clip_config.json")
     job = Job(
         name="embed",
         unit="image",
-        recipe=[made_by, config.batch_size, sorted(map(file_digest, depends_on))],
+        recipe=[made_by, precision, revision, sorted(map(file_digest, depends_on))],
         load=partial(make_embedder, config, device),
-        compute=partial(_embed, config.batch_size),
-        write=_write_vectors,
+        compute=partial(_embed, config.batch_size, precision),
+        table=_table,
     )
-    shards = make_shards(job, paths, digests, config.batch_size * SHARD_BATCHES, resume)
-    values = read_rows(shards)["vector"].combine_chunks().values.to_numpy()
+    cache = Extracted(job)
+    cache.fill(paths, digests, config.batch_size * SHARD_BATCHES)
+    values = cache.take(digests)["vector"].values.to_numpy()
     write_embeddings(out, torch.tensor(values).view(len(paths), -1), made_by)
-    keep_until_stored(resume, out)

@@ -1,23 +1,27 @@
-"""Region extraction, shard by shard. Finished shards outlive a failed run."""
+"""Region extraction. Each picture goes through a recipe once, whichever workspace has it."""
 
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
+import pyarrow as pa
 import torch
 from PIL import Image
 
 from captioning.base.devices import DeviceName, pick_device
 from captioning.base.errors import at_least
-from captioning.base.files import atomic, file_digest
+from captioning.base.files import file_digest
 from captioning.base.images import load_batches
-from captioning.store.features import Regions, shard_name, write_shard
-from captioning.store.leftovers import keep_until_stored
-from captioning.store.shards import Job, make_shards
+from captioning.base.precision import PRECISION, Precision, using_precision
+from captioning.store.extracted import Extracted
+from captioning.store.features import Regions, region_rows, shard_name, write_shard
+from captioning.store.shards import Job
+from captioning.vision.backbone import hub_revision
 from captioning.vision.detector import DetectorConfig, DetectorExtractor
 from captioning.vision.grid import GridConfig, GridExtractor
 from captioning.vision.imported import ImportedConfig
@@ -61,11 +65,40 @@ def _load(config: RegionsConfig, device: torch.device | DeviceName) -> Extractor
 
 
 def _extract(
-    config: RegionsConfig, extractor: Extractor, paths: Sequence[Path]
+    config: RegionsConfig, precision: Precision, extractor: Extractor, paths: Sequence[Path]
 ) -> Iterator[list[Regions]]:
     for batch in load_batches(paths, extractor.prepare, config.batch_size):
-        found = extractor(batch)
+        with using_precision(precision):
+            found = extractor(batch)
         yield list(map(with_geometry, found)) if config.geometry else found
+
+
+def _table(images: list[Regions]) -> pa.Table:
+    return pa.Table.from_batches([region_rows(images)])
+
+
+def _cache(
+    config: RegionsConfig, device: torch.device | DeviceName, depends_on: Sequence[Path]
+) -> Extracted:
+    """Named by the settings, and the files in `depends_on`. Neither size of batch is part of that."""
+    grid = config.backend == "grid"
+    precision, revision = (
+        (PRECISION.get(), hub_revision(config.grid.backbone)) if grid else (None, None)
+    )
+    job = Job(
+        name="regions",
+        unit="image",
+        recipe=[_made_by(config), precision, revision, sorted(map(file_digest, depends_on))],
+        load=partial(_load, config, device),
+        compute=partial(_extract, config, precision),
+        table=_table,
+    )
+    return Extracted(job)
+
+
+def _made_by(config: RegionsConfig) -> dict[str, Any]:
+    own = asdict(getattr(config, config.backend))
+    return {"backend": config.backend, "geometry": config.geometry, **own}
 
 
 def extract_regions(
@@ -74,32 +107,12 @@ def extract_regions(
     digests: Sequence[str],
     device: torch.device | DeviceName,
     out: Path,
-    resume: Path,
     depends_on: Sequence[Path] = (),
 ) -> None:
-    """Write the store to `out`. A device given by name is chosen where the work is done.
-
-    Shards wait in `resume`, named by the settings, their images and the files in `depends_on`.
-    """
-    made_by = {
-        "backend": config.backend,
-        "geometry": config.geometry,
-        **asdict(getattr(config, config.backend)),
-    }
-    job = Job(
-        name="regions",
-        unit="image",
-        recipe=[made_by, config.batch_size, sorted(map(file_digest, depends_on)), len(paths)],
-        load=partial(_load, config, device),
-        compute=partial(_extract, config),
-        write=partial(write_shard, total=len(paths), made_by=made_by),
-    )
-    shards = make_shards(job, paths, digests, config.shard_size, resume)
+    """Write the store to `out`. A device given by name is chosen where the work is done."""
+    cache, size = _cache(config, device, depends_on), config.shard_size
+    cache.fill(paths, digests, size)
     shutil.rmtree(out, ignore_errors=True)
-    for index, shard in enumerate(shards):
-        with atomic(out / shard_name(index)) as scratch:
-            try:
-                scratch.hardlink_to(shard)
-            except OSError:  # a file system without links
-                shutil.copyfile(shard, scratch)
-    keep_until_stored(resume, out / shard_name(0))
+    for index, shard in enumerate(batched(digests, size)):
+        path, rows = out / shard_name(index), cache.take(shard)
+        write_shard(path, rows, index * size, len(digests), _made_by(config))

@@ -8,7 +8,8 @@ from pathlib import Path
 from captioning.base.errors import require
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import Params
-from captioning.store.layout import ARTIFACTS, REGIONS, RESUME, SplitFiles
+from captioning.store.extracted import extracted_folder
+from captioning.store.layout import ARTIFACTS, REGIONS, SplitFiles
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +30,12 @@ def _stored(folder: Path) -> int:
     return sum(shard.stat().st_size for shard in folder.glob("*.arrow"))
 
 
-def _features(size: int) -> int:
-    """Twice their size, since DVC copies them into its cache before it links them back."""
+def _features(size: int, here: Path) -> list[tuple[Path, float]]:
+    """Twice their size, since DVC copies them before it links them back; and once in the cache."""
     if abs(_stored(REGIONS) - size) < size / 10:
-        return 0
-    return max(2 * size - _stored(RESUME / "regions"), 0)
+        return []
+    cache = extracted_folder()  # its largest recipe may be this one, half done
+    return [(here, 2 * size), (cache, max(size - max(map(_stored, cache.iterdir()), default=0), 0))]
 
 
 def _checkpoints(params: Params, images: int) -> float:
@@ -53,12 +55,15 @@ def _checkpoints(params: Params, images: int) -> float:
 def check_disk(params: Params, images: int, bytes_an_image: int) -> str:
     """Only sizes that are known can stop a run. The estimate for checkpoints gives a warning."""
     here = ARTIFACTS if ARTIFACTS.exists() else Path()
-    needs: dict[Path, float] = {here: _features(images * bytes_an_image)}
+    coming = _features(images * bytes_an_image, here)
     if params.prepare.download:
         root, download = params.prepare.root(here), DOWNLOADS[params.prepare.dataset]
         if len(list(root.glob(".*.done"))) < download.archives:
-            place = here if root.stat().st_dev == here.stat().st_dev else root
-            needs[place] = needs.get(place, 0) + download.peak
+            coming.append((root, download.peak))
+    needs: dict[Path, float] = {here: 0}
+    for folder, size in coming:
+        place = next((p for p in needs if p.stat().st_dev == folder.stat().st_dev), folder)
+        needs[place] = needs.get(place, 0) + size
     lines = []
     for place, known in needs.items():
         need = known + _checkpoints(params, images) * (place == here)

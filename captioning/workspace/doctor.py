@@ -1,6 +1,7 @@
 """What a run needs from outside its workspace, checked before it starts and not hours in."""
 
 import json
+import logging
 import os
 import platform
 import shutil
@@ -17,9 +18,10 @@ import numpy as np
 import torch
 from PIL import Image
 
-from captioning.base.devices import pick_device
+from captioning.base.devices import has_bf16, pick_device, precision_on
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import digest, write_json
+from captioning.base.precision import using_precision
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.own import gather_own
 from captioning.datasets.prepare import PUBLISHED
@@ -36,6 +38,8 @@ from captioning.vision.detector import DetectorConfig, read_config
 from captioning.vision.embedders import make_embedder
 from captioning.vision.regions import make_extractor
 from captioning.workspace.disk import DOWNLOADS, check_disk
+
+log = logging.getLogger(__name__)
 
 PARTS = ("packages", "device", "data", "regions", "embed", "parser", "vectors", "java", "disk")
 PASSED = ARTIFACTS / "doctor.json"
@@ -106,15 +110,23 @@ class Doctor:
 
     def device(self) -> str:
         configs = [self.matrix.setting(TrainConfig, "train", model) for model in self.trained]
-        on_cpu = pick_device(self.params.device).type == "cpu"
+        device = pick_device(self.params.device)
+        on_cpu = device.type == "cpu"
         if any(config.compile for config in configs):
             compiler = os.environ.get("CXX", "g++") if on_cpu else os.environ.get("CC", "gcc")
             require(shutil.which(compiler), f"train.compile needs {compiler}: install it")
+        if not on_cpu:
+            gpus, wanted = torch.cuda.device_count(), max(config.processes for config in configs)
+            require(wanted <= gpus, f"train.processes is {wanted}, and torch sees {gpus} GPUs")
+        with using_precision(self.params.precision):
+            precision: str = precision_on(device)
+        if precision == "bf16" and not has_bf16(device):
+            log.warning("this processor only emulates bf16, which is slower: set precision to auto")
+            precision += ", emulated"
         if on_cpu:
-            return "the CPU" if self.params.device == "cpu" else "the CPU, since torch sees no GPU"
-        gpus, wanted = torch.cuda.device_count(), max(config.processes for config in configs)
-        require(wanted <= gpus, f"train.processes is {wanted}, and torch sees {gpus} GPUs")
-        return ", ".join(map(torch.cuda.get_device_name, range(gpus)))
+            why = "" if self.params.device == "cpu" else ", since torch sees no GPU"
+            return f"the CPU{why}; {precision}"
+        return f"{', '.join(map(torch.cuda.get_device_name, range(gpus)))}; {precision}"
 
     def data(self) -> str:
         config = self.params.prepare

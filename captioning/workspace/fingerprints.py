@@ -32,7 +32,7 @@ from captioning.workspace.watching import watch
 log = logging.getLogger(__name__)
 
 MODEL_STAGES = ("prototypes", "train", "self_critical", "decode")
-REPORTED = ("seed", "network", "train", "planner")  # which the report prints
+REPORTED = ("seed", "network", "train", "planner", "precision")  # which the report prints
 
 
 def _named(value: Any) -> Iterator[Path]:
@@ -53,6 +53,10 @@ def _files(values: Any) -> dict[str, str]:
             "DVC does not watch %s: keep such files under %s/", some(outside, 1), USER_FILES
         )
     return files
+
+
+def _precision(params: Params, used: bool = True) -> dict[str, str]:
+    return {"precision": params.precision} if params.precision and used else {}
 
 
 def _option_files(entry: ModelConfig) -> list[Path]:
@@ -82,12 +86,16 @@ def _sections(params: Params, recipes: Recipes) -> Iterator[tuple[str, Mapping[s
     reader = recipes.outside(name, "stages.prepare") if is_outside(name) else {}
     yield "prepare", _files(dict(enumerate(params.prepare.captions_elsewhere()))) | reader
     yield "parse", _files(params.parse.model)
-    yield "embed", _files(asdict(params.embed).get(params.embed.backend))
+    yield (
+        "embed",
+        _files(asdict(params.embed).get(params.embed.backend))
+        | _precision(params, params.embed.backend != "none"),
+    )
     regions = asdict(params.regions)[params.regions.backend]
     files = _files(regions)
     if regions.get("config") in files:  # it may build on other files
         files[regions["config"]] = digest(read_config(regions["config"]).dump())
-    yield "regions", files
+    yield "regions", files | _precision(params, params.regions.backend == "grid")
     for name, split in params.splits.items():
         yield f"splits/{name}", _files({"lists": split.lists, "concepts": split.concept_file})
 
@@ -106,6 +114,7 @@ def _run(
     del train["checkpoint_seconds"]
     files = {str(path): file_digest(path) for path in _option_files(entry)}
     own = {"model": recipes.architecture(entry.architecture) | files, "seed": matrix.seed}
+    own |= _precision(params)
     embedder = asdict(params.embed).get(params.embed.backend)
     stages: dict[str, Any] = {
         "train": {
@@ -151,6 +160,7 @@ def _helpers(params: Params, matrix: Matrix, split: str) -> dict[str, Any]:
             **asdict(params.network),
             **asdict(params.train),
             "checkpoint_seconds": 0,
+            **_precision(params),
         }
     return {stage: values | {"seed": matrix.seed} for stage, values in stages.items()}
 

@@ -84,8 +84,12 @@ def run_with_kills(work, hooks):
         )
 
     killed(r"regions os.rename \.arrow$ 3")
-    assert "regions: 2 of 5 shards are kept" in killed(r"dvc open artifacts/regions/\d+\.arrow$ 1")
-    assert "regions: 5 of 5 shards are kept" in killed(r"train os.rename resume/.*safetensors$ 3")
+    assert "regions: 64 of 150 pictures are in" in killed(
+        r"dvc open artifacts/regions/\d+\.arrow$ 1"
+    )
+    assert "regions: 150 of 150 pictures are in" in killed(
+        r"train os.rename resume/.*safetensors$ 3"
+    )
     output = call(work, "dvc", "repro")
     assert re.findall(r"Running stage '(.+)':", output)[0] == "train@standard-analogy"
     assert re.search(r"resuming after 1 epochs and [1-9]", output)
@@ -106,13 +110,16 @@ def pull_into_a_clone(work, clone):
 
 
 @pytest.mark.pipeline
-def test_prefect_a_run_killed_three_times_and_a_clone_all_end_with_the_same_files(tmp_path):
+def test_prefect_a_run_killed_three_times_and_a_clone_all_end_with_the_same_files(
+    tmp_path, monkeypatch
+):
     served, killed, clone = (tmp_path / name for name in ("served", "killed", "clone"))
     backbone = make_backbone(tmp_path / "vit")
     for folder in (served, killed):
         make_workspace(folder, backbone)
     run_by_prefect(served)
     lend_cache(served, killed)
+    monkeypatch.setenv("CAPTIONING_CACHE", str(tmp_path / "cache"))  # with no features
     run_with_kills(killed, tmp_path / "hooks")
     pull_into_a_clone(killed, clone)
     assert read_json(served / "reports/demo/metrics.json")["standard"]["analogy"]["CIDEr"] > 0

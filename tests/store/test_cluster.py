@@ -39,15 +39,19 @@ sys.addaudithook(watch)
 TEXTS = [f"{n} {colour} dogs run. A cat sits" for n in range(9) for colour in ("black", "red")]
 
 
-def extract(out, pictures, parser):
+def extract(out, pictures, parser, monkeypatch):
+    cache = out.absolute().with_name(f"{out.name}-cache")
+    monkeypatch.setenv("CAPTIONING_CACHE", str(cache))
     digests, resume = list(map(file_digest, pictures)), out.with_name(f"{out.name}-resume")
     regions = RegionsConfig("grid", grid=GridConfig("vit", 32, 2), batch_size=2, shard_size=3)
-    extract_regions(regions, pictures, digests, "cpu", out / "regions", resume / "regions")
+    extract_regions(regions, pictures, digests, "cpu", out / "regions")
     embed = EmbedConfig("hub", hub=HubConfig("vit", 32), batch_size=1)
-    extract_embeddings(embed, pictures, digests, "cpu", out / "embed.parquet", resume / "embed")
+    extract_embeddings(embed, pictures, digests, "cpu", out / "embed.parquet")
     texts, images = [*TEXTS, ""], np.arange(len(TEXTS) + 1)
     store.write_parses(out / "parses", texts, images, parser, resume / "parse")
-    assert [len(list((resume / name).glob("*.arrow"))) for name in ("embed", "parse")] == [2, 3]
+    assert [
+        len(list(files)) for files in (cache.glob("*/embed-*/*"), resume.glob("*/*.arrow"))
+    ] == [2, 3]
     return {file.relative_to(out): file_digest(file) for file in out.rglob("*") if file.is_file()}
 
 
@@ -59,7 +63,7 @@ def test_two_workers_one_killed_midway_give_the_files_of_one_process(tmp_path, m
     for path in pictures:
         Image.fromarray(rng.integers(0, 256, (24, 24, 3), np.uint8)).save(path)
     parser = Parser(ParseConfig(batch_size=1))
-    alone = extract(Path("alone"), pictures, parser)
+    alone = extract(Path("alone"), pictures, parser, monkeypatch)
     assert len(alone) == 7 + 1 + 2
 
     port, died, fate = free_port(), tmp_path / "died", tmp_path / "fate.py"
@@ -80,15 +84,15 @@ def test_two_workers_one_killed_midway_give_the_files_of_one_process(tmp_path, m
         ]
         until(lambda: check_cluster().endswith(": 2"))
         monkeypatch.setattr(shards.Job, "run", None)  # here; the workers have their own
-        assert extract(Path("shared"), pictures, parser) == alone
+        assert extract(Path("shared"), pictures, parser, monkeypatch) == alone
         assert [worker.poll() for worker in workers] == [-9, None]
 
         pictures[4].write_bytes(b"cut")
         with pytest.raises(CaptioningError, match=r"cannot read the image 4\.png"):
-            extract(Path("shared"), pictures, parser)
+            extract(Path("shared"), pictures, parser, monkeypatch)
         monkeypatch.setattr(cluster, "CODE", "edited")
         with pytest.raises(CaptioningError, match="a worker runs other code"):
-            extract(Path("shared"), pictures, parser)
+            extract(Path("shared"), pictures, parser, monkeypatch)
 
 
 def test_models_are_fetched_before_any_worker_is_asked(tmp_path, monkeypatch):

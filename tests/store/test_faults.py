@@ -98,10 +98,7 @@ def test_only_missing_cut_or_changed_shards_are_made_again(tmp_path, monkeypatch
             seen.extend(part)
             yield list(part)
 
-        def write(path, rows, first):
-            write_rows(path, pa.table({"item": rows}))
-
-        job = Job("toy", "item", recipe, object, compute, write)
+        job = Job("toy", "item", recipe, object, compute, lambda rows: pa.table({"item": rows}))
         shards = make_shards(job, items, items, 2, tmp_path)
         assert read_rows(shards)["item"].to_pylist() == list(items)
         assert set(tmp_path.iterdir()) == set(shards)

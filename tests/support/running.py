@@ -8,6 +8,7 @@ import pytest
 
 from captioning.base import devices
 from captioning.base.outside import importing_from
+from captioning.base.precision import using_precision
 from captioning.base.textfiles import read_yaml
 from captioning.experiment.idle import is_idle, leave_empty
 from captioning.store.layout import PARAMS
@@ -21,7 +22,8 @@ def run_stages(folder, last="report", first="settings"):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(devices, "keep_freed_memory", lambda: None)
         mains = {name: import_module(f"stages.{name}").main for name in names}
-        with chdir(folder), importing_from(folder):
+        precision = read_yaml(folder / PARAMS).get("precision")
+        with chdir(folder), importing_from(folder), using_precision(precision):
             common.params.cache_clear()
             params = read_yaml(PARAMS)
             for name, main in mains.items():

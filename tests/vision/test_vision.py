@@ -9,10 +9,10 @@ from small_weights import ZOO_CONFIGS, make_backbone, make_clip, make_detector
 from captioning.base.errors import CaptioningError
 from captioning.base.files import file_digest
 from captioning.base.images import load_image
-from captioning.store.features import RegionStore
-from captioning.vision import regions
+from captioning.store.embeddings import read_embeddings
+from captioning.vision import embedders
 from captioning.vision.detector import DetectorConfig, DetectorExtractor, choose_boxes, read_config
-from captioning.vision.embedders import Clip, ClipConfig, EmbedConfig, HubConfig, embed_images
+from captioning.vision.embedders import Clip, ClipConfig, EmbedConfig, HubConfig, extract_embeddings
 from captioning.vision.grid import GridConfig, GridExtractor
 
 CPU = torch.device("cpu")
@@ -63,30 +63,6 @@ def test_a_huge_image_is_refused(tmp_path):
     Image.new("1", (9000, 9000)).save(tmp_path / "huge.png")
     with pytest.raises(CaptioningError, match=r"huge\.png: it has 9000×9000 pixels"):
         load_image(tmp_path / "huge.png")
-
-
-def test_a_broken_image_is_named_and_finished_shards_are_kept(tmp_path, pictures, monkeypatch):
-    config = regions.RegionsConfig(
-        "grid", grid=GridConfig(make_backbone(tmp_path / "vit"), 32, 2), shard_size=2
-    )
-
-    def extract(out):
-        digests = list(map(file_digest, pictures))
-        regions.extract_regions(config, pictures, digests, CPU, tmp_path / out, tmp_path / "resume")
-        return RegionStore(tmp_path / out).gather(np.arange(5))[0]
-
-    expected, whole = extract("first"), pictures[4].read_bytes()
-    pictures[4].write_bytes(whole[:200])
-    with pytest.raises(CaptioningError, match=r"4\.png"):
-        extract("second")
-    assert not (tmp_path / "second").exists()
-    pictures[4].write_bytes(whole)
-    loaded, load = [], regions.load_batches
-    monkeypatch.setattr(
-        regions, "load_batches", lambda paths, *rest: loaded.extend(paths) or load(paths, *rest)
-    )
-    assert (extract("second") == expected).all()
-    assert loaded == pictures[4:]
 
 
 @pytest.mark.parametrize("kind", ["vit", "resnet"])
@@ -155,12 +131,20 @@ def test_clip_with_the_wrong_activation_or_without_weights_is_an_error():
 
 
 @pytest.mark.parametrize("backend", ["open_clip", "hub"])
-def test_embeddings_keep_the_order_of_the_images(tmp_path, pictures, backend):
+def test_embeddings_keep_the_order_of_the_images(tmp_path, pictures, backend, monkeypatch):
     clip, hub = (
         ClipConfig(make_clip(tmp_path / "clip")),
         HubConfig(make_backbone(tmp_path / "vit"), 32),
     )
     config = EmbedConfig(backend, clip, hub, batch_size=2)
-    vectors = embed_images(config, pictures, CPU)
+
+    def embed(paths, cache):
+        monkeypatch.setenv("CAPTIONING_CACHE", str(tmp_path / cache))
+        extract_embeddings(config, paths, list(map(file_digest, paths)), CPU, tmp_path / "out")
+        return read_embeddings(tmp_path / "out")
+
+    alone, vectors = embed(pictures[3:4], "a"), embed(pictures, "b")
     assert len(vectors.unique(dim=0)) == 5
-    torch.testing.assert_close(vectors[3:4], embed_images(config, pictures[3:4], CPU))
+    torch.testing.assert_close(vectors[3:4], alone, atol=1e-3, rtol=0)
+    monkeypatch.setattr(embedders, "make_embedder", lambda *_: pytest.fail("all are in the cache"))
+    assert embed(pictures[::-1], "b").equal(vectors.flip(0))

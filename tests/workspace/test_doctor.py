@@ -95,18 +95,18 @@ def test_weights_are_tried_once_and_again_when_their_folder_goes(tmp_path, monke
         doctor.check_needs(params)
 
 
-def test_the_disk_must_hold_the_download_and_the_features_twice(monkeypatch, tmp_path):
+def test_the_disk_must_hold_the_download_and_the_features_three_times(monkeypatch, tmp_path):
     monkeypatch.setenv("CAPTIONING_CACHE", str(tmp_path / "cache"))
     params, images, each = profile("coco", {}), 123_287, 36 * 2048 * 2  # 18.2 GB
-    set_free(monkeypatch, 70)
-    with pytest.raises(CaptioningError, match=r"70\.0 GB free: free some space"):
+    set_free(monkeypatch, 88)
+    with pytest.raises(CaptioningError, match=r"88\.0 GB free: free some space"):
         doctor.check_disk(params, images, each)
-    set_free(monkeypatch, 71)
-    assert "71.0 GB free" in doctor.check_disk(params, images, each)
+    set_free(monkeypatch, 89)
+    assert "89.0 GB free" in doctor.check_disk(params, images, each)
 
     for name in "abc":
         (tmp_path / f"cache/datasets/coco/.{name}.done").touch()
-    set_free(monkeypatch, 36)
+    set_free(monkeypatch, 54)
     with pytest.raises(CaptioningError):
         doctor.check_disk(params, images, each)
     (tmp_path / "artifacts/regions").mkdir(parents=True)
