@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Sequence
 
 from captioning.base.errors import require
+from captioning.base.hardware import cores
 
 type Taken = tuple[str, ...]  # the GPUs that a stage holds; none for a stage in a CPU slot
 
@@ -25,9 +26,8 @@ def visible_gpus() -> list[str]:
 
 def default_cpu_slots() -> int:
     """A stage takes every core unless OMP_NUM_THREADS limits it. Two overlap their start-up."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     threads = os.environ.get("OMP_NUM_THREADS", "")
-    return max(2, (cores or 1) // int(threads)) if threads.isdecimal() and int(threads) else 2
+    return max(2, cores() // int(threads)) if threads.isdecimal() and int(threads) else 2
 
 
 class Slots:

@@ -42,9 +42,9 @@ def chosen_precision() -> Precision:
 
 
 def device() -> "torch.device":
-    from captioning.base.devices import keep_freed_memory, pick_device
+    from captioning.base.devices import pick_device, tune_process
 
-    keep_freed_memory()
+    tune_process()
     return pick_device(params()["device"])
 
 

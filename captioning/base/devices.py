@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from captioning.base.errors import require
+from captioning.base.kernels import use_fastest_products
 from captioning.base.precision import PRECISION
 
 type DeviceName = Literal["auto", "cpu", "cuda"]
@@ -63,3 +64,9 @@ def keep_freed_memory() -> None:
         trim_threshold, mmap_max = -1, -4
         ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
         ctypes.CDLL(None).mallopt(mmap_max, 0)
+
+
+def tune_process() -> None:
+    """For a process that is all ours."""
+    keep_freed_memory()
+    use_fastest_products()

@@ -31,9 +31,11 @@ def _caption(args: Namespace) -> None:
         f"--explain takes the name of an .html file to write, not {args.explain}",
     )
     pictures = list_pictures(args.images)
+    from captioning.base.kernels import use_fastest_products
     from captioning.exported.captioner import load
     from captioning.exported.output import write_captions
 
+    use_fastest_products()
     system = load(args.model, args.device, trust_code=args.trust_code)
     write_captions(system, pictures, args.top, args.rerank, args.json, args.explain)
 

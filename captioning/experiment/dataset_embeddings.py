@@ -12,10 +12,10 @@ def store_embeddings(matrix: Matrix) -> None:
         mark_unused(EMBED)
         return
     # Only now, since they import torch.
-    from captioning.base.devices import keep_freed_memory
+    from captioning.base.devices import tune_process
     from captioning.vision.embedders import EmbedConfig, extract_embeddings
 
-    keep_freed_memory()
+    tune_process()
     images = read_images(DATASET)
     extract_embeddings(
         matrix.shared(EmbedConfig, "embed"),

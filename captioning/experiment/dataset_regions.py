@@ -1,6 +1,6 @@
 """The regions of a workspace's images: extracted, or imported."""
 
-from captioning.base.devices import DeviceName, keep_freed_memory
+from captioning.base.devices import DeviceName, tune_process
 from captioning.datasets.dataset import read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.store.layout import DATASET, DETECTOR, REGIONS, SETTINGS
@@ -9,7 +9,7 @@ from captioning.vision.regions import RegionsConfig, extract_regions, with_geome
 
 
 def store_regions(config: RegionsConfig, prepare: PrepareConfig, device: DeviceName) -> None:
-    keep_freed_memory()
+    tune_process()
     images = read_images(DATASET)
     paths = images.paths(prepare.root(DATASET))
     if config.backend == "imported":

@@ -11,6 +11,7 @@ from torch.distributed import is_torchelastic_launched
 
 from captioning.base.errors import require
 from captioning.base.files import digest, file_digest
+from captioning.base.hardware import share_of_cores
 from captioning.benchmark.split import Split
 from captioning.experiment.loading import open_loader
 from captioning.experiment.matrix import Matrix
@@ -30,6 +31,7 @@ def _become_torchrun(processes: int, device: torch.device) -> None:
         os.environ.setdefault(
             f"{library}_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo"
         )
+    os.environ.setdefault("OMP_NUM_THREADS", str(share_of_cores(processes)))  # torchrun's is 1
     options = [f"--nproc-per-node={processes}", "--standalone", "--local-addr=127.0.0.1"]
     script = sys.modules["__main__"].__spec__
     assert script, "a stage is run as `python -m`"

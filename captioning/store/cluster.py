@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -14,6 +15,7 @@ from tqdm import tqdm
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import digest, file_digest
+from captioning.base.hardware import share_of_cores
 
 # Not a parameter: where the work is done must not make DVC do it again.
 VARIABLE = "CAPTIONING_CLUSTER"
@@ -59,12 +61,23 @@ def check_worker(code: str, workspace: Path) -> None:
     )
 
 
+def _share_cores() -> None:
+    """Among the workers of this machine. Dask's nanny sets the variable itself, as may a user."""
+    from distributed import get_client, get_worker
+
+    if (torch := sys.modules.get("torch")) and "OMP_NUM_THREADS" not in os.environ:
+        host = get_worker().ip
+        workers = get_client().scheduler_info(n_workers=-1)["workers"].values()
+        torch.set_num_threads(share_of_cores(sum(each["host"] == host for each in workers) or 1))
+
+
 def _work(code: str, workspace: Path, run: str, packed: bytes) -> None:
     check_worker(code, workspace)
     with _one_at_a_time, chdir(workspace):
         job, shard = pickle.loads(packed)
         if run not in _tools:
             _tools[run] = job.load()
+        _share_cores()
         job.run(_tools[run], shard)
 
 

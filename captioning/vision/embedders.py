@@ -16,6 +16,7 @@ from captioning.base.devices import DeviceName, mixed_precision, pick_device, se
 from captioning.base.errors import CaptioningError, at_least, require
 from captioning.base.files import file_digest
 from captioning.base.images import load_batches
+from captioning.base.kernels import use_fastest_products
 from captioning.base.precision import PRECISION, Precision, using_precision
 from captioning.store.embeddings import write_embeddings
 from captioning.store.extracted import Extracted
@@ -107,6 +108,11 @@ def make_embedder(config: EmbedConfig, device: torch.device | DeviceName) -> Cli
     return Hub(config.hub.backbone, config.hub.image_size, device)
 
 
+def _load(config: EmbedConfig, device: torch.device | DeviceName) -> Clip | Hub:
+    use_fastest_products()  # a cluster's worker has run no stage script
+    return make_embedder(config, device)
+
+
 def _embed(
     batch_size: int, precision: Precision, embedder: Clip | Hub, paths: Sequence[Path]
 ) -> Iterator[list[Tensor]]:
@@ -143,7 +149,7 @@ def extract_embeddings(
         name="embed",
         unit="image",
         recipe=[made_by, precision, revision, sorted(map(file_digest, depends_on))],
-        load=partial(make_embedder, config, device),
+        load=partial(_load, config, device),
         compute=partial(_embed, config.batch_size, precision),
         table=_table,
     )

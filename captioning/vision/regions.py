@@ -17,6 +17,7 @@ from captioning.base.devices import DeviceName, pick_device
 from captioning.base.errors import at_least
 from captioning.base.files import file_digest
 from captioning.base.images import load_batches
+from captioning.base.kernels import use_fastest_products
 from captioning.base.precision import PRECISION, Precision, using_precision
 from captioning.store.extracted import Extracted
 from captioning.store.features import Regions, region_rows, shard_name, write_shard
@@ -61,6 +62,7 @@ def with_geometry(regions: Regions) -> Regions:
 
 
 def _load(config: RegionsConfig, device: torch.device | DeviceName) -> Extractor:
+    use_fastest_products()  # a cluster's worker has run no stage script
     return make_extractor(config, pick_device(device) if isinstance(device, str) else device)
 
 

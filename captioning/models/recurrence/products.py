@@ -5,17 +5,27 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from captioning.base.devices import has_bf16
+from captioning.base.kernels import backend, onednn_linear
+
 TYPICAL_ROWS = 128
 
 
 def prepare_product(matrix: Tensor) -> Callable[[Tensor], Tensor]:
     """`x @ matrix.mT`, as a function of x.
 
-    MKL lays a matrix out anew for every product, which is a third of the time with few rows.
-    So where torch has MKL, do that once. The layout serves any number of rows.
+    A CPU's library lays a matrix out anew for every product, which is a third of the time with few
+    rows. So do that once. The layout serves any number of rows.
     """
-    has_mkl = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
-    if not (has_mkl and matrix.is_cpu and matrix.dim() == 2 and matrix.dtype == torch.float32):
-        return lambda x: x @ matrix.mT
-    packed = torch.ops.mkl._mkl_reorder_linear_weight(matrix, TYPICAL_ROWS)
-    return lambda x: torch.ops.mkl._mkl_linear(x, packed, matrix, None, len(x))
+    chosen = backend() if matrix.is_cpu and matrix.dim() == 2 else "plain"
+    if matrix.dtype == torch.bfloat16 and chosen != "plain":
+        chosen = "onednn" if has_bf16(matrix.device) else "plain"
+    elif matrix.dtype != torch.float32:
+        chosen = "plain"
+    if chosen == "mkl":
+        packed = torch.ops.mkl._mkl_reorder_linear_weight(matrix, TYPICAL_ROWS)
+        return lambda x: torch.ops.mkl._mkl_linear(x, packed, matrix, None, len(x))
+    if chosen == "onednn":
+        packed = torch.ops.mkldnn._reorder_linear_weight(matrix.contiguous(), TYPICAL_ROWS)
+        return lambda x: onednn_linear(x, packed)
+    return lambda x: x @ matrix.mT
