@@ -7,8 +7,10 @@ TORCH_cpu := 'detectron2=0.6=cpu*' 'pytorch=2.10.0=cpu*' 'torchvision=0.25.0'
 # A CUDA build of detectron2 exists for only some versions of torch, so it chooses.
 TORCH_cuda := 'detectron2=0.6=cuda*' 'pytorch >=2.10,<2.13 cuda*' 'torchvision=*=cuda*'
 RUN := PATH="$(ENV)/bin:$$PATH" PYTHONNOUSERSITE=1
+PYTHON ?= python3
+DEVICE ?= cuda
 
-.PHONY: demo serve env test quick recipes bench scale
+.PHONY: demo serve env test quick recipes bench gpu-check scale
 
 demo: $(READY)
 	$(RUN) dvc --wait-for-lock repro
@@ -38,6 +40,10 @@ recipes: $(READY)
 
 bench: $(READY)
 	$(RUN) python -m benchmarks.speed $(if $(PEER),--peer "$(PEER)")
+
+# Builds no environment, so that it runs where there is only torch, NumPy and pyarrow.
+gpu-check:
+	$(RUN) $(PYTHON) -m benchmarks.gpu_check --device $(DEVICE)
 
 scale: $(READY)
 	$(RUN) python -m benchmarks.scale

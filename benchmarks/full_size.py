@@ -8,10 +8,9 @@ import numpy as np
 import torch
 
 from benchmarks import inputs
-from captioning.base.devices import keep_freed_memory
-from captioning.batches.corpus import Corpus, Ragged
-from captioning.batches.loader import Loader, chunks, prefetch
-from captioning.batches.vocabulary import SPECIAL, Vocabulary
+from benchmarks.models import make_corpus, make_loader
+from captioning.base.devices import tune_process
+from captioning.batches.loader import chunks, prefetch
 from captioning.models.analogy import Analogy, AnalogyOptions
 from captioning.retrieval.prototypes import PrototypesConfig, select_prototypes
 from captioning.store.features import Regions, RegionStore, shard_name, write_shard
@@ -29,28 +28,13 @@ def write_store(folder: Path, images: int) -> None:
         write_shard(folder / shard_name(first // SHARD), shard[: images - first], first, images, {})
 
 
-def make_corpus(images: int) -> Corpus:
-    rng = np.random.default_rng(0)
-    words = inputs.captions(images * inputs.CAPTIONS, rng)
-    flags = rng.random(len(words.values)) < inputs.ENTITY_SHARE
-    entities = Ragged(words.values[flags], np.concatenate([[0], np.cumsum(flags)])[words.offsets])
-    names = [*SPECIAL, *map(str, range(len(SPECIAL), inputs.WORDS))]
-    owners = np.repeat(np.arange(images), inputs.CAPTIONS)
-    return Corpus(owners, words, names, Ragged(flags, words.offsets), entities, names)
-
-
-def make_loader(folder: Path, with_prototypes: bool) -> Loader:
-    store = RegionStore(folder)
-    corpus = make_corpus(len(store))
-    shape = (len(store), inputs.PROTOTYPES)
-    chosen = np.random.default_rng(0).integers(len(corpus.images), size=shape)
-    return Loader(store, corpus, Vocabulary(corpus.spellings), chosen if with_prototypes else None)
-
-
 def loader_rate(folder: Path, with_prototypes: bool) -> float:
     """Images a second in training batches, on a second pass over 5,000 images from all the store."""
-    keep_freed_memory()
-    loader, rng = make_loader(folder, with_prototypes), np.random.default_rng(0)
+    tune_process()
+    loader, rng = (
+        make_loader(RegionStore(folder), inputs.WORDS, with_prototypes),
+        np.random.default_rng(0),
+    )
     images = rng.permutation(len(loader.store))[:5000]
 
     def load(part: np.ndarray) -> object:
@@ -72,8 +56,8 @@ def own_memory() -> float:
 
 def training_memory(folder: Path) -> float:
     """The most that RAC at the paper's size holds, over two short epochs with validation."""
-    keep_freed_memory()
-    loader, seen = make_loader(folder, with_prototypes=True), []
+    tune_process()
+    loader, seen = make_loader(RegionStore(folder), inputs.WORDS, with_prototypes=True), []
     model = Analogy(inputs.NETWORK, inputs.WORDS, inputs.WIDTH, AnalogyOptions())
     for layer in (model.output, model.project_region):  # the first and the last of a backward pass
         layer.weight.register_hook(lambda _: seen.append(own_memory()))
@@ -86,7 +70,7 @@ def training_memory(folder: Path) -> float:
 
 
 def prototype_seconds(images: int) -> float:
-    keep_freed_memory()
+    tune_process()
     corpus, rng = make_corpus(images), np.random.default_rng(0)
     vectors = torch.nn.functional.normalize(torch.randn(images, CLIP_WIDTH))
     entities = np.array(corpus.lemmas)[rng.integers(1000, size=(images, ENTITIES))].tolist()

@@ -19,10 +19,10 @@ ENTITY_SHARE = 0.54  # of a caption's words, as in Flickr8k
 LENGTHS = np.array([0.8, 16.4, 21.8, 21.5, 15.4, 9.9, 5.8, 3.3, 1.9, 3.4])
 
 
-def captions(count: int, rng: np.random.Generator) -> Ragged:
+def captions(count: int, rng: np.random.Generator, known: int = WORDS) -> Ragged:
     """Words drawn by Zipf's law."""
     lengths = 7 + rng.choice(len(LENGTHS), count, p=LENGTHS / LENGTHS.sum())
-    weights = 1 / np.arange(1, WORDS - len(SPECIAL) + 1)
+    weights = 1 / np.arange(1, known - len(SPECIAL) + 1)
     words = len(SPECIAL) + rng.choice(len(weights), lengths.sum(), p=weights / weights.sum())
     return Ragged(words, np.concatenate([[0], np.cumsum(lengths)]))
 

@@ -89,11 +89,14 @@ class Peer:
         masks = torch.arange(MAX_WORDS + 2) < (labels > 0).sum(1, keepdim=True) + 2
         return labels.to(device), masks.float().to(device)
 
-    def train_step(self, regions: Tensor, labels: Tensor, masks: Tensor) -> None:
+    def train_step(
+        self, regions: Tensor, labels: Tensor, masks: Tensor, autocast: bool = False
+    ) -> None:
         """The steps of its `tools/train.py`."""
         self.model.train()
         self.optimizer.zero_grad()
-        output = self.model(regions.mean(1), regions, labels[:, :-1], None)
+        with torch.autocast(regions.device.type, torch.bfloat16, autocast):
+            output = self.model(regions.mean(1), regions, labels[:, :-1], None)
         self.criterion(output, labels[:, 1:], masks[:, 1:]).backward()
         torch.nn.utils.clip_grad_value_(self.model.parameters(), 0.1)
         self.optimizer.step()

@@ -4,8 +4,10 @@ import statistics
 import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,22 +15,28 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import inputs
+from benchmarks.models import FLICKR8K, PAPERS, Size, make_loader, make_model, make_store
 from benchmarks.peer import Peer
 from benchmarks.reward import reward_jobs
 from benchmarks.speed_page import Measured, write_speed
-from captioning.base.devices import keep_freed_memory, pick_device
+from captioning.base.devices import has_bf16, keep_freed_memory, pick_device
 from captioning.base.exits import plain_errors
+from captioning.base.kernels import available_backends, fastest_products, onednn_linear
+from captioning.base.precision import Precision, using_precision
 from captioning.batches.packing import ImageBatch, pack, to_device
 from captioning.batches.vocabulary import END, SPECIAL
 from captioning.decoding.beam import BeamSearch
 from captioning.models.analogy import Analogy, AnalogyOptions
 from captioning.models.base import NoOptions
 from captioning.models.updown import UpDown
-from captioning.training.config import TrainConfig
-from captioning.training.trainer import make_optimizer, train_step
+from captioning.training.config import SelfCriticalConfig, TrainConfig
+from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
+from captioning.training.trainer import make_optimizer, train_step, update
 
 STEPS = 20
 BEAMS = {5: 10, 100: 2}  # width: images in a batch
+MODELS = ("updown", "analogy", "butr", "modules", "transformer", "analogy_transformer")
+AS_PUBLISHED = ("peer", "autocast", "torch's default")  # jobs whose products are left to torch
 
 type Job = Callable[[], Any]
 
@@ -44,43 +52,70 @@ def interleave(jobs: Mapping[str, Job | None], rounds: int) -> dict[str, float]:
     for _ in range(rounds + 1):
         for name, job in jobs.items():
             if job:
-                wait()
-                start = time.perf_counter()
-                job()
-                wait()
-                times[name].append(time.perf_counter() - start)
+                with nullcontext() if name in AS_PUBLISHED else fastest_products():
+                    wait()
+                    start = time.perf_counter()
+                    job()
+                    wait()
+                    times[name].append(time.perf_counter() - start)
     return {name: statistics.median(each[1:]) for name, each in times.items()}
 
 
 def count_flops(job: Job) -> float:
-    def packed_product(x: Any, _: Any, matrix: Any, *rest: Any, **more: Any) -> int:
-        return int(2 * x[0] * matrix[0] * matrix[1])
+    def product(x: Any, *rest: Any, out_shape: Any, **more: Any) -> int:
+        return int(2 * x[1] * out_shape[0] * out_shape[1])
 
-    known = (
-        {torch.ops.mkl._mkl_linear: packed_product} if hasattr(torch.ops.mkl, "_mkl_linear") else {}
-    )
+    packed = ((torch.ops.mkl, "_mkl_linear"), (torch.ops.mkldnn, "_linear_pointwise"))
+    known = {getattr(*operation): product for operation in packed if hasattr(*operation)}
     with FlopCounterMode(display=False, custom_mapping=known) as counter:
         job()
     return float(counter.get_total_flops())
+
+
+def in_precision(precision: Precision, job: Job) -> Job:
+    def run() -> Any:
+        with using_precision(precision):
+            return job()
+
+    return run
+
+
+def under_autocast(job: Job, device: torch.device) -> Job:
+    def run() -> Any:
+        with torch.autocast(device.type, torch.bfloat16):
+            return job()
+
+    return run
+
+
+def measure_peaks(device: torch.device, found: Measured) -> None:
+    """One large product by each back end."""
+    square = torch.randn(2048, 2048, device=device)
+    jobs: dict[str, Job] = {"torch's default": lambda: square @ square}
+    if device.type == "cpu" and "onednn" in available_backends():
+        jobs["oneDNN"] = partial(onednn_linear, square, square)
+    if has_bf16(device):
+        rough = square.bfloat16()
+        jobs["bf16"] = lambda: rough @ rough
+    found.peaks = {name: 2 * 2048**3 / seconds for name, seconds in interleave(jobs, 9).items()}
 
 
 def measure_beams(model: UpDown, peer: Peer | None, rounds: int, found: Measured) -> None:
     search, unshared = BeamSearch(model), BeamSearch(model, prune=False)
     found.notes["tables"] = interleave({"tables": lambda: BeamSearch(model)}, 1)["tables"]
     for width, count in BEAMS.items():
-        regions = inputs.regions(count).to(model.device)
-        ours = partial(search, ImageBatch(regions), width, STEPS)
+        regions, name = inputs.regions(count).to(model.device), f"beam_{width}"
+        given = ImageBatch(regions), width, STEPS
+        ours = partial(search, *given)
         theirs = partial(peer.beam, regions, width) if peer else None
-        jobs = {
-            "ours": ours,
-            "peer": theirs,
-            "unshared": partial(unshared, ImageBatch(regions), width, STEPS),
-        }
-        name = f"beam_{width}"
-        found.times[name] = {
-            job: seconds / count for job, seconds in interleave(jobs, rounds).items()
-        }
-        found.flops[name] = count_flops(ours) / count
+        jobs: dict[str, Job | None] = {"ours": ours, "peer": theirs}
+        jobs["unshared"] = partial(unshared, *given)
+        if width == 5 and has_bf16(model.device):
+            rough = in_precision("bf16", partial(BeamSearch, model))()
+            jobs["bf16"] = in_precision("bf16", partial(rough, *given))
+            jobs["autocast"] = theirs and under_autocast(theirs, model.device)
+        times = {job: seconds / count for job, seconds in interleave(jobs, rounds).items()}
+        found.add(name, times, count_flops(ours) / count)
         if theirs:
             same = [beam[0].words == best for beam, best in zip(ours(), theirs(), strict=True)]
             found.same_captions += same
@@ -99,11 +134,44 @@ def measure_training(model: UpDown, peer: Peer | None, rounds: int, found: Measu
         for each in (model, analogy)
     )
     theirs = partial(peer.train_step, regions, *peer.pad(texts, device)) if peer else None
-    times = interleave({"ours": ours, "peer": theirs, "analogy": rac}, 2 * rounds)
-    found.times["train_step"] = times
-    found.times["analogy_step"] = {**times, "ours": times["analogy"]}
-    found.flops |= {"train_step": count_flops(ours), "analogy_step": count_flops(rac)}
+    jobs: dict[str, Job | None] = {"ours": ours, "peer": theirs, "analogy": rac}
+    if has_bf16(device):
+        jobs["bf16"] = in_precision("bf16", ours)
+        jobs["autocast"] = theirs and partial(theirs, autocast=True)
+    times = interleave(jobs, 2 * rounds)
+    found.add("train_step", times, count_flops(ours))
+    own = {"ours": times["analogy"]} | {name: times[name] for name in times if name == "peer"}
+    found.add("analogy_step", own, count_flops(rac))
     found.notes["tokens"] = len(packed.targets)
+
+
+def _step(objective: Objective[Any], images: int) -> Job:
+    model, config = objective.model, TrainConfig()
+    objective.begin_epoch(0)
+    batch = objective.load(np.arange(images), np.random.default_rng(0))
+    optimizer = make_optimizer(model, config)
+
+    def step() -> None:
+        optimizer.zero_grad()
+        objective.backward(batch)
+        update(model, optimizer, config.clip)
+
+    return step
+
+
+def measure_models(size: Size, device: torch.device, rounds: int) -> dict[str, float]:
+    """A step of every architecture, and a self-critical one of UpDown."""
+    with TemporaryDirectory() as scratch:
+        store, jobs = make_store(Path(scratch), size, 4 * size.images), {}
+        images, config = np.arange(len(store)), TrainConfig()
+        for name in (*MODELS, "self_critical"):
+            model = make_model(name if name in MODELS else "updown", size).to(device)
+            loader = make_loader(store, size.words, model.needs_prototypes)
+            objective: Objective[Any] = CrossEntropy(model, loader, images, config)
+            if name not in MODELS:
+                objective = SelfCritical(model, loader, images, SelfCriticalConfig(), config)
+            jobs[name] = _step(objective, size.images)
+        return interleave(jobs, rounds)
 
 
 def measure(checkout: Path | None, device: torch.device, rounds: int) -> Measured:
@@ -113,14 +181,14 @@ def measure(checkout: Path | None, device: torch.device, rounds: int) -> Measure
     model.output.bias.detach()[: len(SPECIAL)] = -30  # no caption ends early, on either side
     peer = Peer(checkout, model) if checkout else None
     found = Measured(device, rounds, peer.commit if peer else None)
-    square = torch.randn(2048, 2048, device=device)
-    found.notes["peak"] = (
-        2 * 2048**3 / interleave({"product": lambda: square @ square}, 9)["product"]
-    )
-    measure_beams(model, peer, rounds, found)
-    measure_training(model, peer, rounds, found)
+    measure_peaks(device, found)
+    with using_precision("fp32"):
+        measure_beams(model, peer, rounds, found)
+        measure_training(model, peer, rounds, found)
+        for name, size in (("coco", PAPERS), ("flickr8k", FLICKR8K)):
+            found.models[name] = measure_models(size, device, rounds)
     ours, theirs = reward_jobs(np.random.default_rng(0))
-    found.times["cider_reward"] = interleave({"ours": ours, "peer": theirs}, 10 * rounds)
+    found.add("cider_reward", interleave({"ours": ours, "peer": theirs}, 10 * rounds))
     if theirs:
         found.notes["reward_error"] = float(np.abs(ours() - np.array(theirs())).max())
     return found

@@ -7,9 +7,9 @@ import torch
 
 from captioning.base.files import write_json
 from captioning.base.hardware import describe_hardware
+from captioning.base.kernels import backend
 from captioning.reporting.markdown import page, table
 
-NAMES = ("train_step", "beam_5", "beam_100", "cider_reward", "analogy_step")
 METHOD = """\
 ## Method
 
@@ -27,8 +27,13 @@ freed memory in the process.
   113,287 images counted beforehand. pycocoevalcap's scorer stands in for the peer's CIDEr-D.
 - `analogy_step`: RAC with 3 prototypes an image. The peer has no RAC, so its column is its UpDown.
 
-The *floor* is the time that our matrix products alone would take at the rate of one large fp32
-product on this machine ({peak:.0f} GFLOP/s). The *limit* is the peer's time over that floor."""
+The *floor* is the time that our matrix products alone would take at the rate of one large product, by
+the fastest back end in that precision ({peaks} GFLOP/s). The *limit* is the peer's time over that floor.
+The peer runs as published: in fp32, by torch's default. Where the processor has bf16, rows for it
+are added, with the peer's time under autocast beside them.
+
+Every model's step is on a made-up batch from the loader, without scheduled sampling. The self-critical
+one draws 5 captions and a greedy one for each image, from an untrained UpDown."""
 
 
 @dataclass
@@ -40,6 +45,18 @@ class Measured:
     flops: dict[str, float] = field(default_factory=dict)
     notes: dict[str, float] = field(default_factory=dict)
     same_captions: list[bool] = field(default_factory=list)
+    peaks: dict[str, float] = field(default_factory=dict)  # FLOP/s of each back end
+    models: dict[str, dict[str, float]] = field(default_factory=dict)  # by profile, then model
+
+    def add(self, name: str, times: dict[str, float], flops: float = 0) -> None:
+        self.times[name], self.flops[name] = times, flops
+        if "bf16" in times:
+            self.times[f"{name}_bf16"] = times | {"ours": times["bf16"]}
+            self.flops[f"{name}_bf16"] = flops
+
+    def peak(self, name: str) -> float:
+        rough = name.endswith("_bf16")
+        return max(rate for backend, rate in self.peaks.items() if (backend == "bf16") == rough)
 
 
 def _ratio(above: float | None, below: float | None) -> float | None:
@@ -67,39 +84,60 @@ def _checks(found: Measured) -> str:
     return "\n".join(f"- {line}" for line in lines)
 
 
+def _models(found: Measured) -> str:
+    rows = [
+        [
+            name,
+            *(
+                cell
+                for times in found.models.values()
+                for cell in (f"{times[name]:.3g} s", f"{times[name] / times['updown']:.1f}")
+            ),
+        ]
+        for name in next(iter(found.models.values()))
+    ]
+    header = [cell for profile in found.models for cell in (f"At {profile}'s size", "UpDown steps")]
+    return table(["A training step", *header], rows)
+
+
 def write_speed(found: Measured, out: Path) -> str:
-    results, rows = {}, []
-    for name in NAMES:
-        ours, peer = found.times[name]["ours"], found.times[name].get("peer")
-        results[name] = {"ours": ours, "peer": peer, "ratio": _ratio(peer, ours)}
-        floor = _ratio(found.flops.get(name), found.notes["peak"])
-        seconds = [_shown(value, "{:.3g} s") for value in (ours, peer, floor)]
-        ratios = [_shown(_ratio(peer, below), "{:.1f}×") for below in (ours, floor)]
+    results: dict[str, object] = {}
+    rows = []
+    for name, times in sorted(found.times.items()):
+        ours, peer = times["ours"], times.get("peer")
+        autocast = {"peer_autocast": times.get("autocast")} if name.endswith("_bf16") else {}
+        results[name] = {"ours": ours, "peer": peer, "ratio": _ratio(peer, ours), **autocast}
+        floor = _ratio(found.flops[name], found.peak(name))
+        beside = "".join(f" ({value:.3g} s under autocast)" for value in autocast.values() if value)
         rows.append(
             [
                 name,
-                *seconds[:2],
-                ratios[0],
-                seconds[2],
-                ratios[1],
+                _shown(ours, "{:.3g} s"),
+                _shown(peer, "{:.3g} s") + beside,
+                _shown(_ratio(peer, ours), "{:.1f}×"),
+                _shown(floor, "{:.3g} s"),
+                _shown(_ratio(peer, floor), "{:.1f}×"),
                 _shown(_ratio(floor, ours), "{:.0%}"),
             ]
         )
+    for profile, times in found.models.items():
+        for name, seconds in times.items():
+            results[f"{profile}_{name}_step"] = {"ours": seconds, "peer": None, "ratio": None}
     peer_name = "The peer was not given."
     if found.peer_commit is not None:
         commit = found.peer_commit or "an unknown commit"
         peer_name = f"The peer is ruotianluo/ImageCaptioning.pytorch at {commit}."
-    precision = (
-        "ours in bf16 where the GPU has it, the peer in fp32"
-        if found.device.type == "cuda"
-        else "fp32"
-    )
+    setup = [describe_hardware(), f"torch {torch.__version__}"]
+    setup += [f"products by {backend()}"] * (found.device.type == "cpu")
+    setup += ["no bf16 in hardware"] * ("bf16" not in found.peaks)
+    peaks = ", ".join(f"{name}: {rate / 1e9:.0f}" for name, rate in found.peaks.items())
     text = page(
         "# Speed",
         table(["Name", "Ours", "Peer", "Ratio", "Floor", "Limit", "Share of the limit"], rows),
-        f"{describe_hardware()}; torch {torch.__version__}; {precision}. {peer_name}",
+        f"{'; '.join(setup)}. {peer_name}",
         _checks(found),
-        METHOD.format(**{**found.notes, "rounds": found.rounds, "peak": found.notes["peak"] / 1e9}),
+        _models(found),
+        METHOD.format(**found.notes, rounds=found.rounds, peaks=peaks),
     )
     write_json(out / "speed.json", results)
     (out / "speed.md").write_text(text, encoding="utf-8")

@@ -58,27 +58,32 @@ class Loader:
             return batch
         return ImageBatch(batch.regions, batch.mask, self._prototypes(self.prototypes[images]))
 
+    def targets(
+        self, images: Indices, each: int, max_words: int, rng: np.random.Generator
+    ) -> Iterator[list[list[int]]]:
+        """For every image, up to `each` of its captions."""
+        for image in images:
+            rows = self._captions[image]
+            drawn = rng.choice(rows, each, replace=False) if len(rows) > each else rows
+            yield [as_target(self.ids[row].tolist(), max_words) for row in drawn]
+
     def captions(
         self, images: Indices, each: int, max_words: int, rng: np.random.Generator
     ) -> Packed:
-        """Up to `each` captions of every image."""
-        targets, owners = [], []
-        for owner, image in enumerate(images):
-            rows = self._captions[image]
-            for row in rng.choice(rows, each, replace=False) if len(rows) > each else rows:
-                targets.append(as_target(self.ids[row].tolist(), max_words))
-                owners.append(owner)
-        return pack(targets, owners, len(images)).captions
+        targets = list(self.targets(images, each, max_words, rng))
+        owners = np.repeat(np.arange(len(images)), list(map(len, targets)))
+        return pack([row for own in targets for row in own], owners, len(images)).captions
+
+    def prototype(self, row: int) -> tuple[list[int], list[bool]]:
+        """A caption's words, and which of them are entities."""
+        entity = self.corpus.is_entity[row] & (self.ids[row] != UNKNOWN)
+        stop = np.flatnonzero(entity).max(initial=0) + 1  # nothing later makes a pair
+        return self.ids[row][:stop].tolist(), entity[:stop].tolist()
 
     def _prototypes(self, chosen: NDArray[np.int64]) -> Prototypes:
         query = np.nonzero(chosen >= 0)[0]
         rows = chosen[chosen >= 0]
-        targets, flags = [], []
-        for row in rows:
-            entity = self.corpus.is_entity[row] & (self.ids[row] != UNKNOWN)
-            stop = np.flatnonzero(entity).max(initial=0) + 1  # nothing later makes a pair
-            targets.append(self.ids[row][:stop].tolist())
-            flags.append(entity[:stop])
+        targets, flags = zip(*map(self.prototype, rows), strict=True)
         captions, source = pack(targets, np.arange(len(rows)), len(rows))
         entities = np.flatnonzero(np.concatenate(flags)[source])
         layout = Layout.of(query[captions.tokens.image.numpy()[entities]], len(chosen))

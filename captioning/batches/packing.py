@@ -70,6 +70,7 @@ class Packed:
     rows: Layout  # of the R captions
     tokens: Layout  # of the N tokens
     last: Tensor  # [R]: each caption's last token
+    padded: bool = False  # to a fixed shape, as in `fixed.py`
 
 
 class Packing(NamedTuple):
@@ -108,6 +109,7 @@ class Prototypes:
     captions: Packed  # one each, up to its last entity
     entities: Tensor  # the tokens of `captions` that are entities
     layout: Layout  # which query image each entity serves
+    real: Tensor | None = None  # in a batch of fixed shape, false for the entities that fill it up
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ class BeamSearch:
         self,
         model: Captioner,
         prune: bool | None = None,
-        prior: WeightedPrior | tuple[Captioner, float] | None = None,
+        prior: WeightedPrior | None = None,
     ) -> None:
         """`prune` drops rows that cannot matter and shares work between siblings.
 
@@ -95,7 +95,7 @@ class BeamSearch:
         """
         self.model = model.eval()
         self.prune = model.device.type == "cpu" if prune is None else prune
-        self.prior = WeightedPrior(*prior) if prior else None
+        self.prior = prior
         with torch.no_grad(), mixed_precision(model.device):
             self.tables = model.tables()
             self.prior_tables = self.prior.model.eval().tables() if self.prior else None

@@ -173,6 +173,11 @@ def check_params(values: Any) -> Params:
         model.typed_options(f"models.{name}.options")
         for section, kind in OVERRIDDEN.items():
             matrix.setting(kind, section, name)
+        require(
+            model.kind.takes_padding or not matrix.setting(TrainConfig, "train", name).graphs,
+            f"params.yaml: the architecture {model.architecture} cannot use train.graphs: set "
+            f"models.{name}.train.graphs to false",
+        )
         for key, system in model.systems.items():
             matrix.setting(PrototypesConfig, "prototypes", name, key)
             with _placed(f"models.{name}.systems.{key}."):

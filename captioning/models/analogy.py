@@ -59,7 +59,10 @@ class Editor[Memory: Seen, Tables](Attentive[Memory, Tables]):
         said = self.embed(captions.targets[entities])
         memory = super().encode(images)
         # W (Σ β e) = Σ β (W e), and an image has fewer pairs than tokens.
-        parts = keys, self.pair_output(said), torch.ones_like(entities, dtype=torch.bool)
+        real = torch.ones_like(entities, dtype=torch.bool)
+        if prototypes.real is not None:
+            real, said = prototypes.real, said * prototypes.real[:, None]
+        parts = keys, self.pair_output(said), real
         return replace(memory, pairs=Pairs(*map(layout.spread, parts)))
 
     def analogies(self, memory: Memory, layout: Layout, alpha: Tensor) -> Tensor:

@@ -27,6 +27,7 @@ class Seen:
 
 
 class Attentive[Memory: Seen, Tables](Captioner[Memory, Tables]):
+    takes_padding = True
     dropout: nn.Dropout
 
     @abstractmethod

@@ -50,6 +50,7 @@ class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
     Options: ClassVar[type] = NoOptions  # the type of `models.<name>.options`
     needs_prototypes: ClassVar[bool] = False
     needs_word_lists: ClassVar[bool] = False  # if so, they are the constructor's last argument
+    takes_padding: ClassVar[bool] = False  # its loss is the same on `batches/fixed.py`'s batches
     output: nn.Linear  # to the logits
 
     def __init__(

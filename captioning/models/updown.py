@@ -133,17 +133,45 @@ class UpDown(Attentive[Memory, Tables]):
             if state is not None and len(state[0]) > len(gates):
                 state = tuple(part[: len(gates)] for part in state)
             if word_gates and tops:
-                # Scheduled sampling. The host picks the rows, so it need not wait for the device.
-                picked = (torch.rand(len(gates)) < sampling).nonzero()[:, 0]
-                if len(picked):
-                    rows = send(picked, gates.device)
-                    words = self.draw(memory, layout[rows], tops[-1][rows], alphas[-1][rows])
-                    own = word_gates(self.embed(words)) + memory.mean_gates[layout.image[rows]]
-                    gates = gates.index_copy(0, rows, own)
+                gates = self.resample(
+                    word_gates,
+                    memory,
+                    layout,
+                    gates,
+                    tops[-1],
+                    alphas[-1],
+                    sampling,
+                    captions.padded,
+                )
             state, alpha = self.cell(weights, memory, layout, gates, state)
             tops.append(state[2])
             alphas.append(alpha)
         return torch.cat(tops), torch.cat(alphas)
+
+    def resample(
+        self,
+        word_gates: Shared,
+        memory: Memory,
+        layout: Layout,
+        gates: Tensor,
+        h2: Tensor,
+        alpha: Tensor,
+        chance: float,
+        fixed: bool,
+    ) -> Tensor:
+        """Scheduled sampling: by `chance`, a row's gates become those of a word that the model draws."""
+        if fixed:  # shapes: so draw for every row, and pick on the device
+            words = self.draw(memory, layout, h2, alpha)
+            own = word_gates(self.embed(words)) + memory.mean_gates.index_select(0, layout.image)
+            return own.where(torch.rand(len(own), 1, device=own.device) < chance, gates)
+        # The host picks the rows, so it need not wait for the device.
+        picked = (torch.rand(len(gates)) < chance).nonzero()[:, 0]
+        if not len(picked):
+            return gates
+        rows = send(picked, gates.device)
+        words = self.draw(memory, layout[rows], h2[rows], alpha[rows])
+        own = word_gates(self.embed(words)) + memory.mean_gates[layout.image[rows]]
+        return gates.index_copy(0, rows, own)
 
     @torch.no_grad()
     def draw(self, memory: Memory, layout: Layout, h2: Tensor, alpha: Tensor) -> Tensor:

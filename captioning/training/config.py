@@ -26,6 +26,7 @@ class TrainConfig:
     validation_beam: int = 1
     validation_max_words: int = 20
     compile: bool = False
+    graphs: bool = False
     processes: int = 1
     checkpoint_seconds: float = 300
 
@@ -40,6 +41,7 @@ class TrainConfig:
         fraction(self, "decay", "sampling_step", "sampling_max")
         require(0 <= self.beta1 < 1, f"beta1 must be from 0 to below 1, not {self.beta1}")
         require(self.learning_rate > 0, "learning_rate must be above 0")
+        require(not (self.graphs and self.compile), "turn on graphs or compile, not both")
         require(self.clip > 0, "clip must be above 0")
 
     def rate(self, epoch: int) -> float:

@@ -9,6 +9,7 @@ from typing import Any, cast
 import torch
 from tqdm import tqdm
 
+from captioning.base.devices import precision_on
 from captioning.batches.loader import Indices, Loader
 from captioning.benchmark.split import Split
 from captioning.language.word_lists import word_lists
@@ -17,6 +18,7 @@ from captioning.models.checkpoint import write_model
 from captioning.models.prior import Prior
 from captioning.models.registry import architecture
 from captioning.training.config import SelfCriticalConfig, TrainConfig
+from captioning.training.graphs import GraphedCrossEntropy
 from captioning.training.lexical import LexicalOptions, choose_lists, load_vectors
 from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
 from captioning.training.parallel import rank
@@ -67,7 +69,8 @@ class Job:
         return model
 
     def cross_entropy(self, model: Captioner, out: Path, curves: Path) -> None:
-        objective = CrossEntropy(model, self.loader, self.split.train, self.config)
+        kind = GraphedCrossEntropy if self.config.graphs else CrossEntropy
+        objective: Objective[Any] = kind(model, self.loader, self.split.train, self.config)
         self._run(objective, self.config, {}, out, curves)
 
     def self_critical(self, model: Captioner, config: SelfCriticalConfig, out: Path) -> None:
@@ -92,6 +95,7 @@ class Job:
         training = {
             "config": {k: v for k, v in asdict(config).items() if k != "checkpoint_seconds"},
             "seed": self.seed,
+            "precision": precision_on(objective.model.device),
             "best": done.best,
             "history": done.history,
             "probes": probe(objective.model, self.loader, self.split.val),

@@ -112,6 +112,7 @@ def _run(
         asdict(matrix.setting(TrainConfig, "train", model)),
     )
     del train["checkpoint_seconds"]
+    graphs = {"graphs": True} if train.pop("graphs") else {}  # the first release lacks the key
     files = {str(path): file_digest(path) for path in _option_files(entry)}
     own = {"model": recipes.architecture(entry.architecture) | files, "seed": matrix.seed}
     own |= _precision(params)
@@ -123,7 +124,7 @@ def _run(
             "options": options,
             "vectors": _files(options.get("vectors_from")),
             "network": asdict(matrix.setting(NetworkConfig, "network", model)),
-            "train": train,
+            "train": train | graphs,
         },
         "decode": {
             **own,
@@ -158,7 +159,7 @@ def _helpers(params: Params, matrix: Matrix, split: str) -> dict[str, Any]:
     if any(system.prior_weight for system in systems):
         stages["prior"] = {
             **asdict(params.network),
-            **asdict(params.train),
+            **{key: value for key, value in asdict(params.train).items() if key != "graphs"},
             "checkpoint_seconds": 0,
             **_precision(params),
         }

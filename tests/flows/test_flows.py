@@ -21,6 +21,8 @@ from captioning.workspace.creation import init
 from flows import choices
 from flows.slots import Slots, visible_gpus
 
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("flows")]
+
 PARAMS = {
     "device": "auto",
     "train": {"epochs": 1, "processes": 2},

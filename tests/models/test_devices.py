@@ -4,25 +4,28 @@ A meta tensor has no values, so anything that would make the host wait for a GPU
 """
 
 import copy
+import os
 import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
-from toy import VARIANTS, batch_of, gradients, make_images, make_model
+from toy import VARIANTS, batch_of, gradients, make_images, make_loader, make_model
 
 from captioning.base.devices import bf16, send
 from captioning.batches.packing import pack, to_device
 from captioning.batches.vocabulary import END
-from captioning.decoding.beam import BeamSearch
+from captioning.decoding.beam import BeamSearch, WeightedPrior
 from captioning.models.noisy_or import NoisyOr, noisy_or_loss
 from captioning.retrieval.vse import Vse, VseConfig, hinge_loss
 from captioning.systems.composer.bindings import Inventory
 from captioning.systems.composer.planner import Planner
 from captioning.training.config import TrainConfig
+from captioning.training.graphs import GraphedCrossEntropy
 from captioning.training.trainer import make_optimizer, train_step
 
 META, CUDA = torch.device("meta"), torch.device("cuda")
@@ -76,7 +79,7 @@ def test_beam_search_stays_on_the_device_and_never_waits(variant):
 
 
 def test_planning_guides_and_the_prior_stay_on_the_device():
-    images, against = inputs(META)[0], (make_model("prior").to(META), 0.3)
+    images, against = inputs(META)[0], WeightedPrior(make_model("prior").to(META), 0.3)
     planner = Planner(Inventory([["dog"]], 2, [[], [], ["tan"]], [0, 1, 0], [0, 1, 2], [[]]), 6).to(
         META
     )
@@ -127,20 +130,53 @@ def assert_compiling_changes_nothing(device):
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
 def test_compiled_steps_give_the_same_gradients():
     assert_compiling_changes_nothing("cpu")
 
 
-def test_the_benchmark_needs_only_torch_numpy_and_pyarrow():
+def run_bare(code, *arguments):
+    """With only torch, NumPy and pyarrow, and no GPU."""
     absent = (
         "pydantic safetensors tqdm PIL ruamel spacy pycocoevalcap matplotlib dvclive platformdirs"
     )
-    code = (
-        f"import sys; sys.modules.update(dict.fromkeys({absent.split()})); import benchmarks.speed"
-    )
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    absent += " filelock psutil"
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent.split()})); {code}"
+    command, variables = [sys.executable, "-c", code, *arguments], {"CUDA_VISIBLE_DEVICES": ""}
+    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+
+
+@pytest.mark.slow
+def test_the_gpu_check_runs_on_a_cpu_and_fails_where_it_is_asked_for_a_gpu(tmp_path):
+    code, out = "import benchmarks.speed, benchmarks.gpu_check as g; g.main()", tmp_path / "gpu.md"
+    done = run_bare(code, "--out", out)
+    assert (done.returncode, out.exists()) == (1, False)
+    assert "error: torch sees no GPU" in done.stderr
+    done = run_bare(code, "--out", out, "--device", "cpu")
+    assert done.returncode == 0, done.stdout + done.stderr[-3000:]
+    assert "No GPU ran" in out.read_text()
+    assert out.read_text().count("passed") == 24
+
+
+@pytest.mark.parametrize("variant", ["updown", "analogy", "analogy_transformer"])
+def test_a_step_of_fixed_shape_never_copies_from_the_host(variant, tmp_path):
+    """Which a CUDA graph could not hold."""
+    loader = make_loader(tmp_path, [["a b c"], ["a d"]], np.array([[1], [0]]))
+    model = make_model(variant, len(loader.vocabulary), dropout=0.5).to(META)
+    objective = GraphedCrossEntropy(model, loader, np.arange(2), TrainConfig())
+    objective.begin_epoch(20)
+    batch = objective.load(np.arange(2), np.random.default_rng(0))
+
+    class OnDevice(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            result = operation(*args, **(kwargs or {}))
+            found = [x for x in tree_leaves((args, result)) if isinstance(x, torch.Tensor)]
+            assert all(x.is_meta or not x.dim() for x in found), operation
+            return result
+
+    with OnDevice():
+        assert objective.backward(batch).loss.is_meta
 
 
 @pytest.mark.cuda

@@ -9,7 +9,7 @@ from toy import WIDTH, batch_of, make_corpus, make_images, make_model, make_stor
 from captioning.batches.loader import Loader
 from captioning.batches.packing import ImageBatch
 from captioning.batches.vocabulary import END, SPECIAL, Vocabulary
-from captioning.decoding.beam import BeamSearch
+from captioning.decoding.beam import BeamSearch, WeightedPrior
 from captioning.systems.composer.bindings import Inventory, count_bindings
 from captioning.systems.composer.planner import Planner
 from captioning.systems.composer.planner_training import PlannerConfig, fit_planner
@@ -24,7 +24,7 @@ pruned_or_not = pytest.mark.parametrize("prune", [True, False])
 def test_decoding_against_the_prior_is_equation_16(prune):
     model, prior, images = make_model("updown", 6), make_model("prior", 6), make_images(words=6)
     every = [list(words) for length in (1, 2, 3) for words in product((3, 4, 5), repeat=length)]
-    beams = BeamSearch(model, prune, (prior, 0.9))(batch_of(images), 100, 3, keep=2)
+    beams = BeamSearch(model, prune, WeightedPrior(prior, 0.9))(batch_of(images), 100, 3, keep=2)
     for image, found in zip(images, beams, strict=True):
         scores = [
             [plain.caption_score(m, image, [*words, END][:3]).item() for m in (model, prior)]

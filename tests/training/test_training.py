@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,7 @@ from pycocoevalcap.cider.cider import Cider as TheirCider
 from toy import VARIANTS, build, make_loader
 
 from captioning.base.errors import CaptioningError
+from captioning.base.precision import PRECISION
 from captioning.batches.corpus import Ragged
 from captioning.batches.vocabulary import END, SPECIAL, Vocabulary
 from captioning.decoding.beam import BeamSearch
@@ -14,6 +17,7 @@ from captioning.decoding.decode import decode
 from captioning.models.base import NetworkConfig
 from captioning.training.cider import Cider, with_end
 from captioning.training.config import TrainConfig
+from captioning.training.graphs import GraphedCrossEntropy
 from captioning.training.objectives import CrossEntropy
 from captioning.training.resume import Resume
 from captioning.training.trainer import Validation, train
@@ -33,7 +37,9 @@ def fit(loader, name="updown", validate=None, seed=0, dropout=0.0, keeper=None, 
     torch.manual_seed(seed)
     config = TrainConfig(**{"learning_rate": 0.02, "decay": 1, **settings})
     model = build(name, NetworkConfig(16, 24, 8, dropout), len(loader.vocabulary))
-    objective = CrossEntropy(model, loader, IMAGES, config)
+    objective = (GraphedCrossEntropy if config.graphs else CrossEntropy)(
+        model, loader, IMAGES, config
+    )
     validate = validate or Validation(loader, IMAGES, config)
     done = train(objective, IMAGES, validate, config, seed, keeper=keeper)
     return model, done.best, done.history
@@ -148,13 +154,21 @@ class Killed(Exception):
     pass
 
 
-@pytest.mark.parametrize("name", ["analogy", "butr", "modules"])
+@pytest.mark.parametrize(
+    ("name", "precision", "graphs"),
+    [
+        *((name, None, False) for name in ("analogy", "butr", "modules")),
+        ("analogy", "bf16", False),
+        ("analogy", None, True),
+    ],
+)
 def test_a_run_killed_after_any_save_ends_as_an_undisturbed_one(
-    loader, tmp_path, monkeypatch, name
+    loader, tmp_path, monkeypatch, request, name, precision, graphs
 ):
+    request.addfinalizer(partial(PRECISION.reset, PRECISION.set(precision)))
     monkeypatch.setattr("captioning.training.trainer.CHECK_EVERY", 3)
     settings = {"epochs": 6, "images_per_batch": 1, "dropout": 0.3, "sampling_step": 0.2}
-    settings |= {"sampling_every": 1, "warm_up": 5}
+    settings |= {"sampling_every": 1, "warm_up": 5, "graphs": graphs}
     whole, _, history = fit(loader, name, **settings)
 
     class Dying(Resume):
