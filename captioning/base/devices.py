@@ -70,3 +70,10 @@ def tune_process() -> None:
     """For a process that is all ours."""
     keep_freed_memory()
     use_fastest_products()
+
+
+def precision_name(device: torch.device | DeviceName, elsewhere: bool) -> str:
+    """What extraction will compute in. If that is done `elsewhere`, only the settings are known."""
+    if elsewhere:
+        return f"{PRECISION.get()} on {device}"
+    return precision_on(pick_device(device) if isinstance(device, str) else device)

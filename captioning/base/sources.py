@@ -1,6 +1,7 @@
 """Which source files a file imports, read from the source without running it."""
 
 import ast
+import re
 import site
 from collections.abc import Iterator
 from functools import lru_cache
@@ -55,8 +56,8 @@ def reach(module: str, root: Path, within: str = "", without: str = "") -> list[
             source = file.read_text(encoding="utf-8", errors="replace")
             if top in ("captioning", "stages") and PLUMBING in source:
                 continue
-            beside = (*file.parent.glob("*.yaml"), *file.parent.glob("*.json"))
-            named = (d for d in beside if f'"{d.name}"' in source or f"'{d.name}'" in source)
+            beside = (d for d in file.parent.iterdir() if d.suffix in (".yaml", ".yml", ".json"))
+            named = (d for d in beside if re.search(rf"[\"'/]{re.escape(d.name)}[\"']", source))
             found |= {file, *named}
             waiting += imported(file, root)
     return sorted(found)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
@@ -49,6 +49,19 @@ class Result:
     explanation: Explanation | None
 
 
+@contextmanager
+def _own_code(folder: Path) -> Iterator[None]:
+    """A user's model is built where its paths mean what they did in the workspace."""
+    with importing_from(folder), chdir(folder) if folder.is_dir() else nullcontext():
+        try:
+            yield
+        except FileNotFoundError as error:
+            raise CaptioningError(
+                f"the model reads {error.filename}, which the export lacks: have one of its "
+                "options name that file"
+            ) from None
+
+
 class Exported:
     """What `captioning.load` returns. Its public method is `caption`."""
 
@@ -62,7 +75,7 @@ class Exported:
             self._need(name)
         embed = embedder_in(self.folder, manifest.embed)
         parts = self.parts = Parts(files_in(self.folder), embed, pick_device(device), trust_code)
-        code = importing_from(self.folder / names.CODE) if trust_code else nullcontext()
+        code = _own_code(self.folder / names.CODE) if trust_code else nullcontext()
         with code, using_precision(manifest.precision):
             self.system = System(parts, config, manifest.decode, manifest.prototypes, manifest.seed)
         self.index = None

@@ -18,6 +18,7 @@ from captioning.base.textfiles import read_yaml
 from captioning.datasets.dataset import read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import read_results
+from captioning.experiment.entry import ModelConfig
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import check_params
 from captioning.experiment.split_captions import system_files
@@ -77,11 +78,15 @@ def _as_made[T](kind: type[T], made_by: dict[str, Any], *shared: str) -> T:
     return load_settings(kind, values, "", "the artifacts")
 
 
-def _copy_code(architecture: str, out: Path) -> None:
+def _copy_code(entry: ModelConfig, out: Path) -> None:
     """The workspace's own files. An installed package must be installed where the export is used."""
-    root, sources = outside_sources(architecture)
-    for path in sources if root.samefile(Path()) else ():
-        with atomic(out / path.relative_to(root)) as scratch:
+    here = Path.cwd()
+    root, sources = outside_sources(entry.architecture)
+    named = (here / path for path in entry.option_files() if not path.is_absolute())
+    out.mkdir()
+    for path in (*(sources if root.samefile(here) else ()), *named):
+        require(".." not in path.parts, f"an export cannot carry {path}: move it under data/")
+        with atomic(out / path.relative_to(root if path in sources else here)) as scratch:
             shutil.copyfile(path, scratch)
 
 
@@ -113,7 +118,7 @@ def _write(matrix: Matrix, split: str, name: str, out: Path) -> None:
             shutil.copyfile(path, getattr(names.files_in(out), part))
     architecture = matrix.models[model].architecture
     if is_outside(architecture):
-        _copy_code(architecture, out / names.CODE)
+        _copy_code(matrix.models[model], out / names.CODE)
     embed = EmbedConfig("none")
     if "embed" in used:
         embed = _as_made(EmbedConfig, read_header(EMBED / "images.parquet", "embeddings"))

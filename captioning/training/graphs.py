@@ -40,6 +40,8 @@ def tensors(*values: object) -> Iterator[Tensor]:
 class Graph:
     """It owns the first batch of its shape, and each later one is copied into that."""
 
+    side: torch.cuda.Stream
+
     def __init__(
         self, model: Captioner, batch: Padded, sampling: float, beside: "Graph | None"
     ) -> None:
@@ -47,7 +49,7 @@ class Graph:
         self.model, self.batch, self.sampling = model, batch, sampling
         self.inputs = list(tensors(*batch))
         self.graph: torch.cuda.CUDAGraph | None = (
-            self._capture(beside.graph if beside else None) if model.device.type == "cuda" else None
+            self._capture(beside) if model.device.type == "cuda" else None
         )
 
     def _step(self) -> None:
@@ -55,9 +57,11 @@ class Graph:
         self.loss = self.model.backward(self.batch.images, self.batch.captions, self.sampling)
         self.gradients = [parameter.grad for parameter in self.model.parameters()]
 
-    def _capture(self, other: torch.cuda.CUDAGraph | None) -> torch.cuda.CUDAGraph:
+    def _capture(self, beside: "Graph | None") -> torch.cuda.CUDAGraph:
         device, graph = self.model.device, torch.cuda.CUDAGraph()
-        side = torch.cuda.Stream(device)
+        # Freed memory is reused only on the stream that had it.
+        side: torch.cuda.Stream = beside.side if beside else torch.cuda.Stream(device)
+        self.side, pool = side, beside.graph.pool() if beside and beside.graph else None
         side.wait_stream(torch.cuda.current_stream(device))
         # A resumed run captures at other steps, and must draw the same numbers.
         with torch.random.fork_rng([device]), torch.cuda.stream(side):
@@ -65,9 +69,7 @@ class Graph:
                 self._step()
         torch.cuda.current_stream(device).wait_stream(side)
         # The loader's thread goes on using the device meanwhile.
-        with torch.cuda.graph(
-            graph, other.pool() if other else None, stream=side, capture_error_mode="thread_local"
-        ):
+        with torch.cuda.graph(graph, pool, stream=side, capture_error_mode="thread_local"):
             self._step()
         return graph
 

@@ -12,12 +12,13 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from captioning.base.devices import DeviceName, mixed_precision, pick_device, send
+from captioning.base.devices import DeviceName, mixed_precision, pick_device, precision_name, send
 from captioning.base.errors import CaptioningError, at_least, require
 from captioning.base.files import file_digest
 from captioning.base.images import load_batches
 from captioning.base.kernels import use_fastest_products
 from captioning.base.precision import PRECISION, Precision, using_precision
+from captioning.store.cluster import cluster_address
 from captioning.store.embeddings import write_embeddings
 from captioning.store.extracted import Extracted
 from captioning.store.shards import Job
@@ -145,10 +146,11 @@ def extract_embeddings(
     else:
         name = config.open_clip.model.removeprefix("hf-hub:")
         revision = hub_revision(name, "open_clip_config.json")
+    rounding = precision_name(device, bool(cluster_address()))
     job = Job(
         name="embed",
         unit="image",
-        recipe=[made_by, precision, revision, sorted(map(file_digest, depends_on))],
+        recipe=[made_by, rounding, revision, sorted(map(file_digest, depends_on))],
         load=partial(_load, config, device),
         compute=partial(_embed, config.batch_size, precision),
         table=_table,

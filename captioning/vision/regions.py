@@ -13,12 +13,13 @@ import pyarrow as pa
 import torch
 from PIL import Image
 
-from captioning.base.devices import DeviceName, pick_device
+from captioning.base.devices import DeviceName, pick_device, precision_name
 from captioning.base.errors import at_least
 from captioning.base.files import file_digest
 from captioning.base.images import load_batches
 from captioning.base.kernels import use_fastest_products
 from captioning.base.precision import PRECISION, Precision, using_precision
+from captioning.store.cluster import cluster_address
 from captioning.store.extracted import Extracted
 from captioning.store.features import Regions, region_rows, shard_name, write_shard
 from captioning.store.shards import Job
@@ -80,19 +81,21 @@ def _table(images: list[Regions]) -> pa.Table:
 
 
 def _cache(
-    config: RegionsConfig, device: torch.device | DeviceName, depends_on: Sequence[Path]
+    config: RegionsConfig,
+    device: torch.device | DeviceName,
+    depends_on: Sequence[Path],
 ) -> Extracted:
     """Named by the settings, and the files in `depends_on`. Neither size of batch is part of that."""
-    grid = config.backend == "grid"
-    precision, revision = (
-        (PRECISION.get(), hub_revision(config.grid.backbone)) if grid else (None, None)
-    )
+    backbone = None  # a detector computes in fp32, and its weights are files or the zoo's
+    if config.backend == "grid":
+        rounding = precision_name(device, bool(cluster_address()))
+        backbone = rounding, hub_revision(config.grid.backbone)
     job = Job(
         name="regions",
         unit="image",
-        recipe=[_made_by(config), precision, revision, sorted(map(file_digest, depends_on))],
+        recipe=[_made_by(config), backbone, sorted(map(file_digest, depends_on))],
         load=partial(_load, config, device),
-        compute=partial(_extract, config, precision),
+        compute=partial(_extract, config, PRECISION.get()),
         table=_table,
     )
     return Extracted(job)

@@ -7,7 +7,7 @@ or the settings that one model ends up with.
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from os.path import abspath, isfile
+from os.path import abspath
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,6 @@ from captioning.base.errors import some
 from captioning.base.files import digest, file_digest, write_json
 from captioning.base.outside import is_outside
 from captioning.base.sources import outside_sources
-from captioning.experiment.entry import ModelConfig
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import Params, vector_sources
 from captioning.models.base import NetworkConfig
@@ -59,17 +58,11 @@ def _precision(params: Params, used: bool = True) -> dict[str, str]:
     return {"precision": params.precision} if params.precision and used else {}
 
 
-def _option_files(entry: ModelConfig) -> list[Path]:
-    """What the options of a user's own model name, such as pretrained weights."""
-    options = asdict(entry.typed_options()) if is_outside(entry.architecture) else {}
-    return [Path(v) for v in options.values() if isinstance(v, str) and isfile(v)]  # noqa: PTH113
-
-
 def _own_files(params: Params) -> Iterator[Path]:
     for name in (params.prepare.dataset, *(entry.architecture for entry in params.models.values())):
         yield from outside_sources(name)[1] if is_outside(name) else ()
     for entry in params.models.values():
-        yield from _option_files(entry)
+        yield from entry.option_files()
 
 
 def _system_code(recipes: Recipes, system: SystemConfig) -> list[str | Marks]:
@@ -113,7 +106,7 @@ def _run(
     )
     del train["checkpoint_seconds"]
     graphs = {"graphs": True} if train.pop("graphs") else {}  # the first release lacks the key
-    files = {str(path): file_digest(path) for path in _option_files(entry)}
+    files = {str(path): file_digest(path) for path in entry.option_files()}
     own = {"model": recipes.architecture(entry.architecture) | files, "seed": matrix.seed}
     own |= _precision(params)
     embedder = asdict(params.embed).get(params.embed.backend)

@@ -1,6 +1,7 @@
 """A workspace's git repository."""
 
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from captioning.base.errors import require
@@ -10,15 +11,23 @@ def git(folder: Path, *arguments: str, check: bool = True) -> str:
     done = subprocess.run(
         ["git", "--literal-pathspecs", "-C", folder, *arguments], capture_output=True, text=True
     )
-    require(not check or done.returncode == 0, f"git failed in {folder}: {done.stderr.strip()}")
+    why = (done.stderr or done.stdout).strip() or f"status {done.returncode}"
+    require(not check or done.returncode == 0, f"git failed in {folder}: {why}")
     return done.stdout.rstrip()
 
 
-def commit(folder: Path, message: str, *paths: str) -> None:
+def commit(folder: Path, message: str, *paths: str, gone: Sequence[str] = ()) -> None:
     """`dvc exp` needs a commit, even from a user who has never told git their name."""
     identity = []
     for key, otherwise in (("user.name", "captioning"), ("user.email", "captioning@localhost")):
         identity += ["-c", f"{key}={git(folder, 'config', key, check=False) or otherwise}"]
-    git(folder, "add", "--", *paths)
+    git(folder, "add", *["--force"] * ("." not in paths), "--", *paths)
+    paths += tuple(gone)
     if git(folder, "status", "--porcelain", "--", *paths):
         git(folder, *identity, "commit", "--quiet", "--message", message, "--", *paths)
+
+
+def differing(folder: Path, *options: str) -> set[str]:
+    """The paths that `git diff` names. Before the first commit, none."""
+    names = git(folder, "diff", "--name-only", "--no-renames", "-z", *options, check=False)
+    return set(filter(None, names.split("\0")))

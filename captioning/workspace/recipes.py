@@ -10,7 +10,7 @@ such as a user's edit to the workspace's copy, counts by its meaning.
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from captioning.base.files import file_digest, write_json
+from captioning.base.files import digest, file_digest, write_json
 from captioning.base.outside import is_outside
 from captioning.base.settings import load_settings
 from captioning.base.sources import imported, outside_sources, reach
@@ -33,7 +33,7 @@ def _module(recipe: str) -> str:
     kind, name = recipe.split(".")
     if kind == "stages":
         return recipe
-    return ARCHITECTURES.get(name, f"captioning.models.{name}").partition(":")[0]
+    return ARCHITECTURES.get(name, f"captioning.models.{name}")
 
 
 class Recipes:
@@ -43,10 +43,13 @@ class Recipes:
         self.declared = load_settings(dict[str, Recipe], read_json(path), "", str(path))
         self._code: dict[str, str] = {}
 
+    def _reach(self, module: str) -> set[Path]:
+        return set(reach(module.partition(":")[0], self.root))
+
     def code(self, module: str) -> str:
         """`module` may end in `:Name`."""
         if module not in self._code:
-            self._code[module] = meaning(reach(module.partition(":")[0], self.root))
+            self._code[module] = digest([meaning(self._reach(module)), module.partition(":")[2]])
         return self._code[module]
 
     def mark(self, recipe: str) -> Marks:
@@ -66,11 +69,11 @@ class Recipes:
         names = {n for file in files for n in imported(file, root) if n.startswith("captioning.")}
         left = {file for module in names for file in reach(module, self.root)}
         for model in ARCHITECTURES:
-            own = set(reach(_module(f"models.{model}"), self.root))
+            own = self._reach(_module(f"models.{model}"))
             if own <= left:
                 marks |= self.mark(f"models.{model}")
         for recipe in (stage, *filter(self.declared.get, marks)):
-            left -= set(reach(_module(recipe), self.root))
+            left -= self._reach(_module(recipe))
         return marks | ({"captioning": meaning(left)} if left else {})
 
     def undeclared(self) -> list[str]:

@@ -5,10 +5,10 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from captioning.base.errors import require
+from captioning.base.errors import CaptioningError, require
 from captioning.base.files import write_text
 from captioning.store.layout import KEPT, RELEASE, UPDATING, WATCHED
-from captioning.workspace.git import commit, git
+from captioning.workspace.git import commit, differing
 from captioning.workspace.migration import migrate_lock
 from captioning.workspace.release import (
     FOLDERS,
@@ -102,6 +102,20 @@ def _notes(folder: Path, given: Digests, aside: Path, ours: set[str]) -> list[st
     return notes
 
 
+def _commit(folder: Path, ours: set[str]) -> list[str]:
+    """The workspace works without the commit, so a hook or a merge that stops it is only said."""
+    staged = differing(folder, "--cached") & differing(folder)  # versions that only the index has
+    gone = differing(folder, "--diff-filter=D", "HEAD", "--", *FOLDERS) - staged
+    paths = {str(RELEASE), str(WATCHED), *ours} - staged
+    try:
+        commit(folder, "Update the pipeline's code", *paths, gone=sorted(gone))
+    except CaptioningError as error:
+        return [f"The update is whole, but not committed, since {error}"]
+    return [
+        f"Kept the version of {name} that you had staged, in git's index." for name in staged & ours
+    ]
+
+
 def update(folder: Path) -> list[str]:
     """Says what it kept, and where."""
     require(
@@ -124,10 +138,7 @@ def update(folder: Path) -> list[str]:
     write_record(folder, given)
     every = code | {name: TEMPLATE / name for name in SETTINGS}
     ours = {name for name, path in every.items() if _digest(folder / name) == short_digest(path)}
-    gone = git(folder, "ls-files", "--deleted", "-z", "--", *FOLDERS).split("\0")
-    commit(
-        folder, "Update the pipeline's code", str(RELEASE), str(WATCHED), *ours, *filter(None, gone)
-    )
+    said += _commit(folder, ours)
     notes = _notes(folder, given, aside, ours)
     (folder / UPDATING).unlink()
     return notes + said

@@ -34,14 +34,27 @@ from captioning.workspace.creation import init
 from captioning.workspace.recipes import Recipes
 
 GRU = {
-    "architecture": "mine.gru:Gru",
-    "options": {"tied": True},
+    "architecture": "mine.gru:GruWithFiles",
+    "options": {"tied": True, "folders": ["data/given"]},
     "systems": {
         "modules": {},  # a name that the report would trace
         "gru_rl": {"self_critical": True, "plan": {}},
         "gru_short": {"beam": 4, "rerank": "short", "search": "backwards"},
     },
 }
+READING = """
+@dataclass(frozen=True)
+class WithFolders(GruOptions):
+    folders: tuple[str, ...] = ()
+
+class GruWithFiles(Gru):
+    Options = WithFolders
+
+    def __init__(self, network, words, width, options):
+        super().__init__(network, words, width, options)
+        for name in (f"{options.folders[0]}/a.txt", "mine/own.yml"):
+            open(name).close()
+"""
 
 
 class ByShortness(Reranker):
@@ -74,6 +87,10 @@ def work(tmp_path_factory):
         database.executemany("insert into captions values (?, ?, ?)", rows)
     init(work, "flickr8k")
     shutil.copytree(ROOT / "examples", work / "mine")
+    (work / "data/given").mkdir()
+    for name in ("data/given/a.txt", "mine/own.yml"):
+        (work / name).touch()
+    (work / "mine/gru.py").write_text((work / "mine/gru.py").read_text() + READING)
     changes = {
         "prepare": {"dataset": "mine.sqlite_reader:SqliteReader", "path": str(data)},
         "regions.grid": {"backbone": make_backbone(work / "data/vit"), "image_size": 32},
@@ -120,7 +137,7 @@ def test_a_new_search_and_reranker_need_only_their_line(work):
 def test_an_export_carries_the_code_and_runs_it_only_if_trusted(work, tmp_path, capsys, system):
     out, (paths, expected) = tmp_path / "out", said(work, system)
     export(work, system, out)
-    assert read_json(out / "system.json")["architecture"] == "mine.gru:Gru"
+    assert read_json(out / "system.json")["architecture"] == "mine.gru:GruWithFiles"
     assert [file.name for file in out.glob("code/mine/*.py")] == ["gru.py"]
     with (out / "code/mine/gru.py").open("a") as file:
         file.write("print('imported')\n")
@@ -157,7 +174,12 @@ def test_a_killed_training_resumes_to_the_same_bytes(work, monkeypatch, caplog):
 @on_one_workspace
 @pytest.mark.parametrize(
     ("file", "stale"),
-    [("gru.py", "decode report self_critical train"), ("sqlite_reader.py", "prepare")],
+    [
+        ("gru.py", "decode report self_critical train"),
+        ("own.yml", "decode report self_critical train"),
+        ("../data/given/a.txt", "decode self_critical train"),
+        ("sqlite_reader.py", "prepare"),
+    ],
 )
 def test_an_edit_changes_its_own_fingerprints_alone(work, file, stale):
     def fingerprints():

@@ -7,6 +7,7 @@ from conftest import ROOT
 
 from captioning.base.sources import reach
 from captioning.base.textfiles import read_yaml
+from captioning.models.registry import ARCHITECTURES
 from captioning.workspace.meaning import meaning
 from captioning.workspace.recipes import Recipes
 
@@ -37,6 +38,7 @@ def f(x, parts):
         ("store.weights", "elsewhere", True),
         ("(x, parts)", "(\n    x,\n    parts,\n)", True),
         ("0.5", "0.6", False),
+        ('log.warning("odd")', "log.add_(1)", False),
         ("relu as", "tanh as", False),
         ("from torch", "from other", False),
         ("import read_weights", "import write_weights as read_weights", False),
@@ -51,6 +53,19 @@ def test_meaning_ignores_words_and_places_but_no_computation(tmp_path, old, new,
     (tmp_path / "a.py").write_text(SOURCE)
     (tmp_path / "b.py").write_text(SOURCE.replace(old, new))
     assert (meaning([tmp_path / "a.py"]) == meaning([tmp_path / "b.py"])) == same
+
+
+def test_the_source_of_an_import_counts_where_two_files_have_the_name(tmp_path):
+    def of(module):
+        for name, text in {
+            "a": "N = 1",
+            "b": "N = 2",
+            "c": f"from captioning.{module} import N",
+        }.items():
+            (tmp_path / f"{name}.py").write_text(text)
+        return meaning(list(tmp_path.iterdir()))
+
+    assert of("a") == of("moved.a") != of("b")
 
 
 def test_every_recipes_code_is_declared():
@@ -88,6 +103,11 @@ def test_a_real_edit_makes_its_own_recipes_stale(copy, file, old, new, stale):
     recipes = Recipes(copy)
     assert recipes.undeclared() == stale.split()
     assert all(isinstance(recipes.mark(name)[name], str) for name in stale.split())
+
+
+def test_another_class_of_the_same_file_is_another_recipe(copy, monkeypatch):
+    monkeypatch.setitem(ARCHITECTURES, "analogy", "captioning.models.analogy:Editor")
+    assert Recipes(copy).undeclared() == ["models.analogy"]
 
 
 def test_a_new_version_is_a_new_fingerprint_and_newly_declared_code_is_none(copy):

@@ -6,7 +6,7 @@ from processes import call
 from captioning.base.errors import CaptioningError
 from captioning.base.files import write_json
 from captioning.base.textfiles import read_json
-from captioning.store.layout import RELEASE
+from captioning.store.layout import RELEASE, UPDATING
 from captioning.workspace import updating
 from captioning.workspace.creation import init
 from captioning.workspace.git import commit
@@ -115,10 +115,10 @@ def test_an_interrupted_update_ends_as_an_undisturbed_one(tmp_path, monkeypatch,
     make_edited(whole), make_edited(broken)
     said, real, left = update(whole), getattr(updating, step), iter(range(calls))
 
-    def dying(*arguments):
+    def dying(*arguments, **more):
         if next(left, None) is None:
             raise KeyboardInterrupt
-        real(*arguments)
+        real(*arguments, **more)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(updating, step, dying)
@@ -139,3 +139,26 @@ def test_what_is_no_workspace_or_has_a_cut_lock_file_is_named(tmp_path):
     put(tmp_path / "dvc.lock", "schema: '2.0'\nstages:\n  settings:\n    cm")
     with pytest.raises(CaptioningError, match=r"dvc\.lock is damaged"):
         update(tmp_path)
+
+
+def test_a_commit_that_git_refuses_is_said_and_made_by_the_next_update(tmp_path):
+    make_earlier(tmp_path)
+    put(tmp_path / ".git/info/exclude", "*.json")
+    put(hook := tmp_path / ".git/hooks/pre-commit", "#!/bin/sh\nexit 1")
+    hook.chmod(0o755)
+    assert "not committed" in update(tmp_path)[-1]
+    assert not (tmp_path / UPDATING).exists()
+    hook.unlink()
+    assert update(tmp_path) == []
+    assert call(tmp_path, "git", "status", "--porcelain") == ""
+
+
+def test_a_version_that_only_gits_index_has_stays_there(tmp_path):
+    make_earlier(tmp_path)
+    for name in ("stages/train.py", "flows/old.py"):
+        put(tmp_path / name, "staged")
+        call(tmp_path, "git", "add", name)
+        put(tmp_path / name, "earlier")
+    assert "stages/train.py that you had staged" in update(tmp_path)[-1]
+    for name in ("stages/train.py", "flows/old.py"):
+        assert call(tmp_path, "git", "show", f":{name}") == "staged"
