@@ -7,6 +7,8 @@ TORCH_cpu := 'detectron2=0.6=cpu*' 'pytorch=2.10.0=cpu*' 'torchvision=0.25.0'
 # A CUDA build of detectron2 exists for only some versions of torch, so it chooses.
 TORCH_cuda := 'detectron2=0.6=cuda*' 'pytorch >=2.10,<2.13 cuda*' 'torchvision=*=cuda*'
 RUN := PATH="$(ENV)/bin:$$PATH" PYTHONNOUSERSITE=1
+# Tests that share a workspace are a group, and stay on one worker.
+PYTEST := OMP_NUM_THREADS=1 pytest -n 2 --dist loadgroup --no-loadscope-reorder
 PYTHON ?= python3
 DEVICE ?= cuda
 
@@ -26,16 +28,16 @@ test: $(READY)
 	$(RUN) ruff format --check .
 	$(RUN) lint-imports --no-logo
 	$(RUN) mypy
-	$(RUN) OMP_NUM_THREADS=1 pytest -n 2 --dist loadgroup
+	$(RUN) $(PYTEST)
 
 quick: $(READY)
 	$(RUN) ruff check .
 	$(RUN) lint-imports --no-logo
-	$(RUN) OMP_NUM_THREADS=1 pytest -n 2 --dist loadgroup -m "not (pipeline or slow or data)"
+	$(RUN) $(PYTEST) -m "not (pipeline or slow or data)"
 
 # After a change to a recipe's code: see that its results are as they were, and declare it.
 recipes: $(READY)
-	$(RUN) OMP_NUM_THREADS=1 pytest -n 2 --dist loadgroup tests/recipes
+	$(RUN) $(PYTEST) tests/recipes
 	$(RUN) python -m captioning.workspace.recipes
 
 bench: $(READY)

@@ -187,7 +187,7 @@ def main() -> None:
             "torch sees no GPU. DEVICE=cpu tries this script without one",
         )
         device = pick_device(args.device)
-        small = Bench(Path(scratch, "small"), FLICKR8K if on_gpu else TINY, 5, device)
+        small = Bench(Path(scratch, "small"), *((FLICKR8K, 5) if on_gpu else (TINY, 2)), device)
         large = Bench(Path(scratch, "large"), PAPERS, 100, device) if on_gpu else small
         for name, check in checks(small, large):
             try:

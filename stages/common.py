@@ -1,6 +1,7 @@
 """What every stage script shares."""
 # Plumbing: no result depends on this file.
 
+import gc
 import sys
 import time
 from collections.abc import Callable
@@ -51,8 +52,11 @@ def device() -> "torch.device":
 def run(name: str, main: Callable[..., None]) -> None:
     """Call `main` with the command's arguments, and note how long it took on what."""
     arguments = sys.argv[1:]
+    gc.freeze()  # what is imported stays, and need not be looked at again
+    gc.enable()
     with plain_errors(), using_precision(chosen_precision()):
         release_stored(RESUME)
         main(*arguments)
         record = {"seconds": time.monotonic() - STARTED, "hardware": describe_hardware()}
         write_json(TIMES / f"{name}{'@' * bool(arguments)}{'-'.join(arguments)}.json", record)
+    gc.freeze()  # or Python would go through it all as it exits

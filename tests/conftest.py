@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -13,9 +14,16 @@ DATA = Path(
     os.environ.get("CAPTIONING_TEST_DATA", Path(__file__).parents[2] / "shared/data")
 ).resolve()
 CORENLP = cache_folder("corenlp")  # the user's own, before the tests get a cache of theirs
+LONG = ("pipeline", "data", "slow")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The long ones first, so that the workers end together."""
+    items.sort(key=lambda item: [not item.get_closest_marker(name) for name in LONG])
+    gc.freeze()  # the libraries, which each collection would go through again
 
 
 def pytest_runtest_setup(item):

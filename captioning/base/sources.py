@@ -39,6 +39,8 @@ def _files_of(name: str, root: Path) -> Iterator[Path]:
     for part in name.split("."):
         root /= part
         yield from filter(Path.is_file, (root.with_name(f"{part}.py"), root / "__init__.py"))
+        if not root.is_dir():
+            return
 
 
 def reach(module: str, root: Path, within: str = "", without: str = "") -> list[Path]:
@@ -47,7 +49,7 @@ def reach(module: str, root: Path, within: str = "", without: str = "") -> list[
     `within` and `without` are a top-level package to keep to, and one to keep out of.
     """
     found: set[Path] = set()
-    waiting = [module]
+    waiting, seen = [module], {module}
     while waiting:
         top = (name := waiting.pop()).partition(".")[0]
         if top == without or (within and top != within):
@@ -59,7 +61,9 @@ def reach(module: str, root: Path, within: str = "", without: str = "") -> list[
             beside = (d for d in file.parent.iterdir() if d.suffix in (".yaml", ".yml", ".json"))
             named = (d for d in beside if re.search(rf"[\"'/]{re.escape(d.name)}[\"']", source))
             found |= {file, *named}
-            waiting += imported(file, root)
+            new = imported(file, root) - seen
+            waiting += new
+            seen |= new
     return sorted(found)
 
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tomllib
 
+import pytest
 from conftest import ROOT
 
 from captioning.base.extras import EXTRAS
@@ -24,6 +25,7 @@ def test_help_imports_no_library():
     assert all(name in done.stdout for name in "init inspect pairs export caption score".split())
 
 
+@pytest.mark.slow
 def test_scoring_and_inspecting_need_no_extra(tmp_path):
     references, results = tmp_path / "references.csv", tmp_path / "results.json"
     references.write_text("image,caption\na.jpg,A black cat sits\n")

@@ -3,14 +3,18 @@
 import csv
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, Lock
 
 import numpy as np
 import pytest
+from processes import PATIENCE
 from scipy.stats import kendalltau
 
 import captioning
 from captioning.benchmark.concepts import Concepts
 from captioning.datasets.flickr8k import read_flickr8k
+from captioning.evaluation import overlap
 from captioning.evaluation.files import read_references
 from captioning.evaluation.graphs import f_scores
 from captioning.evaluation.recall import count_saying
@@ -19,11 +23,12 @@ from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 from captioning.language.scene_graph import DIGITS, scene_graph
 
-pytestmark = pytest.mark.data
+pytestmark = [pytest.mark.data, pytest.mark.xdist_group("published")]
 
 BENCHMARKED = [
     f"split{n}_{name}.json" for n in (1, 2) for name in ("updown_beam5", "butr_reranked")
 ]
+OVERLAPPING = [*BENCHMARKED, "fakecap.json", "karpathy_test_sparse.json"]
 
 
 @pytest.fixture(scope="module")
@@ -36,9 +41,34 @@ def references(data):
     return json.loads((data / "coco/captions_val2014.json").read_text())
 
 
-@pytest.mark.parametrize("name", [*BENCHMARKED, "fakecap.json", "karpathy_test_sparse.json"])
-def test_overlap_scores_to_the_last_digit(data, published, references, name):
-    found = captioning.score(data / "systems" / name, references, metrics="bleu,meteor,rouge,cider")
+@pytest.fixture(scope="module")
+def overlap_scores(data, references):
+    """Each file is scored as a user's is. METEOR's jar, which takes long to start, runs once for all."""
+
+    def score(name):
+        return captioning.score(
+            data / "systems" / name, references, metrics="bleu,meteor,rouge,cider"
+        )
+
+    given, real = [], overlap.meteor_statistics
+    together = Barrier(len(OVERLAPPING), lambda: rows.extend(real(given)), timeout=PATIENCE)
+    rows, lock = [], Lock()
+
+    def pooled(cases):
+        with lock:
+            first = len(given)
+            given.extend(cases)
+        together.wait()
+        return np.array(rows[first : first + len(cases)])
+
+    with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(len(OVERLAPPING)) as pool:
+        patch.setattr(overlap, "meteor_statistics", pooled)
+        return dict(zip(OVERLAPPING, pool.map(score, OVERLAPPING), strict=True))
+
+
+@pytest.mark.parametrize("name", OVERLAPPING)
+def test_overlap_scores_to_the_last_digit(overlap_scores, published, name):
+    found = overlap_scores[name]
     expected = {
         key: value for key, value in published[name].items() if key not in ("SPICE", "pairs")
     }

@@ -67,6 +67,7 @@ def test_scores_are_pycocoevalcaps():
     assert found["CIDEr"] == pytest.approx(Cider().compute_score(TRUTHS, said)[0])
 
 
+@pytest.mark.slow
 def test_meteor_is_the_jars_own_under_a_german_locale_and_a_path_with_a_space(
     tmp_path, monkeypatch
 ):

@@ -149,19 +149,6 @@ def test_cancelling_a_run_ends_its_processes_and_logs_come_while_it_runs(server)
     assert read_yaml(server.folder / "params.yaml") == PARAMS
 
 
-def test_ctrl_c_cancels_the_run_and_leaves_nothing_behind(tmp_path):
-    init(tmp_path / "work", "demo")
-    with serving(tmp_path / "work") as server:
-        _, pids = start_endless_run(server)
-        family = [server.process, *server.process.children(recursive=True)]
-        for member in family:  # as a terminal does
-            if os.getpgid(member.pid) == os.getpgid(server.process.pid):
-                member.send_signal(signal.SIGINT)
-        assert server.process.wait() == 0
-        until(lambda: not any(map(alive, [*pids, *(member.pid for member in family)])))
-    assert read_yaml(server.folder / "params.yaml") == PARAMS
-
-
 def test_the_server_is_on_loopback_with_analytics_off_and_one_port_serves_one_workspace(server):
     sockets = []
     for member in [server.process, *server.process.children(recursive=True)]:
@@ -302,3 +289,15 @@ def test_params_come_back_after_a_killed_run_and_an_edit_is_not_lost(tmp_path, m
         path.write_text("edited: true\n")
     assert path.read_text() == "edited: true\n"
     assert (tmp_path / "params.before-flow.yaml").read_text() == mine
+
+
+def test_ctrl_c_cancels_the_run_and_leaves_nothing_behind(server):
+    """Last, since it ends the server."""
+    _, pids = start_endless_run(server)
+    family = [server.process, *server.process.children(recursive=True)]
+    for member in family:  # as a terminal does
+        if os.getpgid(member.pid) == os.getpgid(server.process.pid):
+            member.send_signal(signal.SIGINT)
+    assert server.process.wait() == 0
+    until(lambda: not any(map(alive, [*pids, *(member.pid for member in family)])))
+    assert read_yaml(server.folder / "params.yaml") == PARAMS

@@ -55,6 +55,7 @@ def extract(out, pictures, parser, monkeypatch):
     return {file.relative_to(out): file_digest(file) for file in out.rglob("*") if file.is_file()}
 
 
+@pytest.mark.slow
 def test_two_workers_one_killed_midway_give_the_files_of_one_process(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv(cluster.VARIABLE, raising=False)

@@ -126,6 +126,7 @@ def test_resume_state_stays_until_dvc_has_put_its_own_copy_in_the_outputs_place(
     assert not resume.exists()
 
 
+@pytest.mark.slow
 def test_a_cut_artifact_is_made_again_though_dvcs_cache_shares_the_cut(tmp_path):
     init(tmp_path, "demo")
     (tmp_path / "dvc.yaml").write_text("stages: {a: {cmd: cp seed t, deps: [seed], outs: [t]}}")
@@ -143,6 +144,7 @@ def test_a_cut_artifact_is_made_again_though_dvcs_cache_shares_the_cut(tmp_path)
     assert read_table(path, "a")[0]["a"] == TABLE["a"]
 
 
+@pytest.mark.slow
 def test_a_stage_does_not_outlive_a_killed_dvc(tmp_path):
     work, log = tmp_path / "work", tmp_path / "log"
     init(work, "demo")

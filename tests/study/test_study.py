@@ -67,6 +67,7 @@ def tab():
         browser.close()
 
 
+@pytest.mark.slow
 def test_a_rater_votes_in_a_browser_and_the_votes_are_tallied(exported, tab, capsys):
     study = Study.read(exported)
     tab.goto((exported / "page.html").as_uri())

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from toy import build, make_loader
@@ -40,6 +41,7 @@ def gradients_of_each_step(folder):
     return found
 
 
+@pytest.mark.slow
 def test_two_ranks_have_the_gradients_of_one(tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "update", trainer.update)
     options = ["--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]

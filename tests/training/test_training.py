@@ -46,6 +46,7 @@ def fit(loader, name="updown", validate=None, seed=0, dropout=0.0, keeper=None, 
 
 
 @pytest.mark.parametrize("name", [name for name in VARIANTS if name != "prior"])
+@pytest.mark.slow
 def test_a_model_learns_a_small_set_by_heart(loader, name):
     model, best, _ = fit(loader, name, epochs=50)
     beams = decode(BeamSearch(model), loader, IMAGES, 1, 10, 1)

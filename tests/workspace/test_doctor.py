@@ -115,6 +115,7 @@ def test_the_disk_must_hold_the_download_and_the_features_three_times(monkeypatc
     assert "0.0 GB free" in doctor.check_disk(params, 10, 100)  # the features are there already
 
 
+@pytest.mark.slow
 def test_the_command_lists_each_part_and_names_a_cut_lock_file(tmp_path, capsys):
     with pytest.raises(SystemExit, match="is not a workspace"):
         cli.main(["doctor"])

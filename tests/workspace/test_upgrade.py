@@ -26,6 +26,7 @@ from captioning.workspace.updating import update
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.xdist_group("upgrade")]
 
+NO_STAGES = ("__init__", "common", "loading", "planned", "retrieving", "training")  # but scripts
 RELEASE = "c5c99d6"
 MODELS = {
     "updown": {
@@ -169,7 +170,7 @@ def test_every_recipe_is_carried_over_but_an_edited_or_stale_one(source, tmp_pat
     def fingerprints():
         found = {}
         for file in sorted((work / "artifacts/settings").rglob("*.json")):
-            if file.stem not in migration.RUN_AGAIN:
+            if file.stem not in (*migration.RUN_AGAIN, *NO_STAGES * (file.parent.name == "code")):
                 data, path = file.read_bytes(), str(file.relative_to(work))
                 found[path] = {"path": path, "md5": migration._md5(data), "size": len(data)}
         return found
@@ -188,7 +189,6 @@ def test_every_recipe_is_carried_over_but_an_edited_or_stale_one(source, tmp_pat
     recorded = [stage["deps"][0] for stage in read_yaml(work / "dvc.lock")["stages"].values()]
     now = fingerprints()
     stale = {dep["path"] for dep in recorded if dep != now.get(dep["path"], dep)}
-    stale -= {f"artifacts/settings/code/{name}.json" for name in ("common", "__init__")}  # unused
     assert stale == {
         f"artifacts/settings/runs/common/{model}/train.json" for model in ("butr", "transformer")
     }

@@ -45,6 +45,7 @@ def test_init_points_at_the_data_and_overwrites_nothing(tmp_path):
     assert not (tmp_path / "other").exists()
 
 
+@pytest.mark.slow
 def test_the_wheel_is_one_package_that_makes_the_same_workspace(tmp_path):
     call(
         ROOT,
