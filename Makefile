@@ -7,8 +7,9 @@ TORCH_cpu := 'detectron2=0.6=cpu*' 'pytorch=2.10.0=cpu*' 'torchvision=0.25.0'
 # A CUDA build of detectron2 exists for only some versions of torch, so it chooses.
 TORCH_cuda := 'detectron2=0.6=cuda*' 'pytorch >=2.10,<2.13 cuda*' 'torchvision=*=cuda*'
 RUN := PATH="$(ENV)/bin:$$PATH" PYTHONNOUSERSITE=1
-# Tests that share a workspace are a group, and stay on one worker.
-PYTEST := OMP_NUM_THREADS=1 pytest -n 2 --dist loadgroup --no-loadscope-reorder
+# Tests that share a workspace are a group, and stay on one worker. Some wait on servers, so
+# three workers keep two cores busy.
+PYTEST := OMP_NUM_THREADS=1 pytest -n 3 --dist loadgroup --no-loadscope-reorder
 PYTHON ?= python3
 DEVICE ?= cuda
 

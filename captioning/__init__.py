@@ -16,7 +16,7 @@ from captioning.base.extras import naming_extras
 if TYPE_CHECKING:
     from captioning.datasets.outside import Item, Reader
     from captioning.evaluation.api import compare, score
-    from captioning.exported.captioner import load
+    from captioning.exported.loaded import load
     from captioning.models.outside import Model
 
 __all__ = ["CaptioningError", "Item", "Model", "Reader", "compare", "load", "score"]
@@ -25,7 +25,7 @@ _HOMES = {
     "Model": "models.outside",
     "Reader": "datasets.outside",
     "compare": "evaluation.api",
-    "load": "exported.captioner",
+    "load": "exported.loaded",
     "score": "evaluation.api",
 }
 

@@ -1,0 +1,1 @@
+"""The compositional benchmark: concepts, matching, and held-out splits."""

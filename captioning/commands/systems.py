@@ -32,7 +32,7 @@ def _caption(args: Namespace) -> None:
     )
     pictures = list_pictures(args.images)
     from captioning.base.kernels import use_fastest_products
-    from captioning.exported.captioner import load
+    from captioning.exported.loaded import load
     from captioning.exported.output import write_captions
 
     use_fastest_products()

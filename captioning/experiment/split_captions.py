@@ -19,7 +19,7 @@ from captioning.systems.system import System
 from captioning.vision.embedders import EmbedConfig
 
 
-class Captioned(TypedDict):
+class CocoResult(TypedDict):
     image_id: int | str
     caption: str
     captions: list[str]
@@ -53,7 +53,7 @@ def open_system(
 
 def caption_split(
     matrix: Matrix, split: str, name: str, device: torch.device
-) -> tuple[list[Captioned], Queries]:
+) -> tuple[list[CocoResult], Queries]:
     (system, queries), config = open_system(matrix, split, name, device), matrix.on(split)[name][1]
     beams = system.captions(queries, system.decoding.keep, config.beam, config.rerank)
     ids, results = read_images(DATASET).ids, []
@@ -62,7 +62,7 @@ def caption_split(
     ):
         captions = list(map(system.parts.spelled, beam))
         image_id = int(ids[image]) if ids[image].isdecimal() else ids[image]
-        results.append(Captioned(image_id=image_id, caption=captions[0], captions=captions))
+        results.append(CocoResult(image_id=image_id, caption=captions[0], captions=captions))
     return results, queries
 
 

@@ -1,0 +1,1 @@
+"""A trained system as one folder, and captioning new pictures with it."""

@@ -13,8 +13,8 @@ from tqdm import tqdm
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import write_text
 from captioning.base.names import bare, image_id
-from captioning.exported.captioner import Exported
 from captioning.exported.given import Picture
+from captioning.exported.loaded import Exported
 from captioning.exported.page import page, section
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from captioning.exported.captioner import Explanation, Result
+from captioning.exported.loaded import Explanation, Result
 
 SIDE = 400
 WHOLE = (0, 0, 1, 1)

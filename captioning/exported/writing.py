@@ -24,8 +24,8 @@ from captioning.experiment.params import check_params
 from captioning.experiment.split_captions import system_files
 from captioning.exported import manifest as names
 from captioning.exported.backends import save_embedder, save_extractor
-from captioning.exported.captioner import load
 from captioning.exported.index import write_index
+from captioning.exported.loaded import load
 from captioning.exported.manifest import Manifest, Ranking
 from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.store.artifacts import read_header

@@ -1,0 +1,1 @@
+"""Tokens, parsers and scene graphs."""

@@ -1,0 +1,1 @@
+"""RAC's retrieval: entities, the VSE, and prototypes."""

@@ -1,7 +1,7 @@
 """Resume state outlives its stage, until DVC has stored the stage's output.
 
-DVC hashes and copies an output after the stage has ended, which for COCO's regions takes minutes.
-If it is killed then, the next run deletes the output, and only the resume state saves the work.
+DVC hashes and copies an output after the stage has ended. If it is killed then, the next run
+deletes the output, and only the resume state saves the work.
 """
 # Plumbing: no result depends on this file.
 

@@ -1,0 +1,1 @@
+"""Region extractors and whole-image embedders."""

@@ -1,0 +1,1 @@
+"""Making, checking and updating a workspace, and what makes a stage stale."""

@@ -79,11 +79,8 @@ def _sections(params: Params, recipes: Recipes) -> Iterator[tuple[str, Mapping[s
     reader = recipes.outside(name, "stages.prepare") if is_outside(name) else {}
     yield "prepare", _files(dict(enumerate(params.prepare.captions_elsewhere()))) | reader
     yield "parse", _files(params.parse.model)
-    yield (
-        "embed",
-        _files(asdict(params.embed).get(params.embed.backend))
-        | _precision(params, params.embed.backend != "none"),
-    )
+    embedder = asdict(params.embed).get(params.embed.backend)
+    yield "embed", _files(embedder) | _precision(params, embedder is not None)
     regions = asdict(params.regions)[params.regions.backend]
     files = _files(regions)
     if regions.get("config") in files:  # it may build on other files
@@ -110,6 +107,7 @@ def _run(
     own = {"model": recipes.architecture(entry.architecture) | files, "seed": matrix.seed}
     own |= _precision(params)
     embedder = asdict(params.embed).get(params.embed.backend)
+    sources = {reranker(system.rerank).source for system in systems.values() if system.rerank}
     stages: dict[str, Any] = {
         "train": {
             **own,
@@ -129,10 +127,7 @@ def _run(
             },
             "decode": asdict(params.decode),
             "their code": [_system_code(recipes, system) for system in systems.values()],
-            "embed": any(
-                s.rerank and reranker(s.rerank).source == "embed" for s in systems.values()
-            )
-            and [embedder, _files(embedder)],
+            "embed": "embed" in sources and [embedder, _files(embedder)],
         },
     }
     if entry.kind.needs_prototypes:

@@ -36,6 +36,15 @@ def test_scoring_and_inspecting_need_no_extra(tmp_path):
     assert '"R@5": 1.0' in done.stdout, done.stderr
 
 
+def test_init_update_and_a_readers_base_class_need_no_extra(tmp_path):
+    assert run_without(HEAVY, "init", tmp_path, "--profile", "demo").returncode == 0
+    assert "has this release's code" in run_without(HEAVY, "update", tmp_path).stdout
+    script = (
+        f"import sys; sys.modules.update(dict.fromkeys({HEAVY})); from captioning import Reader"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
+
+
 def test_a_missing_extra_is_named():
     done = run_without(HEAVY, "caption", "README.md", "--model", "none")
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)

@@ -122,7 +122,11 @@ def test_spice_on_a_sample_and_on_odd_captions(data, corenlp):
     """A whole published system takes minutes: docs/metrics.md has those figures."""
     rows, truths = expert_rows(data)
     rows = rows[:60]
-    said = [*(row["caption"] for row in rows), "", "a dog and a cat , " * 30]
+    said = [
+        *(row["caption"] for row in rows),
+        "",
+        "an extraordinarily enthusiastic photographer , " * 11,
+    ]
     given = [*(truths[row["image"]] for row in rows), ["a dog"], ["a bus"]]
     found = captioning.score(
         [{"image_id": i, "caption": text} for i, text in enumerate(said)],

@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+import torch
 from PIL import Image
 from running import run_stages
 from small_weights import make_backbone, make_clip, make_detector
@@ -19,7 +20,8 @@ from captioning.cli import main
 from captioning.datasets.dataset import read_images
 from captioning.exported.output import result_ids
 from captioning.exported.writing import export
-from captioning.store.layout import DATASET, SplitFiles
+from captioning.store.layout import DATASET, SETTINGS, SplitFiles
+from captioning.store.weights import read_weights
 from captioning.workspace.creation import init
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("export")]
@@ -204,3 +206,30 @@ def test_what_cannot_be_exported_or_loaded_is_refused(work, analogy, tmp_path):
         (tmp_path / "system.json").write_text(json.dumps({**settings, "version": version}))
         with pytest.raises(CaptioningError, match=message):
             captioning.load(tmp_path)
+
+
+def test_precision_reruns_what_it_rounds_and_goes_into_the_report_and_the_export(work, tmp_path):
+    copy = shutil.copytree(work, work.with_name("bf16"), symlinks=True)
+
+    def fingerprints():
+        return {path: path.read_bytes() for path in (copy / SETTINGS).rglob("*.json")}
+
+    before = fingerprints()
+    edit(copy, {"precision": "bf16"})
+    run_stages(copy, last="settings")
+    changed = {path.stem for path, data in fingerprints().items() if data != before[path]}
+    assert changed == {"regions", "prior", "train", "self_critical", "decode", "report"}
+
+    models = {"updown": {"architecture": "updown", "systems": {"updown": {}}}}
+    edit(copy, {"models": models, "report.gallery": 0})
+    run_stages(copy)
+    assert "bf16; trained in bf16" in (copy / "reports/flickr8k/README.md").read_text()
+    rough, exact = (
+        read_weights(folder / SplitFiles("standard").checkpoint("updown"), "captioner")[0]
+        for folder in (copy, work)
+    )
+    assert {tensor.dtype for tensor in rough.values()} == {torch.float32}
+    assert not rough["output.weight"].equal(exact["output.weight"])
+    export(copy, "updown", tmp_path / "out")
+    paths, expected = said(copy, "updown", "updown")
+    assert captioning.load(tmp_path / "out").caption(paths, top=5) == expected
