@@ -28,7 +28,7 @@ from captioning.training.trainer import train
 from captioning.vision.grid import GridConfig
 from captioning.vision.regions import RegionsConfig, extract_regions
 
-PICTURES, STEPS = 256, 150
+PICTURES, STEPS = 128, 60
 METHOD = f"""\
 Dask's workers extract {PICTURES} made-up pictures with a random network of DINOv2-small's size, after a
 first shard each. The others train UpDown for {STEPS} steps at the `flickr8k` profile's size, not counting
@@ -58,7 +58,7 @@ def _trainings(count: int, folder: Path, launcher: list[str], **variables: str) 
     ]
     printed = [process.communicate()[0] for process in started]
     require(all(printed), "a training failed")
-    return max(map(float, printed))
+    return max(float(text.split()[-1]) for text in printed)  # gloo prints there too
 
 
 def by_slots(count: int, folder: Path) -> float:
