@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks import inputs
 from captioning.batches.corpus import Ragged
 from captioning.batches.vocabulary import END
-from captioning.training.cider import Cider, with_end
+from captioning.evaluation.cider import Cider, with_end
 
 SAMPLES = 6  # of an image: five drawn, and the greedy baseline
 

@@ -11,8 +11,10 @@ import numpy as np
 
 from captioning.evaluation.estimates import Measure, mean
 from captioning.evaluation.java import bundled
+from captioning.evaluation.overlap import Case
 from captioning.language import lexicon
-from captioning.language.scene_graph import Fact
+from captioning.language.cache import CachedParser
+from captioning.language.scene_graph import Fact, scene_graph
 
 type Meaning = tuple[frozenset[str], ...]  # for each part of a fact: its word, and its synsets
 
@@ -66,6 +68,13 @@ def f_scores(caption: Iterable[Fact], references: Iterable[Fact]) -> list[float]
     return scores
 
 
-def graph_f(cases: Sequence[tuple[Sequence[Fact], Sequence[Fact]]]) -> dict[str, Measure]:
-    rows = np.array([f_scores(caption, references) for caption, references in cases])
+def graph_f(cases: Sequence[Case], parser: CachedParser) -> dict[str, Measure]:
+    texts = (text for caption, references in cases for text in (*references, caption))
+    facts = {text: scene_graph(parse).facts for text, parse in parser.each(texts)}
+    rows = np.array(
+        [
+            f_scores(facts[caption], (fact for text in references for fact in facts[text]))
+            for caption, references in cases
+        ]
+    )
     return {name: mean(column) for name, column in zip(CATEGORIES, rows.T, strict=True)}

@@ -1,19 +1,24 @@
-"""BLEU, METEOR, ROUGE-L and CIDEr, by pycocoevalcap's tokenizer and scorers."""
+"""BLEU, METEOR, ROUGE-L and CIDEr, as pycocoevalcap has them."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from itertools import batched, count
 
 import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
-from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.meteor.meteor import METEOR_JAR
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
 
+from captioning.batches.corpus import Ragged
+from captioning.evaluation.cider import Cider
 from captioning.evaluation.estimates import Floats, Measure, mean
 from captioning.evaluation.java import bundled, run_java
 
-type Case = tuple[str, list[str]]  # a tokenized caption, and its image's tokenized references
+type Case = tuple[str, Sequence[str]]  # a caption, and its image's references
+
+CIDER_BATCH = 2048
 
 # METEOR 1.5's English parameters, and its weights for exact, stem, synonym and paraphrase matches.
 ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
@@ -44,7 +49,8 @@ def bleu_from_totals(totals: Floats, order: int) -> Floats:
 
 
 def bleu(cases: Sequence[Case]) -> dict[str, Measure]:
-    counts = (cook_test(text, cook_refs(references), "closest") for text, references in cases)
+    cooked = lru_cache(1)(cook_refs)  # an image's cases come together
+    counts = (cook_test(text, cooked(tuple(truths)), "closest") for text, truths in cases)
     rows = np.array(
         [[*c["correct"], *c["guess"], c["testlen"], c["reflen"]] for c in counts], float
     )
@@ -55,10 +61,23 @@ def rouge(cases: Sequence[Case]) -> dict[str, Measure]:
     return {"ROUGE_L": mean([Rouge().calc_score([text], references) for text, references in cases])}
 
 
-def cider(cases: Sequence[Case]) -> dict[str, Measure]:
-    references = {index: case[1] for index, case in enumerate(cases)}
-    captions = {index: [case[0]] for index, case in enumerate(cases)}
-    return {"CIDEr": mean(Cider().compute_score(references, captions)[1])}
+def cider(
+    systems: Sequence[Sequence[str]], references: Sequence[Sequence[str]]
+) -> list[dict[str, Measure]]:
+    """Each system has a caption for each image. The n-grams' weights are counted once."""
+    ids: dict[str, int] = defaultdict(count().__next__)
+
+    def numbered(texts: Iterable[str]) -> Ragged:
+        return Ragged.of([ids[word] for word in text.split()] for text in texts)
+
+    flat = numbered(text for truths in references for text in truths)
+    scorer = Cider(flat, np.array([len(truths) for truths in references]))
+    found = []
+    for captions in systems:
+        parts = batched(range(len(captions)), CIDER_BATCH)
+        scores = [scorer(numbered(captions[i] for i in part), np.array(part)) for part in parts]
+        found.append({"CIDEr": mean(np.concatenate(scores))})
+    return found
 
 
 def meteor_statistics(cases: Sequence[Case]) -> Floats:
@@ -92,7 +111,5 @@ def meteor_from_totals(totals: Floats) -> Floats:
     return scores
 
 
-def meteor(systems: Sequence[Sequence[Case]]) -> list[dict[str, Measure]]:
-    """All systems in one JVM, which takes many seconds to load its paraphrases."""
-    rows = meteor_statistics([case for cases in systems for case in cases])
-    return [{"METEOR": Measure(part, meteor_from_totals)} for part in np.split(rows, len(systems))]
+def meteor(cases: Sequence[Case]) -> dict[str, Measure]:
+    return {"METEOR": Measure(meteor_statistics(cases), meteor_from_totals)}

@@ -20,6 +20,7 @@ class Scores:
     images: int
     estimates: dict[str, Estimate]
     pairs: dict[str, dict[str, int]] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)  # further keys of the JSON
 
     def __post_init__(self) -> None:
         defined = {name: e for name, e in self.estimates.items() if not math.isnan(e.value)}
@@ -39,6 +40,7 @@ class Scores:
             **self.headline,
             "images": self.images,
             **({"pairs": self.pairs} if self.pairs else {}),
+            **self.details,
             **({"breakdown": breakdown} if breakdown else {}),
             "intervals": {name: list(e.interval) for name, e in self.estimates.items()},
         }
@@ -51,12 +53,17 @@ def write_scores(path: Path, systems: Mapping[str, Scores], made_by: Mapping[str
         for name, estimate in scores.estimates.items()
     ]
     counts = [[system, s.images, list(s.pairs.items())] for system, s in systems.items()]
-    write_table(path, pa.Table.from_pylist(rows), "scores", {**made_by, "counts": counts})
+    details = {system: scores.details for system, scores in systems.items()}
+    header = {**made_by, "counts": counts, "details": details}
+    write_table(path, pa.Table.from_pylist(rows), "scores", header)
 
 
 def read_scores(path: Path) -> tuple[dict[str, Scores], Header]:
     table, made_by = read_table(path, "scores")
-    systems = {name: Scores(images, {}, dict(pairs)) for name, images, pairs in made_by["counts"]}
+    systems = {
+        name: Scores(images, {}, dict(pairs), made_by.get("details", {}).get(name, {}))
+        for name, images, pairs in made_by["counts"]
+    }
     for row in table.to_pylist():
         systems[row["system"]].estimates[row["metric"]] = Estimate(
             row["value"], np.array(row["draws"])

@@ -100,10 +100,9 @@ def prepare_spice(corenlp: str | None) -> list[Path]:
     return [*(folder / name for name in JARS), *own]
 
 
-def spice(systems: Sequence[Sequence[Case]], corenlp: str | None) -> list[dict[str, Measure]]:
+def spice(cases: Sequence[Case], corenlp: str | None) -> dict[str, Measure]:
     """A category's score is the mean over the images whose references have a tuple of that kind."""
     class_path = os.pathsep.join(map(str, prepare_spice(corenlp)))
-    cases = [case for system in systems for case in system]
     items = [{"image_id": i, "test": text, "refs": refs} for i, (text, refs) in enumerate(cases)]
     cache = cache_folder("spice")
     with tempfile.TemporaryDirectory() as scratch, FileLock(cache.with_suffix(".lock")):
@@ -113,7 +112,4 @@ def spice(systems: Sequence[Sequence[Case]], corenlp: str | None) -> list[dict[s
         run_java("SPICE", [*program, given, "-cache", cache, "-out", scored, "-subset", "-silent"])
         scores = {item["image_id"]: item["scores"] for item in json.loads(scored.read_bytes())}
     rows = np.array([[scores[i][key]["f"] for key in CATEGORIES] for i in range(len(cases))], float)
-    return [
-        {name: mean(column) for name, column in zip(CATEGORIES.values(), part.T, strict=True)}
-        for part in np.split(rows, len(systems))
-    ]
+    return {name: mean(column) for name, column in zip(CATEGORIES.values(), rows.T, strict=True)}

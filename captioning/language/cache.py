@@ -2,10 +2,11 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
+from itertools import batched
 from pathlib import Path
 
 from tqdm import tqdm
@@ -15,6 +16,8 @@ from captioning.base.errors import CaptioningError
 from captioning.base.files import digest, file_digest
 from captioning.language.parsers import ParseConfig, Parser
 from captioning.language.tree import Parse, Token
+
+SAVED_EVERY = 2048  # captions, so that an interrupted run keeps its work
 
 
 def _version(package: str) -> str | None:
@@ -43,32 +46,38 @@ class CachedParser:
         return cache_folder("parses") / f"{digest([backend, model, versions, files, code])}.sqlite"
 
     def __call__(self, texts: Iterable[str]) -> dict[str, Parse]:
+        return dict(self.each(texts))
+
+    def each(self, texts: Iterable[str]) -> Iterator[tuple[str, Parse]]:
+        """Each distinct text with its parse, in no set order. Few are in memory at a time."""
         try:
             with closing(sqlite3.connect(self.path, timeout=600)) as store:
-                return self._fill(store, list(dict.fromkeys(texts)))
+                yield from self._fill(store, dict.fromkeys(texts))
         except sqlite3.Error as error:
             raise CaptioningError(
                 f"cannot use the cache {self.path} ({error}): delete it"
             ) from None
 
-    def _fill(self, store: sqlite3.Connection, texts: list[str]) -> dict[str, Parse]:
+    def _fill(self, store: sqlite3.Connection, texts: Iterable[str]) -> Iterator[tuple[str, Parse]]:
         store.execute("create table if not exists parses (text primary key, tokens)")
-        found = {}
+        new = []
         for text in texts:
-            for (tokens,) in store.execute(
-                "select tokens from parses where text = ?", [digest(text)]
-            ):
-                found[text] = [Token(*token) for token in json.loads(tokens)]
-        if new := [text for text in texts if text not in found]:
-            parses = tqdm(self.parser(new), "parse", len(new), unit="caption", delay=5, leave=False)
-            found.update(zip(new, parses, strict=True))
+            query = "select tokens from parses where text = ?"
+            if stored := store.execute(query, [digest(text)]).fetchall():
+                yield text, [Token(*token) for token in json.loads(stored[0][0])]
+            else:
+                new.append(text)
+        if not new:
+            return
+        parses = tqdm(self.parser(new), "parse", len(new), unit="caption", delay=5, leave=False)
+        for batch in batched(zip(new, parses, strict=True), SAVED_EVERY):
             rows = (
                 (
                     digest(text),
-                    json.dumps([[getattr(t, k) for k in Token.__slots__] for t in found[text]]),
+                    json.dumps([[getattr(t, k) for k in Token.__slots__] for t in parse]),
                 )
-                for text in new
+                for text, parse in batch
             )
             with store:
                 store.executemany("insert or replace into parses values (?, ?)", rows)
-        return found
+            yield from batch

@@ -1,43 +1,61 @@
 """What `captioning score`, `compare` and `study tally` print."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from captioning.evaluation.scores import Scores
 from captioning.reporting.markdown import escape, page, points, table, verdict
 
+HEADLINE = ("net_recall@1", "CIDEr", "R@1", "noun_false_alarms@1", "false_alarms@1")
 BREAKDOWNS = {"category": "Category", "references": "Matching references"}
 
 
 def _note(scores: Scores) -> str:
-    return (
-        f"{scores.images:,} images. Scores are times 100, with 95% bootstrap intervals over images."
-    )
+    note = "Scores are times 100, with 95% bootstrap intervals over images."
+    if "net_recall@1" in scores.estimates:
+        note += " Net recall is recall less false alarms on images with the noun but not the pair."
+    return f"{scores.images:,} images. {note}"
+
+
+def leading(names: Iterable[str]) -> list[str]:
+    """The headline first, and the rest in their order."""
+    given = list(names)
+    return list(dict.fromkeys([*(name for name in HEADLINE if name in given), *given]))
+
+
+def _by_pair(scores: Scores, k: int, with_hits: bool) -> str:
+    nouns = scores.details.get("noun_images", {})
+    kinds = ("R", "false_alarms", "noun_false_alarms", "net_recall")
+    metrics = [f"{kind}@{k}" for kind in kinds]
+    rows = [
+        [
+            pair,
+            counts["images"],
+            *([counts["hits"]] if with_hits else []),
+            *(points(scores.estimates.get(f"{metric}/pair/{pair}")) for metric in metrics),
+            nouns.get(pair, "–"),
+        ]
+        for pair, counts in scores.pairs.items()
+    ]
+    return table(["Pair", "Images", *["Hits"] * with_hits, *metrics, "Noun images"], rows)
 
 
 def show_scores(scores: Scores) -> str:
     found = scores.estimates
-    blocks = [table(["Metric", "Score"], [[name, points(found[name])] for name in scores.headline])]
-    recall = [name for name in scores.headline if "@" in name]
-    if scores.pairs:
-        rows = [
-            [
-                pair,
-                counts["images"],
-                counts["hits"],
-                *(points(found.get(f"{m}/pair/{pair}")) for m in recall),
-            ]
-            for pair, counts in scores.pairs.items()
-        ]
-        blocks.append(table(["Pair", "Images", "Hits", *recall], rows))
+    rows = [[name, points(found[name])] for name in leading(scores.headline)]
+    blocks = [table(["Metric", "Score"], rows)]
+    depths = sorted({int(name.partition("@")[2]) for name in scores.headline if "@" in name})
+    blocks += [_by_pair(scores, k, k == depths[-1]) for k in depths]
+    recall = [f"R@{k}" for k in depths]
     for kind, title in BREAKDOWNS.items():
-        if names := [name for name in found if f"/{kind}/" in name]:
-            rows = [[name.split("/", 2)[2], points(found[name])] for name in names]
-            blocks.append(table([title, recall[0]], rows))
+        if parts := dict.fromkeys(name.split("/", 2)[2] for name in found if f"/{kind}/" in name):
+            rows = [[p, *(points(found.get(f"{m}/{kind}/{p}")) for m in recall)] for p in parts]
+            blocks.append(table([title, *recall], rows))
     return page(*blocks, _note(scores))
 
 
 def show_comparison(a: Scores, b: Scores, difference: Scores) -> str:
+    names = leading(sorted(difference.estimates, key=lambda name: "/" in name))
     rows = [
         [
             name,
@@ -46,7 +64,7 @@ def show_comparison(a: Scores, b: Scores, difference: Scores) -> str:
             points(gap, signed=True),
             {1: "B", -1: "A", 0: "cannot tell"}[verdict(name, gap)],
         ]
-        for name, gap in difference.estimates.items()
+        for name, gap in ((name, difference.estimates[name]) for name in names)
     ]
     rule = "A system is better only where the paired interval excludes zero."
     return page(table(["Metric", "A", "B", "B - A", "Better"], rows), f"{_note(a)} {rule}")

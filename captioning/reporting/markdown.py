@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from captioning.evaluation.estimates import Estimate
 
-LOWER_IS_BETTER = ("false_alarms", "self-BLEU")
+LOWER_IS_BETTER = ("false_alarms", "noun_false_alarms", "self-BLEU")
 
 
 def escape(value: object) -> str:

@@ -15,8 +15,8 @@ from captioning.batches.packing import ImageBatch, Layout, Packed, pack, to_devi
 from captioning.batches.vocabulary import END
 from captioning.decoding.beam import ban
 from captioning.decoding.sampling import sample
+from captioning.evaluation.cider import Cider, with_end
 from captioning.models.base import Captioner
-from captioning.training.cider import Cider, with_end
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 
 

@@ -15,8 +15,8 @@ from captioning.batches.loader import Indices, Loader, chunks, prefetch
 from captioning.batches.packing import ImageBatch, Packed
 from captioning.decoding.beam import BeamSearch
 from captioning.decoding.decode import decode
+from captioning.evaluation.cider import Cider
 from captioning.models.base import Captioner
-from captioning.training.cider import Cider
 from captioning.training.config import TrainConfig
 from captioning.training.objectives import Objective
 from captioning.training.parallel import average_gradients, rank, ranks, total

@@ -17,7 +17,7 @@ from captioning.datasets.flickr8k import read_flickr8k
 from captioning.evaluation import overlap
 from captioning.evaluation.files import read_references
 from captioning.evaluation.graphs import f_scores
-from captioning.evaluation.recall import count_saying
+from captioning.evaluation.matching import Matcher
 from captioning.language import lexicon
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
@@ -92,7 +92,7 @@ def test_recall(data, published, references, name):
 def test_the_four_test_lists(data, references):
     concepts, captions = Concepts(), read_references(references)
     pairs = [pair for group in "1234" for pair in concepts.pairs(concepts.group(group))]
-    counts = count_saying(list(captions.values()), pairs, CachedParser(ParseConfig()))
+    counts = Matcher(pairs, CachedParser(ParseConfig()))(list(captions.values()))
     for group, columns in enumerate(np.split(counts, 4, axis=1), 1):
         lists = json.loads(
             (data / f"nikolaus/dataset_splits/dataset_splits_{group}.json").read_text()

@@ -14,8 +14,8 @@ from captioning.batches.corpus import Ragged
 from captioning.batches.vocabulary import END, SPECIAL, Vocabulary
 from captioning.decoding.beam import BeamSearch
 from captioning.decoding.decode import decode
+from captioning.evaluation.cider import Cider, with_end
 from captioning.models.base import NetworkConfig
-from captioning.training.cider import Cider, with_end
 from captioning.training.config import TrainConfig
 from captioning.training.graphs import GraphedCrossEntropy
 from captioning.training.objectives import CrossEntropy

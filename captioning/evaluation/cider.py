@@ -1,4 +1,4 @@
-"""CIDEr-D (Vedantam et al. 2015) on word ids, in array operations: for validation and rewards.
+"""CIDEr-D (Vedantam et al. 2015) on word ids, in array operations: for scores and rewards.
 
 It equals pycocoevalcap's scorer. An n-gram is known by a 64-bit hash.
 """

@@ -1,0 +1,176 @@
+"""Net recall, the images that it needs, and the rows that give its scale."""
+
+import random
+
+import numpy as np
+import pytest
+from pycocoevalcap.cider.cider import Cider
+
+import captioning
+from captioning.benchmark.concepts import Concepts
+from captioning.evaluation import overlap
+from captioning.evaluation.config import EvaluateConfig
+from captioning.evaluation.nouns import noun_images
+from captioning.evaluation.scale import blind_captions, score_people
+from captioning.evaluation.scores import read_scores, write_scores
+from captioning.evaluation.scoring import score_systems
+from captioning.language.parsers import ParseConfig
+from captioning.reporting.console import show_comparison, show_scores
+
+PAIRS = Concepts().pairs(["black_dog", "woman_sit"])
+RECALL, PARSE = EvaluateConfig(["recall"]), ParseConfig()
+SCENES = ["a black dog", "a white dog", "a woman sitting", "a woman running", "a bus", "a bus"]
+TRUTHS = {str(i): [SCENES[i % 6], f"picture {i}"] for i in range(1200)}
+TEST = [image for image in TRUTHS if int(image) % 6 in (0, 2)]
+
+
+def scores_of(caption, truths=TRUTHS, targets=PAIRS, config=RECALL, images=None, **options):
+    said = {image: caption(image) for image in images or truths}
+    return score_systems({"it": said}, truths, targets, config, PARSE, **options)["it"]
+
+
+def test_fixed_captions_net_nothing():
+    found = scores_of(lambda _: ["a black dog", "a woman sitting"])
+    assert [found.headline[m] for m in ("R@1", "R@5", "noun_false_alarms@5")] == [0.5, 1, 1]
+    for name in ("net_recall@1", "net_recall@5", "net_recall@5/pair/woman_sit"):
+        assert (found.estimates[name].value, *found.estimates[name].interval) == (0, 0, 0)
+
+
+def test_a_guess_from_the_noun_nets_about_nothing_and_sight_nets_all():
+    rng = random.Random(0)
+
+    def guess(image):
+        first = int(image) % 6 // 2 * 2
+        return rng.sample(SCENES[first : first + 2], 2)
+
+    guessed, seen = scores_of(guess), scores_of(lambda image: TRUTHS[image][:1])
+    assert guessed.headline["R@5"] == 1
+    assert guessed.headline["false_alarms@5"] == pytest.approx(0.2)
+    assert guessed.headline["net_recall@5"] == 0
+    assert abs(guessed.headline["net_recall@1"]) < 0.07
+    assert guessed.estimates["net_recall@1"].sign == 0
+    assert seen.headline["net_recall@1"] == 1
+    for shown in (show_scores(seen), show_comparison(guessed, seen, seen - guessed)):
+        assert shown.split("\n")[2].startswith("| net_recall@1 ")
+
+
+def test_the_mean_is_over_pairs_with_images_of_both_kinds(caplog):
+    truths = ["a black dog", "a black dog", "a dog", "a dog", "a dog", "a dog", "a woman sitting"]
+    said = ["a black dog", "a black dog", "a black dog", "a dog", "a dog", "a dog", "a bus"]
+    found = captioning.score(
+        *([{"image_id": i, "caption": t} for i, t in enumerate(texts)] for texts in (said, truths)),
+        pairs="black_dog,woman_sit",
+        metrics="recall",
+    )
+    assert [found[m] for m in ("R@1", "noun_false_alarms@1", "net_recall@1")] == [0.5, 0.25, 0.75]
+    assert found["noun_images"] == {"black_dog": 4, "woman_sit": 0}
+    assert "net recall leaves out woman_sit" in caplog.text
+
+
+def test_a_rare_concept_is_net_of_plain_false_alarms():
+    found = scores_of(
+        lambda image: ["a bus" if int(image) % 6 > 2 else "a dog"],
+        targets=[Concepts().concept("bus")],
+    ).headline
+    assert [found[m] for m in ("R@1", "false_alarms@1", "net_recall@1")] == [1, 0.25, 0.75]
+    assert "noun_false_alarms@1" not in found
+
+
+def test_further_images_change_no_older_score_nor_its_draws(tmp_path):
+    config = EvaluateConfig(["bleu", "cider", "recall", "diversity"])
+    truths = dict(list(TRUTHS.items())[:60])
+    test = [image for image in TEST if image in truths]
+
+    def caption(image):
+        return random.Random(image).sample(SCENES, 2)
+
+    images = [*test, *noun_images(truths, PAIRS, PARSE)]
+    alone = scores_of(caption, truths, config=config, images=test, seed=3)
+    more = scores_of(caption, truths, config=config, images=images, seed=3, scored=test)
+    assert (more.images, more.pairs) == (alone.images, alone.pairs)
+    assert "net_recall@1" in more.estimates.keys() - alone.estimates.keys()
+    for name, estimate in alone.estimates.items():
+        assert more.estimates[name].value == pytest.approx(estimate.value)
+        np.testing.assert_allclose(more.estimates[name].draws, estimate.draws)
+    write_scores(tmp_path / "scores.parquet", {"it": more}, {})
+    assert read_scores(tmp_path / "scores.parquet")[0]["it"].to_dict() == more.to_dict()
+    sample = scores_of(caption, truths, images=images[::3], scored=test)
+    assert sample.images == len(test[::3])
+
+
+def test_one_pairs_sample_does_not_bias_anothers():
+    """Every dog beside a woman is captioned, for her pair's sake; only there is the dog called black."""
+    kinds = ["a black dog", "a woman sitting", "a woman and a dog", *["a dog"] * 17]
+    truths = {str(i): [kinds[i % 20], f"picture {i}"] for i in range(2000)}
+    test = [image for image in truths if int(image) % 20 < 2]
+    chosen = noun_images(truths, PAIRS, PARSE, most=200)
+    beside = [image for image in truths if int(image) % 20 == 2]
+    assert set(beside) < set(chosen) and len(chosen) < 300
+    assert chosen != noun_images(truths, PAIRS, PARSE, most=200, seed=1)
+    found = scores_of(
+        lambda image: ["a black dog" if image in beside else "a dog"],
+        truths,
+        images=[*test, *chosen],
+        scored=test,
+        noun_sample=(200, 0),
+    )
+    assert found.details["noun_images"] == {"black_dog": 200, "woman_sit": 100}
+    rate = found.estimates["noun_false_alarms@1/pair/black_dog"].value
+    assert rate == pytest.approx(1 / 18, abs=0.04)  # over all that were captioned, it is a third
+
+
+def test_a_repeated_caption_is_scored_once(monkeypatch):
+    seen, rouge = [], overlap.rouge
+    monkeypatch.setattr(overlap, "rouge", lambda cases: seen.extend(cases) or rouge(cases))
+    truths = {"1": ["a dog"], "2": ["a bus"]}
+    systems = {"a": {"1": ["a dog"], "2": ["a dog"]}, "b": {"1": ["a dog"], "2": ["a bus"]}}
+    found = score_systems(systems, truths, [], EvaluateConfig(["rouge"]), PARSE)
+    assert [s.headline["ROUGE_L"] for s in found.values()] == [0.75, 1]
+    assert len(seen) == 3
+
+
+def test_people_are_each_reference_against_the_others():
+    truths = {
+        "1": ["a black dog runs", "a black dog on the grass", "a dog runs on the grass"],
+        "2": ["a black dog swims", "a dog swims in a lake", "a dog in a lake"],
+        "3": ["a dog sleeps", "a dog sleeps on a sofa", "a pet on a sofa"],
+    }
+    config = EvaluateConfig(["cider", "recall", "diversity"])
+    found = score_people(truths, PAIRS[:1], config, PARSE).headline
+    turns = [
+        Cider().compute_score(
+            {i: [*texts[:n], *texts[n + 1 :]] for i, texts in truths.items()},
+            {i: [texts[n]] for i, texts in truths.items()},
+        )[0]
+        for n in range(3)
+    ]
+    assert found["CIDEr"] == pytest.approx(np.mean(turns))
+    assert [found["R@1"], found["noun_false_alarms@1"]] == pytest.approx([2 / 5, 1 / 4])
+    assert "R@5" not in found and "Div-1" not in found
+
+
+def test_people_with_any_number_of_references_share_the_systems_draws():
+    truths = {
+        image: [f"{texts[0]} {word}" for word in ("here", "there", "today")[: 2 + int(image) % 2]]
+        for image, texts in list(TRUTHS.items())[:60]
+    }
+    for image in ("0", "6", "7"):
+        truths[image] = [f"a {'black' if image != '7' else 'white'} dog", "a pet"]
+    test = [image for image in TEST if image in truths]
+    people = score_people(truths, PAIRS, RECALL, PARSE, 5, test).estimates["R@1/pair/woman_sit"]
+    assert people.value == 1
+    silent = scores_of(
+        lambda i: ["a dog" if i in ("0", "6") else "a black dog"], truths, seed=5, scored=test
+    )
+    system = silent.estimates["R@1/pair/black_dog"]
+    people = score_people(truths, PAIRS, RECALL, PARSE, 5, test).estimates["R@1/pair/black_dog"]
+    assert (system.value, people.value) == pytest.approx((8 / 10, 8 / 9))  # those two count half
+    np.testing.assert_allclose(people.draws, 2 * system.draws / (1 + system.draws))
+    assert not score_people({"1": ["a dog"]}, PAIRS, RECALL, PARSE).estimates
+
+
+def test_blind_captions_are_the_consensus():
+    rare = [[f"{word} {word}s"] for word in "ant bee cow elk fox gnu hen owl pig yak".split()]
+    usual = [["A dog runs on the grass."], ["a dog runs on the grass"], ["a dog runs fast"]]
+    assert blind_captions([*rare, *usual], 2) == ["a dog runs on the grass", "a dog runs fast"]
+    assert blind_captions({7: ["a dog"]}, 5) == ["a dog"]
