@@ -4,9 +4,12 @@ import os
 import shlex
 from argparse import BooleanOptionalAction, Namespace
 from pathlib import Path
+from typing import Any
 
 from captioning.base.errors import require
 from captioning.commands import AddCommand
+
+HUB = ("prompt", "max_tokens", "tiles", "batch_size", "precision")
 
 
 def _quiet() -> None:
@@ -32,11 +35,17 @@ def _caption(args: Namespace) -> None:
     )
     pictures = list_pictures(args.images)
     from captioning.base.kernels import use_fastest_products
-    from captioning.exported.loaded import load
+    from captioning.exported.hub_system import HubSystem, is_hub_model
+    from captioning.exported.loaded import Exported
     from captioning.exported.output import write_captions
 
     use_fastest_products()
-    system = load(args.model, args.device, trust_code=args.trust_code)
+    options: Any = {key: value for key in HUB if (value := getattr(args, key)) is not None}
+    system = (
+        HubSystem(args.model, args.device, **options)
+        if is_hub_model(args.model, options)
+        else Exported(Path(args.model), args.device, args.trust_code)
+    )
     write_captions(system, pictures, args.top, args.rerank, args.json, args.explain)
 
 
@@ -47,9 +56,14 @@ def register(command: AddCommand) -> None:
     add("--split", metavar="NAME", help="the split it was trained on (default: the standard one)")
     add("--workspace", type=Path, default=Path(), metavar="DIR", help="(default: this folder)")
 
-    add = command("caption", _caption, "caption pictures with an exported system").add_argument
+    caption = command("caption", _caption, "caption pictures with a Hub model or an export")
+    add = caption.add_argument
     add("images", type=Path, nargs="+", metavar="IMAGE", help="files, or folders of pictures")
-    add("--model", type=Path, required=True, metavar="DIR", help="what `captioning export` wrote")
+    add(
+        "--model",
+        required=True,
+        help="an image-to-text model's Hub name or folder, or what `captioning export` wrote",
+    )
     add("--top", type=int, default=1, metavar="K", help="captions for each picture (default: 1)")
     add(
         "--rerank",
@@ -60,3 +74,19 @@ def register(command: AddCommand) -> None:
     add("--explain", type=Path, metavar="OUT.html", help="write a page on what each word drew on")
     add("--trust-code", action="store_true", help="let the export run its own model's Python code")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: auto)")
+    add = caption.add_argument_group("for a Hub model").add_argument
+    add("--prompt", metavar="TEXT", help='(default for a chat model: "Describe this image.")')
+    add("--max-tokens", type=int, metavar="N", help="the longest caption (default: 64)")
+    add(
+        "--no-tiles",
+        dest="tiles",
+        action="store_false",
+        default=None,
+        help="show it each picture whole and not in tiles too, which is many times faster",
+    )
+    add("--batch-size", type=int, metavar="N", help="pictures at a time (default: 8)")
+    add(
+        "--precision",
+        choices=("fp32", "bf16", "auto"),
+        help="auto is bf16 where the processor has it (default: auto on a GPU, fp32 on a CPU)",
+    )

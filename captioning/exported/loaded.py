@@ -7,7 +7,7 @@ from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
-from typing import overload
+from typing import Unpack, overload
 
 import numpy as np
 from torch import Tensor
@@ -22,6 +22,7 @@ from captioning.decoding.trace import Trace, trace
 from captioning.exported import manifest as names
 from captioning.exported.backends import embedder_in, extractor_in
 from captioning.exported.given import Given, Picture, list_pictures
+from captioning.exported.hub_system import HubOptions, HubSystem, is_hub_model
 from captioning.exported.index import Index
 from captioning.exported.manifest import Manifest, Ranking, files_in
 from captioning.exported.new_images import NewImages, Seen
@@ -190,10 +191,19 @@ class Exported:
 
 
 def load(
-    folder: str | os.PathLike[str], device: DeviceName = "auto", *, trust_code: bool = False
-) -> Exported:
-    """The system that `captioning export` wrote to `folder`.
+    folder: str | os.PathLike[str],
+    device: DeviceName = "auto",
+    *,
+    trust_code: bool = False,
+    **options: Unpack[HubOptions],
+) -> Exported | HubSystem:
+    """What `captioning export` wrote to `folder`, or a transformers model, by folder or Hub name.
 
-    One whose model is a class from outside the library runs that code, so it needs `trust_code`.
+    An export whose model is a class from outside the library runs that code, so it needs
+    `trust_code`. A transformers model takes the `options`, and never runs code of its own.
     """
-    return Exported(Path(folder), device, trust_code)
+    if not is_hub_model(folder, options):
+        return Exported(Path(folder), device, trust_code)
+    system = HubSystem(os.fspath(folder), device, **options)
+    system.captioner.load()
+    return system

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tqdm import tqdm
@@ -14,7 +14,8 @@ from captioning.base.errors import CaptioningError, require
 from captioning.base.files import write_text
 from captioning.base.names import bare, image_id
 from captioning.exported.given import Picture
-from captioning.exported.loaded import Exported
+from captioning.exported.hub_system import HubSystem
+from captioning.exported.loaded import Exported, Result
 from captioning.exported.page import page, section
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ def _printable(text: str) -> str:
 
 
 def write_captions(
-    system: Exported,
+    system: Exported | HubSystem,
     pictures: Sequence[Picture],
     top: int,
     rerank: bool | None,
@@ -50,27 +51,36 @@ def write_captions(
 ) -> None:
     """Pictures that cannot be read are named, and fail the command once the rest are done."""
     paths = list(dict.fromkeys(Path(str(picture.source)) for picture in pictures))
-    ids = dict(zip(paths, result_ids(paths, system.manifest.numbered), strict=True))
+    numbered = isinstance(system, Exported) and system.manifest.numbered
+    ids = dict(zip(paths, result_ids(paths, numbered), strict=True))
     faults: list[CaptioningError] = []
 
     def on_fault(error: CaptioningError) -> None:
         faults.append(error)
         log.warning("%s", error)
 
+    results: Iterable[Result]
+    if isinstance(system, Exported):
+        results = system.results(list(map(Picture, paths)), top, rerank, bool(explain), on_fault)
+    else:
+        require(not (rerank or explain), "--rerank and --explain need an exported system")
+        found = zip(paths, system.files(paths, top, on_fault), strict=True)
+        results = (Result(Picture(path), captions, None) for path, captions in found if captions)
     entries, sections = [], list[str]()
-    for result in system.results(list(map(Picture, paths)), top, rerank, bool(explain), on_fault):
+    for result in results:
         path = Path(str(result.picture.source))
         if as_json:
             ranked = {"captions": result.captions} if top > 1 else {}
             entries.append({"image_id": ids[path], "caption": result.captions[0], **ranked})
         else:
             for caption in result.captions:
-                tqdm.write(f"{_printable(str(path))}\t{caption}", sys.stdout)
+                line = _printable(" ".join(caption.split()))
+                tqdm.write(f"{_printable(str(path))}\t{line}", sys.stdout)
         if explain:
             sections.append(section(result, len(sections)))
     if as_json:
         print(json.dumps(entries, indent=1))
-    if explain and sections:
+    if explain and sections and isinstance(system, Exported):
         text = page(system.manifest.system, sections)
         write_text(explain, text.encode(errors="replace").decode())
     require(not faults, f"{len(faults)} of {len(paths)} pictures could not be read")

@@ -45,6 +45,9 @@ class Extracted:
                 for row, name in enumerate(table.schema.metadata[b"pictures"].decode().split()):
                     self._rows.setdefault(name, (table, row))
 
+    def __contains__(self, picture: str) -> bool:
+        return picture in self._rows
+
     def fill(self, paths: Sequence[Path], digests: Sequence[str], size: int) -> None:
         """Extract the pictures that are not here yet, `size` to a file. With none, no model loads."""
         pictures = dict(zip(digests, paths, strict=True))

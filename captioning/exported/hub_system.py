@@ -1,0 +1,94 @@
+"""A transformers model behind the same `caption` as an export has."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypedDict, Unpack, overload
+
+from captioning.base.devices import DeviceName
+from captioning.base.errors import CaptioningError, require
+from captioning.base.files import file_digest
+from captioning.base.precision import Precision, using_precision
+from captioning.exported.given import Given, list_pictures
+from captioning.exported.manifest import SETTINGS
+from captioning.vision.hub_captioner import CONFIG, HubCaptioner, is_hub_name
+
+
+class HubOptions(TypedDict, total=False):
+    prompt: str | None
+    max_tokens: int
+    tiles: bool
+    batch_size: int
+    precision: Precision
+
+
+def is_hub_model(model: str | os.PathLike[str], options: HubOptions) -> bool:
+    """Otherwise it is an export, which takes none of the options."""
+    if unknown := options.keys() - HubOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if Path(model, SETTINGS).is_file():
+        require(
+            not options,
+            f"{model} is an exported system, and only a transformers model takes {', '.join(options)}",
+        )
+        return False
+    require(
+        Path(model, CONFIG).is_file() or (isinstance(model, str) and is_hub_name(model)),
+        f"{model} is not an exported system (make one with `captioning export`), a transformers "
+        "model's folder, or a name on the Hub (owner/model)",
+    )
+    return True
+
+
+def _digest(path: Path) -> str:
+    try:
+        return file_digest(path)
+    except OSError:
+        return ""  # is in no cache, so the picture loader gets to name the fault
+
+
+class HubSystem:
+    """What `captioning.load` returns for a transformers model. Its public method is `caption`."""
+
+    def __init__(self, name: str, device: DeviceName, **options: Unpack[HubOptions]) -> None:
+        require(device in ("auto", "cpu", "cuda"), f"device is auto, cpu or cuda, not {device!r}")
+        precision = options.pop("precision", None)
+        require(
+            precision in ("fp32", "bf16", "auto", None),
+            f"precision is fp32, bf16 or auto, not {precision!r}",
+        )
+        with using_precision(precision):
+            self.captioner = HubCaptioner(name, device, **options)  # type: ignore[misc]
+
+    def files(
+        self,
+        paths: Sequence[Path],
+        top: int,
+        on_fault: Callable[[CaptioningError], None] | None = None,
+    ) -> list[list[str]]:
+        with ThreadPoolExecutor() as pool:
+            digests = list(pool.map(_digest, paths))
+        return self.captioner.files(paths, digests, top, on_fault)
+
+    @overload
+    def caption(
+        self, images: Given | Iterable[Given], *, top: None = None, rerank: bool | None = None
+    ) -> list[str]: ...
+
+    @overload
+    def caption(
+        self, images: Given | Iterable[Given], *, top: int, rerank: bool | None = None
+    ) -> list[list[str]]: ...
+
+    def caption(
+        self, images: Given | Iterable[Given], *, top: int | None = None, rerank: bool | None = None
+    ) -> list[str] | list[list[str]]:
+        """A caption for each picture, in order; with `top`, a list of that many, best first."""
+        require(not rerank, "only an exported system has a re-ranker")
+        pictures, count = list_pictures(images), 1 if top is None else top
+        paths = [p.source for p in pictures if isinstance(p.source, Path)]
+        loose = [p.load()[0] for p in pictures if not isinstance(p.source, Path)]
+        filed, others = iter(self.files(paths, count)), iter(self.captioner.images(loose, count))
+        ranked = [next(filed if isinstance(p.source, Path) else others) for p in pictures]
+        return [captions[0] for captions in ranked] if top is None else ranked
