@@ -12,6 +12,7 @@ from captioning.base.errors import require
 from captioning.base.exits import plain_errors
 from captioning.base.files import write_json
 from captioning.base.hardware import describe_hardware
+from captioning.base.placement import DeviceName, using_device
 from captioning.base.precision import Precision, using_precision
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
@@ -42,6 +43,12 @@ def chosen_precision() -> Precision:
     return chosen
 
 
+def chosen_device() -> DeviceName:
+    values = params()
+    chosen: DeviceName = values.get("device", "auto") if isinstance(values, dict) else "auto"
+    return chosen
+
+
 def device() -> "torch.device":
     from captioning.base.devices import pick_device, tune_process
 
@@ -54,7 +61,7 @@ def run(name: str, main: Callable[..., None]) -> None:
     arguments = sys.argv[1:]
     gc.freeze()  # what is imported stays, and need not be looked at again
     gc.enable()
-    with plain_errors(), using_precision(chosen_precision()):
+    with plain_errors(name), using_precision(chosen_precision()), using_device(chosen_device()):
         release_stored(RESUME)
         main(*arguments)
         record = {"seconds": time.monotonic() - STARTED, "hardware": describe_hardware()}

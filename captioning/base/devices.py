@@ -10,9 +10,8 @@ from torch import Tensor
 
 from captioning.base.errors import require
 from captioning.base.kernels import use_fastest_products
+from captioning.base.placement import DeviceName as DeviceName
 from captioning.base.precision import PRECISION
-
-type DeviceName = Literal["auto", "cpu", "cuda"]
 
 
 def pick_device(name: DeviceName = "auto") -> torch.device:

@@ -1,14 +1,32 @@
-"""The user's cache folder, and downloads into it."""
+"""The user's cache folder, and downloads into it that outlast a broken line."""
 # Plumbing: no result depends on this file.
 
+import logging
 import os
+import re
 import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock
+from tqdm import tqdm
 
-from captioning.base.errors import CaptioningError
+from captioning.base.errors import CaptioningError, require
+from captioning.base.files import file_digest
+
+log = logging.getLogger(__name__)
+
+CHUNK = 2**16
+TIMEOUT_SECONDS = 60
+FIRST_WAIT_SECONDS = 1.0  # doubled after each failure
+# Failures in a row that bring no new bytes: from a server that never gave any, and from one that did.
+ATTEMPTS_UNANSWERED, ATTEMPTS = 3, 9
+BUSY = (408, 429, 500, 502, 503, 504)
+_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body)", re.IGNORECASE)
 
 
 def cache_folder(*parts: str) -> Path:
@@ -18,21 +36,126 @@ def cache_folder(*parts: str) -> Path:
     return folder
 
 
-def download_and_unpack(url: str, folder: Path, advice: str, sha256: str | None = None) -> None:
-    """Unpack the zip archive at `url` into `folder`, once, however many processes ask."""
-    import pooch
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
 
-    name = url.rsplit("/", 1)[-1]
-    done = folder / f".{name}.done"
-    with FileLock(folder / f".{name}.lock"):
+
+def _receive(url: str, part: Path) -> None:
+    """One request, for what `part` lacks. It ends well only once `part` has the announced size."""
+    import requests
+
+    have = _size(part)
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as reply:
+        status, given = reply.status_code, reply.headers.get("Content-Range", "")
+        if status == 416:
+            if given == f"bytes */{have}":
+                return
+            part.unlink(missing_ok=True)  # it is longer than the server's file
+        if status in (416, *BUSY):
+            raise requests.ConnectionError(f"the server answers {status} {reply.reason}")
+        require(status in (200, 206), f"the server answers {status} {reply.reason}")
+        chunks = reply.iter_content(CHUNK)
+        first = next(chunks, b"")
+        if status == 206:
+            span = re.fullmatch(rf"bytes {have}-\d+/(\d+)", given)
+            if span is None:
+                raise CaptioningError(f"the server was asked for byte {have} on, and sends {given}")
+            total = int(span[1])
+        else:  # the whole file, whatever was asked for
+            require(not _PAGE.match(first), "the server answers with a web page, not the file")
+            have, total = 0, int(reply.headers.get("Content-Length", 0))
+        with (
+            part.open("ab" if have else "wb") as file,
+            tqdm(
+                None,
+                url.rsplit("/", 1)[-1],
+                total,
+                initial=have,
+                unit="B",
+                unit_scale=True,
+                delay=2,
+            ) as bar,
+        ):
+            for chunk in chain([first], chunks):
+                bar.update(file.write(chunk))
+    if _size(part) < total:
+        raise requests.ConnectionError(f"the server sent {_size(part):,} of {total:,} bytes")
+
+
+def _fetch(url: str, path: Path, sha256: str | None) -> None:
+    import requests
+    import tenacity
+
+    part = path.with_name(f".{path.name}.part")
+    most, failures = _size(part), 0
+
+    def gives_up(state: tenacity.RetryCallState) -> bool:
+        return failures >= (ATTEMPTS if most else ATTEMPTS_UNANSWERED)
+
+    def failed(state: tenacity.RetryCallState) -> None:
+        nonlocal most, failures
+        failures = 1 if _size(part) > most else failures + 1
+        most = max(most, _size(part))
+        log.warning("%s broke off at %s bytes", url, f"{_size(part):,}")
+
+    errors = requests.exceptions
+    tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(
+            (errors.ConnectionError, errors.ChunkedEncodingError, errors.Timeout)
+        ),
+        after=failed,
+        wait=lambda _: FIRST_WAIT_SECONDS * 2 ** (failures - 1),
+        stop=gives_up,
+        reraise=True,
+    )(_receive, url, part)
+    if sha256 and (found := file_digest(part)) != sha256:
+        part.unlink()
+        raise CaptioningError(f"its SHA-256 is {found}, not {sha256}")
+    part.rename(path)
+
+
+@contextmanager
+def _downloading(url: str, path: Path, advice: str) -> Iterator[None]:
+    """One process at a time. A fault of the disk is not the download's, and passes through."""
+    import requests
+
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        try:
+            yield
+        except (CaptioningError, requests.RequestException) as error:
+            kept = _size(path.with_name(f".{path.name}.part"))
+            again = f"run this again to go on from {kept:,} bytes, or " * bool(kept)
+            raise CaptioningError(f"cannot download {url}: {again}{advice} ({error})") from None
+
+
+def download(url: str, folder: Path, advice: str, sha256: str) -> Path:
+    """The file at `url`, in `folder`. It is fetched unless it is there with that checksum."""
+    path = folder / url.rsplit("/", 1)[-1]
+    with _downloading(url, path, advice):
+        if not (path.exists() and file_digest(path) == sha256):
+            _fetch(url, path, sha256)
+    return path
+
+
+def download_and_unpack(url: str, folder: Path, advice: str, sha256: str | None = None) -> None:
+    """Unpack the zip archive at `url` into `folder`, once. One that is put there by hand is used."""
+    archive = folder / url.rsplit("/", 1)[-1]
+    done = folder / f".{archive.name}.done"
+    with _downloading(url, archive, advice):
         if done.exists():
             return
+        if not archive.exists():
+            _fetch(url, archive, sha256)
         try:
-            archive = Path(pooch.retrieve(url, sha256, name, folder, progressbar=True))
-            with zipfile.ZipFile(archive) as members:
-                members.extractall(folder)
-        except (OSError, ValueError, zipfile.BadZipFile) as error:
-            raise CaptioningError(f"cannot download {url}: {advice} ({error})") from None
-        finally:
-            (folder / name).unlink(missing_ok=True)
+            with zipfile.ZipFile(archive) as members:  # which checks each member's CRC
+                for member in tqdm(members.infolist(), "unpack", unit="file", delay=2):
+                    members.extract(member, folder)
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            damaged = archive.replace(archive.with_name(f"{archive.name}.damaged"))
+            raise CaptioningError(
+                f"the archive is damaged, and was set aside as {damaged}: {error}"
+            ) from None
         done.touch()
+        archive.unlink()
+        archive.with_name(f"{archive.name}.damaged").unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from captioning.base.errors import CaptioningError
+from captioning.base.placement import naming_memory
 
 FULL = (errno.ENOSPC, errno.EDQUOT)
 DISK_FULL = "the disk is full. Free some space and run the command again: finished work is kept"
@@ -40,7 +41,7 @@ def end_with_parent() -> None:
 
 
 @contextmanager
-def plain_errors() -> Iterator[None]:
+def plain_errors(stage: str | None = None) -> Iterator[None]:
     """Warnings go to stderr. A fault that the user can mend exits 1, without a traceback."""
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("warning: %(message)s"))
@@ -48,7 +49,8 @@ def plain_errors() -> Iterator[None]:
     logger.addHandler(handler)
     logger.propagate = False
     try:
-        yield
+        with naming_memory(stage):
+            yield
     except (CaptioningError, OSError) as error:
         if isinstance(error, OSError) and error.errno in FULL:
             sys.exit(f"error: cannot write {error.filename or 'a file'}: {DISK_FULL}")

@@ -7,7 +7,7 @@ from captioning.base.errors import CaptioningError
 
 EXTRAS = {
     "caption": ("open_clip", "safetensors", "torch", "torchvision", "transformers"),
-    "pipeline": ("dvc", "dvclive", "matplotlib", "pooch", "stanza"),
+    "pipeline": ("dvc", "dvclive", "matplotlib", "stanza", "tenacity"),
     "prefect": ("prefect", "psutil"),
     "cluster": ("distributed",),
 }

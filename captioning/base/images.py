@@ -1,5 +1,7 @@
 """The one image loader."""
 
+import io
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,7 +13,10 @@ from PIL import ExifTags, Image, ImageOps
 
 from captioning.base.errors import CaptioningError, require
 
+log = logging.getLogger(__name__)
+
 MAX_PIXELS = 80_000_000
+JPEG_END = b"\xff\xd9"
 
 
 def check_size(image: Image.Image) -> None:
@@ -42,15 +47,27 @@ def picture_size(path: Path) -> tuple[int, int]:
         return (file.height, file.width) if turned else file.size
 
 
+def _decoded(file: Image.Image, at_least: int | None) -> Image.Image:
+    if at_least:
+        file.draft(None, (at_least, at_least))
+    return ImageOps.exif_transpose(file)
+
+
 def load_image(path: Path, at_least: int | None = None) -> Image.Image:
     """The picture as a viewer shows it: upright, RGB, with transparency over white.
 
-    With `at_least`, a JPEG may be decoded smaller, which is quicker, down to that many pixels a side.
+    Of a JPEG that lacks its end, the rest is grey. With `at_least`, a JPEG may be decoded smaller,
+    which is quicker, down to that many pixels a side.
     """
     with _opened(path) as file:
-        if at_least:
-            file.draft(None, (at_least, at_least))
-        image = ImageOps.exif_transpose(file)
+        try:
+            image = _decoded(file, at_least)
+        except OSError as error:
+            if file.format not in ("JPEG", "MPO") or "truncated" not in str(error):
+                raise
+            # Not Pillow's LOAD_TRUNCATED_IMAGES: it holds for all threads, and hides any damage.
+            image = _decoded(Image.open(io.BytesIO(path.read_bytes() + JPEG_END)), at_least)
+            log.warning("%s is cut short: it is read as far as it goes", path)
     return as_rgb(image)
 
 

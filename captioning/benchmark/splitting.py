@@ -1,6 +1,7 @@
 """Standard, common-concept (Nikolaus et al. 2019) and rare-concept (RAC, section 4.3) splits."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -8,12 +9,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from captioning.base.errors import CaptioningError, fraction, require, some
-from captioning.base.textfiles import read_json
+from captioning.base.errors import fraction, require, some
+from captioning.benchmark import nikolaus
 from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair, Target
 from captioning.benchmark.split import Split
 from captioning.datasets.dataset import PARTS, Captions, read_captions, read_images, read_lists
+from captioning.datasets.unreadable import UNREADABLE
 from captioning.language.stored_parses import Trees
+from captioning.store.artifacts import read_header
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +31,7 @@ class SplitConfig:
     pairs: list[str] = field(default_factory=list)
     concepts: list[str] = field(default_factory=list)
     keep: float = 0.05  # the share of a rare concept's images that stays in training
-    lists: str | None = None  # a file of image ids to take as they are
+    lists: str | None = None  # `published`, or a file of image ids to take as they are
     seed: int = 0
     concept_file: str | None = None  # synonym sets to use in place of the benchmark's
     group: str | int | None = None  # one of that file's groups, in place of `pairs`
@@ -55,7 +58,19 @@ class SplitConfig:
 
     def held_out(self) -> list[Target]:
         """The split's pairs or rare concepts, by its own concept file."""
-        return self.targets(self.concept_sets())
+        targets = self.targets(self.concept_sets())
+        require(
+            self.lists != nikolaus.PUBLISHED or nikolaus.group_of(targets),
+            "lists are published only for the benchmark's four groups of pairs, with its own "
+            "synonyms: for others, set lists to null",
+        )
+        return targets
+
+    def lists_file(self) -> Path | None:
+        """Published lists are fetched, once."""
+        if self.lists == nikolaus.PUBLISHED:
+            return nikolaus.fetch(str(nikolaus.group_of(self.held_out())))
+        return None if self.lists is None else Path(self.lists)
 
 
 def hold_out(matching: NDArray[np.bool_], source: NDArray[np.str_]) -> Parts:
@@ -65,17 +80,16 @@ def hold_out(matching: NDArray[np.bool_], source: NDArray[np.str_]) -> Parts:
     return [np.flatnonzero(mask) for mask in masks]
 
 
-def published_parts(path: Path, ids: list[str]) -> Parts:
-    """The benchmark's layout: `train_images_split`, `val_images_split` and `test_images_split`."""
-    document, rows = read_json(path), {image_id: row for row, image_id in enumerate(ids)}
-    parts = []
-    for key in (f"{part}_images_split" for part in PARTS):
-        listed = document.get(key) if isinstance(document, dict) else None
-        if not isinstance(listed, list):
-            raise CaptioningError(f"{path} has no list of image ids under {key}")
-        unknown = [image_id for image_id in listed if str(image_id) not in rows]
-        require(not unknown, f"{path}: {key} has ids that the data set lacks: {some(unknown)}")
-        parts.append(np.unique(np.array([rows[str(image_id)] for image_id in listed], np.int64)))
+def listed_parts(path: Path, listed: Sequence[Sequence[str]], ids: list[str]) -> Parts:
+    rows, parts = {image_id: row for row, image_id in enumerate(ids)}, []
+    for part, names in zip(PARTS, listed, strict=True):
+        unknown = [name for name in names if name not in rows]
+        require(
+            not unknown,
+            f"{path}: {part}_images_split has ids that the data set lacks: {some(unknown)}. With "
+            "`lists: null` a split is derived from the captions that there are",
+        )
+        parts.append(np.unique(np.array([rows[name] for name in names], np.int64)))
     images, times = np.unique(np.concatenate(parts), return_counts=True)
     twice = [ids[image] for image in images[times > 1]]
     require(not twice, f"{path}: some ids are in more than one list: {some(twice)}")
@@ -106,8 +120,13 @@ def make_split(name: str, config: SplitConfig, dataset: Path, parses: Path) -> S
     trees = Trees(parses)
     saying = {target.name: rows_saying(trees, target) for target in targets}
     matches = {key: np.unique(captions.images[rows]) for key, rows in saying.items()}
-    if config.lists is not None:
-        parts = published_parts(Path(config.lists), read_images(dataset).ids)
+    lost: list[list[str]] = []  # of each part, the listed images whose pictures were left out
+    if (path := config.lists_file()) is not None:
+        left_out = read_header(dataset / "lists.parquet", "lists").get("left_out", {})
+        unreadable, given = set(left_out.get(UNREADABLE, ())), nikolaus.read_ids(path)
+        lost = [sorted(unreadable.intersection(names)) for names in given]
+        given = [[each for each in names if each not in unreadable] for names in given]
+        parts = listed_parts(path, given, read_images(dataset).ids)
     elif config.kind == "standard":
         parts = [np.flatnonzero(listed == part) for part in PARTS]
     else:
@@ -128,7 +147,7 @@ def make_split(name: str, config: SplitConfig, dataset: Path, parses: Path) -> S
     message = f"splits.{name}: {len(leaks)} training captions say a held-out pair: {some(leaks, 3)}"
     require(not leaks or config.lists, message)
     if leaks:  # another parser made those lists, and figures compare only if they stay whole
-        log.warning("%s. The lists in %s are kept as they are.", message, config.lists)
+        log.warning("%s. The lists in %s are kept as they are.", message, path)
     counts = {
         key: {
             part: int(np.isin(images, found).sum())
@@ -137,4 +156,4 @@ def make_split(name: str, config: SplitConfig, dataset: Path, parses: Path) -> S
         for key, found in matches.items()
     }
     made_by = {"kind": config.kind, "targets": counts, "lists": config.lists, "leaks": len(leaks)}
-    return Split(parts[0], parts[1], parts[2], made_by)
+    return Split(parts[0], parts[1], parts[2], made_by | ({"lost": lost} if any(lost) else {}))

@@ -12,7 +12,9 @@ from captioning.commands import AddCommand
 def _init(args: Namespace) -> None:
     from captioning.workspace.creation import init
 
-    notes = init(args.folder, args.profile, args.data, args.images, args.features, args.ablations)
+    notes = init(
+        args.folder, args.profile, args.data, args.images, args.features, args.ablations, args.lists
+    )
     for note in notes:
         print(textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False))
     if find_spec("dvc") is None:
@@ -49,6 +51,12 @@ def register(command: AddCommand) -> None:
     )
     init.add_argument(
         "--ablations", action="store_true", help="add every ablation of both papers, as coco has"
+    )
+    init.add_argument(
+        "--lists",
+        type=Path,
+        metavar="DIR",
+        help="for coco: a copy of Nikolaus et al.'s dataset_splits_N.json (default: download)",
     )
     update = command(
         "update", _update, "give a workspace this release's code; all that is yours stays"

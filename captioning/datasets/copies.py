@@ -33,7 +33,11 @@ def find_copies(paths: Sequence[Path], similarity: float) -> list[int]:
         loading = pool.map(_thumbnail, paths)
         found = list(tqdm(loading, "pictures", len(paths), unit="image", delay=2))
     faults = [f"\n  {fault}" for fault in found if isinstance(fault, CaptioningError)]
-    require(not faults, f"mend or remove these pictures:{some(faults, 20)}")
+    require(
+        not faults,
+        "mend or remove these pictures, or set prepare.skip_unreadable to true to leave them out:"
+        f"{some(faults, 20)}",
+    )
     thumbnails = np.array(found)
     seen: dict[bytes, int] = {}
     group = np.array([seen.setdefault(t.tobytes(), row) for row, t in enumerate(thumbnails)])

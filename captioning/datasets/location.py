@@ -28,12 +28,14 @@ class PrepareConfig:
     download: bool = False
     scenes: ScenesConfig = field(default_factory=ScenesConfig)
     pictures: bool = True  # false where imported features stand in for them
-    # The rest is for a user's own data.
+    # These are for a user's own data.
     captions: list[str] = field(default_factory=list)  # if empty, those found under `path`
     val: float = 0.1  # shares of the images, for a part that the files do not give
     test: float = 0.1
     seed: int = 0
     duplicate_similarity: float = 0.995
+    # For any data set: leave out a picture that cannot be read, where it would stop the run.
+    skip_unreadable: bool = False
 
     def __post_init__(self) -> None:
         require(

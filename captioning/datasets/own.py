@@ -26,6 +26,7 @@ from captioning.datasets.dataset import Example
 from captioning.datasets.folders import Folder, Loaded
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.outside import read_outside
+from captioning.datasets.unreadable import check_pictures
 
 log = logging.getLogger(__name__)
 
@@ -176,5 +177,7 @@ def gather_own(config: PrepareConfig) -> Loaded:
 
 def read_own(config: PrepareConfig) -> Loaded:
     loaded = gather_own(config)
+    if config.pictures and config.skip_unreadable:  # or the search for copies names them
+        check_pictures(Path(config.path), loaded, skip=True)
     loaded.examples = split_own(loaded.examples, config)
     return loaded

@@ -7,6 +7,7 @@ from captioning.base.errors import require
 from captioning.datasets import coco, flickr8k, own, scenes
 from captioning.datasets.dataset import write_dataset
 from captioning.datasets.location import PrepareConfig
+from captioning.datasets.unreadable import check_pictures
 from captioning.store.artifacts import mark_unused
 
 PUBLISHED = {
@@ -28,6 +29,7 @@ def prepare(config: PrepareConfig, out: Path) -> None:
             advice = "fetch the data set by hand, set prepare.path, and turn prepare.download off"
             download_and_unpack(url, root, advice)
         loaded = read(root)
+        check_pictures(root, loaded, config.skip_unreadable)
         mark_unused(out / "boxes")
     require(loaded.examples, f"{root} holds no captioned image")
     loaded.warn()

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from captioning.base.downloads import cache_folder
 from captioning.base.errors import CaptioningError, at_least
+from captioning.base.placement import DEVICE, DeviceName
 from captioning.language import lexicon
 from captioning.language.repair import repair
 from captioning.language.tokens import pieces
@@ -60,12 +61,14 @@ class _Spacy:
 
 
 class _Stanza:
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, device: DeviceName) -> None:
         source: dict[str, Any] = {"package": model, "download_method": "reuse_resources"}
         if Path(model).is_dir():
             source = {"dir": model, "download_method": None}
         try:
             import stanza
+
+            from captioning.base.devices import pick_device
 
             with FileLock(cache_folder() / "stanza.lock"):  # stanza's own downloads can race
                 self.nlp = stanza.Pipeline(
@@ -73,8 +76,11 @@ class _Stanza:
                     processors="tokenize,pos,lemma,depparse",
                     tokenize_pretokenized=True,
                     logging_level="WARN",
+                    device=str(pick_device(device)),  # left to itself, it takes any GPU
                     **source,
                 )
+        except CaptioningError:
+            raise
         except (ImportError, OSError, ValueError) as error:
             raise CaptioningError(
                 f"cannot load stanza's English model {model!r}: name a folder that "
@@ -87,10 +93,11 @@ class _Stanza:
 
 
 class Parser:
-    def __init__(self, config: ParseConfig) -> None:
-        self.config = config
+    def __init__(self, config: ParseConfig, device: DeviceName | None = None) -> None:
+        """`device` is for stanza: by default the workspace's. spaCy stays on the CPU."""
+        self.config, self.device = config, device or DEVICE.get()
         model = config.model_name
-        self._run = _Spacy(model) if config.backend == "spacy" else _Stanza(model)
+        self._run = _Spacy(model) if config.backend == "spacy" else _Stanza(model, self.device)
 
     @property
     def made_by(self) -> dict[str, str]:

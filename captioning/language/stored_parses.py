@@ -66,7 +66,7 @@ def write_parses(
         name="parse",
         unit="caption",
         recipe=[parser.made_by, size, sorted(map(file_digest, depends_on))],
-        load=partial(Parser, parser.config),
+        load=partial(Parser, parser.config, parser.device),
         compute=_parse,
         table=_table,
     )

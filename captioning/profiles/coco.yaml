@@ -34,19 +34,19 @@ splits:
   common_1:
     kind: common
     pairs: [black_cat, big_bird, red_bus, small_plane, man_eat, woman_lie]
-    lists: null
+    lists: published
   common_2:
     kind: common
     pairs: [brown_dog, small_cat, white_truck, big_plane, woman_ride, bird_fly]
-    lists: null
+    lists: published
   common_3:
     kind: common
     pairs: [white_horse, big_cat, blue_bus, small_table, child_hold, bird_stand]
-    lists: null
+    lists: published
   common_4:
     kind: common
     pairs: [black_bird, small_dog, white_boat, big_truck, horse_eat, child_stand]
-    lists: null
+    lists: published
   rare:
     kind: rare
     concepts: [horse, bench, plane, sleep, smile, jump]

@@ -6,6 +6,7 @@ from typing import Any
 
 from captioning.base.outside import is_outside
 from captioning.base.textfiles import read_json
+from captioning.reporting.comparable import lists_note, regions_note
 from captioning.reporting.markdown import escape, page, table
 from captioning.reporting.run import Run
 from captioning.store.artifacts import read_header, read_table
@@ -93,16 +94,12 @@ def provenance(run: Run) -> list[str]:
         ]
         for split in run.splits
     ]
-    published = [
-        f"`{split.name}` takes its lists from {escape(made['lists'])}. By this parser, "
-        f"{made['leaks']} of its training captions say a held-out pair."
-        for split in run.splits
-        if (made := split.split.made_by)["lists"]
-    ]
+    notes = [lists_note(run, split) for split in run.splits]
+    notes += [regions_note()] if run.dataset == "coco" else []
     return [
         "\n".join(f"- **{name}:** {escape(text)}" for name, text in rows if text is not None),
         table(["Split", "Train", "Validation", "Test", "Words", "Best epoch"], sizes),
-        *published,
+        *filter(None, notes),
     ]
 
 

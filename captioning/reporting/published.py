@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from captioning.base.textfiles import read_yaml
+from captioning.reporting.comparable import differences, regions_note
 from captioning.reporting.markdown import points, table
 from captioning.reporting.results import label
 from captioning.reporting.run import Run
@@ -19,7 +20,7 @@ def published(name: str) -> Any:
 
 def preface(run: Run) -> str:
     whose = (
-        "Rows marked *paper* are the paper's figures."
+        f"Rows marked *paper* are the paper's figures. {regions_note()}"
         if run.dataset == "coco"
         else ("The paper's figures are for COCO, so they are left out here.")
     )
@@ -31,13 +32,20 @@ def preface(run: Run) -> str:
     return f"Scores are times 100, with 95% bootstrap intervals over images. {whose}{graph}"
 
 
+def paper_label(run: Run, kind: str) -> str:
+    return "paper (not comparable)" if differences(run, kind) else "paper"
+
+
 def paper_table(run: Run, name: str) -> str:
     printed, rows = published(name), []
+    whose = paper_label(run, printed["kind"])
     for title, system, figures in printed["rows"]:
         if system in run.results.get(printed["kind"], {}):
             found = (run.estimate(printed["kind"], system, metric) for metric in printed["metrics"])
             rows.append([title, system, *map(points, found)])
         if run.dataset == "coco":
-            rows.append([title, "paper", *("–" if x is None else x for x in figures)])
+            rows.append([title, whose, *("–" if x is None else x for x in figures)])
     names = [label(run.metric(metric)).split("/")[-1] for metric in printed["metrics"]]
-    return table(["Row", "System", *names], rows, labels=2) if rows else NOT_RUN
+    why = " ".join(differences(run, printed["kind"]))
+    found = table(["Row", "System", *names], rows, labels=2) if rows else NOT_RUN
+    return f"{found}\n\nNot comparable: {why}" if why else found

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.markdown import page, points, table
 from captioning.reporting.plots import plot_bars
-from captioning.reporting.published import NOT_RUN, paper_table, preface, published
+from captioning.reporting.published import NOT_RUN, paper_label, paper_table, preface, published
 from captioning.reporting.run import Run
 
 PARTS = {"noun": "Noun", "other": "Other", "all": "All"}
@@ -98,7 +98,8 @@ def _hits(run: Run) -> str:
                 rows += [[target, retriever, *hits, sizes["images"]]] * bool(shares[-1])
             if run.dataset == "coco" and (paper := published("rac_hits").get(target)):
                 rows += [
-                    [target, f"{r}, paper", *paper[r], paper["images"]] for r in ("embed", "vse")
+                    [target, f"{r}, {paper_label(run, kind)}", *paper[r], paper["images"]]
+                    for r in ("embed", "vse")
                 ]
     return (
         table(["Target", "Retriever", *PARTS.values(), "Images"], rows, labels=2)

@@ -1,30 +1,35 @@
 """Region features made elsewhere: bottom-up TSV files, or one NumPy file for each image."""
 
 import base64
+import json
 import logging
-import os
 import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
-from itertools import batched
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from tqdm import tqdm
 
 from captioning.base.errors import CaptioningError, require, some
+from captioning.base.files import digest, write_text
 from captioning.base.images import picture_size
 from captioning.base.names import bare
 from captioning.base.textfiles import read_json
 from captioning.store.features import Regions, shard_name, write_shard
+from captioning.store.leftovers import keep_until_stored
 
 log = logging.getLogger(__name__)
 
 MAX_ROW_BYTES = 2**26
+BUFFER = 2**20
 MAX_VALUES = 2**24  # for one image
 # By the number of columns, where width, height and the count of boxes are. Boxes and features end
 # both layouts: that of Anderson et al. (2018), and LXMERT's, which has the height first.
@@ -51,15 +56,18 @@ class _Row:
     path: Path
     line: int
     offset: int
-    checksum: int
+    size: int
 
     def __str__(self) -> str:
         return f"{self.path}, line {self.line}"
 
-    def read(self) -> Regions:
+    def cells(self) -> list[bytes]:
         with self.path.open("rb") as file:
             file.seek(self.offset)
-            cells = _cells(file.readline(MAX_ROW_BYTES))
+            return _cells(file.read(self.size))
+
+    def read(self) -> Regions:
+        cells = self.cells()
         try:
             width, height, count = (float(cells[column]) for column in LAYOUTS[len(cells)])
             boxes, features = (
@@ -80,29 +88,35 @@ class _Row:
 
 
 def _cells(line: bytes) -> list[bytes]:
-    return [cell.strip(b' "') for cell in line.removeprefix(b"\xef\xbb\xbf").strip().split(b"\t")]
+    # Not `split`, which goes through a row's 400 kB a byte at a time.
+    line, cells, start = line.removeprefix(b"\xef\xbb\xbf").strip(), [], 0
+    while (tab := line.find(b"\t", start)) >= 0:
+        cells.append(line[start:tab])
+        start = tab + 1
+    return [cell.strip(b' "') for cell in (*cells, line[start:])]
 
 
 def _unwrapped(cell: bytes) -> bytes:
     return cell[2:-1] if cell.startswith(b"b'") and cell.endswith(b"'") else cell
 
 
-def _index_rows(paths: Sequence[Path]) -> dict[str, _Row]:
+def _scan(paths: Sequence[Path]) -> dict[str, _Row]:
     """Where each image's row is. Only one row is in memory at a time."""
     rows: dict[str, _Row] = {}
     repeats = []
     total = sum(path.stat().st_size for path in paths)
     with tqdm(total=total, desc="index", unit="B", unit_scale=True, delay=2) as progress:
         for path in paths:
-            with path.open("rb") as file:
+            with path.open("rb", BUFFER) as file:
                 number = 0
                 while line := file.readline(MAX_ROW_BYTES):
                     number += 1
                     progress.update(len(line))
                     cells = _cells(line)
-                    if cells == [b""] or cells[-1].lower() == b"features":  # blank, or a header
+                    last = cells[-1][:9].lower()
+                    if cells == [b""] or last == b"features":  # blank, or a header
                         continue
-                    row = _Row(path, number, file.tell() - len(line), zlib.crc32(b"".join(cells)))
+                    row = _Row(path, number, file.tell() - len(line), len(line))
                     require(len(line) < MAX_ROW_BYTES, f"{row}: longer than the limit of 64 MiB")
                     require(
                         len(cells) in LAYOUTS,
@@ -110,15 +124,26 @@ def _index_rows(paths: Sequence[Path]) -> dict[str, _Row]:
                     )
                     name = cells[0].decode(errors="replace")
                     first = rows.setdefault(bare(name), row)
-                    require(
-                        first.checksum == row.checksum,
-                        f"{row}: image {name} has other features at {first}: keep one row",
-                    )
                     if first is not row:
+                        require(
+                            first.cells() == cells,
+                            f"{row}: image {name} has other features at {first}: keep one row",
+                        )
                         repeats.append(row)
     if repeats:
         log.warning("left out repeated rows (%d): %s", len(repeats), some(repeats))
     return rows
+
+
+def _index_rows(paths: Sequence[Path], kept: Path) -> dict[str, _Row]:
+    """Kept in a file, since making it reads every byte."""
+    if not kept.exists():
+        found = _scan(paths).items()
+        places = {
+            key: [paths.index(row.path), row.line, row.offset, row.size] for key, row in found
+        }
+        write_text(kept, json.dumps(places))
+    return {key: _Row(paths[file], *place) for key, (file, *place) in read_json(kept).items()}
 
 
 def _load_array(path: Path) -> NDArray[Any]:
@@ -208,14 +233,14 @@ def _read_index(path: Path) -> dict[str, tuple[str, Size | None]]:
 
 
 def _sources(
-    config: ImportedConfig, ids: Sequence[str], pictures: Sequence[Path]
+    config: ImportedConfig, ids: Sequence[str], pictures: Sequence[Path], work: Path
 ) -> list[_Row | _Arrays]:
     path = Path(config.path)
     files = _files(path)
     arrays = _by_name(files)
     tables = [file for file in files if ".tsv" in file.name.lower() or file == path]
     require(arrays or tables, f"{path} holds no .tsv, .npz or .npy file")
-    rows = {} if arrays else _index_rows(tables)
+    rows = {} if arrays else _index_rows(tables, work / "rows.json")
     known: Mapping[str, object] = arrays or rows
     require(known, f"{path} is empty")
     boxes = _by_name(_files(Path(config.boxes))) if config.boxes else {}
@@ -248,24 +273,22 @@ def _stored(source: _Row | _Arrays) -> Regions:
     regions = source.read()
     with np.errstate(over="ignore"):
         features = regions.features.astype(np.float16)
+        ends = np.array([regions.features.min(), regions.features.max()]).astype(np.float16)
     require(
-        np.isfinite(features).all() and np.isfinite(regions.boxes).all(),
+        np.isfinite(ends).all() and np.isfinite(regions.boxes).all(),
         f"{source}: some values are not finite, or too large for fp16",
     )
     return Regions(features, regions.boxes, regions.classes)
 
 
-def import_regions(
-    config: ImportedConfig,
-    ids: Sequence[str],
-    pictures: Sequence[Path],
-    out: Path,
-    shard_size: int,
-    geometry: Callable[[Regions], Regions] | None = None,
-) -> None:
-    """Write the store to `out`, with one shard in memory at a time. The pictures need not exist."""
-    sources = _sources(config, ids, pictures)
-    made_by = {"backend": "imported", "geometry": geometry is not None, **asdict(config)}
+def _write_shards(
+    sources: Sequence[_Row | _Arrays],
+    folder: Path,
+    size: int,
+    geometry: Callable[[Regions], Regions] | None,
+    made_by: Mapping[str, Any],
+) -> list[Path]:
+    """Those that the folder lacks, with one in memory at a time."""
     first = _stored(sources[0])
     require(
         geometry is None or (first.boxes != (0, 0, 1, 1)).any(),
@@ -281,12 +304,60 @@ def import_regions(
         )
         return geometry(regions) if geometry else regions
 
-    scratch = out.with_name(f".{out.name}.{os.getpid()}.partial")
+    shards = {at: folder / shard_name(at // size) for at in range(0, len(sources), size)}
+    waiting = [at for at, path in shards.items() if not _is_whole(path)]
+    if kept := len(shards) - len(waiting):
+        tqdm.write(f"regions: {kept} of {len(shards)} shards are kept from an earlier run")
+    done = len(sources) - sum(len(sources[at : at + size]) for at in waiting)
+    with tqdm(None, "regions", len(sources), initial=done, unit="image", mininterval=2) as progress:
+        for at in waiting:
+            images = list(map(checked, sources[at : at + size]))
+            write_shard(shards[at], images, at, len(sources), made_by)
+            progress.update(len(images))
+    return list(shards.values())
+
+
+def _is_whole(shard: Path) -> bool:
     try:
-        images = map(checked, tqdm(sources, "regions", unit="image", mininterval=2))
-        for index, shard in enumerate(batched(images, shard_size)):
-            write_shard(scratch / shard_name(index), shard, index * shard_size, len(ids), made_by)
+        return bool(pa.ipc.open_file(pa.memory_map(str(shard))).num_record_batches)
+    except (pa.ArrowException, OSError):
+        return False
+
+
+def _stamps(config: ImportedConfig) -> list[tuple[str, int, int]]:
+    named = (Path(name) for name in (config.path, config.boxes, config.index) if name)
+    found = ((str(file), file.stat()) for path in named for file in _files(path))
+    return [(name, stat.st_size, stat.st_mtime_ns) for name, stat in found]
+
+
+def import_regions(
+    config: ImportedConfig,
+    ids: Sequence[str],
+    pictures: Sequence[Path],
+    out: Path,
+    shard_size: int,
+    geometry: Callable[[Regions], Regions] | None = None,
+    resume: Path | None = None,
+    depends_on: object = None,
+) -> None:
+    """Write the store to `out`. The pictures need not exist.
+
+    Finished shards wait in `resume`, named by the settings, the files' sizes and times, and `depends_on`.
+    """
+    made_by = {"backend": "imported", "geometry": geometry is not None, **asdict(config)}
+    name = digest([made_by, list(ids), shard_size, _stamps(config), depends_on])
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with nullcontext(resume) if resume else TemporaryDirectory(prefix=".", dir=out.parent) as kept:
+        work = Path(kept, name)
+        for stale in set(Path(kept).glob("*/")) - {work}:
+            shutil.rmtree(stale)
+        sources = _sources(config, ids, pictures, work)
+        shards = _write_shards(sources, work, shard_size, geometry, made_by)
         shutil.rmtree(out, ignore_errors=True)
-        scratch.rename(out)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        out.mkdir()
+        for shard in shards:
+            try:
+                (out / shard.name).hardlink_to(shard)
+            except OSError:  # a file system without links
+                shutil.move(shard, out)
+        keep_until_stored(work, out / shards[-1].name)

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from captioning.base.errors import require
 from captioning.experiment.ablations import add_ablations
 from captioning.workspace.git import commit, git
+from captioning.workspace.lists import take_lists
 from captioning.workspace.release import LIBRARY, SETTINGS, TEMPLATE, code_files, write_record
 from captioning.workspace.tailoring import Fitted, fit_profile
 
@@ -25,6 +26,7 @@ def init(
     images: Path | None = None,
     features: Path | None = None,
     ablations: bool = False,
+    lists: Path | None = None,
 ) -> list[str]:
     """Make the workspace, and say what was chosen to suit the data."""
     require(shutil.which("git"), "a workspace is a git repository, and git is not installed")
@@ -52,7 +54,8 @@ def init(
             features is None, "--ablations compares retrievers on pictures: leave out --features"
         )
         add_ablations(params)
-    for name, source in ({n: TEMPLATE / n for n in (*SCAFFOLD, *SETTINGS)} | code_files()).items():
+    files = {name: TEMPLATE / name for name in (*SCAFFOLD, *SETTINGS)} | code_files()
+    for name, source in (files | (take_lists(params, lists) if lists else {})).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / name)
     write_record(folder, {})

@@ -21,7 +21,9 @@ from PIL import Image
 from captioning.base.devices import has_bf16, pick_device, precision_on
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import digest, write_json
+from captioning.base.placement import DeviceName, using_device
 from captioning.base.precision import using_precision
+from captioning.benchmark.nikolaus import read_ids
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.own import gather_own
 from captioning.datasets.prepare import PUBLISHED
@@ -41,7 +43,7 @@ from captioning.workspace.disk import DOWNLOADS, check_disk
 
 log = logging.getLogger(__name__)
 
-PARTS = ("packages", "device", "data", "regions", "embed", "parser", "vectors", "java", "disk")
+PARTS = "packages device data lists regions embed parser vectors java disk".split()
 PASSED = ARTIFACTS / "doctor.json"
 
 
@@ -139,6 +141,11 @@ class Doctor:
         self.images = self._once(asdict(config), lambda: _count_images(config))
         return f"{self.images:,} captioned images under {config.path}"
 
+    def lists(self) -> str:
+        files = filter(None, (split.lists_file() for split in self.params.splits.values()))
+        sizes = [f"{file.name} ({sum(map(len, read_ids(file))):,} ids)" for file in files]
+        return ", ".join(sizes) or "not used"
+
     def regions(self) -> str:
         config = self.params.regions
         if config.backend == "imported":
@@ -171,7 +178,8 @@ class Doctor:
 
     def parser(self) -> str:
         config = self.params.parse
-        self._once(asdict(config), lambda: len(next(Parser(config)(["a black cat"]))))
+        with using_device(self._device_name()):
+            self._once(asdict(config), lambda: len(next(Parser(config)(["a black cat"]))))
         return f"{config.backend}, {config.model_name}"
 
     def vectors(self) -> str:
@@ -198,9 +206,12 @@ class Doctor:
     def disk(self) -> str:
         return check_disk(self.params, self.images, self.bytes_an_image)
 
-    def _device(self) -> torch.device:
+    def _device_name(self) -> DeviceName:
         """The `device` check names a missing GPU, and the others go on without it."""
-        return pick_device("cpu" if self.params.device == "cpu" else "auto")
+        return "cpu" if self.params.device == "cpu" else "auto"
+
+    def _device(self) -> torch.device:
+        return pick_device(self._device_name())
 
     def examine(self) -> Iterator[Finding]:
         for part in PARTS:

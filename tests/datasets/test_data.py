@@ -7,6 +7,7 @@ from threading import Thread
 import numpy as np
 import pyarrow as pa
 import pytest
+from PIL import Image
 from toy import make_store
 
 from captioning.base.errors import CaptioningError
@@ -34,7 +35,7 @@ def flickr(tmp_path):
     root = tmp_path / "flickr"
     (root / "Flicker8k_Dataset").mkdir(parents=True)
     for name in "abcd":
-        (root / f"Flicker8k_Dataset/{name}.jpg").write_text(name)
+        Image.new("L", (8, 8), ord(name)).save(root / f"Flicker8k_Dataset/{name}.jpg")
     for name, image in zip(LISTS.values(), "abc", strict=True):
         (root / name).write_text(f"{image}.jpg\n")
     (root / CAPTIONS).write_text(TOKENS)

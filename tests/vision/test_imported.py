@@ -9,6 +9,8 @@ from PIL import Image
 
 from captioning.base.errors import CaptioningError
 from captioning.store.features import RegionStore
+from captioning.store.leftovers import release_stored
+from captioning.vision import imported as importing
 from captioning.vision.imported import ImportedConfig, import_regions
 from captioning.vision.regions import with_geometry
 
@@ -29,10 +31,10 @@ def row(image, count=3, width=8, columns=6, features=None):
     return "\t".join([f"COCO_val2014_{image:012d}", "100", "200", *"abcd", str(count), *encoded])
 
 
-def imported(folder, path, ids="12", geometry=None, **config):
+def imported(folder, path, ids="12", geometry=None, resume=None, **config):
     pictures = [folder / f"{image}.jpg" for image in ids]
     config = ImportedConfig(str(folder / path), **{k: str(folder / v) for k, v in config.items()})
-    import_regions(config, list(ids), pictures, folder / "out", 2, geometry)
+    import_regions(config, list(ids), pictures, folder / "out", 2, geometry, resume)
     return RegionStore(folder / "out")
 
 
@@ -93,6 +95,42 @@ def test_a_table_is_never_in_memory_whole(tmp_path):
     finally:
         tracemalloc.stop()
     assert peak < (tmp_path / "f.tsv").stat().st_size / 4
+
+
+def test_an_interrupted_import_goes_on_unless_its_file_has_changed(tmp_path, monkeypatch):
+    table, resume, written, write = (
+        tmp_path / "f.tsv",
+        tmp_path / "resume",
+        [],
+        importing.write_shard,
+    )
+    table.write_text("\n".join(map(row, range(5, 0, -1))))
+
+    def store(last=4):
+        def until(path, images, first, *rest):
+            if first > last:
+                raise KeyboardInterrupt
+            written.append(first)
+            write(path, images, first, *rest)
+
+        monkeypatch.setattr(importing, "write_shard", until)
+        written.clear()
+        imported(tmp_path, "f.tsv", "12345", resume=resume)
+        return [path.read_bytes() for path in sorted((tmp_path / "out").iterdir())]
+
+    with pytest.raises(KeyboardInterrupt):
+        store(last=2)
+    assert not (tmp_path / "out").exists()
+    next(resume.glob("*/00001.arrow")).write_bytes(b"cut")
+    with monkeypatch.context() as patch:
+        patch.delattr(importing, "_scan")
+        resumed = store()
+    assert written == [2, 4]
+    release_stored(resume)  # DVC has not stored the output, and deletes it before a rerun
+    assert (store(), written) == (resumed, [])
+    table.write_text(table.read_text() + "\n")
+    assert (store(), written) == (resumed, [0, 2, 4])
+    assert len(list(resume.iterdir())) == 1
 
 
 def test_arrays_with_boxes_in_pixels(tmp_path):

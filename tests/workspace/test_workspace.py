@@ -173,7 +173,10 @@ def test_every_system_of_the_coco_profile_through_detectron2_stanza_and_open_cli
             },
             "embed.open_clip.model": make_clip(work / "data/clip"),
             "parse.model": stanza,
-            "splits": {name: splits[name] for name in ("standard", "common_1", "common_3", "rare")},
+            "splits": {
+                name: splits[name] | {"lists": None}
+                for name in ("standard", "common_1", "common_3", "rare")
+            },
             "evaluate.metrics": ["bleu", "rouge", "cider", "recall"],
         },
     )
@@ -202,7 +205,8 @@ def test_every_system_of_the_coco_profile_through_detectron2_stanza_and_open_cli
     pages = {
         name: (work / f"reports/coco/{name}.md").read_text() for name in ("rac", "cnm", "claims")
     }
-    assert re.search(r"RAC\+Rank +\| paper +\| +18\.8", pages["rac"])
+    assert re.search(r"RAC\+Rank +\| paper \(not comparable\) +\| +18\.8", pages["rac"])
+    assert "COCO's 80 classes" not in pages["rac"] and "another detector" in pages["rac"]
     assert re.search(r"trained with 5 +(\| +[\d.]+ \([^|]+){4}\|", pages["rac"])
     assert re.search(r"w/o \(Mod\+AMIL\) +\| modules_noisy_or", pages["cnm"])
     assert "none of its systems" not in pages["rac"] + pages["cnm"].partition("## Figures 1")[0]

@@ -1,0 +1,100 @@
+"""The image lists that Nikolaus et al. (2019) published for their four groups of held-out pairs."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from captioning.base.downloads import cache_folder, download
+from captioning.base.errors import CaptioningError, require, some
+from captioning.base.files import digest
+from captioning.base.textfiles import read_json
+from captioning.benchmark.concepts import Concepts, Pair, Target
+from captioning.datasets.dataset import PARTS
+
+PUBLISHED = "published"  # as a split's `lists`
+COMMIT = "355c68597545dbd7d01de4ea19263d09ddb644d3"
+SOURCE = (
+    "https://raw.githubusercontent.com/mitjanikolaus/compositional-image-captioning/"
+    f"{COMMIT}/data/dataset_splits"
+)
+
+
+class Lists(NamedTuple):
+    sha256: str  # of the file
+    ids: str  # `ids_digest`, which a copy that was saved another way has too
+
+
+GROUPS = {
+    "1": Lists(
+        "d248ddf66fdb4229de6183aa024e8117b821958b35a2ed6d41e22c9b059d4970",
+        "1ba21c2d7a0a5d42c98d9980ddca9a76",
+    ),
+    "2": Lists(
+        "84b19500827ed449f10185711c9a6b886a5327bb2a8b0e04cade73eac57be78c",
+        "084c3f02f7952778e6d793f1edc96e66",
+    ),
+    "3": Lists(
+        "466de3f97ee474936411bff0babcf0bb93ade55e3cc0e1976e745d9358838170",
+        "aca2b618edb5dd2a2f5df99dee52c2b7",
+    ),
+    "4": Lists(
+        "66962d530f8dd152831663424d717d12a9292081971792c17771dd443e033fd7",
+        "beb7b5b5444f9d3b0d52da630de957f7",
+    ),
+}
+
+
+def file_name(group: str) -> str:
+    return f"dataset_splits_{group}.json"
+
+
+def read_ids(path: Path) -> list[list[str]]:
+    """The benchmark's layout: `train_images_split`, `val_images_split` and `test_images_split`."""
+    document, parts = read_json(path), []
+    for key in (f"{part}_images_split" for part in PARTS):
+        listed = document.get(key) if isinstance(document, dict) else None
+        if not isinstance(listed, list):
+            raise CaptioningError(f"{path} has no list of image ids under {key}")
+        parts.append([str(image_id) for image_id in listed])
+    return parts
+
+
+def ids_digest(parts: Iterable[Iterable[str]]) -> str:
+    return digest([sorted(set(ids)) for ids in parts])
+
+
+def group_of(targets: Sequence[Target]) -> str | None:
+    """The group that has just these pairs, with the benchmark's own synonyms."""
+    concepts = Concepts()
+    held = {(t.noun, t.other) if isinstance(t, Pair) else t for t in targets}
+    for group in GROUPS:
+        if held == {(pair.noun, pair.other) for pair in concepts.pairs(concepts.group(group))}:
+            return group
+    return None
+
+
+def fetch(group: str) -> Path:
+    advice = (
+        f"fetch {file_name(group)} by hand, and name it in the split's `lists` (`captioning init "
+        "--lists DIR` does that)"
+    )
+    url, folder = f"{SOURCE}/{file_name(group)}", cache_folder("datasets", "nikolaus")
+    return download(url, folder, advice, GROUPS[group].sha256)
+
+
+def find_copies(folder: Path) -> dict[str, Path]:
+    """Each group's file, anywhere under `folder`."""
+    require(folder.is_dir(), f"--lists takes a folder, and {folder} is none")
+    files = sorted(folder.rglob("dataset_splits_?.json", case_sensitive=False))
+    found = {}
+    for group, lists in GROUPS.items():
+        named = [file for file in files if file.name.lower() == file_name(group)]
+        require(named, f"there is no {file_name(group)} under {folder}")
+        same = [file for file in named if ids_digest(read_ids(file)) == lists.ids]
+        require(
+            same,
+            f"{some(named)} has other images than Nikolaus et al. published. For lists of your "
+            "own, leave out --lists, and name the file in the split's `lists` in params.yaml",
+        )
+        found[group] = same[0]
+    return found
