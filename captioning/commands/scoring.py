@@ -6,7 +6,17 @@ from typing import Any
 
 from captioning.commands import AddCommand
 
-SCORING = ("pairs", "group", "metrics", "top", "concepts", "parser", "parser_model", "corenlp")
+SCORING = (
+    "pairs",
+    "group",
+    "metrics",
+    "top",
+    "matching",
+    "concepts",
+    "parser",
+    "parser_model",
+    "corenlp",
+)
 
 
 def _options(args: Namespace) -> Any:
@@ -49,6 +59,13 @@ def _add_scoring(command: ArgumentParser) -> None:
         "(default: all that apply, but spice and graph)",
     )
     add("--top", type=int, default=5, metavar="K", help="for recall and diversity (default: 5)")
+    add(
+        "--matching",
+        choices=("benchmark", "prose"),
+        default="benchmark",
+        help="when a caption says a pair: by the benchmark's rule (the default), or as prose, "
+        "with several sentences, pronouns and denials",
+    )
     add("--concepts", metavar="FILE", help="synonym sets to use in place of the benchmark's")
     add("--parser", choices=("spacy", "stanza"), default="spacy", help="(default: spacy)")
     add("--parser-model", metavar="NAME", help="the parser's model, by name or folder")

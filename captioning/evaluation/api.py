@@ -19,6 +19,7 @@ class Options(TypedDict, total=False):
     group: int | str | None  # one of the benchmark's groups of pairs
     metrics: Iterable[str] | str | None  # or "all"
     top: int
+    matching: str  # "benchmark" or "prose"
     concepts: str | PathLike[str] | None  # a concept file to use in place of the benchmark's
     parser: str
     parser_model: str | None
@@ -56,7 +57,13 @@ def score_sources(
         [name.lower() for name in _names(options.get("metrics"))], bool(pairs), has_lists
     )
     corenlp = options.get("corenlp")
-    config = EvaluateConfig(metrics, options.get("top", 5), str(corenlp) if corenlp else None)
+    settings = {
+        "metrics": metrics,
+        "top": options.get("top", 5),
+        "corenlp": str(corenlp) if corenlp else None,
+        "matching": options.get("matching", "benchmark"),
+    }
+    config = load_settings(EvaluateConfig, settings, "", "options")
     parser = {"backend": options.get("parser", "spacy"), "model": options.get("parser_model")}
     parse = load_settings(ParseConfig, parser, "parser", "options")
     truths = read_references(references)

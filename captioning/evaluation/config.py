@@ -17,6 +17,7 @@ class EvaluateConfig:
     metrics: list[Metric] = field(default_factory=lambda: [m for m in METRICS if m != "spice"])
     top: int = 5
     corenlp: str | None = None
+    matching: Literal["benchmark", "prose"] = "benchmark"  # for systems' captions, not references
 
     def __post_init__(self) -> None:
         at_least(1, self, "top")

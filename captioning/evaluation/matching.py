@@ -1,13 +1,19 @@
 """Which captions say which targets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import batched
 
 import numpy as np
 from numpy.typing import NDArray
 
 from captioning.benchmark.concepts import Pair, Target
+from captioning.evaluation.progress import progress
+from captioning.evaluation.prose.reading import Reading
+from captioning.evaluation.prose.sentences import sentences
 from captioning.language.cache import CachedParser
 from captioning.language.tokens import pieces
+
+PROSE_BATCH = 512  # captions whose parses are in memory at a time
 
 type Columns = tuple[int, ...]
 type Counts = NDArray[np.int32]
@@ -40,7 +46,8 @@ class Matcher:
 
     def _read(self, texts: Iterable[str]) -> None:
         possible, targets = {}, list(enumerate(self.targets))
-        for text in dict.fromkeys(text for text in texts if text not in self._said):
+        new = dict.fromkeys(text for text in texts if text not in self._said)
+        for text in progress(new, "match", "caption"):
             words = {piece for piece, _ in pieces(text)}
             self._said[text] = ()
             self._nouns[text] = tuple(
@@ -48,5 +55,20 @@ class Matcher:
             )
             if columns := [i for i, target in targets if target.may_be_in(words)]:
                 possible[text] = columns
+        self._match(possible)
+
+    def _match(self, possible: Mapping[str, Sequence[int]]) -> None:
         for text, parse in self.parser.each(possible):
             self._said[text] = tuple(i for i in possible[text] if self.targets[i].is_in(parse))
+
+
+class ProseMatcher(Matcher):
+    """By what a reader would take from the text, in place of the benchmark's rule."""
+
+    def _match(self, possible: Mapping[str, Sequence[int]]) -> None:
+        for texts in batched(progress(possible, "prose", "caption"), PROSE_BATCH):
+            parts = {text: sentences(text) for text in texts}
+            parses = self.parser(part for own in parts.values() for part in own)
+            for text, own in parts.items():
+                reading = Reading.of(parses[part] for part in own)
+                self._said[text] = tuple(i for i in possible[text] if reading.says(self.targets[i]))

@@ -16,7 +16,7 @@ from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.estimates import Bootstrap, Floats, Measure
 from captioning.evaluation.files import ByImage
 from captioning.evaluation.likeness import Trial, likeness
-from captioning.evaluation.matching import Matcher
+from captioning.evaluation.matching import Matcher, ProseMatcher
 from captioning.evaluation.nouns import MOST
 from captioning.evaluation.panel import Panel
 from captioning.evaluation.recall import pair_counts, recall
@@ -97,13 +97,14 @@ def score_people(
             total = pooled.setdefault(name, Measure(empty, measure.from_totals))
             total.statistics[images] += weights[turn, images][:, None] * measure.statistics
 
+    as_system = ProseMatcher(matcher.targets, parser) if config.matching == "prose" else matcher
     for turn, (measures,) in enumerate(likeness(trials, config, parser)):
         add(measures, turn, rows)
         if matcher.targets:
             alone = [[text] for text in own[turn]]
             said, nouns = matcher(alone), matcher.nouns(alone)
             others = replace(panel, matching=panel.matching - said, nouns=panel.nouns - nouns)
-            add(recall(said > 0, others, targets, 1), turn, list(range(len(sizes))))
+            add(recall(as_system(alone) > 0, others, targets, 1), turn, list(range(len(sizes))))
     # An image is a hit for some of its references and not for others, so hits are not counted.
     pairs, details = (
         pair_counts(panel.matching > 0, panel, targets) if matcher.targets else ({}, {})

@@ -15,7 +15,7 @@ from captioning.evaluation.estimates import Bootstrap
 from captioning.evaluation.files import ByImage
 from captioning.evaluation.hits import concept_hits
 from captioning.evaluation.likeness import Lists, Trial, likeness
-from captioning.evaluation.matching import Matcher
+from captioning.evaluation.matching import Matcher, ProseMatcher
 from captioning.evaluation.nouns import MOST
 from captioning.evaluation.panel import Panel, scored_images
 from captioning.evaluation.recall import pair_counts, recall
@@ -88,12 +88,14 @@ def score_systems(
     analyses: Analyses | None = None,
     scored: Collection[str] | None = None,
     noun_sample: tuple[int, int] = (MOST, 0),
+    prose: Collection[str] | None = None,
 ) -> dict[str, Scores]:
     """Score systems on the same images and the same bootstrap draws, so that differences pair up.
 
     Given `scored`, the other images count only towards noun false alarms. A pair's rate then comes
     from its own sample, which `noun_images` drew with `noun_sample` as its `most` and `seed`.
     The systems may have captioned only some of the images in `references` and `scored`.
+    `prose` names the systems to match as prose; without it, `config.matching` holds for all.
     """
     captioned = _images(systems, references)
     images = scored_images(captioned, scored)
@@ -109,17 +111,23 @@ def score_systems(
     if matcher.targets:
         _warn_of_gaps(panel, targets, len(captioned))
     bootstrap = Bootstrap(len(images), seed, len(panel.images) - len(images))
+    as_prose = ProseMatcher(matcher.targets, parser)
+    if prose is None:
+        prose = systems.keys() if config.matching == "prose" else ()
     scores = {}
     for name, lists, first, measures in zip(systems, ranked, best, found, strict=True):
         pairs, details = {}, {}
         if matcher.targets:
+            match = as_prose if name in prose else matcher
             said = {
-                k: matcher([systems[name][image][:k] for image in panel.images]) > 0
+                k: match([systems[name][image][:k] for image in panel.images]) > 0
                 for k in (config.top, 1)
             }
             for k, hit in said.items():
                 measures |= recall(hit, panel, targets, k)
             pairs, details = pair_counts(said[config.top], panel, targets)
+            details["matching"] = "prose" if name in prose else "benchmark"
+            details["mean_length"] = sum(len(words(text)) for text in first) / len(first)
         if "diversity" in config.metrics:
             measures |= diversity(lists)
         if analyses:

@@ -1,0 +1,12 @@
+"""Progress on stderr, for a step that turns out to be long."""
+# Plumbing: no result depends on this file.
+
+from collections.abc import Iterable
+
+from tqdm import tqdm
+
+DELAY = 3  # seconds
+
+
+def progress[T](items: Iterable[T], step: str, unit: str) -> Iterable[T]:
+    return tqdm(items, step, unit=unit, delay=DELAY, leave=False, mininterval=0.5)

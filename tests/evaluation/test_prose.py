@@ -1,0 +1,161 @@
+"""Matching a chat model's answers."""
+
+import pytest
+
+import captioning
+from captioning.benchmark.concepts import Concepts
+from captioning.evaluation.config import EvaluateConfig
+from captioning.evaluation.matching import ProseMatcher
+from captioning.evaluation.prose.sentences import sentences
+from captioning.evaluation.scoring import score_systems
+from captioning.language.cache import CachedParser
+from captioning.language.parsers import ParseConfig
+
+NAMES = "black_dog big_dog small_dog black_cat red_bus child_hold woman_ride man_jump woman_sit"
+PAIRS = Concepts().pairs([*NAMES.split(), "black_man"])
+SAYS = {
+    "black_dog": [
+        "a black dog",
+        "The dog, which is black, runs.",
+        "the dog, which is black",
+        "a black-furred dog",
+        "A black-and-white dog runs.",
+        "A black-haired puppy sleeps.",
+        "A dog lies there. It is black.",
+        "A dog lies on the grass. It's mostly black, with white paws.",
+        "The image shows a dog on a couch. It appears to be black in color.",
+        "A man walks a dog. It is black.",
+        "A dog plays in the snow. The animal is black.",
+        "A dog runs. Its fur is black.",
+        "A dog runs. It is wet. It has a shiny black coat.",
+        "A dog with black and white fur.",
+        "The dog's coat is black.",
+        "The color of the dog is black.",
+        "Two dogs play. One is black and the other is brown.",
+        "Two dogs play. They are both black.",
+        "A **black** dog and a _white_ cat.",
+        "### Animals - **Dog**: black - **Cat**: white",
+        "## Dog 1. **Color:** Black 2. **Action:** Running",
+        "| Animal | Colour | |---|---| | dog | black |",
+        "# A day out The dog is black",
+        "The dog isn't brown, but black.",
+        "The dog is black, not brown.",
+        "The dog is not only black but also wet.",
+        "There is no cat, but there is a black dog.",
+        "A black dog with no collar.",
+        "The black dog is not running.",
+        "The man does not see the black dog.",
+        "The dog is a black one.",
+    ],
+    "black_cat": [
+        "A cat watches a dog. It is black.",
+        "The dog is brown and the cat is black.",
+        "There is no black dog, only a black cat.",
+        "A dog runs. A cat sleeps. It is black.",
+    ],
+    "big_dog": ["The dog is large in size.", "A dog runs. It is a large breed."],
+    "big_dog black_dog": ["The dog is big and black.", "A dog, large and black, lies there."],
+    "red_bus": ["A bus waits at a stop. The vehicle is red.", "The bus is painted red."],
+    "child_hold": ["A boy stands on a beach. He is holding a kite.", "A kite held by a child."],
+    "woman_ride": ["A woman who appears to be riding a horse.", "A horse is ridden by a woman."],
+    "man_jump": ["A man is in the air, jumping over a fence.", "A man runs and jumps."],
+    "woman_sit": [
+        "A woman can be seen sitting on a bench.",
+        "The woman is seated on a bench.",
+        "A man and a woman are sitting on a bench.",
+        "A group of women sitting on a bench.",
+        "A man talks to a woman. She is sitting.",
+    ],
+    "": [
+        "no black dog",
+        "There is no black dog in the picture.",
+        "There are no black dogs or black cats.",
+        "There isn't a black dog here.",
+        "I don't see any black dogs.",
+        "The image does not contain a black dog.",
+        "A black dog is not visible.",
+        "There is no sign of a black dog.",
+        "Neither a black dog nor a black cat is there.",
+        "A park without a black dog.",
+        "It is a fox, not a black dog.",
+        "A fox rather than a black dog.",
+        "The dog is not black.",
+        "The dog isn't black.",
+        "The dog is neither black nor big.",
+        "The dog does not appear to be black.",
+        "The dog does not have black fur.",
+        "None of the dogs is black.",
+        "A dog lies there. It is not black.",
+        "Is the dog black?",
+        "A dog lies there. The sofa is black.",
+        "A dog lies there. A sofa stands behind. It is black.",
+        "A dog runs. It is a black and white photo.",
+        "A dog with a black collar.",
+        "A black-eyed dog.",
+        "A short-haired dog with short fur.",
+        "A man with a black coat and black hair.",
+        "The sky is black. Dog owners wait.",
+        "**Dog**: brown **Background**: black",
+        "A large hot dog.",
+        "A child held by a woman.",
+        "A man is about to jump.",
+        "The woman is no longer sitting.",
+        "A man talks to a woman. He is sitting.",
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def matcher():
+    found = ProseMatcher(PAIRS, CachedParser(ParseConfig()))
+    found(list(SAYS.values()))
+    return found
+
+
+@pytest.mark.parametrize(("text", "pairs"), [(t, pairs) for pairs in SAYS for t in SAYS[pairs]])
+def test_what_prose_says(matcher, text, pairs):
+    (said,) = matcher([[text]])
+    assert {pair.name for pair, hit in zip(PAIRS, said, strict=True) if hit} == set(pairs.split())
+
+
+def test_a_denied_concept_is_not_said(matcher):
+    rare = ProseMatcher([Concepts().concept("bus")], matcher.parser)
+    assert rare([["There is no bus."], ["A road. A **bus** waits."]]).tolist() == [[0], [1]]
+
+
+def test_sentences():
+    text = "# Title\n- A [dog](http://a.b/c) of 2.5 kg, e.g. a pug.It isn't *big*; why? At 10:30."
+    assert sentences(text) == [
+        "Title",
+        "A dog of 2.5 kg, e.g a pug.",
+        "It is not big",
+        "At 10:30.",
+    ]
+
+
+TRUTHS = {"1": ["a black dog"], "2": ["a white dog"]}
+SAID = {"1": ["A dog lies there. It is black."], "2": ["There is no black dog."]}
+
+
+def test_the_benchmarks_rule_is_the_default_and_systems_may_differ():
+    def net(matching, prose=None):
+        config = EvaluateConfig(["recall"], matching=matching)
+        both = {"a": SAID, "b": SAID}
+        found = score_systems(both, TRUTHS, PAIRS[:1], config, ParseConfig(), prose=prose)
+        return [(s.headline["net_recall@1"], s.details["matching"]) for s in found.values()]
+
+    assert net("prose") == [(1, "prose")] * 2
+    assert net("benchmark", ["b"]) == net("prose", ["b"]) == [(-1, "benchmark"), (1, "prose")]
+
+
+def test_the_option_and_the_length():
+    said, truths = (
+        [{"image_id": i, "caption": texts[0]} for i, texts in given.items()]
+        for given in (SAID, TRUTHS)
+    )
+    options = {"pairs": "black_dog", "metrics": "recall"}
+    assert captioning.score(said, truths, **options)["R@1"] == 0
+    found = captioning.score(said, truths, matching="prose", **options)
+    assert (found["R@1"], found["mean_length"]) == (1, 6)
+    with pytest.raises(captioning.CaptioningError, match="matching"):
+        captioning.score(said, truths, matching="poetry", **options)
