@@ -71,10 +71,23 @@ stages:
       - artifacts/settings/code/embed.json
       - artifacts/settings/embed.json
       - artifacts/dataset/images.parquet
+      - artifacts/regions
     params:
       - embed
     outs:
       - artifacts/embed
+    meta: {gpus: 1}
+
+  features:
+    cmd: python -m stages.features
+    deps:
+      - artifacts/settings/code/features.json
+      - artifacts/settings/features.json
+      - artifacts/dataset/images.parquet
+      - artifacts/detector
+      - artifacts/regions
+    outs:
+      - artifacts/features
     meta: {gpus: 1}
 
   parse:
@@ -104,6 +117,23 @@ stages:
       - splits.${item.split}
     outs:
       - artifacts/splits/${item.split}/split.parquet
+
+  nouns:
+    matrix:
+      split: ${splits}
+    cmd: python -m stages.nouns ${item.split}
+    deps:
+      - artifacts/settings/code/nouns.json
+      - artifacts/settings/parse.json
+      - artifacts/settings/splits/${item.split}.json
+      - artifacts/dataset/captions.parquet
+      - artifacts/dataset/lists.parquet
+      - artifacts/splits/${item.split}/split.parquet
+    params:
+      - parse
+      - splits.${item.split}
+    outs:
+      - artifacts/splits/${item.split}/nouns.parquet
 
   vocabulary:
     matrix:
@@ -166,6 +196,7 @@ stages:
     outs:
       - artifacts/splits/${item.split}/planner
     meta: {gpus: 1}
+
   prior:
     matrix:
       split: ${splits}
@@ -179,6 +210,22 @@ stages:
     outs:
       - artifacts/splits/${item.split}/prior
     meta: {gpus: 1}
+
+  evidence:
+    matrix:
+      split: ${splits}
+    cmd: python -m stages.unless_idle evidence ${item.split}
+    deps:
+      - artifacts/settings/runs/${item.split}/evidence.json
+      - artifacts/regions
+      - artifacts/embed
+      - artifacts/parses
+      - artifacts/splits/${item.split}/split.parquet
+      - artifacts/splits/${item.split}/vocabulary.parquet
+    outs:
+      - artifacts/splits/${item.split}/evidence
+    meta: {gpus: 1}
+
   prototypes:
     matrix:
       split: ${splits}
@@ -255,8 +302,45 @@ stages:
       - artifacts/splits/${item.split}/self_critical/${item.model}
       - artifacts/splits/${item.split}/planner
       - artifacts/splits/${item.split}/prior
+      - artifacts/splits/${item.split}/evidence
+      - artifacts/splits/${item.split}/nouns.parquet
     outs:
       - artifacts/splits/${item.split}/captions/${item.model}
+    meta: {gpus: 1}
+
+  variants:  # the stages from vocabulary to decode, for each further seed and each variant
+    matrix:
+      split: ${splits}
+    cmd: python -m stages.variants ${item.split}
+    deps:
+      - artifacts/settings/code/variants.json
+      - artifacts/settings/variants/${item.split}.json
+      - artifacts/dataset/images.parquet
+      - artifacts/regions
+      - artifacts/embed
+      - artifacts/features
+      - artifacts/parses
+      - artifacts/splits/${item.split}/split.parquet
+      - artifacts/splits/${item.split}/nouns.parquet
+    params:
+      - vocabulary
+    outs:
+      - artifacts/splits/${item.split}/variants:
+          persist: true
+    meta: {gpus: train.processes}
+
+  outside:
+    matrix:
+      split: ${splits}
+    cmd: python -m stages.outside ${item.split}
+    deps:
+      - artifacts/settings/outside/${item.split}.json
+      - artifacts/dataset/images.parquet
+      - artifacts/dataset/lists.parquet
+      - artifacts/splits/${item.split}/split.parquet
+      - artifacts/splits/${item.split}/nouns.parquet
+    outs:
+      - artifacts/splits/${item.split}/outside
     meta: {gpus: 1}
 
   evaluate:
@@ -274,6 +358,12 @@ stages:
       - artifacts/splits/${item.split}/vocabulary.parquet
       - artifacts/splits/${item.split}/prototypes
       - artifacts/splits/${item.split}/captions
+      - artifacts/splits/${item.split}/nouns.parquet
+      - artifacts/splits/${item.split}/variants
+      - artifacts/splits/${item.split}/outside
+      - artifacts/settings/variants/${item.split}.json
+      - artifacts/settings/outside/${item.split}.json
+      - artifacts/settings/rows.json
     params:
       - evaluate
       - parse

@@ -16,7 +16,8 @@ from captioning.base.placement import DeviceName, using_device
 from captioning.base.precision import Precision, using_precision
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
-from captioning.store.layout import PARAMS, RESUME, TIMES
+from captioning.experiment.variants import params_for
+from captioning.store.layout import PARAMS, RERUN, RESUME, TIMES
 from captioning.store.leftovers import release_stored
 from stages import STARTED
 
@@ -24,9 +25,13 @@ if TYPE_CHECKING:
     import torch
 
 
+_rerun: list[str] = []  # the one that this process serves, if any
+
+
 @cache
 def params() -> Any:
-    return read_yaml(PARAMS)
+    values = read_yaml(PARAMS)
+    return params_for(values, *_rerun) if _rerun else values
 
 
 def setting[T](kind: type[T], key: str) -> T:
@@ -59,6 +64,7 @@ def device() -> "torch.device":
 def run(name: str, main: Callable[..., None]) -> None:
     """Call `main` with the command's arguments, and note how long it took on what."""
     arguments = sys.argv[1:]
+    _rerun[:] = [name for name in arguments[:1] if RERUN in name]
     gc.freeze()  # what is imported stays, and need not be looked at again
     gc.enable()
     with plain_errors(name), using_precision(chosen_precision()), using_device(chosen_device()):

@@ -48,15 +48,16 @@ class Loader:
         """`prototypes` is [images, K]: rows of the corpus, or -1 where there are too few."""
         self.store, self.corpus, self.vocabulary = store, corpus, vocabulary
         self.prototypes = prototypes
+        self.vectors: torch.Tensor | None = None  # [images, width], for a search that reads them
         self.ids = corpus.encoded(vocabulary)
         self._captions = corpus.captions_of(np.arange(len(store)))
 
     def images(self, images: Indices) -> ImageBatch:
         """What a model sees of the images. Their own captions have no part in it."""
         batch = region_batch(self.store, images)
-        if self.prototypes is None:
-            return batch
-        return ImageBatch(batch.regions, batch.mask, self._prototypes(self.prototypes[images]))
+        chosen = None if self.prototypes is None else self._prototypes(self.prototypes[images])
+        vectors = None if self.vectors is None else self.vectors[torch.tensor(images)]
+        return ImageBatch(batch.regions, batch.mask, chosen, vectors)
 
     def targets(
         self, images: Indices, each: int, max_words: int, rng: np.random.Generator

@@ -117,6 +117,7 @@ class ImageBatch:
     regions: Tensor  # [B, M, width]
     mask: Tensor | None = None  # [B, M], true for real regions; None if all are
     prototypes: Prototypes | None = None
+    vectors: Tensor | None = None  # [B, width]: a dual encoder's, for a search that reads them
 
 
 def to_device[T](value: T, device: torch.device) -> T:

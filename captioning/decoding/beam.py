@@ -107,13 +107,16 @@ class BeamSearch:
         max_words: int,
         keep: int | None = None,
         allowed: Tensor | None = None,
+        penalty: Tensor | None = None,
     ) -> list[list[Hypothesis]]:
         """Each image's `keep` best captions, best first; all of the beam by default.
 
         `allowed` is [B, G, L, V]: under each guide, the words that may stand at the first L places.
         The model chooses among those, and pays nothing for the others being ruled out.
+        `penalty` is [B, T, V], and is taken from each word's log-probability at each place.
         """
-        scores, captions = self.search(images, width, max_words, min(keep or width, width), allowed)
+        keep = min(keep or width, width)
+        scores, captions = self.search(images, width, max_words, keep, allowed, penalty)
         return [
             [
                 Hypothesis(words[: words.index(END)] if END in words else words, score)
@@ -131,6 +134,7 @@ class BeamSearch:
         max_words: int,
         keep: int,
         allowed: Tensor | None = None,
+        penalty: Tensor | None = None,
     ) -> Beams:
         """As a call, but the result stays on the device."""
         guides = 1 if allowed is None else allowed.shape[1]
@@ -158,6 +162,8 @@ class BeamSearch:
                 with mixed_precision(device):
                     usual, unseen = prior.step(tables, None, reading, words, unseen, parents)
                 logits.sub_(usual.float().log_softmax(1), alpha=weight)
+            if penalty is not None:
+                logits.sub_(penalty[reading.image, step])
             ban(logits, first=0 if step else count)
             scores, rows, words = best_extensions(logits, scores, layout, width)
             said = torch.cat([said[rows], words[..., None]], 2)

@@ -19,7 +19,9 @@ def _copy(entry: Any, **changes: Any) -> dict[str, Any]:
 
 
 def _on_common(**prototypes: Any) -> dict[str, Any]:
-    return {"beam": 5, "splits": ["common"]} | ({"prototypes": prototypes} if prototypes else {})
+    return {"beam": 5, "splits": ["common"], "seeds_on": []} | (
+        {"prototypes": prototypes} if prototypes else {}
+    )
 
 
 def _rac(params: MutableMapping[str, Any]) -> None:
@@ -46,7 +48,8 @@ def _rac(params: MutableMapping[str, Any]) -> None:
     for name, retriever in (("analogy_clip", "embed"), ("analogy_vse", "vse")):
         if retriever != shared["retriever"]:
             variant(name, retriever=retriever)
-    params["embed"]["backend"] = "open_clip"
+    if params["embed"]["backend"] != "dual":
+        params["embed"]["backend"] = "open_clip"
 
 
 def add_ablations(params: MutableMapping[str, Any]) -> None:
@@ -56,5 +59,5 @@ def add_ablations(params: MutableMapping[str, Any]) -> None:
         _rac(params)
     for name, without in WITHOUT.items() if "modules" in models else ():
         options = _copy(models["modules"].get("options", {}), **without)
-        systems = {name: {"beam": 1, "splits": ["standard"]}}
+        systems = {name: {"beam": 1, "splits": ["standard"], "seeds_on": []}}
         models.setdefault(name, _copy(models["modules"], options=options, systems=systems))

@@ -4,24 +4,28 @@ from captioning.datasets.dataset import read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.experiment.matrix import Matrix
 from captioning.store.artifacts import mark_unused
-from captioning.store.layout import DATASET, EMBED, SETTINGS
+from captioning.store.features import RegionStore
+from captioning.store.layout import DATASET, SETTINGS, FeatureFiles
 
 
-def store_embeddings(matrix: Matrix) -> None:
+def store_embeddings(matrix: Matrix, files: FeatureFiles) -> None:
     if matrix.params["embed"]["backend"] == "none":
-        mark_unused(EMBED)
+        mark_unused(files.embed)
         return
     # Only now, since they import torch.
     from captioning.base.devices import tune_process
-    from captioning.vision.embedders import EmbedConfig, extract_embeddings
+    from captioning.vision.embedders import EmbedConfig, embed_from_regions, extract_embeddings
 
     tune_process()
+    config, out = matrix.shared(EmbedConfig, "embed"), files.embed / "images.parquet"
+    if embed_from_regions(config, RegionStore(files.regions), out):
+        return
     images = read_images(DATASET)
     extract_embeddings(
-        matrix.shared(EmbedConfig, "embed"),
+        config,
         images.paths(matrix.shared(PrepareConfig, "prepare").root(DATASET)),
         images.digests,
         matrix.params["device"],
-        EMBED / "images.parquet",
-        [SETTINGS / "code/embed.json", SETTINGS / "embed.json"],
+        out,
+        [SETTINGS / "code/embed.json", files.settings / "embed.json"],
     )

@@ -44,6 +44,11 @@ class Matrix:
     def seed(self) -> int:
         return int(self.params["seed"])
 
+    @property
+    def reads_text(self) -> bool:
+        """Does the evidence for a word include a dual encoder's?"""
+        return bool(self.params.get("evidence", {}).get("text"))
+
     def shared[T](self, kind: type[T], section: str) -> T:
         return load_settings(kind, self.params.get(section, {}), section)
 

@@ -1,7 +1,8 @@
 """The whole of params.yaml, checked before any stage does work."""
 
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,8 @@ from captioning.datasets.outside import reader_class
 from captioning.evaluation.scoring import EvaluateConfig
 from captioning.experiment.entry import ModelConfig
 from captioning.experiment.matrix import Matrix
+from captioning.experiment.outside import OutsideConfig
+from captioning.experiment.variants import VariantConfig, variant_params
 from captioning.language.parsers import ParseConfig
 from captioning.models.base import NetworkConfig
 from captioning.retrieval.entities import EntitiesConfig
@@ -25,11 +28,14 @@ from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.retrieval.vse import VseConfig
 from captioning.systems.composer.planner_training import PlannerConfig
 from captioning.systems.config import DecodeConfig, SystemConfig
+from captioning.systems.editor.evidence_training import EvidenceConfig
 from captioning.systems.rerankers.base import reranker
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.vision.detector_training import DetectorTrainingConfig
 from captioning.vision.embedders import EmbedConfig
 from captioning.vision.regions import RegionsConfig
+
+log = logging.getLogger(__name__)
 
 OVERRIDDEN: dict[str, type] = {
     "network": NetworkConfig,
@@ -71,16 +77,26 @@ class Params:
     self_critical: SelfCriticalConfig = field(default_factory=SelfCriticalConfig)
     planner: PlannerConfig = field(default_factory=PlannerConfig)
     precision: Precision = None
+    evidence: EvidenceConfig = field(default_factory=EvidenceConfig)
+    seeds: list[int] = field(default_factory=list)
+    variants: dict[str, VariantConfig] = field(default_factory=dict)
+    outside: dict[str, OutsideConfig] = field(default_factory=dict)
 
 
 def _check_names(params: Params) -> None:
     systems = [name for model in params.models.values() for name in model.systems]
-    for name in (params.profile, *params.splits, *params.models, *systems):
+    rows = [*systems, *params.outside]
+    rows += [f"{system}_{name}" for name, v in params.variants.items() for system in v.systems]
+    for name in (params.profile, *params.splits, *params.models, *params.variants, *rows):
         require(  # names become folders, and parts of commands
             re.fullmatch(r"[a-z][a-z0-9_]*", name),
             f"{name!r} cannot be a name: use a to z, then also digits and underscores",
         )
         require(systems.count(name) < 2, f"two models have a system called {name}")
+        require(
+            rows.count(name) < 2,
+            f"two rows of the report would be called {name}",
+        )
     require(params.splits and params.models, "splits and models need one entry each, at least")
     kinds = [split.kind for split in params.splits.values()]
     require(kinds.count("standard") < 2, "only one of the splits can be of kind standard")
@@ -109,6 +125,7 @@ def vector_sources(matrix: Matrix, split: str) -> set[str | None]:
 
 def _check_fit(params: Params, matrix: Matrix) -> None:
     at_least(0, params, "seed")
+    require(min(params.seeds, default=0) >= 0, "seeds cannot be below 0")
     require(
         not params.detector.train or params.prepare.dataset == "scenes",
         "detector.train needs boxes, which only prepare.dataset scenes has",
@@ -134,8 +151,16 @@ def _check_fit(params: Params, matrix: Matrix) -> None:
             )
             require(
                 config.retriever != "embed" or params.embed.backend != "none",
-                f"prototypes.retriever is embed for {model}, so embed.backend must be open_clip or hub",
+                f"prototypes.retriever is embed for {model}, so embed.backend must be "
+                "open_clip, dual or hub",
             )
+
+
+def _check_splits(params: Params, **named: Iterable[str] | None) -> None:
+    known = [*dict.fromkeys([*params.splits, *KINDS])]
+    for key, names in named.items():
+        for name in names or ():
+            require(name in known, f"{key} has {name}, which is no split{suggestion(name, known)}")
 
 
 def _check_system(params: Params, model: ModelConfig, system: SystemConfig) -> None:
@@ -146,10 +171,11 @@ def _check_system(params: Params, model: ModelConfig, system: SystemConfig) -> N
         not system.prototypes or model.kind.needs_prototypes,
         f"prototypes is set, and the architecture {model.architecture} reads none",
     )
-    known = [*dict.fromkeys([*params.splits, *KINDS])]
-    for key, names in (("splits", system.splits or ()), ("beams", system.beams)):
-        for name in names:
-            require(name in known, f"{key} has {name}, which is no split{suggestion(name, known)}")
+    require(
+        not (system.edit and params.evidence.text) or params.embed.reads_text,
+        "edit is set and evidence.text is true, so embed.backend must be open_clip or dual",
+    )
+    _check_splits(params, splits=system.splits, beams=system.beams, seeds_on=system.seeds_on)
 
 
 @contextmanager
@@ -158,6 +184,25 @@ def _placed(key: str) -> Iterator[None]:
         yield
     except CaptioningError as error:
         raise CaptioningError(f"params.yaml: {key}{error}") from None
+
+
+def _check_variant(params: Params, name: str, own: dict[str, Any]) -> None:
+    with _placed(f"variants.{name}."):
+        _check_splits(params, splits=params.variants[name].splits)
+    known = [system for model in params.models.values() for system in model.systems]
+    for system in params.variants[name].systems.keys() - known:
+        # No error, so that a system can be taken out in one place.
+        log.warning(
+            "variants.%s leaves out %s, which is no system%s",
+            name,
+            system,
+            suggestion(system, known),
+        )
+    try:
+        if own["models"] and any(map(Matrix(own).on, own["splits"])):
+            check_params(own)
+    except CaptioningError as error:
+        raise CaptioningError(f"{error} (as variants.{name} has it)") from None
 
 
 def check_params(values: Any) -> Params:
@@ -184,4 +229,9 @@ def check_params(values: Any) -> Params:
                 _check_system(params, model, system)
     with _placed(""):
         _check_fit(params, matrix)
+    for name, entry in params.outside.items():
+        with _placed(f"outside.{name}."):
+            _check_splits(params, splits=entry.splits)
+    for name, variant in params.variants.items():
+        _check_variant(params, name, variant_params(values, variant))
     return params

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import TypedDict
 
+import numpy as np
 import torch
 from tqdm import tqdm
 
@@ -11,6 +12,7 @@ from captioning.batches.chosen import read_prototypes, write_prototypes
 from captioning.datasets.dataset import read_images
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.split_images import SplitImages
+from captioning.experiment.split_nouns import read_nouns
 from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.store.layout import DATASET, SplitFiles
 from captioning.systems.config import DecodeConfig
@@ -33,22 +35,26 @@ def system_files(matrix: Matrix, split: str, name: str) -> Files:
         prior=files.prior,
         planner=files.planner,
         vse=files.vse / "model.safetensors",
+        evidence=files.evidence,
     )
 
 
 def open_system(
     matrix: Matrix, split: str, name: str, device: torch.device
 ) -> tuple[System, Queries]:
-    """The system, and the images that `decode.part` names."""
+    """The system, and the images that `decode.part` names, then those that only have a noun."""
     (model, config), images = matrix.on(split)[name], SplitImages(split)
     embed, decoding = matrix.shared(EmbedConfig, "embed"), matrix.shared(DecodeConfig, "decode")
-    parts = Parts(system_files(matrix, split, name), embed, device, trust_code=True)
+    parts = Parts(
+        system_files(matrix, split, name), embed, device, trust_code=True, keep_texts=True
+    )
     prototypes = None
     if parts.model.needs_prototypes:
         prototypes = matrix.setting(PrototypesConfig, "prototypes", model, name)
     system = System(parts, config, decoding, prototypes, matrix.seed)
     chosen = None if config.prototypes else read_prototypes(images.files.prototypes(model))
-    return system, system.queries(images, images.split.part(decoding.part), chosen)
+    wanted = np.concatenate([images.split.part(decoding.part), read_nouns(split, decoding.part)])
+    return system, system.queries(images, wanted, chosen)
 
 
 def caption_split(

@@ -17,7 +17,7 @@ from captioning.retrieval.prototypes import PrototypesConfig, global_vectors
 from captioning.store.artifacts import read_table
 from captioning.store.embeddings import read_embeddings
 from captioning.store.features import RegionStore
-from captioning.store.layout import DATASET, EMBED, PARSES, REGIONS, SplitFiles
+from captioning.store.layout import DATASET, PARSES, SplitFiles
 from captioning.systems.collection import choose_prototypes
 
 
@@ -27,7 +27,10 @@ class SplitImages:
     def __init__(self, split: str) -> None:
         self.files = SplitFiles(split)
         self.split = Split.read(self.files.split)
-        self.store, self.corpus = RegionStore(REGIONS), Corpus.read(PARSES / "words.parquet")
+        self.store, self.corpus = (
+            RegionStore(self.files.regions),
+            Corpus.read(PARSES / "words.parquet"),
+        )
         self.digests: Sequence[str] = read_images(DATASET).digests
         self.pool: Indices = self.split.train
 
@@ -35,7 +38,7 @@ class SplitImages:
         if source == "grid":
             every = global_vectors(self.store)
         else:
-            folder = {"embed": EMBED, "vse": self.files.vse}[source]
+            folder = {"embed": self.files.embed, "vse": self.files.vse}[source]
             every = read_embeddings(folder / "images.parquet")
         return every[torch.tensor(images)]
 

@@ -17,7 +17,7 @@ from captioning.experiment.loading import open_loader
 from captioning.experiment.matrix import Matrix
 from captioning.models.base import NetworkConfig
 from captioning.models.checkpoint import read_model
-from captioning.store.layout import PARSES, REGIONS, RESUME, SplitFiles
+from captioning.store.layout import PARSES, RESUME, SplitFiles
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.job import Job, train_prior
 from captioning.training.parallel import joined
@@ -58,7 +58,7 @@ def _open_job(
     files, config = SplitFiles(split), matrix.setting(TrainConfig, "train", model)
     if config.processes > 1 and not is_torchelastic_launched():
         _become_torchrun(config.processes, device)
-    given = [*sorted(REGIONS.glob("*.arrow")), files.prototypes(model), *more]
+    given = [*sorted(files.regions.glob("*.arrow")), files.prototypes(model), *more]
     resume = _resume_state(stage, split, model, config, given)
     loader, parts = open_loader(files, files.prototypes(model)), Split.read(files.split)
     architecture = matrix.models[model].architecture

@@ -8,28 +8,25 @@ from safetensors.torch import save_model
 
 from captioning.base.files import write_text
 from captioning.exported.manifest import EMBEDDER, EXTRACTOR
-from captioning.vision.backbone import Backbone
+from captioning.vision.backbone import from_hub
 from captioning.vision.detector import DetectorExtractor
+from captioning.vision.dual import DualConfig
 from captioning.vision.embedders import Clip, ClipConfig, EmbedConfig
 from captioning.vision.regions import RegionsConfig
 
 CPU = torch.device("cpu")
 
 
-def _save_backbone(name: str, image_size: int, out: Path) -> None:
-    Backbone(name, image_size, CPU)  # for its message, if the model cannot be had
-    from transformers import AutoImageProcessor, AutoModel
-
-    AutoImageProcessor.from_pretrained(name, trust_remote_code=False).save_pretrained(out)
-    model = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
-    model.save_pretrained(out)
+def _save_from_hub(name: str, out: Path, *kinds: str) -> None:
+    for part in from_hub(name, *kinds):
+        part.save_pretrained(out)
 
 
 def save_extractor(config: RegionsConfig, folder: Path) -> RegionsConfig:
     """Returns the settings to store, which name no place outside `folder`."""
     out = folder / EXTRACTOR
     if config.backend == "grid":
-        _save_backbone(config.grid.backbone, config.grid.image_size, out)
+        _save_from_hub(config.grid.backbone, out)
     else:
         extractor = DetectorExtractor(config.detectron2, CPU)
         write_text(out / "config.yaml", extractor.cfg.dump())
@@ -45,10 +42,19 @@ def extractor_in(folder: Path, config: RegionsConfig) -> RegionsConfig:
     return replace(config, detectron2=replace(config.detectron2, **files))  # type: ignore[arg-type]
 
 
-def save_embedder(config: EmbedConfig, folder: Path) -> EmbedConfig:
+def save_embedder(config: EmbedConfig, regions: RegionsConfig, folder: Path) -> EmbedConfig:
+    """After `save_extractor`: a dual encoder that is the extractor too is kept once."""
     out = folder / EMBEDDER
+    if config.backend == "dual":
+        grid = regions.grid
+        shared = regions.backend == "grid" and grid.dual and grid.backbone == config.dual.model
+        name = EXTRACTOR if shared else EMBEDDER
+        if not shared:
+            _save_from_hub(config.dual.model, out)
+        _save_from_hub(config.dual.model, folder / name, "AutoTokenizer")
+        return replace(config, dual=DualConfig(name))
     if config.backend == "hub":
-        _save_backbone(config.hub.backbone, config.hub.image_size, out)
+        _save_from_hub(config.hub.backbone, out)
     elif config.backend == "open_clip":
         clip = Clip(config.open_clip, CPU)
         from open_clip import get_model_config
@@ -59,8 +65,14 @@ def save_embedder(config: EmbedConfig, folder: Path) -> EmbedConfig:
     return embedder_in(Path(), config)
 
 
+def embedder_folder(config: EmbedConfig) -> str:
+    return EXTRACTOR if (config.backend, config.dual.model) == ("dual", EXTRACTOR) else EMBEDDER
+
+
 def embedder_in(folder: Path, config: EmbedConfig) -> EmbedConfig:
-    out = folder / EMBEDDER
+    out = folder / embedder_folder(config)
+    if config.backend == "dual":
+        return replace(config, dual=DualConfig(str(out)))
     if config.backend == "hub":
         return replace(config, hub=replace(config.hub, backbone=str(out)))
     if config.backend == "open_clip":

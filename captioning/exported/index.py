@@ -24,7 +24,7 @@ from captioning.retrieval.prototypes import (
 from captioning.store.artifacts import read_table, write_table
 from captioning.store.embeddings import read_embeddings
 from captioning.store.features import RegionStore, shard_name, write_shard
-from captioning.store.layout import DATASET, EMBED, PARSES, REGIONS, SplitFiles
+from captioning.store.layout import DATASET, PARSES, SplitFiles
 from captioning.store.weights import read_weights
 
 SHARD = 1024
@@ -36,7 +36,7 @@ def _copy_rows(source: Path, kind: str, rows: Indices, out: Path) -> None:
 
 
 def write_index(files: SplitFiles, config: PrototypesConfig, out: Path) -> None:
-    train, store = Split.read(files.split).train, RegionStore(REGIONS)
+    train, store = Split.read(files.split).train, RegionStore(files.regions)
     _copy_rows(DATASET / "images.parquet", "images", train, out / "images.parquet")
     words, _ = read_table(PARSES / "words.parquet", "words")
     words = words.filter(np.isin(words["image"].to_numpy(), train))
@@ -48,7 +48,7 @@ def write_index(files: SplitFiles, config: PrototypesConfig, out: Path) -> None:
         write_shard(out / "regions" / shard_name(number), regions, number * SHARD, len(train), {})
     if config.retriever != "random":
         shutil.copyfile(files.entities / "predictor.safetensors", out / "entities.safetensors")
-    if source := {"embed": EMBED, "vse": files.vse}.get(config.retriever):
+    if source := {"embed": files.embed, "vse": files.vse}.get(config.retriever):
         _copy_rows(source / "images.parquet", "embeddings", train, out / "vectors.parquet")
 
 

@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import batched
 from pathlib import Path
 from typing import Unpack, overload
 
 import numpy as np
+import torch
 from torch import Tensor
 from tqdm import tqdm
 
@@ -18,17 +19,22 @@ from captioning.base.errors import CaptioningError, require
 from captioning.base.outside import importing_from
 from captioning.base.precision import using_precision
 from captioning.batches.loader import Loader
+from captioning.batches.packing import to_device
 from captioning.decoding.trace import Trace, trace
 from captioning.exported import manifest as names
-from captioning.exported.backends import embedder_in, extractor_in
+from captioning.exported.backends import embedder_folder, embedder_in, extractor_in
 from captioning.exported.given import Given, Picture, list_pictures
 from captioning.exported.hub_system import HubOptions, HubSystem, is_hub_model
 from captioning.exported.index import Index
 from captioning.exported.manifest import Manifest, Ranking, files_in
 from captioning.exported.new_images import NewImages, Seen
+from captioning.systems.editor.drafts import Edit
+from captioning.systems.editor.search import Editor
 from captioning.systems.parts import Parts
 from captioning.systems.rerankers.base import reranker
 from captioning.systems.system import System
+from captioning.vision.dual import DualEncoder
+from captioning.vision.grid import GridExtractor
 from captioning.vision.regions import make_extractor, with_geometry
 
 CHUNK = 64  # pictures between extraction and decoding
@@ -41,6 +47,8 @@ class Explanation:
     boxes: list[list[float]]
     prototypes: list[tuple[str, list[str]]]  # each one's file name and words
     pairs: list[tuple[int, str]]  # for each column of the trace's pairs: prototype and word
+    draft: str | None = None  # what an editor began with
+    edits: Sequence[Edit] = ()
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,7 @@ class Exported:
         self.folder, config = folder.absolute(), manifest.config()
         needed = [names.MODEL, names.VOCABULARY, names.EXTRACTOR]
         needed += [names.PLANNER] * bool(config.plan) + [names.PRIOR] * bool(config.prior_weight)
+        needed += [names.EVIDENCE] * bool(config.edit)
         for name in needed:
             self._need(name)
         embed = embedder_in(self.folder, manifest.embed)
@@ -83,6 +92,11 @@ class Exported:
         if manifest.prototypes:
             self.index = Index(self._need(names.INDEX), manifest, parts.device)
         self.extractor = make_extractor(extractor_in(self.folder, manifest.regions), parts.device)
+        self.shared: DualEncoder | None = None  # the extractor's, if it is the embedder too
+        if embedder_folder(manifest.embed) == names.EXTRACTOR:
+            assert isinstance(self.extractor, GridExtractor)
+            assert isinstance(self.extractor.backbone, DualEncoder)
+            self.shared = parts.embedder = self.extractor.backbone
 
     def _need(self, name: str) -> Path:
         path = self.folder / name
@@ -95,7 +109,7 @@ class Exported:
         embed: bool,
         on_fault: Callable[[CaptioningError], None] | None,
     ) -> Iterator[Seen]:
-        embedder = self.parts.embedder if embed else None
+        embedder = self.parts.embedder if embed and not self.shared else None
 
         def prepare(picture: Picture) -> tuple[Picture, str, Tensor, Tensor] | None:
             try:
@@ -115,19 +129,29 @@ class Exported:
                     with using_precision(self.manifest.precision):
                         regions = self.extractor(list(pixels))
                         vectors = embedder.images(list(others)) if embedder else [None] * len(good)
+                    if embed and self.shared:
+                        pooled = torch.tensor(np.stack([each.features[0] for each in regions]))
+                        vectors = self.shared.project(pooled.half().float())  # as it is stored
                     if self.manifest.regions.geometry:
                         regions = list(map(with_geometry, regions))
                     yield from map(Seen, good, digests, regions, vectors)
 
-    def _explain(self, loader: Loader, image: int, words: list[int]) -> Explanation:
-        found = trace(self.parts.model, loader.images(np.array([image])), words)
+    def _explain(self, loader: Loader, image: int, words: list[int], beam: int) -> Explanation:
+        batch, search = loader.images(np.array([image])), self.system.search
+        found = trace(self.parts.model, batch, words)
         prototypes = []
         if self.index and loader.prototypes is not None:
             rows = [row for row in loader.prototypes[image].tolist() if row >= 0]
             files = (self.index.images.files[loader.corpus.images[row]] for row in rows)
             prototypes = list(zip(files, loader.corpus.spelled(rows), strict=True))
         pairs = [(prototype, self.parts.spelled([word])) for prototype, word in found.pairs]
-        return Explanation(found, loader.store[image].boxes.tolist(), prototypes, pairs)
+        why = Explanation(found, loader.store[image].boxes.tolist(), prototypes, pairs)
+        if not isinstance(search, Editor):
+            return why
+        with using_precision(self.manifest.precision):
+            batch = to_device(batch, self.parts.device)
+            draft, edits = search.explain(batch, beam, self.manifest.decode.max_words)
+        return replace(why, draft=draft, edits=edits)
 
     def _ranking(self, rerank: bool | None) -> Ranking | None:
         ranking = self.manifest.ranking
@@ -152,19 +176,20 @@ class Exported:
         )
         ranking = self._ranking(rerank)
         beam, by = (ranking.beam, ranking.by) if ranking else (self.manifest.beam, None)
-        sources = (by and reranker(by).source, self.index and self.index.config.retriever)
-        for source, name in (("vse", names.VSE), ("embed", names.EMBEDDER)):
+        sources = [by and reranker(by).source, self.index and self.index.config.retriever]
+        sources += ["embed"] * self.system.reads_vectors
+        for source, name in (("vse", names.VSE), ("embed", embedder_folder(self.manifest.embed))):
             if source in sources:
                 self._need(name)
-        few = len(pictures) <= self.manifest.regions.batch_size
+        width, few = max(top, beam), len(pictures) <= self.manifest.regions.batch_size
         with tqdm(None, "caption", len(pictures), unit="image", disable=few) as progress:
             for seen in batched(self._see(pictures, "embed" in sources, on_fault), CHUNK):
                 images = NewImages(seen, self.index, self.parts)
                 queries = self.system.queries(images, images.new)
                 with using_precision(self.manifest.precision):
-                    found = list(self.system.captions(queries, top, max(top, beam), by))
+                    found = list(self.system.captions(queries, top, width, by))
                 for each, image, best in zip(seen, images.new.tolist(), found, strict=True):
-                    why = self._explain(queries.loader, image, best[0]) if explain else None
+                    why = self._explain(queries.loader, image, best[0], width) if explain else None
                     progress.update()
                     yield Result(each.picture, list(map(self.parts.spelled, best)), why)
 

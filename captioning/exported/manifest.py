@@ -10,7 +10,7 @@ from captioning.base.precision import Precision
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_json
 from captioning.retrieval.prototypes import PrototypesConfig
-from captioning.systems.config import DecodeConfig, PlanConfig, SystemConfig
+from captioning.systems.config import DecodeConfig, EditConfig, PlanConfig, SystemConfig
 from captioning.systems.parts import Files
 from captioning.vision.embedders import EmbedConfig
 from captioning.vision.regions import RegionsConfig
@@ -22,6 +22,7 @@ MODEL = "model.safetensors"
 VOCABULARY = "vocabulary.parquet"
 VSE = "vse.safetensors"
 PLANNER = "planner.safetensors"
+EVIDENCE = "evidence.safetensors"
 PRIOR = "prior.safetensors"
 EXTRACTOR = "extractor"
 EMBEDDER = "embedder"
@@ -30,7 +31,7 @@ CODE = "code"
 
 
 def files_in(folder: Path) -> Files:
-    return Files(*(folder / name for name in (MODEL, VOCABULARY, PRIOR, PLANNER, VSE)))
+    return Files(*(folder / name for name in (MODEL, VOCABULARY, PRIOR, PLANNER, VSE, EVIDENCE)))
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class Manifest:
     search: str | None = None
     precision: Precision = None
     architecture: str | None = None  # for the reader: the checkpoint's own header decides
+    edit: EditConfig | None = None
+    diversity: float = 0
 
     def __post_init__(self) -> None:
         self.config()
@@ -65,7 +68,13 @@ class Manifest:
     def config(self) -> SystemConfig:
         rerank = self.ranking.by if self.ranking else None
         return SystemConfig(
-            self.beam, rerank, plan=self.plan, prior_weight=self.prior_weight, search=self.search
+            self.beam,
+            rerank,
+            plan=self.plan,
+            prior_weight=self.prior_weight,
+            search=self.search,
+            edit=self.edit,
+            diversity=self.diversity,
         )
 
     def write(self, folder: Path) -> None:

@@ -85,6 +85,28 @@ def _word(word: str, step: int, why: Explanation, size: tuple[int, int], key: st
     )
 
 
+def _edits(why: Explanation) -> str:
+    if why.draft is None:
+        return ""
+
+    def named(word: str, chance: float | None) -> str:
+        return f"<b>{escape(word)}</b>{'' if chance is None else f' ({chance:.0%})'}"
+
+    items = "".join(
+        f"<li>{named(edit.word, edit.chance)}, "
+        f"{f'said of the {escape(edit.noun)}' if edit.noun else 'as the subject'}"
+        f"{', in place of ' * bool(edit.replaced)}"
+        f"{' and '.join(named(*old) for old in edit.replaced)}</li>"
+        for edit in why.edits
+    )
+    if not items:
+        return "<p>The editor left the draft as it was.</p>"
+    return (
+        f"<p>The draft was “{escape(why.draft)}”. Each change, with the chance that a person who "
+        f"saw the picture would say the word:</p><ul>{items}</ul>"
+    )
+
+
 def section(result: Result, number: int) -> str:
     why, key = result.explanation, f"picture{number}"
     assert why is not None
@@ -101,7 +123,7 @@ def section(result: Result, number: int) -> str:
         f'<section id="{key}"><style>#{key} svg {{ background-image: url({address}) }}</style>'
         f'<header><svg viewBox="0 0 {image.width} {image.height}" role="img" aria-label="picture">'
         f"</svg><div><h2>{escape(result.captions[0])}</h2>"
-        f"<small>{escape(str(result.picture.source))}</small>"
+        f"<small>{escape(str(result.picture.source))}</small>{_edits(why)}"
         f"{f'<p>Prototypes, from the training set:</p><ol>{prototypes}</ol>' if prototypes else ''}"
         '</div></header><div class="words">'
         f"{''.join(_word(word, step, why, image.size, key) for step, word in enumerate(words))}"

@@ -21,6 +21,7 @@ from captioning.evaluation.files import read_results
 from captioning.experiment.entry import ModelConfig
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import check_params
+from captioning.experiment.rows import rows_on
 from captioning.experiment.split_captions import system_files
 from captioning.exported import manifest as names
 from captioning.exported.backends import save_embedder, save_extractor
@@ -30,7 +31,7 @@ from captioning.exported.manifest import Manifest, Ranking
 from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.store.artifacts import read_header
 from captioning.store.features import RegionStore
-from captioning.store.layout import DATASET, EMBED, PARAMS, REGIONS, SplitFiles
+from captioning.store.layout import DATASET, PARAMS, SplitFiles
 from captioning.systems.config import DecodeConfig
 from captioning.systems.rerankers.base import reranker
 from captioning.vision.embedders import EmbedConfig
@@ -44,9 +45,11 @@ CHECKED = 4  # pictures
 
 def _choose_split(matrix: Matrix, system: str, split: str | None) -> str:
     splits = matrix.params["splits"]
-    systems = [name for model in matrix.models.values() for name in model.systems]
+    rows = {name: rows_on(matrix.params, name) for name in splits}
+    named = [name for model in matrix.models.values() for name in model.systems]
+    systems = dict.fromkeys([*named, *(name for own in rows.values() for name in own)])
     require(system in systems, f"there is no system {system}{suggestion(system, systems)}")
-    running: list[str] = [name for name in splits if system in matrix.on(name)]
+    running: list[str] = [name for name in splits if system in rows[name]]
     require(running, f"{system} runs on none of the splits")
     if split is None:
         standard = [name for name in running if splits[name]["kind"] == "standard"]
@@ -92,7 +95,7 @@ def _copy_code(entry: ModelConfig, out: Path) -> None:
 
 def _write(matrix: Matrix, split: str, name: str, out: Path) -> None:
     files, (model, system) = SplitFiles(split), matrix.on(split)[name]
-    regions = _as_made(RegionsConfig, RegionStore(REGIONS).made_by, "geometry")
+    regions = _as_made(RegionsConfig, RegionStore(files.regions).made_by, "geometry")
     require(
         regions.backend != "imported",
         f"{name} was trained on imported features, and nothing here can make them for a new picture",
@@ -108,8 +111,10 @@ def _write(matrix: Matrix, split: str, name: str, out: Path) -> None:
             entities = read_header(files.entities / "entities.parquet", "entities")["top"]
         write_index(files, prototypes, out / names.INDEX)
     used = {ranking and reranker(ranking.by).source, prototypes and prototypes.retriever}
+    used |= {"embed"} if system.edit and matrix.reads_text else set()
     unused = {
         "planner": not system.plan,
+        "evidence": not system.edit,
         "prior": not system.prior_weight,
         "vse": "vse" not in used,
     }
@@ -121,7 +126,7 @@ def _write(matrix: Matrix, split: str, name: str, out: Path) -> None:
         _copy_code(matrix.models[model], out / names.CODE)
     embed = EmbedConfig("none")
     if "embed" in used:
-        embed = _as_made(EmbedConfig, read_header(EMBED / "images.parquet", "embeddings"))
+        embed = _as_made(EmbedConfig, read_header(files.embed / "images.parquet", "embeddings"))
     images = read_images(DATASET)
     Manifest(
         system=name,
@@ -130,13 +135,15 @@ def _write(matrix: Matrix, split: str, name: str, out: Path) -> None:
         ranking=ranking,
         decode=load_settings(DecodeConfig, matrix.params["decode"], "decode"),
         regions=save_extractor(regions, out),
-        embed=save_embedder(embed, out),
+        embed=save_embedder(embed, regions, out),
         prototypes=prototypes,
         entities=entities,
         seed=matrix.seed,
         plan=system.plan,
         prior_weight=system.prior_weight,
         search=system.search,
+        edit=system.edit,
+        diversity=system.diversity,
         precision=matrix.params.get("precision"),
         architecture=architecture,
         numbered=all(map(str.isdecimal, images.ids))
@@ -181,10 +188,12 @@ def export(workspace: Path, system: str, out: Path, split: str | None = None) ->
         check_params(params)
         matrix = Matrix(params)
         split = _choose_split(matrix, system, split)
-        captions = SplitFiles(split).captions(matrix.on(split)[system][0], system)
+        row = rows_on(params, split)[system]
+        run = row.runs[0]
+        captions = row.captions(run)
         require(captions.exists(), f"{system} has not been run on {split}: run `dvc repro`")
         try:
-            _write(matrix, split, system, scratch)
+            _write(run.matrix, run.split, row.system, scratch)
             _check(matrix, captions, scratch)
             scratch.replace(out)
         except FileNotFoundError as error:

@@ -62,6 +62,8 @@ prototypes: {retriever: embed, count: 3, neighbours: 50, duplicate_similarity: 0
 
 planner: {words: 500, min_count: 50, epochs: 2, batch_size: 256, learning_rate: 0.001, dropout: 0.2}
 
+evidence: {text: true, nouns: 150, modifiers: 200, min_count: 50, epochs: 2, batch_size: 256, learning_rate: 0.001, dropout: 0.3}
+
 network: {embedding: 1000, hidden: 1000, attention: 512, dropout: 0.5, normalize: false}
 
 models:
@@ -70,7 +72,10 @@ models:
     systems:
       updown: {beam: 5}
       updown_rl: {beam: 5, self_critical: true, splits: [standard]}
+      updown_rank: {beam: 100, rerank: embed, splits: [common]}
+      updown_diverse: {beam: 5, diversity: 2, splits: [common]}
       composer: {beam: 5, plan: {}, splits: [common]}
+      composer_first: {beam: 5, edit: {}, splits: [standard, common]}
   butr:
     architecture: butr
     options: {margin: 0.2, alpha: 2.5}
@@ -191,6 +196,12 @@ models:
     train: {learning_rate: 0.0003, warm_up: 20000}
     systems:
       analogy_transformer: {beam: 5, splits: [common]}
+
+variants:
+  seen:  # as many training images, with the held-out pairs left in
+    systems: {updown: {}}
+    splits: [common]
+    seen: true
 
 train:
   epochs: 30

@@ -53,6 +53,8 @@ prototypes: {retriever: vse, count: 3, neighbours: 50, duplicate_similarity: 0.9
 
 planner: {words: 200, min_count: 10, epochs: 12, batch_size: 32, learning_rate: 0.02, dropout: 0.2}
 
+evidence: {text: false, nouns: 40, modifiers: 100, min_count: 10, epochs: 12, batch_size: 32, learning_rate: 0.01, dropout: 0.1}
+
 network: {embedding: 64, hidden: 96, attention: 48, dropout: 0.1, normalize: true}
 
 models:
@@ -63,6 +65,7 @@ models:
       updown_greedy: {beam: 1, splits: [standard]}
       updown_rl: {beam: 5, self_critical: true, splits: [standard]}
       composer: {beam: 5, plan: {}, splits: [common]}
+      composer_first: {beam: 5, edit: {}, splits: [standard, common]}
   butr:
     architecture: butr
     options: {margin: 0.2, alpha: 2.5}

@@ -48,12 +48,16 @@ class Extracted:
     def __contains__(self, picture: str) -> bool:
         return picture in self._rows
 
-    def fill(self, paths: Sequence[Path], digests: Sequence[str], size: int) -> None:
+    def fill(
+        self, paths: Sequence[Path] | Sequence[str], digests: Sequence[str], size: int
+    ) -> None:
         """Extract the pictures that are not here yet, `size` to a file. With none, no model loads."""
         pictures = dict(zip(digests, paths, strict=True))
         missing = [name for name in pictures if name not in self._rows]
         if kept := len(pictures) - len(missing):
-            tqdm.write(f"{self.job.name}: {kept:,} of {len(pictures):,} pictures are in the cache")
+            tqdm.write(
+                f"{self.job.name}: {kept:,} of {len(pictures):,} {self.job.unit}s are in the cache"
+            )
         shards = [
             Shard(
                 self.folder / f"{digest(names)}.arrow",

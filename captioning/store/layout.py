@@ -16,27 +16,47 @@ DATASET = ARTIFACTS / "dataset"
 DETECTOR = ARTIFACTS / "detector"
 REGIONS = ARTIFACTS / "regions"
 EMBED = ARTIFACTS / "embed"
+FEATURES = ARTIFACTS / "features"  # of the variants that have their own
 PARSES = ARTIFACTS / "parses"
 REPORTS = Path("reports")
 # Outside DVC's outputs, which it deletes before a stage runs and hashes after.
 RESUME = ARTIFACTS / "resume"
 TIMES = ARTIFACTS / "times"
+RERUN = "+"  # between a split's name, a variant's and a further seed
+
+
+class FeatureFiles:
+    def __init__(self, variant: str = "") -> None:
+        """A variant shares what it has no folder for."""
+        self.regions, self.embed = (
+            own if variant and (own := FEATURES / variant / shared.name).is_dir() else shared
+            for shared in (REGIONS, EMBED)
+        )
+        self.settings = SETTINGS / "features" / variant if variant else SETTINGS
 
 
 class SplitFiles:
     def __init__(self, split: str) -> None:
-        self.folder = ARTIFACTS / "splits" / split
+        """`split` may name a rerun."""
+        self.name, (base, *rerun) = split, split.split(RERUN)
+        top = ARTIFACTS / "splits" / base
+        self.variants, self.outside = top / "variants", top / "outside"
+        self.nouns = top / "nouns.parquet"
+        self.folder = self.variants / RERUN.join(rerun) if rerun else top
+        features = FeatureFiles(*rerun[:1])
+        self.regions, self.embed = features.regions, features.embed
         self.split = self.folder / "split.parquet"
         self.vocabulary = self.folder / "vocabulary.parquet"
         self.vse = self.folder / "vse"
         self.entities = self.folder / "entities"
         self.planner = self.folder / "planner/model.safetensors"
+        self.evidence = self.folder / "evidence/model.safetensors"
         self.prior = self.folder / "prior/model.safetensors"
         self.scores = self.folder / "scores.parquet"
 
     def fingerprint(self, model: str, stage: str) -> Path:
         """`model` is empty for a stage of the whole split."""
-        return SETTINGS / "runs" / self.folder.name / model / f"{stage}.json"
+        return SETTINGS / "runs" / self.name / model / f"{stage}.json"
 
     def prototypes(self, model: str) -> Path:
         return self.folder / "prototypes" / f"{model}.parquet"

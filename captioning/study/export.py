@@ -1,5 +1,6 @@
 """A study of two systems, on a workspace's pictures."""
 
+from contextlib import chdir
 from pathlib import Path
 
 from captioning.base.errors import require
@@ -9,7 +10,8 @@ from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import ByImage, image_id, read_results
 from captioning.experiment.matrix import Matrix
-from captioning.store.layout import DATASET, PARAMS, SplitFiles
+from captioning.experiment.rows import rows_on
+from captioning.store.layout import DATASET, PARAMS
 from captioning.study.design import Study, design
 from captioning.study.forms import thumbnails, write_batch, write_page
 
@@ -19,11 +21,13 @@ def _results(name: str, workspace: Path, matrix: Matrix, split: str) -> ByImage:
         return read_results(name)
     splits = matrix.params["splits"]
     require(split in splits, f"the workspace has no split {split}{suggestion(split, splits)}")
-    systems = matrix.on(split)
+    with chdir(workspace):
+        rows = rows_on(matrix.params, split)
+        systems = {name: row.captions(row.runs[0]) for name, row in rows.items()}
     require(
         name in systems, f"{name} is no file, and no system on {split}{suggestion(name, systems)}"
     )
-    return read_results(workspace / SplitFiles(split).captions(systems[name][0], name))
+    return read_results(workspace / systems[name])
 
 
 def export_study(

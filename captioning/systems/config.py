@@ -34,6 +34,22 @@ class PlanConfig:
 
 
 @dataclass(frozen=True)
+class EditConfig:
+    threshold: float = 0.3  # the chance that a person would say a word, above which it is put in
+    without: list[Literal["text", "probes", "adjectives", "verbs", "subject"]] = field(
+        default_factory=list
+    )
+
+    def __post_init__(self) -> None:
+        fraction(self, "threshold")
+
+    @property
+    def lacking(self) -> str:
+        """The clues that its judge goes without."""
+        return " ".join(clue for clue in ("probes", "text") if clue in self.without)
+
+
+@dataclass(frozen=True)
 class SystemConfig:
     beam: int = 5
     rerank: str | None = None
@@ -43,7 +59,12 @@ class SystemConfig:
     prototypes: Overrides = field(default_factory=dict)  # at inference only
     plan: PlanConfig | None = None
     prior_weight: float = 0  # λ
-    search: str | None = None  # by default the composer if there is a plan, else the plain beam
+    search: str | None = None  # by default the one that `plan`, `edit` or `diversity` is for
+    edit: EditConfig | None = None
+    diversity: float = 0  # what the diverse search pays for repeating a word
+    seeds_on: list[str] | None = (
+        None  # the splits on which it runs with further seeds; by default all
+    )
 
     def __post_init__(self) -> None:
         at_least(1, self, "beam")
@@ -59,7 +80,14 @@ class SystemConfig:
             (self.search_name == "composer") == bool(self.plan),
             "plan must be given for the search composer, and for no other",
         )
+        require(self.diversity >= 0, "diversity cannot be below 0")
+        for key, search in (("edit", "editor"), ("diversity", "diverse")):
+            require(
+                (self.search_name == search) == bool(getattr(self, key)),
+                f"{key} must be given for the search {search}, and for no other",
+            )
 
     @property
     def search_name(self) -> str:
-        return self.search or ("composer" if self.plan else "beam")
+        implied = {"composer": self.plan, "editor": self.edit, "diverse": self.diversity}
+        return self.search or next((name for name, given in implied.items() if given), "beam")

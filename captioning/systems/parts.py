@@ -12,7 +12,8 @@ from captioning.models.base import Captioner
 from captioning.models.checkpoint import read_model
 from captioning.retrieval.vse import Vse
 from captioning.systems.collection import Collection
-from captioning.vision.embedders import Clip, EmbedConfig, Hub, make_embedder
+from captioning.vision.embedders import EmbedConfig, Embedder, make_embedder
+from captioning.vision.text_vectors import TextVectors
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Files:
     prior: Path
     planner: Path
     vse: Path
+    evidence: Path
 
 
 @dataclass
@@ -32,6 +34,7 @@ class Parts:
     embed: EmbedConfig
     device: torch.device
     trust_code: bool  # may the checkpoint name a class from outside the library?
+    keep_texts: bool = False  # in the user's cache, for other systems that write the same captions
 
     @cached_property
     def model(self) -> Captioner:
@@ -50,8 +53,12 @@ class Parts:
         return Vse.read(self.files.vse, self.device)
 
     @cached_property
-    def embedder(self) -> Clip | Hub:
+    def embedder(self) -> Embedder:
         return make_embedder(self.embed, self.device)
+
+    @cached_property
+    def texts(self) -> TextVectors:
+        return TextVectors(self.embed, self.device, lambda: self.embedder, self.keep_texts)
 
     def spelled(self, words: list[int]) -> str:
         return " ".join(self.vocabulary.decode(words))

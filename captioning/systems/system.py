@@ -1,9 +1,11 @@
 """The one way from regions to captions: prototypes, a search, then re-ranking."""
 
 from collections.abc import Iterator
+from itertools import batched
 from pkgutil import resolve_name
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from captioning.batches.loader import Indices, Loader
@@ -14,6 +16,8 @@ from captioning.systems.config import DecodeConfig, SystemConfig
 from captioning.systems.parts import Parts, Queries
 from captioning.systems.registry import SEARCHES
 from captioning.systems.rerankers.base import reranker
+
+RANKED_TOGETHER = 512  # images
 
 
 class System:
@@ -28,15 +32,22 @@ class System:
         """`prototypes` is None for a model that reads none."""
         self.parts, self.decoding, self.prototypes, self.seed = parts, decoding, prototypes, seed
         self.search: Search = resolve_name(SEARCHES[config.search_name])(parts, config)
+        self.reads_vectors: bool = getattr(self.search, "reads_vectors", False)
 
     def queries(
         self, collection: Collection, images: Indices, chosen: NDArray[np.int64] | None = None
     ) -> Queries:
-        """Chooses the images' prototypes, unless they have been `chosen` already."""
-        if self.prototypes and chosen is None:
+        """Chooses the images' prototypes, but for those that have been `chosen` already."""
+        lacking = images if chosen is None else images[chosen[images, 0] < 0]
+        if self.prototypes and len(lacking):
             device = self.parts.device
-            chosen = choose_prototypes(collection, images, self.prototypes, self.seed, device)
+            more = choose_prototypes(collection, lacking, self.prototypes, self.seed, device)
+            chosen = more if chosen is None else np.maximum(chosen, more)  # -1 is none
         loader = Loader(collection.store, collection.corpus, self.parts.vocabulary, chosen)
+        if self.reads_vectors:
+            own = collection.vectors("embed", images)
+            loader.vectors = own.new_zeros(len(collection.store), own.shape[1])
+            loader.vectors[torch.tensor(images)] = own
         return Queries(collection, images, loader)
 
     def captions(
@@ -49,6 +60,9 @@ class System:
         beams = decode(
             self.search, queries.loader, queries.images, beam, config.max_words, keep, config.rows
         )
-        for place, found in enumerate(beams):
-            captions = [hypothesis.words for hypothesis in found]
-            yield (ranker.sort(place, captions) if ranker else captions)[:count]
+        found = enumerate([hypothesis.words for hypothesis in each] for each in beams)
+        for some in batched(found, RANKED_TOGETHER if ranker else 1):
+            if ranker:
+                ranker.expect(caption for _, captions in some for caption in captions)
+            for place, captions in some:
+                yield (ranker.sort(place, captions) if ranker else captions)[:count]

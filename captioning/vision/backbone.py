@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,29 +16,50 @@ from captioning.base.errors import CaptioningError, require
 
 def hub_revision(name: str, file: str = "config.json") -> str | None:
     """The commit of a Hub model that is on this machine: its name may stand for other weights later."""
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    with suppress(ValueError):  # a folder's path, which is no name on the Hub
-        if isinstance(found := try_to_load_from_cache(name, file), str):
+    with suppress(ValueError, OSError):  # no name on the Hub; loading it will say so
+        found = try_to_load_from_cache(name, file)
+        if found is None and name.count("/") == 1 and not Path(name).exists():
+            found = hf_hub_download(name, file)  # or a first run's work would be filed under None
+        if isinstance(found, str):
             return Path(found).parent.name
     return None
 
 
+def from_hub(name: str, *kinds: str) -> list[Any]:
+    """By default its image processor and its model. No remote code runs, and nothing is unpickled."""
+    # The second stops transformers from asking the Hub to convert a model without safetensors.
+    for switch in ("HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION"):
+        os.environ.setdefault(switch, "1")
+    import transformers
+
+    try:
+        return [
+            getattr(transformers, kind).from_pretrained(
+                name,
+                trust_remote_code=False,
+                **({"use_safetensors": True} if kind == "AutoModel" else {}),
+            )
+            for kind in kinds or ("AutoImageProcessor", "AutoModel")
+        ]
+    except (OSError, ValueError) as error:
+        raise CaptioningError(
+            f"cannot load the backbone {name!r}: give the Hub name or the folder of an image "
+            f"model with safetensors weights ({error})"
+        ) from None
+
+
+def patch_maps(states: Tensor, side: int, name: str) -> Tensor:
+    extra = states.shape[1] - side * side  # the class token and any registers come first
+    require(extra >= 0, f"the backbone {name!r} does not give one vector for each patch")
+    maps: Tensor = states[:, extra:].float().transpose(1, 2).unflatten(2, (side, side))
+    return maps
+
+
 class Backbone:
     def __init__(self, name: str, image_size: int, device: torch.device) -> None:
-        # The second stops transformers from asking the Hub to convert a model without safetensors.
-        for switch in ("HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION"):
-            os.environ.setdefault(switch, "1")
-        from transformers import AutoImageProcessor, AutoModel
-
-        try:
-            processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-            model = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
-        except (OSError, ValueError) as error:
-            raise CaptioningError(
-                f"cannot load the backbone {name!r}: give the Hub name or the folder of an image "
-                f"model with safetensors weights ({error})"
-            ) from None
+        processor, model = from_hub(name)
         self.name, self.size, self.device = name, image_size, device
         self.model = getattr(model, "vision_model", model).to(device).eval()
         self.mean = torch.tensor(processor.image_mean, device=device)[:, None, None]
@@ -57,7 +79,5 @@ class Backbone:
         if states.dim() == 4:
             return states.mean((2, 3)), states
         side = self.size // self.model.config.patch_size
-        extra = states.shape[1] - side * side  # the class token and any registers come first
-        require(extra >= 0, f"the backbone {self.name!r} does not give one vector for each patch")
-        maps = states[:, extra:].transpose(1, 2).unflatten(2, (side, side))
-        return states[:, 0] if extra else maps.mean((2, 3)), maps
+        maps = patch_maps(states, side, self.name)
+        return states[:, 0] if states.shape[1] > side * side else maps.mean((2, 3)), maps

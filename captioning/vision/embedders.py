@@ -1,4 +1,4 @@
-"""Whole-image embeddings from a pretrained model: open_clip, or a Hub backbone."""
+"""Whole-image embeddings from a pretrained model: open_clip, or a backbone or dual encoder on the Hub."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 import torch
 from PIL import Image
@@ -21,8 +22,10 @@ from captioning.base.precision import PRECISION, Precision, using_precision
 from captioning.store.cluster import cluster_address
 from captioning.store.embeddings import write_embeddings
 from captioning.store.extracted import Extracted
+from captioning.store.features import RegionStore
 from captioning.store.shards import Job
 from captioning.vision.backbone import Backbone, hub_revision
+from captioning.vision.dual import DualConfig, DualEncoder
 
 SHARD_BATCHES = 16
 
@@ -41,13 +44,18 @@ class HubConfig:
 
 @dataclass(frozen=True)
 class EmbedConfig:
-    backend: Literal["none", "open_clip", "hub"]
+    backend: Literal["none", "open_clip", "hub", "dual"]
     open_clip: ClipConfig = field(default_factory=ClipConfig)
     hub: HubConfig = field(default_factory=HubConfig)
     batch_size: int = 64
+    dual: DualConfig = field(default_factory=DualConfig)
 
     def __post_init__(self) -> None:
         at_least(1, self, "batch_size")
+
+    @property
+    def reads_text(self) -> bool:
+        return self.backend in ("open_clip", "dual")
 
 
 class Clip:
@@ -102,20 +110,25 @@ class Hub(Backbone):
         return self(images)[0]
 
 
-def make_embedder(config: EmbedConfig, device: torch.device | DeviceName) -> Clip | Hub:
+type Embedder = Clip | Hub | DualEncoder
+
+
+def make_embedder(config: EmbedConfig, device: torch.device | DeviceName) -> Embedder:
     device = pick_device(device) if isinstance(device, str) else device
     if config.backend == "open_clip":
         return Clip(config.open_clip, device)
+    if config.backend == "dual":
+        return DualEncoder(config.dual.model, device)
     return Hub(config.hub.backbone, config.hub.image_size, device)
 
 
-def _load(config: EmbedConfig, device: torch.device | DeviceName) -> Clip | Hub:
+def _load(config: EmbedConfig, device: torch.device | DeviceName) -> Embedder:
     use_fastest_products()  # a cluster's worker has run no stage script
     return make_embedder(config, device)
 
 
 def _embed(
-    batch_size: int, precision: Precision, embedder: Clip | Hub, paths: Sequence[Path]
+    batch_size: int, precision: Precision, embedder: Embedder, paths: Sequence[Path]
 ) -> Iterator[list[Tensor]]:
     for batch in load_batches(paths, embedder.prepare, batch_size):
         with using_precision(precision):
@@ -123,9 +136,29 @@ def _embed(
         yield list(vectors.cpu())
 
 
-def _table(vectors: list[Tensor]) -> pa.Table:
+def vector_table(vectors: list[Tensor]) -> pa.Table:
     values = torch.stack(vectors).numpy()
     return pa.table({"vector": pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])})
+
+
+def revision_of(config: EmbedConfig) -> str | None:
+    if config.backend == "open_clip":
+        name = config.open_clip.model.removeprefix("hf-hub:")
+        return hub_revision(name, "open_clip_config.json")
+    return hub_revision(config.dual.model if config.backend == "dual" else config.hub.backbone)
+
+
+def embed_from_regions(config: EmbedConfig, store: RegionStore, out: Path) -> bool:
+    """If the grid is this dual encoder's, its first region is the pooled vector already."""
+    made = store.made_by
+    if config.backend != "dual" or not made.get("dual") or made["backbone"] != config.dual.model:
+        return False
+    encoder = DualEncoder(config.dual.model, torch.device("cpu"))
+    width = encoder.model.config.vision_config.hidden_size  # any geometry comes after
+    pooled = np.stack([store[image].features[0, :width] for image in range(len(store))])
+    made_by = {"backend": "dual", **asdict(config.dual)}
+    write_embeddings(out, encoder.project(torch.tensor(pooled).float()), made_by)
+    return True
 
 
 def extract_embeddings(
@@ -141,19 +174,14 @@ def extract_embeddings(
         {"backend": config.backend, **asdict(config)[config.backend]},
         PRECISION.get(),
     )
-    if config.backend == "hub":
-        revision = hub_revision(config.hub.backbone)
-    else:
-        name = config.open_clip.model.removeprefix("hf-hub:")
-        revision = hub_revision(name, "open_clip_config.json")
     rounding = precision_name(device, bool(cluster_address()))
     job = Job(
         name="embed",
         unit="image",
-        recipe=[made_by, rounding, revision, sorted(map(file_digest, depends_on))],
+        recipe=[made_by, rounding, revision_of(config), sorted(map(file_digest, depends_on))],
         load=partial(_load, config, device),
         compute=partial(_embed, config.batch_size, precision),
-        table=_table,
+        table=vector_table,
     )
     cache = Extracted(job)
     cache.fill(paths, digests, config.batch_size * SHARD_BATCHES)

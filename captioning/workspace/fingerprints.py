@@ -14,12 +14,15 @@ from typing import Any
 from captioning.base.errors import some
 from captioning.base.files import digest, file_digest, write_json
 from captioning.base.outside import is_outside
+from captioning.base.settings import load_settings
 from captioning.base.sources import outside_sources
 from captioning.experiment.matrix import Matrix
+from captioning.experiment.outside import outside_on
 from captioning.experiment.params import Params, vector_sources
+from captioning.experiment.variants import Rerun, reruns, training_set, variant_params
 from captioning.models.base import NetworkConfig
 from captioning.retrieval.prototypes import PrototypesConfig
-from captioning.store.layout import ARTIFACTS, SETTINGS, USER_FILES, SplitFiles
+from captioning.store.layout import ARTIFACTS, SETTINGS, USER_FILES, FeatureFiles, SplitFiles
 from captioning.systems.config import SystemConfig
 from captioning.systems.registry import RERANKERS, SEARCHES
 from captioning.systems.rerankers.base import reranker
@@ -31,7 +34,27 @@ from captioning.workspace.watching import watch
 log = logging.getLogger(__name__)
 
 MODEL_STAGES = ("prototypes", "train", "self_critical", "decode")
-REPORTED = ("seed", "network", "train", "planner", "precision")  # which the report prints
+HELPER_STAGES = ("planner", "prior", "evidence")
+OF_ROWS = (
+    "seed",
+    "seeds",
+    "regions",
+    "embed",
+    "prototypes",
+    "evidence",
+    "variants",
+)  # in their header
+REPORTED = (
+    "seed",
+    "network",
+    "train",
+    "planner",
+    "precision",
+    "evidence",
+    "seeds",
+    "variants",
+    "outside",
+)  # which the report prints
 
 
 def _named(value: Any) -> Iterator[Path]:
@@ -144,6 +167,13 @@ def _helpers(params: Params, matrix: Matrix, split: str) -> dict[str, Any]:
     systems, stages = [system for _, system in matrix.on(split).values()], {}
     if any(system.plan for system in systems):
         stages["planner"] = asdict(params.planner)
+    if edits := [system.edit for system in systems if system.edit]:
+        embedder = params.evidence.text and asdict(params.embed)[params.embed.backend]
+        stages["evidence"] = {
+            **asdict(params.evidence),
+            "embed": embedder and [embedder, _files(embedder), _precision(params)],
+            "without": sorted({edit.lacking for edit in edits}),
+        }
     if any(system.prior_weight for system in systems):
         stages["prior"] = {
             **asdict(params.network),
@@ -152,6 +182,44 @@ def _helpers(params: Params, matrix: Matrix, split: str) -> dict[str, Any]:
             **_precision(params),
         }
     return {stage: values | {"seed": matrix.seed} for stage, values in stages.items()}
+
+
+def _write_split(
+    params: Params, matrix: Matrix, recipes: Recipes, code: Mapping[str, Marks], split: str
+) -> list[tuple[str, str, Any]]:
+    """Returns each stage with its model and its fingerprint, in the order in which they run."""
+    write_json(SETTINGS / f"vse/{split}.json", {"used": "vse" in vector_sources(matrix, split)})
+    runs = {model: _run(params, matrix, recipes, split, model) for model in params.models}
+    written = []
+    for model, run in (("", _helpers(params, matrix, split)), *runs.items()):
+        for stage in MODEL_STAGES if model else HELPER_STAGES:
+            found = {"code": code[stage], **run[stage]} if stage in run else None
+            write_json(SplitFiles(split).fingerprint(model, stage), found)
+            written.append((stage, model, found))
+    return written
+
+
+def _plan(
+    run: Rerun, matrix: Matrix, recipes: Recipes, code: Mapping[str, Marks]
+) -> dict[str, Any]:
+    own = load_settings(Params, run.matrix.params, "")
+    sources = vector_sources(run.matrix, run.split)
+    used = {
+        "vse": "vse" in sources,
+        "entities": any(entry.kind.needs_prototypes for entry in own.models.values()),
+    }
+    stages = [(s, "", [code[s], asdict(getattr(own, s)), own.seed]) for s in used if used[s]]
+    stages += _write_split(own, run.matrix, recipes, code, run.split)
+    return {
+        "training": training_set(matrix.params, run.variant),
+        "stages": [each for each in stages if each[2] or each[0] == "prototypes"],
+    }
+
+
+def _variants_in_use(matrix: Matrix) -> set[str | None]:
+    return {
+        run.variant for split in matrix.params["splits"] for run in reruns(matrix.params, split)
+    }
 
 
 def write_fingerprints(params: Params, matrix: Matrix) -> None:
@@ -165,11 +233,26 @@ def write_fingerprints(params: Params, matrix: Matrix) -> None:
         write_json(SETTINGS / f"code/{name}.json", marks)
     for name, files in _sections(params, recipes):
         write_json(SETTINGS / f"{name}.json", files)
+    features = {}
+    for name, variant in params.variants.items():
+        if variant.has_features and name in _variants_in_use(matrix):
+            own = load_settings(Params, variant_params(matrix.params, variant), "")
+            marks = {k: files for k, files in _sections(own, recipes) if k in ("regions", "embed")}
+            for section, files in marks.items():
+                write_json(FeatureFiles(name).settings / f"{section}.json", files)
+            regions = asdict(own.regions)
+            del regions["batch_size"]
+            features[name] = [code["regions"], code["embed"], marks, regions, asdict(own.embed)]
+    write_json(SETTINGS / "features.json", features)
+    write_json(SETTINGS / "rows.json", {key: matrix.params.get(key) for key in OF_ROWS})
     for split in params.splits:
-        write_json(SETTINGS / f"vse/{split}.json", {"used": "vse" in vector_sources(matrix, split)})
-        runs = {model: _run(params, matrix, recipes, split, model) for model in params.models}
-        for model, run in (*runs.items(), ("", _helpers(params, matrix, split))):
-            for stage in MODEL_STAGES if model else ("planner", "prior"):
-                found = {"code": code[stage], **run[stage]} if stage in run else None
-                write_json(SplitFiles(split).fingerprint(model, stage), found)
+        _write_split(params, matrix, recipes, code, split)
+        plans = {
+            run.split: _plan(run, matrix, recipes, code) for run in reruns(matrix.params, split)
+        }
+        write_json(SETTINGS / f"variants/{split}.json", plans)
+        entries = {name: asdict(entry) for name, entry in outside_on(matrix.params, split).items()}
+        named = {name: entry["model"] or entry["results"] for name, entry in entries.items()}
+        given = [entries, _files(named), params.decode.part, params.precision, code["outside"]]
+        write_json(SETTINGS / f"outside/{split}.json", given if entries else None)
     watch(_own_files(params))

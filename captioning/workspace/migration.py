@@ -72,6 +72,12 @@ def _translated(stage: str, old: Any) -> Any:
     return new
 
 
+def _depend_on_regions(embed: dict[str, Any], regions: dict[str, Any]) -> None:
+    """Only a dual encoder's vectors come from the regions, and an entry that lacks them had none."""
+    paths = [dependency["path"] for dependency in embed["deps"]]
+    embed["deps"] += [dict(out) for out in regions.get("outs", ()) if out["path"] not in paths]
+
+
 def migrate_lock(folder: Path) -> list[str]:
     """Says which stages could not be carried over."""
     path = folder / "dvc.lock"
@@ -85,6 +91,8 @@ def migrate_lock(folder: Path) -> list[str]:
             stage = name.partition("@")[0]
             if isinstance(entry["cmd"], str):
                 entry["cmd"] = entry["cmd"].replace("stages.planned ", "stages.unless_idle ")
+            if name == "embed":
+                _depend_on_regions(entry, lock["stages"].get("regions", {}))
             for dependency in entry.get("deps", ()) if stage not in RUN_AGAIN else ():
                 file = Path(dependency["path"])
                 if not any(file.is_relative_to(SETTINGS / kind) for kind in ("code", "runs")):

@@ -38,6 +38,7 @@ def model(name, architecture=None, system=(), **settings):
 
 MODELS = {
     **model("updown", system={"plan": {}}),
+    **model("edited", "updown", system={"edit": {}}, train={"epochs": 1}),
     **model("analogy", system={"self_critical": True}, self_critical={"baseline": "others"}),
     **model("analogy_mean", "analogy", options={"pooling": "mean"}),
     **model("butr", system={"prior_weight": 0.3}),
@@ -65,6 +66,7 @@ SETTINGS = {
     "entities": {"min_images": 4, "top": 4, "epochs": 2, "batch_size": 16, "learning_rate": 0.02},
     "prototypes": {"retriever": "random", "count": 2, "neighbours": 5, "duplicate_similarity": 1},
     "planner": {"min_count": 2, "epochs": 2, "batch_size": 16, "learning_rate": 0.02},
+    "evidence": {"min_count": 4, "epochs": 2, "batch_size": 16, "learning_rate": 0.02},
     "network": {"embedding": 12, "hidden": 16, "attention": 8, "dropout": 0.1, "normalize": True},
     "models": MODELS,
     # Six steps, which meet the warm-up, the decay, the clip, cut captions and scheduled sampling.
@@ -169,6 +171,10 @@ def learned(work):
             "predicted": summaries.choices(pq.read_table(entities)["entities"].to_pylist()),
         },
         "stages.planner": summaries.weights(FILES.planner, "planner"),
+        "stages.evidence": {
+            **summaries.weights(FILES.evidence, "evidence", "parts.0."),
+            "words": read_weights(FILES.evidence, "evidence")[1]["words"]["modifiers"],
+        },
         "stages.prior": summaries.weights(FILES.prior, "captioner"),
         "stages.prototypes": {
             "random": summaries.table(FILES.prototypes("analogy")),
@@ -180,7 +186,7 @@ def learned(work):
         "models.outside": trained("outside"),
     }
     for name, entry in MODELS.items():
-        if name not in ("outside", "retrieved"):
+        if name not in ("outside", "retrieved", "edited"):
             found.setdefault(f"models.{entry['architecture']}", {}).update(trained(name))
     return found
 

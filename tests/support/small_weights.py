@@ -84,6 +84,31 @@ def make_backbone(folder, kind="vit"):
     return str(folder)
 
 
+def make_dual(folder, kind, words):
+    """`kind` is Siglip or CLIP."""
+    import transformers as hub
+
+    sizes = {
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+    }
+    known = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+    marks = {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
+    text = {**sizes, **marks, "vocab_size": len(known), "max_position_embeddings": 16}
+    vision = {**sizes, "image_size": 32, "patch_size": 8}
+    torch.manual_seed(0)
+    config = getattr(hub, f"{kind}Config")(text_config=text, vision_config=vision)
+    square = {"height": 32, "width": 32}
+    size = {"size": square} if kind == "Siglip" else {"size": 32, "crop_size": square}
+    tokenizer = hub.BertTokenizer({word: number for number, word in enumerate(known)})
+    pixels = getattr(hub, f"{kind}ImageProcessor")(**size)
+    for part in (getattr(hub, f"{kind}Model")(config), pixels, tokenizer):
+        part.save_pretrained(folder)
+    return str(folder)
+
+
 def make_stanza(folder, texts, parser):
     """Train stanza's tagger, lemmatizer and parser on our spaCy parses of `texts`."""
     from stanza.models import lemmatizer, tagger

@@ -11,7 +11,7 @@ from captioning.base.textfiles import read_yaml
 from captioning.datasets.location import ScenesConfig
 from captioning.datasets.scenes import generate
 
-TINY = {
+FIRST_TINY = {  # the keys that the first release has
     "vse": {"size": 16, "embedding": 8, "epochs": 2},
     "entities": {"min_images": 2, "epochs": 2, "top": 4, "learning_rate": 0.1},
     "network": {"embedding": 16, "hidden": 24, "attention": 8, "dropout": 0, "normalize": True},
@@ -21,6 +21,14 @@ TINY = {
     "prototypes.duplicate_similarity": 1,
     "decode.max_words": 8,
     "evaluate.metrics": ["cider"],
+}
+TINY = FIRST_TINY | {
+    "seeds": [],
+    "variants": {},
+    "outside": {},
+    "embed.backend": "none",
+    "evidence": {"min_count": 2, "epochs": 2},
+    "prototypes.retriever": "grid",
 }
 
 

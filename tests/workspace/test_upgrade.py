@@ -14,7 +14,7 @@ from conftest import ROOT
 from processes import call
 from running import run_stages
 from small_weights import make_backbone
-from workspaces import TINY, edit, ran, write_own
+from workspaces import FIRST_TINY, edit, ran, write_own
 
 import captioning
 from captioning.base.files import json_text
@@ -85,7 +85,7 @@ def upgraded(source, tmp_path_factory):
     work = top / "work"
     old_init(source, work, "flickr8k", "--data", write_own(top / "own", 30))
     grid = {"backbone": make_backbone(work / "data/vit"), "image_size": 32, "cells": 2}
-    edit(work, {**TINY, "regions.grid": grid, "models": MODELS, "report.gallery": 0})
+    edit(work, {**FIRST_TINY, "regions.grid": grid, "models": MODELS, "report.gallery": 0})
     call(work, "dvc", "repro")
     tally = json.loads(call(work, sys.executable, "-uc", STORE).splitlines()[-1])
     before = results(work)

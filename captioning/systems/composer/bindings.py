@@ -37,7 +37,7 @@ def _class(lemma: str, kind: str) -> int:
     return len(KINDS) + fits.index(True)
 
 
-def _mentions(parse: Parse) -> Iterator[tuple[int, bool, list[int]]]:
+def mentions(parse: Parse) -> Iterator[tuple[int, bool, list[int]]]:
     """Each noun, whether it is the first thing named, and its adjectives and verbs."""
     first = True
     for index, token in enumerate(parse):
@@ -61,7 +61,7 @@ def count_bindings(
     forms: dict[Word, Counter[str]] = defaultdict(Counter)
     found: list[tuple[int, Word, Word]] = []
     for caption, parse in enumerate(parses):
-        for index, first, bound in _mentions(parse):
+        for index, first, bound in mentions(parse):
             noun = parse[index].lemma, "subject" if first else "other"
             named = {index: noun} | {i: (parse[i].lemma, parse[i].pos) for i in bound}
             for place, word in named.items():

@@ -25,6 +25,22 @@ LIKENESS = 4  # the power of a cosine; at 0, dogs would be blue as often as shir
 ANY_NOUN, ANY_CLASS = 1e-3, 0.1  # so that nothing is impossible
 
 
+def borrowed_counts(every: Tensor, classes: Tensor, nouns: int) -> Tensor:
+    """For the first `nouns` of the counts [N, A], what other nouns lead one to expect.
+
+    A noun keeps its count of each class, such as colours. It shares that out as other nouns
+    do, above all those whose words of that class are like its own.
+    """
+    borrowed = torch.zeros_like(every[:nouns])
+    others = 1 - torch.eye(nouns, len(every), device=every.device)
+    for members in classes.T:
+        counts = every * members
+        taste = F.normalize(counts / counts.sum(0).clamp(min=1).sqrt())
+        theirs = ((taste[:nouns] @ taste.T) ** LIKENESS * others + ANY_NOUN) @ counts
+        borrowed += F.normalize(theirs, 1) * (counts[:nouns].sum(1, True) + ANY_CLASS)
+    return borrowed
+
+
 class Planner(nn.Module):
     centre: Tensor  # [width]: the training regions' mean
     counts: Tensor  # [N, A]: the bindings in the training captions
@@ -69,20 +85,9 @@ class Planner(nn.Module):
         return torch.div(evidence, totals.clamp(min=TINY))
 
     def expected(self, pair_weight: float) -> Tensor:
-        """[S, A]: how common a binding is taken to be. Its own count has `pair_weight` in that.
-
-        A noun keeps its count of each class, such as colours. It shares that out as other nouns
-        do, above all those whose words of that class are like its own.
-        """
-        subjects = len(self.usual)
-        own, borrowed = self.counts[:subjects], torch.zeros_like(self.usual)
-        others = 1 - torch.eye(subjects, len(self.counts), device=own.device)
-        for members in self.classes.T:
-            counts = self.counts * members
-            taste = F.normalize(counts / counts.sum(0).clamp(min=1).sqrt())
-            theirs = ((taste[:subjects] @ taste.T) ** LIKENESS * others + ANY_NOUN) @ counts
-            borrowed += F.normalize(theirs, 1) * (counts[:subjects].sum(1, True) + ANY_CLASS)
-        return torch.lerp(borrowed, own, pair_weight)
+        """[S, A]: how common a binding is taken to be. Its own count has `pair_weight` in that."""
+        borrowed = borrowed_counts(self.counts, self.classes, len(self.usual))
+        return torch.lerp(borrowed, self.counts[: len(self.usual)], pair_weight)
 
     @torch.no_grad()
     def plan(self, images: ImageBatch, count: int, pair_weight: float, least: float) -> Tensor:

@@ -1,6 +1,7 @@
 """A re-ranker sorts an image's beam by how well each caption matches it. RAC's section 5.2."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from pkgutil import resolve_name
 from typing import ClassVar
 
@@ -27,6 +28,9 @@ class Reranker(ABC):
     def fault(architecture: str, kind: type[Captioner], embed: EmbedConfig) -> str | None:
         """What rules it out, for the check of params.yaml."""
         return None
+
+    def expect(self, captions: Iterable[list[int]]) -> None:  # noqa: B027
+        """Told of many images' captions before it scores them, to do work in bulk."""
 
     @abstractmethod
     def scores(self, place: int, captions: list[list[int]]) -> Tensor:

@@ -1,0 +1,187 @@
+"""A draft's words, and the three edits: its subject, the subject's verb, and any noun's adjectives."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from captioning.language import lexicon
+from captioning.systems.editor.words import COLOUR, VERB, Words
+
+SUBJECT_LEAD = 2.0  # times as likely as the draft's subject, for another to take its place
+KEPT = 0.5  # of the threshold: the chance at which a draft's own adjective stays beside a new one
+OPENERS = ("DET", "NUM", "PRON")
+DESCRIBING = ("in", "with", "of", "wearing", "dressed")  # these go on about the subject's looks
+PLURAL = ("people", "children", "men", "women")
+AGREEING = frozenset("he she him his her himself herself its".split())
+
+
+class Edit(NamedTuple):
+    word: str
+    noun: str  # that it is said of; empty if it is the subject
+    chance: float
+    replaced: tuple[tuple[str, float | None], ...]  # each with its chance, if it has one
+
+
+class Mention(NamedTuple):
+    noun: int
+    start: int  # of its adjectives
+    stop: int  # of those; then come the other parts of a compound
+    place: int
+
+
+class Reader:
+    def __init__(self, words: Words) -> None:
+        self.words = words
+        self.nouns = {form: n for n, forms in enumerate(words.nouns) for form in forms}
+        self.classes = np.array(words.classes)
+        self.adjectives, self.verbs = (
+            {
+                form: m
+                for m, forms in enumerate(words.modifiers)
+                for form in forms
+                if (words.classes[m] == VERB) == verbs
+            }
+            for verbs in (False, True)
+        )
+
+
+@dataclass
+class Draft:
+    said: list[str]
+    reader: Reader
+    chances: NDArray[np.float32]  # [nouns, modifiers]
+    subjects: NDArray[np.float32]  # [nouns]
+    threshold: float
+    ended: bool = True  # else the captioner is to write the rest
+    edits: list[Edit] = field(default_factory=list)
+
+    def tag(self, place: int) -> str:
+        if not 0 <= place < len(self.said):
+            return ""
+        word = self.said[place]
+        return "ADJ" if word in lexicon.COLOURS else self.reader.words.tags.get(word, "")
+
+    def mentions(self) -> Iterator[Mention]:
+        for place, word in enumerate(self.said):
+            if word in self.reader.nouns and self.tag(place + 1) != "NOUN":
+                stop = place
+                while self.tag(stop - 1) == "NOUN":
+                    stop -= 1
+                start = stop
+                while self.tag(start - 1) == "ADJ" or (
+                    start < stop and self.said[start - 1] == "and" and self.tag(start - 2) == "ADJ"
+                ):
+                    start -= 1
+                yield Mention(self.reader.nouns[word], start, stop, place)
+
+    def subject(self) -> Mention | None:
+        first = next(self.mentions(), None)
+        named = first and all(self.tag(place) != "NOUN" for place in range(first.start))
+        return first if first and named and self.reader.words.active[first.noun] else None
+
+    def _is_single(self, mention: Mention) -> bool:
+        return self.said[mention.place] == self.reader.words.nouns[mention.noun][0] and (
+            self.said[mention.start - 1 : mention.start] in (["a"], ["an"], ["the"])
+        )
+
+    def _put(self, start: int, stop: int, words: Sequence[str]) -> None:
+        self.said[start:stop] = words
+        if start and self.said[start - 1] in ("a", "an") and "an" in self.reader.words.tags:
+            self.said[start - 1] = "an" if self.said[start][0] in "aeiou" else "a"
+
+    def edit_subject(self) -> None:
+        """The rest stays, up to a word that had to agree with the old subject."""
+        old, words = self.subject(), self.reader.words
+        best = int((self.subjects * words.active).argmax())
+        new, chance = words.nouns[best][0], float(self.subjects[best])
+        if not old or not self._is_single(old) or old.stop < old.place or new in PLURAL:
+            return
+        if any(form in self.said for form in words.nouns[best]):
+            return
+        if chance > max(self.threshold, SUBJECT_LEAD * self.subjects[old.noun]):
+            replaced = self.said[old.place], float(self.subjects[old.noun])
+            self.edits.append(Edit(new, "", chance, (replaced,)))
+            agreeing = [i for i, word in enumerate(self.said) if i > old.place and word in AGREEING]
+            if agreeing:
+                self.said, self.ended = self.said[: agreeing[0]], False
+            self._put(old.start, old.place + 1, [new])
+
+    def _verb_place(self, subject: Mention) -> int:
+        """Where the subject's verb stands, or would."""
+        later = range(subject.place + 1, len(self.said))
+        free = [place for place in later if self.said[place] not in DESCRIBING]
+        verbs = (
+            place
+            for place in free
+            if (self.tag(place) == "VERB" or self.said[place] in self.reader.verbs)
+            and self.tag(place - 1) not in OPENERS
+        )
+        others = (place for place in free if self.tag(place) == "ADP")
+        return next(verbs, next(others, len(self.said)))
+
+    def edit_verb(self) -> None:
+        """The captioner writes what follows it."""
+        if not (subject := self.subject()):
+            return
+        chances = self.chances[subject.noun] * (self.reader.classes == VERB)
+        best, place = int(chances.argmax()), self._verb_place(subject)
+        forms = self.reader.words.modifiers[best]
+        if chances[best] <= self.threshold or any(form in self.said for form in forms):
+            return
+        if place == len(self.said) and not self.ended:
+            return
+        old = self.said[place : place + 1] if self.tag(place) != "ADP" else []
+        # An -ing form can stand for any other, and agrees with any subject.
+        present = [form for form in forms if form.endswith("s")]
+        new = present[0] if present and old and old[0].endswith("s") else forms[0]
+        replaced = tuple(
+            (word, self._chance(subject.noun, self.reader.verbs, word)) for word in old
+        )
+        self.edits.append(Edit(new, self.said[subject.place], float(chances[best]), replaced))
+        self.said, self.ended = [*self.said[:place], new], False
+
+    def _chance(self, noun: int, known: dict[str, int], word: str) -> float | None:
+        return float(self.chances[noun, known[word]]) if word in known else None
+
+    def _choose(self, mention: Mention, old: list[str], colours: bool, room: int) -> list[str]:
+        """The adjectives of one kind: the surest that the caption lacks, and those that may stay."""
+        reader, chances = self.reader, self.chances[mention.noun]
+        others = [each for each in self.mentions() if each.noun == mention.noun]
+        said = {word for each in others for word in self.said[each.start : each.stop]}
+        fits = (reader.classes != VERB) & ((reader.classes == COLOUR) == colours)
+        found = {
+            word: float(chances[m])
+            for m in np.flatnonzero(fits & (chances > self.threshold))
+            if (word := reader.words.modifiers[m][0]) not in said
+        }
+        own = {word: self._chance(mention.noun, reader.adjectives, word) for word in old}
+        # What the evidence knows nothing of is the captioner's to say.
+        staying = {word: 1 if chance is None else chance for word, chance in own.items()}
+        ranked = found | {w: c for w, c in staying.items() if c > KEPT * self.threshold}
+        chosen = sorted(ranked, key=lambda word: -ranked[word])[: room if len(others) == 1 else 1]
+        if not found.keys() & chosen:
+            return old
+        replaced = tuple((word, own[word]) for word in old if word not in chosen)
+        noun = self.said[mention.place]
+        self.edits += [Edit(word, noun, found[word], replaced) for word in chosen if word in found]
+        leads = {w: reader.words.leads[m] for w, m in reader.adjectives.items() if w in chosen}
+        return sorted(chosen, key=lambda word: -leads.get(word, 0.5))
+
+    def edit_adjectives(self, max_words: int) -> None:
+        """A noun can have two colours, and one adjective of any other kind."""
+        for index in reversed(range(len(list(self.mentions())))):
+            mention, before = list(self.mentions())[index], len(self.edits)
+            if self.tag(mention.start - 1) not in OPENERS:
+                continue
+            old = [word for word in self.said[mention.start : mention.stop] if word != "and"]
+            other = self._choose(mention, [w for w in old if w not in lexicon.COLOURS], False, 1)
+            room = 1 + ("and" in self.reader.words.tags)
+            colours = self._choose(mention, [w for w in old if w in lexicon.COLOURS], True, room)
+            new = other + " and ".join(colours).split()
+            if len(self.said) + len(new) - (mention.stop - mention.start) > max_words:
+                del self.edits[before:]
+            if len(self.edits) > before:
+                self._put(mention.start, mention.stop, new)

@@ -1,0 +1,179 @@
+"""The chance that someone who names a noun in a picture gives it an adjective or a verb.
+
+R rows, each an image and a noun; M regions; N nouns; A modifiers; K folds; F clues.
+
+No weight that is kept belongs to a pair. A probe sees a modifier in the noun's regions, a dual
+encoder compares the picture with the phrase, and one small judge, shared by all pairs, weighs these
+clues. The judge learns on pairs and images that the probe was not shown.
+"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from captioning.batches.packing import ImageBatch
+from captioning.store.weights import read_weights, write_weights
+from captioning.systems.composer.planner import borrowed_counts
+from captioning.systems.editor.words import CLASSES, VERB, Words
+
+FOLDS = 3
+CLUES = {"probes": slice(0, 2), "text": slice(2, 6)}  # of the F; the priors follow
+COUNT, HIDDEN = 10 + len(CLASSES), 32
+SHARP = 100  # brings a dual encoder's cosines to the scale of logits
+RARE = 1e-3  # added to a share before its logarithm
+
+
+class Probe(nn.Module):
+    usual: Tensor  # [N, 2 width]: what each noun's images look like on average
+
+    def __init__(self, nouns: int, modifiers: int, width: int) -> None:
+        super().__init__()
+        self.queries = nn.Parameter(torch.zeros(nouns, width))
+        self.modifiers = nn.Parameter(torch.zeros(modifiers, 2 * width))
+        self.subjects = nn.Linear(width, nouns + 1)  # the last is any other noun
+        nn.init.zeros_(self.subjects.weight)
+        self.register_buffer("usual", torch.zeros(nouns, 2 * width))
+
+    def look(self, regions: Tensor, mask: Tensor | None, image: Tensor, noun: Tensor) -> Tensor:
+        """[R, 2 width]: the first region, which in a grid is the whole, and the noun's regions."""
+        logits = regions @ self.queries.T
+        if mask is not None:
+            logits = logits.masked_fill(~mask[..., None], -torch.inf)
+        attended = logits.softmax(1).mT @ regions
+        return torch.cat([regions[image, 0], attended[image, noun]], 1)
+
+    def forward(self, seen: Tensor, noun: Tensor, dropout: float = 0) -> Tensor:
+        """[R, A]. Less the noun's usual look, so that no modifier is learned to mean a noun."""
+        return F.dropout(seen - self.usual[noun], dropout) @ self.modifiers.T
+
+
+class Evidence(nn.Module):
+    centre: Tensor  # [width]: the training regions' mean
+    counts: Tensor  # [N, A]: the bindings in the training captions
+    named: Tensor  # [N]: the captions that have each noun
+    phrases: Tensor  # [N, A + 1, encoder's width]: each binding, and last the noun alone
+    usual: Tensor  # [N, A]: the mean of `matches` over each noun's training images
+    classes: Tensor  # [A, classes], one-hot
+    asked: Tensor  # [N, A]: a noun that seldom has a verb is given none
+
+    def __init__(self, words: Words, width: int, text_width: int, judges: list[str]) -> None:
+        """Each of the `judges` is named by the clues that it lacks, joined by spaces."""
+        super().__init__()
+        self.words, self.judge_names = words, judges
+        nouns, modifiers = len(words.nouns), len(words.modifiers)
+        self.probes = [Probe(nouns, modifiers, width) for _ in range(FOLDS)]
+        self.judges = [
+            nn.Sequential(nn.Linear(COUNT, HIDDEN), nn.SiLU(), nn.Linear(HIDDEN, 1)) for _ in judges
+        ]
+        self.parts = nn.ModuleList([*self.probes, *self.judges])
+        self.subject_weights = nn.Parameter(torch.tensor([[1.0, 0.0]] * len(judges)))
+        self.subject_biases = nn.Parameter(torch.zeros(len(judges), nouns + 1))
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("counts", torch.zeros(nouns, modifiers))
+        self.register_buffer("named", torch.zeros(nouns))
+        self.register_buffer("phrases", torch.zeros(nouns, modifiers + 1, text_width))
+        self.register_buffer("usual", torch.zeros(nouns, modifiers))
+        classes = F.one_hot(torch.tensor(words.classes), len(CLASSES)).float()
+        self.register_buffer("classes", classes, False)
+        self.register_buffer(
+            "asked", torch.tensor(words.active)[:, None] | (classes[:, VERB] == 0), False
+        )
+
+    def regions(self, images: ImageBatch) -> Tensor:
+        return F.layer_norm(images.regions.float(), self.centre.shape) - self.centre
+
+    def cosines(self, vectors: Tensor | None, images: int) -> Tensor:
+        """[images, N, A + 1]; zero without a dual encoder."""
+        if vectors is None or not self.phrases.shape[2]:
+            return self.counts.new_zeros(images, *self.phrases.shape[:2])
+        return SHARP * (vectors @ self.phrases.flatten(0, 1).T).unflatten(1, self.phrases.shape[:2])
+
+    def matches(self, cosines: Tensor, image: Tensor, noun: Tensor) -> Tensor:
+        """[R, A]: how much better the phrase fits the picture than its noun alone does."""
+        own = cosines[image, noun]
+        return (own[:, :-1] - own[:, -1:]) * self.asked[noun]
+
+    def _lead(self, scores: Tensor, prior: Tensor) -> Tensor:
+        """The log of each modifier's share of its class."""
+        spread = (scores + prior)[..., None].masked_fill(self.classes == 0, -1e4)
+        return (scores + prior - spread.logsumexp(1) @ self.classes.T).clamp(min=-12)
+
+    def clues(self, probed: Tensor, matches: Tensor, noun: Tensor, counts: Tensor) -> Tensor:
+        """[R, A, F], with the pair's own count unknown. `knowing` adds it."""
+        named = self.named[:, None].clamp(min=1)
+        borrowed = (borrowed_counts(counts, self.classes, len(counts)) / named + RARE).log()[noun]
+        anywhere = (counts.sum(0) / named.sum() + RARE).log().expand_as(probed)
+        above, unknown = matches - self.usual[noun], torch.zeros_like(probed)
+        found = [probed, self._lead(probed, borrowed) / 3]
+        found += [
+            matches / 2,
+            above / 2,
+            self._lead(above, borrowed) / 3,
+            self._lead(matches, unknown) / 3,
+        ]
+        found += [borrowed / 2 + 2, anywhere / 2 + 2, unknown, unknown]
+        return torch.cat([torch.stack(found, 2), self.classes.expand(len(noun), -1, -1)], 2)
+
+    def knowing(self, clues: Tensor, share: Tensor) -> Tensor:
+        """`share` is [R, A]: of the noun's mentions in training, those with the modifier."""
+        told = clues.clone()
+        told[..., 8], told[..., 9] = 1, (share + RARE).log() / 2 + 2
+        return told
+
+    def judge(self, which: int, clues: Tensor) -> Tensor:
+        kept = torch.ones(COUNT, device=clues.device)
+        for lacking in self.judge_names[which].split():
+            kept[CLUES[lacking]] = 0
+        logits: Tensor = self.judges[which](clues * kept)[..., 0]
+        return logits
+
+    def subject_logits(self, which: int, probed: Tensor, cosines: Tensor) -> Tensor:
+        """[images, N + 1], from the probes' logits and each noun's own cosine."""
+        lacking, (by_probe, by_text) = self.judge_names[which].split(), self.subject_weights[which]
+        text = F.pad(cosines - cosines.mean(1, keepdim=True), (0, 1)) * ("text" not in lacking)
+        return (
+            probed * by_probe * ("probes" not in lacking)
+            + text * by_text
+            + self.subject_biases[which]
+        )
+
+    @torch.no_grad()
+    def forward(self, images: ImageBatch, lacking: str) -> tuple[Tensor, Tensor]:
+        """Each noun's chance of each modifier [images, N, A], and of being the subject [images, N].
+
+        A pair gets the better of its chances with its own count known and unknown. So being absent
+        from training gains it nothing, and costs it only what its count would have added.
+        """
+        which, regions = self.judge_names.index(lacking), self.regions(images)
+        count, nouns = len(regions), len(self.counts)
+        image, noun = torch.ones(count, nouns, device=regions.device).nonzero().T
+        probed = torch.stack(
+            [p(p.look(regions, images.mask, image, noun), noun) for p in self.probes]
+        )
+        cosines = self.cosines(images.vectors, count)
+        clues = self.clues(probed.mean(0), self.matches(cosines, image, noun), noun, self.counts)
+        told = self.knowing(clues, (self.counts / self.named[:, None].clamp(min=1))[noun])
+        chances = torch.maximum(self.judge(which, clues), self.judge(which, told)).sigmoid()
+        subjects = torch.stack([probe.subjects(regions[:, 0]) for probe in self.probes]).mean(0)
+        return (
+            chances.unflatten(0, (count, nouns)) * self.asked,
+            self.subject_logits(which, subjects, cosines[..., -1]).softmax(1)[:, :-1],
+        )
+
+    def write(self, path: Path) -> None:
+        sizes = {"width": len(self.centre), "text_width": self.phrases.shape[2]}
+        made_by = {"words": asdict(self.words), "judges": self.judge_names, **sizes}
+        write_weights(
+            path, self.state_dict() | {"phrases": self.phrases.half()}, "evidence", made_by
+        )
+
+    @classmethod
+    def read(cls, path: Path, device: torch.device) -> Self:
+        tensors, made_by = read_weights(path, "evidence")
+        evidence = cls(**made_by | {"words": Words(**made_by["words"])})
+        evidence.load_state_dict(tensors)
+        return evidence.to(device)

@@ -1,0 +1,237 @@
+"""Training the editor's evidence on one split's training images. Shapes are as in `evidence.py`."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from tqdm import tqdm
+
+from captioning.base.errors import at_least, require
+from captioning.batches.loader import Indices, Loader, chunks
+from captioning.batches.packing import ImageBatch, to_device
+from captioning.language.tree import Parse
+from captioning.systems.editor.evidence import FOLDS, Evidence, Probe
+from captioning.systems.editor.words import Said, read_words
+
+CENTRED_ON = 2000  # images
+JUDGED_ON = 4000  # images of each fold, at most
+JUDGE_STEPS, JUDGE_ROWS, JUDGE_RATE = 600, 256, 0.02
+BIAS_RATE = 10  # times the weights' rate
+KEPT = 0.98  # of a running mean, at each step
+
+
+@dataclass(frozen=True)
+class EvidenceConfig:
+    text: bool = False  # also ask `embed`'s dual encoder, which makes the system open
+    nouns: int = 40
+    modifiers: int = 100
+    min_count: int = 20
+    epochs: int = 4
+    batch_size: int = 64
+    learning_rate: float = 2e-3
+    dropout: float = 0.3
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "nouns", "modifiers", "min_count", "epochs", "batch_size")
+        require(self.learning_rate > 0, "learning_rate must be above 0")
+        require(0 <= self.dropout < 1, f"dropout must be from 0 to below 1, not {self.dropout}")
+
+
+class Rows(NamedTuple):
+    images: ImageBatch
+    image: Tensor  # [R]: its place in `images`
+    noun: Tensor
+    times: Tensor  # [R, 1]
+    bound: Tensor  # [R, A]
+    subjects: Tensor  # [images, N + 1]: the share of its captions that name each noun first
+
+
+class Examples:
+    def __init__(self, loader: Loader, said: Said, nouns: int, device: torch.device) -> None:
+        self.loader, self.said, self.nouns, self.device = loader, said, nouns, device
+
+    def __call__(self, images: Indices) -> Rows:
+        said = self.said
+        starts, stops = (np.searchsorted(said.image, images, side) for side in ("left", "right"))
+        rows = np.concatenate(list(map(np.arange, starts, stops)))
+        place = np.repeat(np.arange(len(images)), stops - starts)
+        subjects = np.zeros((len(images), self.nouns + 1), np.float32)
+        subjects[place, said.noun[rows]] = said.first[rows]
+        subjects /= self.loader.corpus.captions_of(images).lengths[:, None]
+        subjects[:, -1] = (1 - subjects.sum(1)).clip(0)
+        counts = (said.times[rows, None].astype(np.float32), said.bound[rows].astype(np.float32))
+        parts = (
+            torch.tensor(a, device=self.device) for a in (place, said.noun[rows], *counts, subjects)
+        )
+        return Rows(to_device(self.loader.images(images), self.device), *parts)
+
+    def counts(self, images: Indices) -> tuple[Tensor, Tensor]:
+        """Bindings [N, A] and mentions [N]."""
+        rows, said = np.isin(self.said.image, images), self.said
+        bound = np.zeros((self.nouns, said.bound.shape[1]), np.float32)
+        np.add.at(bound, said.noun[rows], said.bound[rows])
+        named = np.bincount(said.noun[rows], said.times[rows], self.nouns).astype(np.float32)
+        return torch.tensor(bound, device=self.device), torch.tensor(named, device=self.device)
+
+
+def _loss(logits: Tensor, bound: Tensor, times: Tensor, weights: Tensor) -> Tensor:
+    """Each caption that has the noun is a trial."""
+    each = F.binary_cross_entropy_with_logits(
+        logits, (bound / times).clamp(max=1), reduction="none"
+    )
+    return (each * times * weights).sum() / times.sum()
+
+
+def _descend(
+    groups: list[tuple[Iterable[Tensor], float]], steps: int, losses: Iterator[Tensor]
+) -> None:
+    optimizer = torch.optim.Adam(
+        [{"params": list(p), "lr": rate} for p, rate in groups], fused=True
+    )
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
+    for loss in losses:
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        schedule.step()
+
+
+def _fit_probe(
+    evidence: Evidence,
+    probe: Probe,
+    examples: Examples,
+    parts: list[Indices],
+    shown: Tensor,
+    config: EvidenceConfig,
+) -> None:
+    """On the pairs that are `shown`. A bias for each pair explains its count, and is thrown away.
+
+    Without it, the probe would learn from dogs that are never black that black means no dog.
+    """
+    share = (evidence.counts + 0.01) / (evidence.named[:, None] + 1)
+    bias = share.clamp(max=0.99).logit().requires_grad_()
+    met = torch.zeros_like(evidence.named)
+
+    def losses() -> Iterator[Tensor]:
+        for rows in map(examples, tqdm(parts, "evidence", mininterval=2, delay=2)):
+            regions = evidence.regions(rows.images)
+            seen = probe.look(regions, rows.images.mask, rows.image, rows.noun)
+            with torch.no_grad():  # a running mean, which follows the attention as it learns
+                met.mul_(KEPT).index_add_(0, rows.noun, torch.ones_like(rows.times[:, 0]))
+                step = (seen - probe.usual[rows.noun]) / met[rows.noun, None]
+                probe.usual.index_add_(0, rows.noun, step)
+            logits = probe(seen, rows.noun, config.dropout) + bias[rows.noun]
+            subjects = probe.subjects(F.dropout(regions[:, 0], config.dropout))
+            loss = _loss(logits, rows.bound, rows.times, shown[rows.noun])
+            yield loss + F.cross_entropy(subjects, rows.subjects)
+
+    rate = config.learning_rate
+    weights = [probe.queries, probe.modifiers, probe.subjects.weight]
+    _descend(
+        [(weights, rate), ([bias, probe.subjects.bias], BIAS_RATE * rate)], len(parts), losses()
+    )
+
+
+@torch.no_grad()
+def _out_of_fold(
+    evidence: Evidence,
+    probe: Probe,
+    examples: Examples,
+    images: Indices,
+    others: Indices,
+    shown: Tensor,
+) -> Iterator[tuple[list[Tensor], list[Tensor]]]:
+    """For the judges, and for the weights of a subject's clues. Counts come from the `others`."""
+    counts, named = examples.counts(others)
+    share = counts / named[:, None].clamp(min=1)
+    for rows in map(examples, chunks(images[:JUDGED_ON], 256)):
+        regions, noun = evidence.regions(rows.images), rows.noun
+        probed = probe(probe.look(regions, rows.images.mask, rows.image, noun), noun)
+        cosines = evidence.cosines(rows.images.vectors, len(regions))
+        matches = evidence.matches(cosines, rows.image, noun)
+        clues = evidence.clues(probed, matches, noun, share * evidence.named[:, None])
+        clues = torch.where(shown[noun, :, None], evidence.knowing(clues, share[noun]), clues)
+        yield (
+            [clues, rows.bound, rows.times, evidence.asked[noun]],
+            [probe.subjects(regions[:, 0]), cosines[..., -1], rows.subjects],
+        )
+
+
+def _fit_judges(evidence: Evidence, found: list[tuple[list[Tensor], list[Tensor]]]) -> None:
+    (clues, bound, times, asked), (probed, cosines, subjects) = (
+        map(torch.cat, zip(*side, strict=True)) for side in zip(*found, strict=True)
+    )
+
+    def losses(which: int) -> Iterator[Tensor]:
+        for _ in range(JUDGE_STEPS):
+            rows, images = (torch.randint(len(x), (JUDGE_ROWS,)) for x in (clues, probed))
+            loss = _loss(evidence.judge(which, clues[rows]), bound[rows], times[rows], asked[rows])
+            logits = evidence.subject_logits(which, probed[images], cosines[images])
+            yield loss + F.cross_entropy(logits, subjects[images])
+
+    for which, judge in enumerate(evidence.judges):
+        torch.manual_seed(0)  # so that a judge is the same whichever others are asked for
+        for layer in (judge[0], judge[2]):
+            assert isinstance(layer, torch.nn.Linear)
+            layer.reset_parameters()
+        own = [*judge.parameters(), evidence.subject_weights, evidence.subject_biases]
+        _descend([(own, JUDGE_RATE)], JUDGE_STEPS, losses(which))
+
+
+@torch.no_grad()
+def _ask_encoder(evidence: Evidence, texts: Callable[[Sequence[str]], Tensor]) -> None:
+    cells = F.pad(evidence.asked, (0, 1), value=True).nonzero()
+    last = len(evidence.words.modifiers)
+    phrases = [evidence.words.phrase(n, None if m == last else m) for n, m in cells.tolist()]
+    evidence.phrases[cells[:, 0], cells[:, 1]] = texts(phrases).to(evidence.phrases.device)
+
+
+def fit_evidence(
+    loader: Loader,
+    images: Indices,
+    parses: Iterable[tuple[int, Parse]],
+    texts: Callable[[Sequence[str]], Tensor] | None,
+    judges: list[str],
+    config: EvidenceConfig,
+    seed: int,
+    device: torch.device,
+) -> Evidence:
+    """`parses` are those of the images' captions, each with its image. `texts` needs `loader.vectors`."""
+    known, most = set(loader.vocabulary.words), (config.nouns, config.modifiers)
+    words, said = read_words(parses, known, most, config.min_count)
+    text_width = loader.vectors.shape[1] if texts and loader.vectors is not None else 0
+    evidence = Evidence(words, loader.store.width, text_width, judges).to(device)
+    examples, rng = Examples(loader, said, len(words.nouns), device), np.random.default_rng(seed)
+    images = rng.permutation(np.unique(said.image))
+    require(len(images) >= FOLDS, f"fewer than {FOLDS} training images have a common noun")
+    regions = (torch.tensor(loader.store[image].features).float() for image in images[:CENTRED_ON])
+    evidence.centre[:] = torch.stack([F.layer_norm(r, r.shape[1:]).mean(0) for r in regions]).mean(
+        0
+    )
+    evidence.counts, evidence.named = examples.counts(images)
+    if texts:
+        _ask_encoder(evidence, texts)
+        for rows in map(examples, chunks(images, 256)):
+            cosines = evidence.cosines(rows.images.vectors, len(rows.subjects))
+            matches = evidence.matches(cosines, rows.image, rows.noun) * rows.times
+            evidence.usual.index_add_(0, rows.noun, matches / evidence.named[rows.noun, None])
+
+    torch.manual_seed(seed)
+    pair_fold, found = torch.randint(FOLDS, evidence.counts.shape).to(device), []
+    for fold, probe in enumerate(evidence.probes):
+        own, others = images[fold::FOLDS], np.delete(images, slice(fold, None, FOLDS))
+        epochs = (chunks(rng.permutation(others), config.batch_size) for _ in range(config.epochs))
+        shown = (pair_fold != fold) & evidence.asked
+        torch.nn.init.zeros_(probe.subjects.bias)
+        _fit_probe(evidence, probe, examples, [p for e in epochs for p in e], shown, config)
+        found += _out_of_fold(evidence, probe, examples, own, others, shown)
+    _fit_judges(evidence, found)
+    require(
+        all(weight.isfinite().all() for weight in evidence.parameters()),
+        "the evidence's loss is not finite: lower its learning_rate",
+    )
+    return evidence

@@ -1,0 +1,74 @@
+"""Draft, then edit: the captioner's own caption, with the words that the picture is sure of."""
+
+import torch
+
+from captioning.batches.packing import ImageBatch
+from captioning.batches.vocabulary import END
+from captioning.decoding.beam import Hypothesis
+from captioning.systems.config import SystemConfig
+from captioning.systems.editor.drafts import Draft, Edit, Reader
+from captioning.systems.editor.evidence import Evidence
+from captioning.systems.parts import Parts
+from captioning.systems.plain_search import plain_search
+
+
+class Editor:
+    """Called as a `BeamSearch` is. The edited caption comes first, and then the plain beam."""
+
+    groups = 1
+
+    def __init__(self, parts: Parts, config: SystemConfig) -> None:
+        assert config.edit
+        self.search, self.config = plain_search(parts, config), config.edit
+        self.model, self.vocabulary = self.search.model, parts.vocabulary
+        self.evidence = Evidence.read(parts.files.evidence, parts.device)
+        self.reader = Reader(self.evidence.words)
+        self.reads_vectors = bool(self.evidence.phrases.shape[2])
+
+    def _finish(self, images: ImageBatch, drafts: list[Draft], width: int, max_words: int) -> None:
+        """The captioner goes on from where an edit cut a draft off."""
+        if all(draft.ended for draft in drafts):
+            return
+        allowed = torch.ones(len(drafts), 1, max_words, len(self.vocabulary), dtype=torch.bool)
+        for (masks,), draft in zip(allowed, drafts, strict=True):
+            words = [END] if draft.ended else []
+            words = [*self.vocabulary.encode(draft.said), *words][:max_words]
+            masks[: len(words)] = False
+            masks[range(len(words)), words] = True
+        beams = self.search(images, width, max_words, 1, allowed.to(images.regions.device))
+        for draft, (best,) in zip(drafts, beams, strict=True):
+            draft.said, draft.ended = self.vocabulary.decode(best.words), True
+
+    def _edit(
+        self, images: ImageBatch, beams: list[list[Hypothesis]], width: int, max_words: int
+    ) -> list[Draft]:
+        config, decode = self.config, self.vocabulary.decode
+        chances, subjects = (each.cpu().numpy() for each in self.evidence(images, config.lacking))
+        drafts = [
+            Draft(decode(beam[0].words), self.reader, own, subject, config.threshold)
+            for beam, own, subject in zip(beams, chances, subjects, strict=True)
+        ]
+        for draft in drafts:
+            if "subject" not in config.without:
+                draft.edit_subject()
+            if "verbs" not in config.without:
+                draft.edit_verb()
+        self._finish(images, drafts, width, max_words)
+        for draft in drafts if "adjectives" not in config.without else ():
+            draft.edit_adjectives(max_words)
+        return drafts
+
+    def explain(self, image: ImageBatch, width: int, max_words: int) -> tuple[str, list[Edit]]:
+        """One image's draft, and what is done to it."""
+        beams = self.search(image, width, max_words, 1)
+        (draft,) = self._edit(image, beams, width, max_words)
+        return " ".join(self.vocabulary.decode(beams[0][0].words)), draft.edits
+
+    def __call__(
+        self, images: ImageBatch, width: int, max_words: int, keep: int
+    ) -> list[list[Hypothesis]]:
+        beams, found = self.search(images, width, max_words, keep), []
+        for beam, draft in zip(beams, self._edit(images, beams, width, max_words), strict=True):
+            first = beam[0]._replace(words=list(self.vocabulary.encode(draft.said)))
+            found.append([first, *(each for each in beam if each.words != first.words)][:keep])
+        return found

@@ -1,0 +1,160 @@
+"""Further seeds, variants and outside rows, with a dual encoder and the editor, in one workspace."""
+
+import json
+from contextlib import chdir
+
+import numpy as np
+import pytest
+from running import run_stages
+from small_weights import make_backbone, make_dual
+from workspaces import TINY, edit
+
+import captioning
+from captioning.base.textfiles import read_json
+from captioning.benchmark.split import Split
+from captioning.cli import main
+from captioning.datasets.dataset import read_images
+from captioning.evaluation.scores import read_scores
+from captioning.exported.writing import export
+from captioning.store.layout import DATASET, SplitFiles
+from captioning.store.weights import read_weights
+from captioning.workspace.creation import init
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("reruns")]
+
+ONCE = {"seeds_on": []}
+SYSTEMS = {
+    "updown": {},
+    "composer_first": {"edit": {"threshold": 0.2}, **ONCE},
+    "never": {"edit": {"threshold": 1}, **ONCE},
+    "updown_diverse": {"diversity": 2, **ONCE},
+    "updown_rank": {"rerank": "embed", **ONCE},
+}
+WORDS = "a the and black white red brown big small cat dog bus bird boat horse".split()
+COMMON = SplitFiles("common")
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    work = tmp_path_factory.mktemp("reruns") / "work"
+    init(work, "demo")
+    dual = make_dual(work / "data/dual", "Siglip", WORDS)
+    closed = {
+        "systems": {"composer_first": {}},
+        "regions": {"grid": {"backbone": make_backbone(work / "data/vit"), "image_size": 32}},
+        "embed": {"backend": "none"},
+        "evidence": {"text": False},
+    }
+    said = [{"image_id": image, "caption": "A cat. It is black."} for image in range(150)]
+    (work / "data/said.json").write_text(json.dumps(said))
+    changes = {
+        "prepare.scenes": {"images": 150, "detector_images": 1},
+        "detector": {"train": False},
+        "regions.backend": "grid",
+        "regions.grid": {"backbone": dual, "dual": True, "cells": 2},
+        "embed": {"backend": "dual", "dual": {"model": dual}},
+        "evidence": {"text": True, "min_count": 4, "epochs": 2},
+        "splits": {"common": {"kind": "common", "pairs": ["black_cat", "red_bus", "big_bird"]}},
+        "models": {"updown": {"architecture": "updown", "systems": SYSTEMS}},
+        "train.epochs": 1,
+        "evaluate.metrics": ["recall"],
+        "seeds": [0, 1],
+        "variants": {"seen": {"systems": {"updown": ONCE}, "seen": True}, "closed": closed},
+        "outside": {"theirs": {"results": "data/said.json"}},
+    }
+    edit(work, TINY | changes)
+    run_stages(work, "evaluate")
+    return work
+
+
+def said(work, system, split="common"):
+    results = read_json(work / SplitFiles(split).captions("updown", system))
+    return {str(result["image_id"]): result["captions"] for result in results}
+
+
+def test_every_row_is_scored_and_marked(work):
+    scores, header = read_scores(work / COMMON.scores)
+    rows = header["rows"]
+    further = {"updown_seen", "composer_first_closed", "blind", "people", "theirs"}
+    assert rows.keys() == SYSTEMS.keys() | further
+    assert scores.keys() == rows.keys() | {"updown@1"}
+    assert rows["updown"]["seeds"] == [0, 1]
+    assert {name for name in rows if not rows[name]["open"]} == {
+        "composer_first_closed",
+        "blind",
+        "people",
+    }
+    assert scores["blind"].headline["net_recall@1"] == 0
+    assert scores["people"].headline["net_recall@1"] > 0
+
+
+def test_a_further_seed_trains_another_model(work):
+    first, second = (
+        read_weights(work / SplitFiles(split).checkpoint("updown"), "captioner")[0]
+        for split in ("common", "common+1")
+    )
+    assert any(not first[name].equal(second[name]) for name in first)
+
+
+def test_seen_trains_on_as_many_images_and_on_no_test_image(work):
+    own, seen = (Split.read(work / SplitFiles(name).split) for name in ("common", "common+seen"))
+    assert len(seen.train) == len(own.train)
+    assert np.isin(seen.train, own.val).any()
+    assert set(seen.train) <= {*own.train, *own.val}
+    assert seen.test.tolist() == own.test.tolist()
+
+
+def test_systems_also_caption_images_that_only_have_the_noun(work):
+    split, ids = Split.read(work / COMMON.split), read_images(work / DATASET).ids
+    captioned = set(said(work, "updown"))
+    assert captioned > {ids[image] for image in split.test}
+    assert captioned.isdisjoint(ids[image] for image in (*split.train, *split.val))
+
+
+def test_an_editor_that_is_never_sure_changes_nothing(work):
+    assert said(work, "never") == said(work, "updown") != said(work, "composer_first")
+
+
+def test_diverse_search_keeps_the_first_caption_and_says_more_words(work):
+    plain, diverse = said(work, "updown"), said(work, "updown_diverse")
+    assert [each[0] for each in diverse.values()] == [each[0] for each in plain.values()]
+    words = [sum(len(set(" ".join(c).split())) for c in s.values()) for s in (plain, diverse)]
+    assert words[0] < words[1]
+
+
+@pytest.mark.parametrize(
+    ("row", "system", "split"),
+    [
+        ("composer_first", "composer_first", "common"),
+        ("updown_rank", "updown_rank", "common"),
+        ("composer_first_closed", "composer_first", "common+closed"),
+    ],
+)
+def test_an_export_says_what_the_pipeline_said(work, tmp_path, row, system, split):
+    export(work, row, tmp_path / "out")
+    images, expected = read_images(work / DATASET), said(work, system, split)
+    paths = dict(zip(images.ids, images.paths(work / DATASET), strict=True))
+    found = captioning.load(tmp_path / "out").caption([paths[image] for image in expected])
+    assert found == [captions[0] for captions in expected.values()]
+    assert not (tmp_path / "out/embedder").exists()  # the extractor serves as both
+
+
+def test_explain_shows_the_draft_and_each_changes_chance(work, tmp_path):
+    export(work, "composer_first", tmp_path / "out")
+    plain, own = said(work, "updown"), said(work, "composer_first")
+    image = next(image for image in own if own[image][0] != plain[image][0])
+    images = read_images(work / DATASET)
+    path = images.paths(work / DATASET)[images.ids.index(image)]
+    with chdir(tmp_path):
+        main(["caption", str(path), "--model", "out", "--explain", "why.html"])
+    page = (tmp_path / "why.html").read_text()
+    assert f"The draft was “{plain[image][0]}”" in page
+    assert "%), " in page
+
+
+def test_one_more_seed_reruns_nothing_else(work, capsys):
+    edit(work, {"seeds": [0, 1, 2]})
+    run_stages(work, "settings")
+    run_stages(work, "variants", "variants")
+    ran = [line for line in capsys.readouterr().out.splitlines() if "@common+" in line]
+    assert ran == ["train@common+2-updown", "decode@common+2-updown"]

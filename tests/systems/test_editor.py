@@ -1,0 +1,113 @@
+"""The editor's three edits, on drafts and chances that are written out."""
+
+import numpy as np
+import pytest
+
+from captioning.systems.editor.drafts import Draft, Edit, Reader
+from captioning.systems.editor.words import CLASSES, Words
+
+NOUNS = {"dog": "dogs", "man": "men", "woman": "women", "ball": "balls", "shirt": "shirts"}
+MODIFIERS = {
+    "verb": ["riding rides ride", "running runs run", "sitting sits"],
+    "size": ["big", "little"],
+    "other": ["old"],
+    "colour": ["black", "brown", "white", "orange"],
+}
+TAGS = {
+    "DET": "a an the",
+    "NUM": "two",
+    "PRON": "his",
+    "ADP": "in with on through",
+    "AUX": "is are",
+    "CCONJ": "and",
+    "NOUN": "dog dogs man woman ball shirt tennis grass bike bench",
+    "VERB": "riding rides running runs sitting sits wearing plays",
+    "ADJ": "big little old fluffy",
+}
+FORMS = [forms.split() for own in MODIFIERS.values() for forms in own]
+WORDS = Words(
+    nouns=[list(forms) for forms in NOUNS.items()],
+    modifiers=FORMS,
+    classes=[CLASSES.index(kind) for kind, own in MODIFIERS.items() for _ in own],
+    active=[True, True, True, False, False],
+    leads=[0.1 if forms == ["white"] else 0.9 for forms in FORMS],
+    tags={word: tag for tag, words in TAGS.items() for word in words.split()},
+)
+
+
+def edited(text, max_words=20, **sure):
+    """`dog_black=0.6` is a binding's chance, and `woman=0.6` a subject's."""
+    chances, subjects = np.zeros((len(NOUNS), len(FORMS))), np.zeros(len(NOUNS))
+    for name, chance in sure.items():
+        noun, _, modifier = name.partition("_")
+        row = list(NOUNS).index(noun)
+        if modifier:
+            chances[row, [forms[0] for forms in FORMS].index(modifier)] = chance
+        else:
+            subjects[row] = chance
+    draft = Draft(text.split(), Reader(WORDS), chances, subjects, threshold=0.3)
+    draft.edit_subject()
+    draft.edit_verb()
+    draft.edit_adjectives(max_words)
+    return draft
+
+
+@pytest.mark.parametrize(
+    ("text", "sure", "expected"),
+    [
+        ("a dog runs", {"dog_black": 0.29}, "a dog runs"),
+        ("a dog runs", {"dog_black": 0.6}, "a black dog runs"),
+        ("a brown dog runs", {"dog_black": 0.6}, "a black dog runs"),
+        ("a white dog", {"dog_black": 0.6, "dog_white": 0.4}, "a black and white dog"),
+        ("a brown and white dog", {"dog_black": 0.6, "dog_white": 0.4}, "a black and white dog"),
+        ("a man with a dog", {"dog_black": 0.6}, "a man with a black dog"),
+        ("a black dog", {"dog_black": 0.6, "dog_big": 0.4}, "a big black dog"),
+        ("a little dog", {"dog_little": 0.5, "dog_old": 0.4}, "a little dog"),
+        ("a fluffy dog", {"dog_big": 0.9}, "a fluffy dog"),
+        ("a tennis ball", {"ball_orange": 0.5}, "an orange tennis ball"),
+        ("an old man", {"man_big": 0.5}, "a big man"),
+        ("a dog and a dog", {"dog_black": 0.6, "dog_white": 0.4}, "a white dog and a black dog"),
+        ("a man plays ball", {"ball_white": 0.9}, "a man plays ball"),
+        ("a man is riding a bike", {"woman": 0.6, "man": 0.1}, "a woman is riding a bike"),
+        ("a man is riding a bike", {"woman": 0.5, "man": 0.4}, "a man is riding a bike"),
+        ("a man and a woman", {"woman": 0.9}, "a man and a woman"),
+        ("two dogs", {"woman": 0.9}, "two dogs"),
+        ("a dog is running", {"dog_running": 0.9}, "a dog is running"),
+    ],
+)
+def test_sure_words_are_put_in_place(text, sure, expected):
+    draft = edited(text, **sure)
+    assert " ".join(draft.said) == expected
+    assert draft.ended
+    assert bool(draft.edits) == (text != expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a woman is sitting on a bike", "a woman is riding"),
+        ("a woman sits on a bike", "a woman rides"),
+        ("a woman in a shirt on a bike", "a woman in a shirt riding"),
+        ("a woman wearing a shirt sits on a bike", "a woman wearing a shirt rides"),
+        ("a woman", "a woman riding"),
+    ],
+)
+def test_the_captioner_goes_on_from_a_new_verb(text, expected):
+    draft = edited(text, woman_riding=0.5)
+    assert (" ".join(draft.said), draft.ended) == (expected, False)
+
+
+def test_a_new_subject_keeps_no_word_that_agreed_with_the_old():
+    draft = edited("a man rides his bike", woman=0.9)
+    assert (draft.said, draft.ended) == (["a", "woman", "rides"], False)
+
+
+def test_an_edit_names_its_evidence_and_what_it_replaced():
+    assert edited("a brown dog", dog_black=0.6, dog_brown=0.1).edits == [
+        Edit("black", "dog", 0.6, (("brown", 0.1),))
+    ]
+
+
+def test_a_caption_never_grows_past_its_limit():
+    draft = edited("a dog runs", max_words=3, dog_black=0.9)
+    assert (len(draft.said), draft.edits) == (3, [])
