@@ -16,8 +16,7 @@ DEVICE ?= cuda
 .PHONY: demo serve env test quick recipes bench gpu-check scale
 
 demo: $(READY)
-	$(RUN) dvc --wait-for-lock repro
-	@echo "The report is reports/demo/README.md."
+	@$(RUN) python -m flows.terminal
 
 serve: $(READY)
 	$(RUN) captioning serve

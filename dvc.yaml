@@ -382,6 +382,7 @@ stages:
       - artifacts/embed
       - artifacts/parses/words.parquet
       - artifacts/splits
+      - captioning/reporting/browser.html
     params:
       - profile
       - report
@@ -393,6 +394,16 @@ stages:
     outs:
       - reports/${profile}/README.md:
           cache: false
+      - reports/${profile}/summary.txt:
+          cache: false
+      - reports/${profile}/scores.md:
+          cache: false
+      - reports/${profile}/examples.md:
+          cache: false
+      - reports/${profile}/composer.md:
+          cache: false
+      - reports/${profile}/setup.md:
+          cache: false
       - reports/${profile}/parts.md:
           cache: false
       - reports/${profile}/rac.md:
@@ -403,6 +414,9 @@ stages:
           cache: false
       - reports/${profile}/plots:
           cache: false
+      - reports/${profile}/tables:
+          cache: false
+      - reports/${profile}/report.html
       - reports/${profile}/gallery
     metrics:
       - reports/${profile}/metrics.json:

@@ -84,6 +84,11 @@ class Pipeline:
             except DvcException:  # running the stage reports it, or waits for it to pass
                 return False
 
+    def reproduce(self) -> None:
+        """`dvc repro`, in this process."""
+        self._repo.scm_context.quiet = True
+        self._repo.reproduce()
+
     def order_lock(self) -> None:
         """DVC adds an entry as its stage ends. Put new ones where `dvc repro` would have."""
         with self._repo.lock:

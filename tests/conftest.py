@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -61,3 +62,16 @@ def corenlp():
 @pytest.fixture(scope="session")
 def parser():
     return Parser(ParseConfig())
+
+
+@pytest.fixture
+def tab():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        browser = driver.chromium.launch(executable_path=chromium, args=quiet)
+        yield browser.new_context(offline=True).new_page()
+        browser.close()

@@ -4,15 +4,21 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
 from captioning.evaluation.estimates import Estimate
-from captioning.reporting.markdown import page, points, table
+from captioning.reporting.backends import encoder, ranker
+from captioning.reporting.markdown import escape, page
 from captioning.reporting.rac import by_retriever
-from captioning.reporting.results import label
 from captioning.reporting.run import Run
+from captioning.reporting.tables import Cell, Table
+from captioning.reporting.wording import label, method_note, scale_note, warning
 
-HELD, FAILED, UNTOLD, NOT_RUN = "held", "failed", "could not tell", "not run"
+HELD, SMALL, FAILED = "held", "held, but small", "failed"
+UNTOLD, NOT_RUN = "could not tell", "not run"
+UNSEEN = 0.05  # points: a difference that prints as 0.0
 STUDY = (
     "CNM also claims that people prefer the modules' captions to UpDown's: by 5 points, "
     "by 7 on images with a colour, "
@@ -31,79 +37,142 @@ class Claim:
     paper: float | None = None
     within: float | None = None
     below: float | None = None
+    least: float | None = None
+
+    @property
+    def enough(self) -> float:
+        """The least gain that is the claimed one."""
+        return self.least or (self.paper or 0) / 2
+
+    @property
+    def margin(self) -> str:
+        if self.within or self.below:
+            return f"within {self.within:g}" if self.within else f"below {self.below:g}"
+        return f"margin {self.enough:g}"
 
     def judge(self, difference: Estimate | None) -> str:
         if difference is None:
             return NOT_RUN
         low, high = (100 * end for end in difference.interval)
-        least, most = 0.0, float("inf")
-        if self.within is not None:
-            least, most = -self.within, self.within
-        elif self.below is not None:
-            least, most = -float("inf"), self.below
-        if max(-low, high) < 0.05:  # nothing to see, as when neither system ever says the pair
-            return UNTOLD
-        if least < low and high < most:
-            return HELD
-        return FAILED if high < least or low > most else UNTOLD
+        if most := self.within or self.below:
+            least = -most if self.within else -np.inf
+            if least < low and high < most:
+                return HELD
+            return FAILED if high < least or low > most else UNTOLD
+        if low > 0 and high >= UNSEEN:
+            return SMALL if high < self.enough else HELD
+        return FAILED if high < max(self.enough, UNSEEN) else UNTOLD
 
 
-def _row(run: Run, claim: Claim) -> list[str]:
-    aliases = {f"by {retriever}": name for retriever, name in by_retriever(run).items()}
+def _images(run: Run, kind: str, system: str, metric: str) -> int | None:
+    """For a share of images, as many as it is worth: a mean over pairs moves most with its rarest."""
+    scores, (name, *part) = run.results[kind][system], metric.split("/")
+    if name == "words":
+        return scores.images
+    if name not in ("R", "hits"):
+        return None
+    categories = {k: v for split in run.splits for k, v in split.scoring["categories"].items()}
+    sizes = [
+        counts["images"]
+        for pair, counts in scores.pairs.items()
+        if counts["images"] and (part[:1] != ["category"] or categories.get(pair) == part[1])
+    ]
+    return len(sizes) * min(sizes)
+
+
+def not_narrower(difference: Estimate, images: int) -> Estimate:
+    """A bootstrap cannot draw what never happened, though 3 in n of it might: the rule of three."""
+    low, high = difference.interval
+    ends = min(low, difference.value - 3 / images), max(high, difference.value + 3 / images)
+    return Estimate(difference.value, np.repeat(ends, 50))
+
+
+def _like_clip(run: Run) -> str | None:
+    """The retriever that stands where the paper has CLIP."""
+    named = by_retriever(run)
+    if "embed" in named:
+        return "embed"
+    return "grid" if "grid" in named and run.params["regions"]["grid"].get("dual") else None
+
+
+def _row(run: Run, claim: Claim) -> list[Cell]:
+    named = by_retriever(run)
+    aliases = {f"by {retriever}": name for retriever, name in named.items()}
+    says, kind = claim.says, claim.kind
+    if stand_in := _like_clip(run):
+        aliases["by embed"] = named[stand_in]
+        if "CLIP" in says:
+            says += f" (here {encoder(run, stand_in)})"
     sides = [(side, claim.metric) if isinstance(side, str) else side for side in (claim.a, claim.b)]
-    sides = [(aliases.get(system, system), metric) for system, metric in sides]
-    a, b = (run.estimate(claim.kind, *side) for side in sides)
-    difference = a - b if a and b else None
-    (first, one), (second, other) = (
-        (s, label(run.metric(m)).replace("/category", "")) for s, m in sides
-    )
+    (first, one), (second, other) = sides = [(aliases.get(key, key), m) for key, m in sides]
+    a, b = (run.estimate(kind, *side) for side in sides)
+    difference = run.difference(kind, first, second, one) if claim.metric else a and b and a - b
+    alarms = []
+    if difference:
+        if sizes := list(filter(None, (_images(run, kind, *side) for side in sides))):
+            difference = not_narrower(difference, min(sizes))
+        for key in dict.fromkeys([first, second]) if one.split("/")[0] == "R" else ():
+            found = run.estimate(kind, key, run.alarms(kind, run.top))
+            alarms.append(f"{100 * found.value:.1f}" if found else "–")
+    one, other = (label(run.metric(m)).replace("/category", "") for m in (one, other))
+    first, second = (key.replace("by ", "retrieved by ") for key in (first, second))
     measured = f"{one}: {first} − {second}" if claim.metric else f"{first}: {one} − {other}"
-    margin = (
-        f" (within {claim.within:g})"
-        if claim.within
-        else f" (below {claim.below:g})"
-        if claim.below
-        else ""
-    )
-    paper = "–" if claim.paper is None else f"{claim.paper:+.1f}"
-    verdict = claim.judge(difference)
     return [
-        claim.says,
-        verdict,
-        claim.kind,
-        measured + margin,
-        points(difference, signed=True),
-        paper,
+        says,
+        claim.judge(difference),
+        kind,
+        f"{measured} ({claim.margin})",
+        difference,
+        " and ".join(alarms) or None,
+        claim.paper,
     ]
 
 
-def claims_page(run: Run, warning: str) -> str:
+def _encoders(run: Run) -> str:
+    system = run.systems("common").get("analogy_rank", run.systems("common").get("analogy"))
+    if not system:
+        return ""
+    retriever = encoder(run, run.matrix.values("prototypes", system[0])["retriever"])
+    ranked = f", and re-ranks with {ranker(run, system[1].rerank)}" if system[1].rerank else ""
+    here = escape(f"Here it retrieves with {retriever}{ranked}.")
+    return f"The paper's RAC retrieves and re-ranks with CLIP. {here}"
+
+
+def claims_page(run: Run, out: Path) -> str:
     path = Path(__file__).with_name("claims.yaml")
     papers = load_settings(dict[str, list[Claim]], read_yaml(path), "", str(path))
     rows = {paper: [_row(run, claim) for claim in claims] for paper, claims in papers.items()}
     counts = {paper: Counter(row[1] for row in own) for paper, own in rows.items()}
-    header = [
-        "Claim",
-        "Verdict",
-        "Split",
-        "Difference",
-        "Here (95% interval)",
-        "The paper's, on COCO",
-    ]
+    here, theirs = "Here (95% interval)", "The paper's, on COCO"
+    header = ["Claim", "Verdict", "Split", "Difference", here, "False alarms of each", theirs]
+    tables = {
+        paper: Table(f"{paper}'s claims.", header, own, labels=4, signed=[here, theirs])
+        for paper, own in rows.items()
+    }
     return page(
         f"# The papers' claims: {run.params['profile']}",
-        warning,
+        warning(run),
         "\n".join(
-            f"- **{paper}.** Held: {n[HELD]}. Failed: {n[FAILED]}. Could not be told at this size: "
-            f"{n[UNTOLD]}. Not run: {n[NOT_RUN]}."
+            f"- **{paper}.** Held: {n[HELD] + n[SMALL]}{f' ({n[SMALL]} of them small)' * bool(n[SMALL])}. "
+            f"Failed: {n[FAILED]}. Could not be told at this size: {n[UNTOLD]}. Not run: {n[NOT_RUN]}."
             for paper, n in counts.items()
         ),
-        "A claim *held* if the whole paired interval agrees with it, and *failed* if none of it does. One "
-        "that is *not run* needs a system or a pair that this run lacks. A claim of no difference is "
-        "judged against the margin in brackets, which is ours. The intervals are over images, not seeds, "
-        "and are not widened for the number of claims: expect about one verdict in twenty to be chance.",
+        "Each claim has a margin, in brackets, which is ours: half of the paper's effect, where it gives "
+        "one. A claimed gain *held* if its interval lies above zero, and is *small* if that is also below "
+        "the margin. Otherwise it *failed* if the interval lies below the margin, since the effect is then "
+        "shown to be absent here. A claim of no difference held if the whole interval is inside its "
+        "margin, and failed if none of it is. One that is *not run* needs a system or a pair that this "
+        "run lacks.",
+        f"{scale_note(run)} {method_note(run)} For a share of n images, an interval reaches at least 3/n "
+        "each way, since a bootstrap cannot draw what never happened. Intervals are not widened for the "
+        "number of claims: expect about one verdict in twenty to be chance. On held-out pairs, false "
+        "alarms are those on images with the noun.",
+        _encoders(run),
         f"Where a paper has SPICE, this run has {run.metric('graph')}."
         * (run.metric("graph") != "SPICE"),
-        *(f"## {paper}\n\n{table(header, own, labels=4)}" for paper, own in rows.items()),
+        *(
+            f"## {paper}\n\n{table.publish(out, f'claims_{paper.lower()}')}"
+            for paper, table in tables.items()
+        ),
         STUDY,
     )

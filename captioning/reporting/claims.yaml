@@ -1,7 +1,8 @@
 # What the papers claim, each as a difference `a` - `b` on one kind of split. A side is a system, or
 # [system, metric]. `paper` is the paper's own difference on COCO, in points. A claim says that the
 # difference is above zero; with `within`, that it is no further than that from zero; with `below`,
-# that it is less than that. Those margins are ours: about half of the effect that the paper does claim.
+# that it is less than that. A gain is absent if it is shown to be under `least`, or half of `paper`.
+# Those margins are ours: about half of the effect that the paper does claim.
 RAC:
   - {says: Analogy says more held-out pairs than UpDown, kind: common, metric: R, a: analogy, b: updown, paper: 3.3}
   - {says: "With re-ranking, it says more of them than UR", kind: common, metric: R, a: analogy_rank, b: butr_rank, paper: 5.2}
@@ -26,20 +27,20 @@ RAC:
   - {says: It still does after self-critical training, kind: standard, metric: graph, a: analogy_rl, b: updown_rl, paper: 0.1}
   - {says: Self-critical training raises UpDown's CIDEr, kind: standard, metric: CIDEr, a: updown_rl, b: updown, paper: 13.6}
   - {says: Self-critical training raises RAC's CIDEr, kind: standard, metric: CIDEr, a: analogy_rl, b: analogy, paper: 11.0}
-  - {says: Three prototypes beat one, kind: common, metric: R, a: analogy, b: analogy_k1}
+  - {says: Three prototypes beat one, kind: common, metric: R, a: analogy, b: analogy_k1, least: 1.5}
   - {says: Five add little to three, kind: common, metric: R, a: analogy_k5, b: analogy, below: 1.5}
   - {says: More prototypes at inference than in training do not help, kind: common, metric: R, a: analogy_k3_5, b: analogy, below: 1.5}
-  - {says: As many at inference as in training is best, kind: common, metric: R, a: analogy_k2, b: analogy_k2_3}
-  - {says: As many at inference as in training is best, kind: common, metric: R, a: analogy, b: analogy_k3_2}
-  - {says: As many at inference as in training is best, kind: common, metric: R, a: analogy_k5, b: analogy_k5_3}
-  - {says: Retrieved prototypes beat random ones, kind: common, metric: R, a: analogy, b: analogy_random}
+  - {says: As many at inference as in training is best, kind: common, metric: R, a: analogy_k2, b: analogy_k2_3, least: 1.5}
+  - {says: As many at inference as in training is best, kind: common, metric: R, a: analogy, b: analogy_k3_2, least: 1.5}
+  - {says: As many at inference as in training is best, kind: common, metric: R, a: analogy_k5, b: analogy_k5_3, least: 1.5}
+  - {says: Retrieved prototypes beat random ones, kind: common, metric: R, a: analogy, b: analogy_random, least: 1.5}
   - {says: Random prototypes add little to UpDown, kind: common, metric: R, a: analogy_random, b: updown, below: 1.5}
   - {says: Attention over the pairs beats their mean, kind: common, metric: R, a: analogy, b: analogy_mean, paper: 3.1}
   - {says: Their mean is like UpDown, kind: common, metric: R, a: analogy_mean, b: updown, paper: 0.2, within: 1.5}
-  - {says: CLIP's prototypes cover a pair more often than a VSE's, kind: common, metric: hits/all, a: by embed, b: by vse}
-  - {says: They cover its adjective or verb more often, kind: common, metric: hits/other, a: by embed, b: by vse}
+  - {says: CLIP's prototypes cover a pair more often than a VSE's, kind: common, metric: hits/all, a: by embed, b: by vse, least: 5}
+  - {says: They cover its adjective or verb more often, kind: common, metric: hits/other, a: by embed, b: by vse, least: 5}
   - {says: They cover its noun about as often, kind: common, metric: hits/noun, a: by embed, b: by vse, within: 5}
-  - {says: Prototypes cover verbs more often than adjectives, kind: common, a: [analogy, hits/verb], b: [analogy, hits/adjective]}
+  - {says: Prototypes cover verbs more often than adjectives, kind: common, a: [analogy, hits/verb], b: [analogy, hits/adjective], least: 5}
 CNM:
   - {says: The modules write better captions than UpDown, kind: standard, metric: CIDEr, a: modules, b: updown_greedy, paper: 3.5}
   - {says: The modules write better captions than UpDown, kind: standard, metric: Bleu_4, a: modules, b: updown_greedy, paper: 1.0}
@@ -52,9 +53,9 @@ CNM:
   - {says: They gain on colour, kind: standard, metric: graph_colour, a: modules, b: updown_greedy, paper: 1.3}
   - {says: "They gain on count (most, in the paper)", kind: standard, metric: graph_count, a: modules, b: updown_greedy, paper: 5.6}
   - {says: They gain nothing on size, kind: standard, metric: graph_size, a: modules, b: updown_greedy, paper: 0.2, below: 0.7}
-  - {says: They say more count words, kind: standard, metric: words/count, a: modules, b: updown_greedy}
-  - {says: "They say \"three\" more (four times as often, in the paper)", kind: standard, metric: words/three, a: modules, b: updown_greedy}
-  - {says: They say more colour words, kind: standard, metric: words/colour, a: modules, b: updown_greedy}
+  - {says: They say more count words, kind: standard, metric: words/count, a: modules, b: updown_greedy, least: 2}
+  - {says: "They say \"three\" more (four times as often, in the paper)", kind: standard, metric: words/three, a: modules, b: updown_greedy, least: 0.5}
+  - {says: They say more colour words, kind: standard, metric: words/colour, a: modules, b: updown_greedy, least: 2}
   - {says: The attribute modules add nothing to CIDEr, kind: standard, metric: CIDEr, a: modules, b: modules_no_attributes, paper: 0.5, below: 1.5}
   - {says: The attribute modules bring the gain on count, kind: standard, metric: graph_count, a: modules, b: modules_no_attributes, paper: 2.8}
   - {says: The attribute modules bring the gain on colour, kind: standard, metric: graph_colour, a: modules, b: modules_no_attributes, paper: 1.6}
@@ -62,5 +63,5 @@ CNM:
   - {says: The object detectors bring the gain on objects, kind: standard, metric: graph_object, a: modules, b: modules_no_objects, paper: 0.7}
   - {says: The stacked detector beats one noisy-or, kind: standard, metric: CIDEr, a: modules_no_attributes, b: modules_noisy_or, paper: 1.3}
   - {says: One noisy-or beats none, kind: standard, metric: CIDEr, a: modules_noisy_or, b: modules_no_detectors, paper: 1.0}
-  - {says: "Colour, count and size get more attention early in a caption", kind: standard, a: [modules, attention/adjectives/early], b: [modules, attention/adjectives/late]}
-  - {says: The initial estimate gets more attention late in a caption, kind: standard, a: [modules, attention/initial/late], b: [modules, attention/initial/early]}
+  - {says: "Colour, count and size get more attention early in a caption", kind: standard, a: [modules, attention/adjectives/early], b: [modules, attention/adjectives/late], least: 5}
+  - {says: The initial estimate gets more attention late in a caption, kind: standard, a: [modules, attention/initial/late], b: [modules, attention/initial/early], least: 5}

@@ -13,6 +13,7 @@ from captioning.reporting.published import NOT_RUN, paper_table, preface
 from captioning.reporting.results import columns_under
 from captioning.reporting.run import Run
 from captioning.reporting.traces import Tracer, can_trace, spaced
+from captioning.reporting.wording import warning
 
 TRACED, SHOWN = 200, 3
 GROUPS = {"adjectives": ("colour", "count", "size"), "initial": (INITIAL,)}
@@ -84,20 +85,21 @@ def _attention(run: Run, traces: Traces, out: Path) -> Iterator[str]:
     yield table(["Modules", "First half", "Second half"], rows)
 
 
-def cnm_page(run: Run, warning: str, traces: Traces, plots: Path) -> str:
+def cnm_page(run: Run, traces: Traces, out: Path) -> str:
+    plots = out / "plots"
     return page(
         f"# CNM's tables: {run.params['profile']}",
-        warning,
+        warning(run),
         f"Numbered as in Tian and Oh (2019), on the standard split. {preface(run)}",
         "The Top-Down row learns its word vectors, also where the modules' are given and frozen.",
         "## Table 1: results",
-        paper_table(run, "cnm_1"),
+        paper_table(run, "cnm_1", out),
         "## Table 2: by category",
-        paper_table(run, "cnm_2"),
+        paper_table(run, "cnm_2", out),
         "## Table 3: ablations",
-        paper_table(run, "cnm_3"),
+        paper_table(run, "cnm_3", out),
         "## Table 4: ablations by category",
-        paper_table(run, "cnm_4"),
+        paper_table(run, "cnm_4", out),
         "## Figure 5: attribute words",
         *_counts(run, plots / "attribute_words.png"),
         "The figure's other half is a vote among people. None has been held.",

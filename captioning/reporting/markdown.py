@@ -1,15 +1,23 @@
 """Markdown tables, with users' text kept as text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from captioning.evaluation.estimates import Estimate
+from captioning.reporting.seeds import spread
 
 LOWER_IS_BETTER = ("false_alarms", "noun_false_alarms", "self-BLEU")
+NEGLIGIBLE = 0.005
 
 
-def escape(value: object) -> str:
-    text = " ".join(str(value).split())
+class Markdown(str):
+    """What is escaped already."""
+
+
+def escape(value: object, trim: bool = True) -> str:
+    if isinstance(value, Markdown):
+        return value
+    text = " ".join(str(value).split()) if trim else re.sub(r"\s+", " ", str(value))
     return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
 
@@ -30,19 +38,42 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: int =
 
 
 def points(estimate: Estimate | None, signed: bool = False) -> str:
-    """Times 100, with the 95% interval."""
+    """Times 100, with the SD over seeds if there are several, and the 95% interval."""
     if estimate is None:
         return "–"
     value, low, high = (
         f"{round(100 * number, 1) + 0.0:{'+' * signed}.1f}"
         for number in (estimate.value, *estimate.interval)
     )
-    return f"{value} ({low} to {high})"
+    sd = spread(estimate)
+    return f"{value}{'' if sd is None else f' ± {100 * sd:.1f}'} ({low} to {high})"
 
 
 def verdict(metric: str, difference: Estimate) -> int:
     """1 if the difference is a gain and -1 if a loss; 0 if its interval holds zero."""
     return -difference.sign if metric.startswith(LOWER_IS_BETTER) else difference.sign
+
+
+def is_same(difference: Estimate) -> bool:
+    """No image and no seed tells the two apart, as when they have the same first captions."""
+    return not difference.value and difference.interval == (0, 0)
+
+
+def judged(metric: str, difference: Estimate, gain: str, loss: str) -> str:
+    """A difference that is shown to be absent is not one that cannot be told."""
+    if found := verdict(metric, difference):
+        return gain if found > 0 else loss
+    if is_same(difference):
+        return "the same"
+    return "about the same" if is_negligible(difference) else "cannot tell"
+
+
+def is_negligible(difference: Estimate) -> bool:
+    return max(map(abs, difference.interval)) < NEGLIGIBLE
+
+
+def listed(values: Mapping[str, object], *without: str) -> str:
+    return ", ".join(f"{key} {value}" for key, value in values.items() if key not in without)
 
 
 def page(*blocks: str) -> str:

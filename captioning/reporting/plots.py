@@ -5,20 +5,31 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from captioning.base.files import atomic
 from captioning.evaluation.estimates import Estimate
+from captioning.reporting.rows import Row
 from captioning.reporting.run import Run
+from captioning.reporting.wording import HEADLINE, label
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#000000")
 LINES = ("-", "--", ":")
 MARKERS = "os^Dv"
 MOST_PANELS = 7
+# A row's colour and what the legend calls it.
+MARKS = {"closed": COLOURS[0], "open": COLOURS[1], "not known": COLOURS[3], "for scale": "0.45"}
+# Without these a file would differ from run to run.
+UNSTAMPED: dict[str, Any] = {
+    ".png": {"Software": None},
+    ".pdf": dict.fromkeys(["Creator", "Producer", "CreationDate"]),
+}
 
 
 def save(figure: Figure, path: Path, grid: Literal["x", "y"] | None = "y") -> None:
@@ -34,9 +45,12 @@ def save(figure: Figure, path: Path, grid: Literal["x", "y"] | None = "y") -> No
         figure.legend(
             handles.values(), handles, loc="outside upper center", ncols=columns, frameon=False
         )
-    with atomic(path) as scratch:
-        plain = {"Software": None} if path.suffix == ".png" else None
-        figure.savefig(scratch, format=path.suffix[1:], dpi=110, metadata=plain)
+    for file in (path, path.with_suffix(".pdf")) if path.suffix == ".png" else (path,):
+        # TrueType, since publishers refuse the default Type 3 fonts.
+        with atomic(file) as scratch, rc_context({"pdf.fonttype": 42}):
+            plain = UNSTAMPED.get(file.suffix)
+            figure.savefig(scratch, format=file.suffix[1:], dpi=110, metadata=plain)
+        figure.set_layout_engine("none")  # once is enough, and it takes most of the time
 
 
 def plot_bars(
@@ -55,52 +69,94 @@ def plot_bars(
     save(figure, path)
 
 
+def _mark(row: Row) -> str:
+    return "for scale" if row.role == "scale" else "not known" if row.open is None else row.mark
+
+
+def _panels(
+    run: Run, kind: str, rows: Sequence[Row], metrics: Mapping[str, str], each: float
+) -> Figure:
+    """A panel for each metric, under its title, with a dot and an interval for each row."""
+    figure = Figure((2.8 + each * len(metrics), 1.1 + 0.22 * len(rows)), layout="constrained")
+    panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
+    for axes, (metric, title) in zip(panels, metrics.items(), strict=True):
+        for mark, colour in MARKS.items():
+            found = {
+                place: estimate
+                for place, row in enumerate(rows)
+                if _mark(row) == mark and (estimate := run.estimate(kind, row.key, metric))
+            }
+            if found:
+                ends = 100 * np.array([estimate.interval for estimate in found.values()]).T
+                axes.hlines(list(found), *ends, color=colour, linewidth=1.5)
+                values = [100 * estimate.value for estimate in found.values()]
+                axes.plot(values, list(found), "o", color=colour, label=mark)
+        axes.set_title(title, fontsize=10, parse_math=False)
+    names = [row.name + " (a sample)" * run.is_sample(kind, row.key) for row in rows]
+    panels[0].set_yticks(range(len(rows)), names, parse_math=False)
+    panels[0].set_ylim(len(rows) - 0.5, -0.5)
+    return figure
+
+
+def plot_headline(run: Run, kind: str, rows: Sequence[Row], metrics: list[str], path: Path) -> None:
+    scored = run.results[kind][rows[0].key].estimates
+    titles = {m: f"{label(m)} (95% interval)" for m in metrics if m in scored or m == metrics[0]}
+    save(_panels(run, kind, rows, titles, 5.6 / len(titles)), path, grid="x")
+
+
 def plot_recall(run: Run, kind: str, path: Path) -> None:
     """The mean over targets, and each target if they are few."""
-    systems = run.results[kind]
-    first = next(iter(systems.values()))
-    names = {"mean": run.recall} | {pair: f"{run.recall}/pair/{pair}" for pair in first.pairs}
-    names = {title: name for title, name in names.items() if name in first.estimates}
-    names = names if len(names) <= MOST_PANELS else {"mean": run.recall}
-    figure = Figure(
-        (max(6, 1.6 + 1.3 * len(names)), 1.2 + 0.26 * len(systems)), layout="constrained"
-    )
-    panels = figure.subplots(1, len(names), sharex=True, sharey=True, squeeze=False)[0]
-    for axes, (title, name) in zip(panels, names.items(), strict=True):
-        estimates = [scores.estimates[name] for scores in systems.values()]
-        axes.barh(list(systems), [100 * e.value for e in estimates], color=COLOURS[title != "mean"])
-        axes.hlines(
-            range(len(systems)),
-            *100 * np.array([e.interval for e in estimates]).T,
-            color="0.2",
-            linewidth=1,
-        )
-        axes.set_title(title, fontsize=10)
-    panels[0].set_xlim(0, max(panels[0].get_xlim()[1], 10))
-    panels[0].invert_yaxis()
-    figure.supxlabel(f"{run.recall}, % (95% interval)", fontsize=10)
+    pairs = run.results[kind][run.baseline(kind).key].pairs
+    titles = {HEADLINE: "mean"}
+    if len(pairs) < MOST_PANELS:
+        titles |= {f"{HEADLINE}/pair/{pair}": pair for pair in pairs}
+    rows = [row for row in run.rows[kind].values() if not row.is_ablation]
+    figure = _panels(run, kind, rows, titles, max(1.25, 4 / len(titles)))
+    for axes in figure.axes[1:]:
+        axes.sharex(figure.axes[0])
+    figure.axes[0].autoscale(axis="x")
+    figure.supxlabel(f"{label(HEADLINE)} (95% interval)", fontsize=10)
     save(figure, path, grid="x")
 
 
-def plot_trade(run: Run, path: Path) -> None:
-    figure = Figure((9, 4 + 0.06 * len(run.results["common"])), layout="constrained")
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, metric in zip(panels, (run.false_alarms, "CIDEr"), strict=True):
-        for index, (name, scores) in enumerate(run.results["common"].items()):
-            x, y = scores.estimates[metric], scores.estimates[run.recall]
+def _cross(
+    axes: Axes, x: Estimate | None, y: Estimate | None, shape: str, colour: str, name: str
+) -> None:
+    if x and y:
+        faint: dict[str, Any] = {"color": colour, "alpha": 0.3, "linewidth": 1}
+        axes.vlines(100 * x.value, *100 * np.array(y.interval), **faint)
+        axes.hlines(100 * y.value, *100 * np.array(x.interval), **faint)
+        axes.plot(100 * x.value, 100 * y.value, shape, color=colour, label=name)
+
+
+def plot_trade(run: Run, rows: Sequence[Row], path: Path) -> None:
+    figure = Figure((10, 4 + 0.06 * len(rows)), layout="constrained")
+    sides = ((run.alarms("common", run.top), run.recall), ("CIDEr", HEADLINE))
+    for axes, metrics in zip(figure.subplots(1, 2), sides, strict=True):
+        for index, row in enumerate(rows):
+            x, y = (run.estimate("common", row.key, metric) for metric in metrics)
             shape, colour = divmod(index, len(COLOURS))
-            faint: dict[str, Any] = {"color": COLOURS[colour], "alpha": 0.3, "linewidth": 1}
-            axes.vlines(100 * x.value, *100 * np.array(y.interval), **faint)
-            axes.hlines(100 * y.value, *100 * np.array(x.interval), **faint)
-            axes.plot(
-                100 * x.value,
-                100 * y.value,
-                MARKERS[shape % len(MARKERS)],
-                color=COLOURS[colour],
-                label=name,
-            )
-    panels[0].set(xlabel="false alarms, %", ylabel=f"{run.recall}, % (95% intervals)")
-    panels[1].set_xlabel("CIDEr of the top caption")
+            _cross(axes, x, y, MARKERS[shape % len(MARKERS)], COLOURS[colour], row.name)
+        axes.set(xlabel=label(metrics[0]), ylabel=f"{label(metrics[1])} (95% intervals)")
+    save(figure, path)
+
+
+def plot_thresholds(
+    run: Run, kind: str, thresholds: Mapping[str, float], whole: str, around: list[str], path: Path
+) -> None:
+    figure = Figure((7.5, 4.4), layout="constrained")
+    axes = figure.subplots()
+    line = [
+        [100 * run.seeds[kind][key][0].estimates[metric].value for metric in ("CIDEr", HEADLINE)]
+        for key in thresholds
+    ]
+    axes.plot(*np.transpose(line), ".-", color=COLOURS[0], label="at each threshold")
+    for (x, y), threshold in zip(line, thresholds.values(), strict=True):
+        axes.annotate(f"{threshold:g}", (x, y), (4, 4), textcoords="offset points", fontsize=8)
+    for index, key in enumerate(key for key in (whole, *around) if key in run.rows[kind]):
+        across, up = (run.estimate(kind, key, metric) for metric in ("CIDEr", HEADLINE))
+        _cross(axes, across, up, MARKERS[index], COLOURS[index], run.rows[kind][key].name)
+    axes.set(xlabel="CIDEr", ylabel=f"{label(HEADLINE)} (95% intervals)")
     save(figure, path)
 
 

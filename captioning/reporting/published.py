@@ -6,9 +6,9 @@ from typing import Any
 
 from captioning.base.textfiles import read_yaml
 from captioning.reporting.comparable import differences, regions_note
-from captioning.reporting.markdown import points, table
-from captioning.reporting.results import label
 from captioning.reporting.run import Run
+from captioning.reporting.tables import Table
+from captioning.reporting.wording import TITLES, label, scale_note
 
 NOT_RUN = "This run has none of its systems."
 
@@ -29,23 +29,25 @@ def preface(run: Run) -> str:
         if run.metric("graph") == "SPICE"
         else " GraphF stands where the paper has SPICE; it is another metric."
     )
-    return f"Scores are times 100, with 95% bootstrap intervals over images. {whose}{graph}"
+    return f"{scale_note(run)} {whose}{graph}"
 
 
 def paper_label(run: Run, kind: str) -> str:
     return "paper (not comparable)" if differences(run, kind) else "paper"
 
 
-def paper_table(run: Run, name: str) -> str:
+def paper_table(run: Run, name: str, out: Path) -> str:
     printed, rows = published(name), []
-    whose = paper_label(run, printed["kind"])
+    kind, metrics = printed["kind"], printed["metrics"]
+    alarms = [run.alarms(kind, run.top)] * (metrics[0].split("/")[0] == "R")  # the papers have none
+    whose, why = paper_label(run, kind), " ".join(differences(run, kind))
     for title, system, figures in printed["rows"]:
-        if system in run.results.get(printed["kind"], {}):
-            found = (run.estimate(printed["kind"], system, metric) for metric in printed["metrics"])
-            rows.append([title, system, *map(points, found)])
+        if system in run.results.get(kind, {}):
+            rows.append([title, system, *(run.estimate(kind, system, m) for m in metrics + alarms)])
         if run.dataset == "coco":
-            rows.append([title, whose, *("–" if x is None else x for x in figures)])
-    names = [label(run.metric(metric)).split("/")[-1] for metric in printed["metrics"]]
-    why = " ".join(differences(run, printed["kind"]))
-    found = table(["Row", "System", *names], rows, labels=2) if rows else NOT_RUN
-    return f"{found}\n\nNot comparable: {why}" if why else found
+            rows.append([title, whose, *figures, *[None] * len(alarms)])
+    names = [label(run.metric(metric)).split("/")[-1] for metric in metrics + alarms]
+    caption = f"{TITLES[kind]}. {why}"
+    found = Table(caption, ["Row", "System", *names], rows, labels=2)
+    shown = found.publish(out, name) if rows else NOT_RUN
+    return f"{shown}\n\nNot comparable: {why}" if why else shown

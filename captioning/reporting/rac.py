@@ -9,6 +9,7 @@ from captioning.reporting.markdown import page, points, table
 from captioning.reporting.plots import plot_bars
 from captioning.reporting.published import NOT_RUN, paper_label, paper_table, preface, published
 from captioning.reporting.run import Run
+from captioning.reporting.wording import warning
 
 PARTS = {"noun": "Noun", "other": "Other", "all": "All"}
 
@@ -108,21 +109,22 @@ def _hits(run: Run) -> str:
     )
 
 
-def rac_page(run: Run, warning: str, plots: Path) -> str:
+def rac_page(run: Run, out: Path) -> str:
+    plots = out / "plots"
     return page(
         f"# RAC's tables: {run.params['profile']}",
-        warning,
+        warning(run),
         f"Numbered as in Shi et al. (2021). {preface(run)}",
         "## Table 1: the splits",
         _sizes(run),
         "## Table 2: held-out pairs",
-        paper_table(run, "rac_2_common"),
+        paper_table(run, "rac_2_common", out),
         "## Table 2: rare concepts",
-        paper_table(run, "rac_2_rare"),
+        paper_table(run, "rac_2_rare", out),
         "## Table 3: the standard split",
-        paper_table(run, "rac_3"),
+        paper_table(run, "rac_3", out),
         f"## Table 4: {run.recall} by category",
-        paper_table(run, "rac_4"),
+        paper_table(run, "rac_4", out),
         "## Tables 5 and 6: the prototypes' concept hits",
         f"Of each target's {run.part} images, those whose prototypes have its noun, its other word, and "
         "all its words. The retriever `embed` is params.yaml's `embed` model: CLIP in the paper.",
@@ -132,7 +134,7 @@ def rac_page(run: Run, warning: str, plots: Path) -> str:
         "## Figure 4: the retriever",
         *_grid(run, 0, plots / "retrievers.png"),
         "## Section 4.4.2: attention against the mean",
-        paper_table(run, "rac_pooling"),
+        paper_table(run, "rac_pooling", out),
         "## Figure 5: examples",
         "`gallery/README.md` has queries with their prototypes, and what each word attended to.",
     )

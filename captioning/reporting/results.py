@@ -1,69 +1,39 @@
-"""The findings and the tables of scores."""
+"""`scores.md`: every row on every split, against its baseline and by every metric."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from captioning.evaluation.scores import Scores
-from captioning.reporting.markdown import points, table, verdict
+from captioning.reporting.backends import ranker
+from captioning.reporting.front import chosen
+from captioning.reporting.markdown import NEGLIGIBLE, judged, listed, page, table
+from captioning.reporting.plots import plot_recall, plot_trade
+from captioning.reporting.rows import Row
 from captioning.reporting.run import Run
-
-TITLES = {"standard": "Standard split", "common": "Held-out pairs", "rare": "Rare concepts"}
-LABELS = {"Bleu_": "BLEU-", "ROUGE_L": "ROUGE-L", "false_alarms": "False alarms"}
-VERDICTS = {1: "**Better:**", -1: "**Worse:**", 0: "No clear difference:"}
-# The metrics that share a table, by how their names begin.
-FAMILIES = (
-    ("R@", "false_alarms", "CIDEr", "METEOR"),
-    ("Bleu", "ROUGE"),
-    ("SPICE",),
-    ("GraphF",),
-    ("Div", "self"),
+from captioning.reporting.summary import Contest
+from captioning.reporting.tables import Cell, Table
+from captioning.reporting.wording import (
+    HEADLINE,
+    NAMED,
+    OPEN,
+    TITLES,
+    WORDS,
+    label,
+    length,
+    method_note,
+    named,
+    scale_note,
+    warning,
 )
+from captioning.systems.config import SystemConfig
 
-
-def label(metric: str) -> str:
-    for name, shown in LABELS.items():
-        metric = metric.replace(name, shown)
-    return metric
-
-
-def finding(systems: Mapping[str, Scores], metric: str) -> str:
-    """Each system against the first, called better or worse only if the paired interval allows."""
-    (baseline, base), *others = ((name, s.estimates[metric]) for name, s in systems.items())
-    lines = [f"`{baseline}` has {100 * base.value:.1f}."]
-    for judged, lead in VERDICTS.items():
-        if found := [
-            f"`{name}` {100 * estimate.value:.1f}"
-            + f", {points(estimate - base, signed=True)}" * abs(judged)
-            for name, estimate in others
-            if verdict(metric, estimate - base) == judged
-        ]:
-            lines.append(f"  - {lead} {'; '.join(found)}.")
-    return "\n".join(lines)
-
-
-def findings(run: Run) -> str:
-    """Greedy systems are compared among themselves: a beam alone gains several points."""
-    lines = []
-    for kind in sorted(run.results, key=lambda kind: kind == "standard"):
-        for greedy in (False, True):
-            names = [name for name, (_, s) in run.systems(kind).items() if (s.beam == 1) == greedy]
-            systems = {name: run.results[kind][name] for name in names}
-            headline = systems[names[0]].headline if names else {}
-            title = TITLES[kind] + ", greedy" * greedy
-            for metric in [m for m in (run.recall, "CIDEr") if m in headline] or list(headline)[:1]:
-                lines.append(f"- **{title}, {label(metric)}.** {finding(systems, metric)}")
-    return "\n".join(lines)
-
-
-def by_system(systems: Mapping[str, Scores], title: str, columns: Mapping[str, str]) -> str:
-    rows = [[name, *(points(s.estimates.get(m)) for m in columns)] for name, s in systems.items()]
-    return table([title, *columns.values()], rows) if columns else ""
-
-
-def score_tables(systems: Mapping[str, Scores]) -> Iterator[str]:
-    names = dict.fromkeys(name for scores in systems.values() for name in scores.headline)
-    for family in FAMILIES:
-        chosen = [name for start in family for name in names if name.startswith(start)]
-        yield by_system(systems, "System", {name: label(name) for name in chosen})
+# The other metrics that share a table, by how their names begin.
+FAMILIES = {
+    "Overlap": ("Bleu", "METEOR", "ROUGE"),
+    "SPICE": ("SPICE",),
+    "GraphF": ("GraphF",),
+    "Diversity": ("Div", "self"),
+}
 
 
 def columns_under(systems: Mapping[str, Scores], start: str) -> dict[str, str]:
@@ -71,16 +41,138 @@ def columns_under(systems: Mapping[str, Scores], start: str) -> dict[str, str]:
     return {name: name.removeprefix(start) for name in names if name.startswith(start)}
 
 
-def breakdowns(run: Run, systems: Mapping[str, Scores]) -> Iterator[str]:
-    sizes = next(iter(systems.values())).pairs
-    pairs = columns_under(systems, f"{run.recall}/pair/")
-    yield by_system(
-        systems, run.recall, {m: f"{p} ({sizes[p]['images']} images)" for m, p in pairs.items()}
+def _decoding(system: SystemConfig) -> str:
+    plan = system.plan and (
+        f"{system.plan.plans} plans, pair weight {system.plan.pair_weight:g}"
+        + ", a plan first" * system.plan.lead
     )
-    yield by_system(
-        systems, label(run.false_alarms), columns_under(systems, f"{run.false_alarms}/pair/")
+    prior = system.prior_weight and f"against the prior, λ {system.prior_weight:g}"
+    other = system.search if system.search not in ("beam", "composer") else None
+    return "; ".join(part for part in (other, plan, prior) if part) or "plain"
+
+
+def _systems(run: Run, kind: str) -> str:
+    systems, rows = run.systems(kind), []
+    for key, row in run.rows[kind].items():
+        how: list[object] = ["–"] * 3
+        if key in systems:
+            system = systems[key][1]
+            ranked = ranker(run, system.rerank) if system.rerank else "none"
+            how = [_decoding(system), ranked, system.beam]
+        elif row.variant:
+            how[0] = f"as {row.system}, with the settings of the variant {row.variant}"
+        elif row.role == "outside":
+            how[0] = listed(run.params["outside"][key], "splits")
+        why = f": {'; '.join(row.open_because)}" * bool(row.open_because)
+        model = (row.model or "–") + ", self-critical" * row.self_critical
+        seeds = ", ".join(map(str, row.seeds)) if row.model else "–"
+        rows.append([named(run, kind, key)[0], key, row.mark + why, model, *how, seeds])
+    return table([*NAMED, "Model", "Search", "Re-ranker", "Beam", "Seeds"], rows, labels=6)
+
+
+def _against(run: Run, kind: str, row: Row) -> str | None:
+    """The baseline in the row's own variant. Greedy rows have a greedy one: a beam gains points."""
+    base = run.baseline(kind).key
+    greedy = [key for key, (_, system) in run.systems(kind).items() if system.beam == 1]
+    nearest = greedy[0] if row.key in greedy else f"{base}_{row.variant}"
+    if nearest in run.rows[kind] and nearest != row.key:
+        return nearest
+    return None if row.key == base else base
+
+
+def gaps(run: Run, kind: str, against: Mapping[str, str], metrics: Sequence[str]) -> Table:
+    rows = []
+    for key, other in against.items():
+        cells: list[Cell] = [*named(run, kind, key)[:2], other]
+        for metric in metrics:
+            gap = run.difference(kind, key, other, metric)
+            cells += [gap, gap and judged(metric, gap, "better", "worse")]
+        rows.append(cells)
+    titles = [title for m in metrics for title in (label(m), f"Verdict on {label(m)}")]
+    return Table(
+        f"{TITLES[kind]}: differences, with 95% intervals.",
+        [*NAMED[:2], "Against", *titles],
+        rows,
+        labels=3,
+        signed=titles,
     )
-    for kind, title in (("category", "category"), ("references", "matching references")):
-        yield by_system(
-            systems, f"{run.recall} by {title}", columns_under(systems, f"{run.recall}/{kind}/")
-        )
+
+
+def scores_table(
+    run: Run, kind: str, what: str, columns: Mapping[str, str], keys: Sequence[str] = ()
+) -> Table:
+    """Length stands beside recall, since a longer caption has more room for a pair."""
+    lengths = [WORDS] * ("R@1" in columns)
+    rows = [
+        [*named(run, kind, key), *cells, *[length(run.rows[kind][key])] * len(lengths)]
+        for key in keys or run.rows[kind]
+        if any(cells := [run.estimate(kind, key, metric) for metric in columns])
+    ]
+    caption = f"{TITLES[kind]}{f': {what}' * bool(what)}."
+    return Table(caption, [*NAMED, *columns.values(), *lengths], rows, labels=len(NAMED))
+
+
+def present(run: Run, kind: str, *metrics: str) -> dict[str, str]:
+    scored = run.results[kind].values()
+    return {m: label(m) for m in metrics if any(m in scores.estimates for scores in scored)}
+
+
+def _breakdowns(run: Run, kind: str) -> Iterator[tuple[str, str, dict[str, str]]]:
+    scored, alarms = run.results[kind], run.alarms(kind, run.top)
+    sizes = scored[run.baseline(kind).key].pairs
+    for metric in dict.fromkeys([HEADLINE, run.recall, alarms, f"false_alarms@{run.top}"]):
+        columns = columns_under(scored, f"{metric}/pair/")
+        if "false_alarms" not in metric:
+            columns = {m: f"{pair} ({sizes[pair]['images']} images)" for m, pair in columns.items()}
+        yield f"{metric.replace('@', '_at_').lower()}_by_pair", f"{label(metric)} of each", columns
+    for part, title in (("category", "category"), ("references", "matching references")):
+        if columns := columns_under(scored, f"{run.recall}/{part}/"):
+            yield f"by_{part}", f"{run.recall} by {title}", columns | present(run, kind, alarms)
+
+
+def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
+    scored, rows = run.results[kind], run.rows[kind]
+    groups = sum(split.kind == kind for split in run.splits)
+    yield f"## {TITLES[kind]}"
+    images = scored[run.baseline(kind).key].images
+    yield f"{images:,} images{f'; the mean of {groups} groups' * (groups > 1)}."
+    headline = present(run, kind, HEADLINE, "CIDEr")
+    first = present(run, kind, *headline, "R@1", "noun_false_alarms@1", "false_alarms@1")
+    if first:
+        yield scores_table(run, kind, "first captions", first).publish(out, kind)
+    against = {key: other for key, row in rows.items() if (other := _against(run, kind, row))}
+    if against and headline:
+        yield "### Against the baseline"
+        yield gaps(run, kind, against, list(headline)).publish(out, f"{kind}_differences")
+    top = [f"{name}@{run.top}" for name in ("R", "noun_false_alarms", "false_alarms", "net_recall")]
+    tables = [("top", f"Any of {run.top} captions", present(run, kind, *top * (run.top > 1)))]
+    if run.estimate(kind, run.baseline(kind).key, "R@1"):
+        plot_recall(run, kind, out / f"plots/{kind}.png")
+        yield f"![Net recall of each row](plots/{kind}.png)"
+        if kind == "common" and "CIDEr" in headline:
+            plot_trade(run, chosen(Contest(run, kind, HEADLINE)), out / "plots/trade.png")
+            yield "![Recall against false alarms, and against CIDEr](plots/trade.png)"
+        tables += _breakdowns(run, kind)
+    names = dict.fromkeys(name for scores in scored.values() for name in scores.headline)
+    for family, starts in FAMILIES.items():
+        own = [name for start in starts for name in names if name.startswith(start)]
+        tables.append((family.lower(), family, present(run, kind, *own)))
+    for name, title, columns in tables:
+        if columns:
+            yield f"### {title}"
+            yield scores_table(run, kind, title, columns).publish(out, f"{kind}_{name}")
+    yield "### What each row is"
+    yield _systems(run, kind)
+
+
+def scores_page(run: Run, out: Path) -> str:
+    kinds = sorted(run.results, key=lambda kind: kind == "standard")
+    return page(
+        f"# Every score: {run.params['profile']}",
+        warning(run),
+        f"{scale_note(run)} {method_note(run)} A row is called better or worse only where the interval "
+        f"of its difference excludes zero, and about the same where that lies within "
+        f"{100 * NEGLIGIBLE:g} of zero. Intervals are not widened for the number of rows. A row with "
+        f"one caption has no figure at {run.top}. {OPEN}",
+        *(block for kind in kinds for block in _split(run, kind, out)),
+    )

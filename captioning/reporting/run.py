@@ -1,17 +1,22 @@
 """All that a report says, gathered from a finished run's artifacts."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Self
 
 from safetensors import SafetensorError, safe_open
 
+from captioning.base.textfiles import read_json
 from captioning.benchmark.split import Split
 from captioning.benchmark.splitting import KINDS
 from captioning.evaluation.estimates import Estimate, average
 from captioning.evaluation.scores import Scores, read_scores
 from captioning.experiment.matrix import Matrix
+from captioning.reporting.rows import VARIANTS, Row, readable
+from captioning.reporting.seeds import mean_over_seeds, over_seeds
 from captioning.store.artifacts import (
     HEADER_KEY,
     Header,
@@ -23,6 +28,9 @@ from captioning.store.artifacts import (
 )
 from captioning.store.layout import SplitFiles
 from captioning.systems.config import SystemConfig
+
+DESCRIBED = ("role", "system", "model", "variant", "seeds", "open", "open_because", "captions")
+OF_SEVERAL = re.compile(r"Div-|self-BLEU|\w+@(?!1\b)")
 
 
 def _checkpoint(path: Path) -> Header:
@@ -68,6 +76,19 @@ class SplitRun:
     def kind(self) -> str:
         return str(self.split.made_by["kind"])
 
+    @property
+    def rows(self) -> dict[str, dict[str, Any]]:
+        """What each is. Scores that were stored without that are of the systems alone."""
+        files = SplitFiles(self.name)
+        return self.scoring.get("rows") or {
+            name: {"system": name, "model": model, "captions": str(files.captions(model, name))}
+            for name, (model, _) in self.systems.items()
+        }
+
+    def at_each_seed(self, key: str) -> list[Scores]:
+        further = (self.rows[key].get("seeds") or [])[1:]
+        return [self.scores[key], *(self.scores[f"{key}@{seed}"] for seed in further)]
+
 
 def pooled(groups: list[Scores], categories: dict[str, str]) -> Scores:
     """The mean over groups; for recall and false alarms, over all their pairs alike."""
@@ -86,7 +107,49 @@ def pooled(groups: list[Scores], categories: dict[str, str]) -> Scores:
             [s.estimates[name] for s in having], [weight(s, name) for s in having]
         )
     pairs = {name: counts for scores in groups for name, counts in scores.pairs.items()}
-    return Scores(sum(scores.images for scores in groups), estimates, pairs)
+    nouns = {k: n for scores in groups for k, n in scores.details.get("noun_images", {}).items()}
+    return Scores(sum(scores.images for scores in groups), estimates, pairs, {"noun_images": nouns})
+
+
+def _is_single(row: Row) -> bool:
+    if not row.captions:
+        return row.key == "people"
+    return all(len(each.get("captions", ())) < 2 for each in read_json(Path(row.captions)))
+
+
+def _rows(groups: list[SplitRun], matrix: Matrix) -> dict[str, Row]:
+    """Those that every group has."""
+    rows = {}
+    for key, given in groups[0].rows.items():
+        if not all(key in group.rows and group.scores[key].estimates for group in groups):
+            continue
+        row = Row(key, key, **{k: given[k] for k in DESCRIBED if given.get(k) is not None})
+        entry = matrix.models.get(row.model or "")
+        system = entry.systems.get(row.system or "") if entry else None
+        name = readable(row.system or key, entry.architecture if entry else None)
+        if row.variant:
+            name += f", {VARIANTS.get(row.variant, row.variant.replace('_', ' '))}"
+        details = [group.scores[key].details for group in groups]
+        lengths = [each["mean_length"] for each in details if "mean_length" in each]
+        rows[key] = replace(
+            row,
+            name=key if row.role == "outside" else name,
+            self_critical=bool(system and system.self_critical),
+            single=_is_single(row),
+            prose=details[0].get("matching") == "prose",
+            words=fmean(lengths) if lengths else None,
+        )
+    return rows
+
+
+def _comparable(scores: Scores, row: Row) -> Scores:
+    """A row with one caption has no top K, and no diversity, to set beside the others'."""
+    kept = {
+        name: estimate
+        for name, estimate in scores.estimates.items()
+        if not (row.single and OF_SEVERAL.match(name))
+    }
+    return replace(scores, estimates=kept)
 
 
 @dataclass(frozen=True)
@@ -94,18 +157,44 @@ class Run:
     params: dict[str, Any]
     matrix: Matrix
     splits: list[SplitRun]  # those on which some system runs
-    results: dict[str, dict[str, Scores]]  # by kind of split, then by system
+    # Each by kind of split, then by row:
+    rows: dict[str, dict[str, Row]]
+    seeds: dict[str, dict[str, list[Scores]]]
+    means: dict[str, dict[str, Scores]]  # over seeds
+    results: dict[str, dict[str, Scores]]  # those of the means that a page may show
 
     @classmethod
     def read(cls, params: dict[str, Any]) -> Self:
         matrix = Matrix(params)
         splits = [SplitRun.read(name, matrix) for name in params["splits"] if matrix.on(name)]
         categories = {k: v for run in splits for k, v in run.scoring["categories"].items()}
-        results = {}
+        rows, seeds = {}, {}
         for kind in KINDS:
-            if groups := [run.scores for run in splits if run.kind == kind]:
-                results[kind] = {n: pooled([g[n] for g in groups], categories) for n in groups[0]}
-        return cls(params, matrix, splits, results)
+            if groups := [run for run in splits if run.kind == kind]:
+                rows[kind] = _rows(groups, matrix)
+                seeds[kind] = {
+                    key: [
+                        pooled(list(each), categories)
+                        for each in zip(*(g.at_each_seed(key) for g in groups), strict=False)
+                    ]
+                    for key in rows[kind]
+                }
+        return cls.of(params, matrix, splits, rows, seeds)
+
+    @classmethod
+    def of(
+        cls,
+        params: dict[str, Any],
+        matrix: Matrix,
+        splits: list[SplitRun],
+        rows: dict[str, dict[str, Row]],
+        seeds: dict[str, dict[str, list[Scores]]],
+    ) -> Self:
+        means, results = {}, {}
+        for kind, own in rows.items():
+            means[kind] = over_seeds(seeds[kind], {key: row.network for key, row in own.items()})
+            results[kind] = {key: _comparable(means[kind][key], row) for key, row in own.items()}
+        return cls(params, matrix, splits, rows, seeds, means, results)
 
     def first(self, kind: str) -> SplitRun | None:
         """Splits of one kind have the same systems."""
@@ -118,6 +207,23 @@ class Run:
     def estimate(self, kind: str, system: str, metric: str) -> Estimate | None:
         scores = self.results.get(kind, {}).get(system)
         return scores.estimates.get(self.metric(metric)) if scores else None
+
+    def difference(self, kind: str, a: str, b: str, metric: str) -> Estimate | None:
+        """`a` less `b`. Rows that decode one network are compared at the seeds that both have."""
+        first, second = (self.estimate(kind, key, metric) for key in (a, b))
+        if first is None or second is None:
+            return None
+        one, other, name = self.rows[kind][a], self.rows[kind][b], self.metric(metric)
+        shared = [seed for seed in one.seeds if seed in other.seeds]
+        if one.network and one.network == other.network and one.seeds != other.seeds and shared:
+            first, second = (
+                mean_over_seeds(
+                    name,
+                    [self.seeds[kind][row.key][row.seeds.index(s)].estimates[name] for s in shared],
+                )
+                for row in (one, other)
+            )
+        return first - second
 
     def metric(self, name: str) -> str:
         """`R` is recall at this run's K, and `graph` whichever scene-graph F-score it has."""
@@ -140,5 +246,16 @@ class Run:
         return f"R@{self.splits[0].scoring['top']}"
 
     @property
-    def false_alarms(self) -> str:
-        return f"false_alarms@{self.splits[0].scoring['top']}"
+    def top(self) -> int:
+        return int(self.splits[0].scoring["top"])
+
+    def alarms(self, kind: str, k: int) -> str:
+        """The false alarms that net recall takes off. A rare concept has no noun to guess from."""
+        return f"{'noun_' * (kind == 'common')}false_alarms@{k}"
+
+    def baseline(self, kind: str) -> Row:
+        rows = [row for row in self.rows[kind].values() if row.role == "system"]
+        return next((row for row in rows if row.key == "updown"), rows[0])
+
+    def is_sample(self, kind: str, key: str) -> bool:
+        return self.results[kind][key].images < self.results[kind][self.baseline(kind).key].images

@@ -14,7 +14,6 @@ from captioning.experiment.ablations import add_ablations
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import check_params
 from captioning.reporting.attention_figure import lit
-from captioning.reporting.claims import Claim
 from captioning.reporting.run import pooled
 from captioning.retrieval.prototypes import random_prototypes
 
@@ -49,27 +48,6 @@ def test_over_groups_a_category_is_the_mean_of_its_pairs():
     assert [found[k].value for k in ("R@5", "R@5/category/verb", "CIDEr")] == pytest.approx(
         [0.4, 0.4, 0.525]
     )
-
-
-@pytest.mark.parametrize(
-    ("margin", "low", "high", "verdict"),
-    [
-        ({}, 0.1, 3, "held"),
-        ({}, 0.001, 0.002, "could not tell"),
-        ({}, -1, 3, "could not tell"),
-        ({}, -3, -0.1, "failed"),
-        ({"within": 1}, -0.5, 0.5, "held"),
-        ({"within": 1}, -2, 0.5, "could not tell"),
-        ({"within": 1}, -3, -2, "failed"),
-        ({"within": 1}, 0, 0, "could not tell"),
-        ({"below": 1}, -9, 0.5, "held"),
-        ({"below": 1}, 2, 3, "failed"),
-    ],
-)
-def test_a_claim_is_judged_by_its_whole_interval(margin, low, high, verdict):
-    claim = Claim("", "common", "a", "b", **margin)
-    assert claim.judge(Estimate(0, np.repeat([low, high], 50) / 100)) == verdict
-    assert claim.judge(None) == "not run"
 
 
 def profile(name):

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shutil
 from string import Template
 
 import pytest
@@ -52,19 +51,6 @@ def test_a_study_is_blind_balanced_and_has_no_identical_pair(exported):
         assert not any(
             word in (exported / file).read_text() for word in ("baseline", "proposed", "swapped")
         )
-
-
-@pytest.fixture
-def tab():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        browser = driver.chromium.launch(executable_path=chromium, args=quiet)
-        yield browser.new_context(offline=True).new_page()
-        browser.close()
 
 
 @pytest.mark.slow

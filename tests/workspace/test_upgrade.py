@@ -7,6 +7,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -103,7 +104,12 @@ def test_after_an_update_nothing_is_extracted_or_trained_and_the_scores_are_the_
     assert len(upgraded.said.splitlines()) == 1
     assert {name.partition("@")[0] for name in upgraded.ran} == set(migration.RUN_AGAIN)
     assert len(upgraded.before) == 5
-    assert results(upgraded.work) == upgraded.before
+    after, metrics = results(upgraded.work), Path("reports/flickr8k/metrics.json")
+    after[metrics] = {  # which has gained keys
+        kind: {row: {key: after[metrics][kind][row][key] for key in rows[row]} for row in rows}
+        for kind, rows in upgraded.before[metrics].items()
+    }
+    assert after == upgraded.before
 
 
 @pytest.mark.parametrize("name", EXPORTED)

@@ -1,0 +1,120 @@
+"""The first page: what was found, one table, one plot, a few captions, and the back ends."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from captioning.reporting.backends import backends
+from captioning.reporting.cases import Cases
+from captioning.reporting.examples import first_examples
+from captioning.reporting.markdown import page
+from captioning.reporting.plots import plot_headline
+from captioning.reporting.rows import Row
+from captioning.reporting.summary import Contest, sentences, too_few
+from captioning.reporting.tables import Table
+from captioning.reporting.wording import (
+    NAMED,
+    OPEN,
+    TITLES,
+    WORDS,
+    label,
+    length,
+    named,
+    scale_note,
+    warning,
+)
+
+LEADERS, OUTSIDERS = 2, 2
+ALWAYS = ("analogy", "analogy_rank", "modules", "composer_first")
+RULE = (
+    "the baseline, the best two others, the best closed one with its own baseline, RAC, CNM, the "
+    "composer, those for scale, and up to two from outside"
+)
+PAGES = {
+    "scores.md": "Every system and metric",
+    "examples.md": "examples",
+    "composer.md": "the composer",
+    "claims.md": "the papers' claims",
+    "rac.md": "RAC's tables",
+    "cnm.md": "CNM's tables",
+    "parts.md": "checks of the models' parts",
+    "setup.md": "all settings",
+    "time.md": "hardware and time",
+}
+
+
+def chosen(contest: Contest) -> list[Row]:
+    """By RULE, then the rows that give the scale."""
+    rows, ranked, base = contest.run.rows[contest.kind], contest.ranked(), contest.baseline
+    closed = [row for row in ranked if row.open is False][:1]
+    keys = {row.key for row in (*ranked[:LEADERS], *closed)} | set(ALWAYS)
+    keys |= {f"{base.key}_{row.variant}" for row in closed}
+    return [
+        base,
+        *(row for row in ranked if row.key in keys),
+        *[row for row in rows.values() if row.role == "outside"][:OUTSIDERS],
+        *(row for row in rows.values() if row.role == "scale"),
+    ]
+
+
+def main_table(contest: Contest, rows: list[Row]) -> Table:
+    run, kind = contest.run, contest.kind
+    alarms = run.alarms(kind, run.top)
+    if not contest.score(contest.baseline.key, alarms):
+        alarms = f"false_alarms@{run.top}"
+    further = [run.recall, alarms] if contest.is_recall else ["Bleu_4", "METEOR"]
+    metrics = [
+        metric
+        for metric in dict.fromkeys([contest.metric, "CIDEr", *further])
+        if any(contest.score(row.key, metric) for row in rows)
+    ]
+    cells = [
+        [*named(run, kind, row.key), *(contest.score(row.key, m) for m in metrics), length(row)]
+        for row in rows
+    ]
+    return Table(
+        f"{TITLES[kind]}.",
+        [*NAMED, *map(label, metrics), WORDS],
+        cells,
+        labels=len(NAMED),
+        brief=[label(metric) for metric in metrics[1:]],
+    )
+
+
+def _notes(contest: Contest, rows: list[Row]) -> str:
+    run, kind = contest.run, contest.kind
+    groups, everyone = sum(split.kind == kind for split in run.splits), run.rows[kind]
+    lacking = "have the noun but not the pair" if kind == "common" else "lack the concept"
+    notes = [
+        f"{TITLES[kind]}{f', the mean of {groups} groups' * (groups > 1)}.",
+        scale_note(run, kind),
+        f"Net recall@1 is how often the first caption says it on pictures that show it, less how often "
+        f"on those that {lacking}: guessing nets 0. R@{run.top} counts any of {run.top} captions, as the "
+        "papers do." * contest.is_recall,
+        f"A row with one caption has no R@{run.top}."
+        * (contest.is_recall and run.top > 1 and any(row.single for row in rows)),
+        OPEN,
+        f"Of {len(everyone)} rows, these are {RULE}." * (len(rows) < len(everyone)),
+        "Only systems that were trained here can be called best."
+        * any(row.role == "outside" for row in rows),
+    ]
+    return " ".join(filter(None, notes))
+
+
+def front_page(contest: Contest, cases: Mapping[str, Cases], out: Path) -> str:
+    run, rows = contest.run, chosen(contest)
+    shown = cases[next(split.name for split in run.splits if split.kind == contest.kind)]
+    plot_headline(run, contest.kind, rows, [contest.metric, "CIDEr"], out / "plots/headline.png")
+    return page(
+        f"# Report: {run.params['profile']}",
+        " ".join(sentences(contest)),
+        too_few(contest),
+        warning(run),
+        main_table(contest, rows).publish(out, "main"),
+        f"![{label(contest.metric)} of the table's rows, with intervals](plots/headline.png)",
+        _notes(contest, rows),
+        *first_examples(shown, run.dataset == "scenes"),
+        f"**Back ends.** {backends(run)}",
+        " · ".join(f"[{title}]({name})" for name, title in PAGES.items())
+        + ". A run also writes `report.html`, to browse captions beside their pictures, and "
+        "`gallery/README.md`; git ignores both. Each plot is also a PDF in `plots/`.",
+    )

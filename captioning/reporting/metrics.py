@@ -1,0 +1,37 @@
+"""`metrics.json`: by kind of split, row and metric, a number."""
+
+from captioning.evaluation.scores import Scores
+from captioning.reporting.run import Run
+from captioning.reporting.seeds import spread
+
+DETAILED = ("net_recall@", "noun_false_alarms@", "R@", "CIDEr")
+
+
+def _numbers(scores: Scores) -> dict[str, float]:
+    """Means over seeds, with `M/sd`. The DETAILED have `M/pair/P`, `M/low` and `M/high` too."""
+    found = scores.headline
+    for name, estimate in scores.estimates.items():
+        metric, *breakdown = name.split("/")
+        if not breakdown and (sd := spread(estimate)) is not None:
+            found[f"{name}/sd"] = sd
+        if metric.startswith(DETAILED) and breakdown[:1] in ([], ["pair"]):
+            found[name] = estimate.value
+            found[f"{name}/low"], found[f"{name}/high"] = estimate.interval
+    return found
+
+
+def _rows(run: Run, kind: str) -> dict[str, dict[str, float]]:
+    found = {}
+    for key, row in run.rows[kind].items():
+        found[key] = _numbers(run.means[kind][key])
+        found[key]["images"] = run.means[kind][key].images
+        if row.words is not None:
+            found[key]["mean_length"] = row.words
+        for seed, scores in zip(row.seeds, run.seeds[kind][key], strict=False):
+            if len(row.seeds) > 1:
+                found[key] |= {f"{m}/seed/{seed}": value for m, value in scores.headline.items()}
+    return found
+
+
+def metrics(run: Run) -> dict[str, dict[str, dict[str, float]]]:
+    return {kind: _rows(run, kind) for kind in run.rows}

@@ -1,0 +1,91 @@
+"""A report's rows: what each is, and what a reader calls it."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from captioning.base.outside import is_outside
+
+NAMES = {
+    "blind": "Ignores the picture",
+    "people": "People",
+    "updown": "UpDown",
+    "butr": "UR",
+    "analogy": "RAC",
+    "analogy_transformer": "RAC transformer",
+    "modules": "CNM",
+    "transformer": "Transformer",
+    "composer": "Composer",
+    "composer_first": "Composer-first",
+}
+# What follows one of those in a key.
+ENDINGS = {
+    "rank": "re-ranked",
+    "rl": "self-critical",
+    "diverse": "diverse beam",
+    "debiased": "against the prior",
+    "random": "random prototypes",
+    "random_retrieved": "random prototypes in training",
+    "given_random": "random prototypes at inference",
+    "mean": "mean pooling",
+    "clip": "CLIP's prototypes",
+    "vse": "a VSE's prototypes",
+    "noisy_or": "one noisy-or",
+}
+VARIANTS = {"seen": "pairs left in", "half": "half the data", "quarter": "a quarter of the data"}
+ABLATIONS, THRESHOLDS = "composer_first_", "composer_first_at_"
+ORACLE = "oracle"  # in the key of a row that reads the references: a diagnosis, not a system
+
+
+def readable(system: str, architecture: str | None = None) -> str:
+    """A user's own model may have the key of a paper's, and is called by its class."""
+    if architecture and is_outside(architecture):
+        own = architecture.partition(":")[2]
+        return own if own.lower() == system else f"{own}, {system.replace('_', ' ')}"
+    start = max(
+        (name for name in NAMES if f"{system}_".startswith(f"{name}_")), key=len, default=""
+    )
+    if not start:
+        return system.replace("_", " ").capitalize()
+    ending = system[len(start) + 1 :]
+    if counts := re.fullmatch(r"k(\d+)(?:_(\d+))?", ending):
+        ending = f"K = {counts[1]}" + f", then {counts[2]}" * bool(counts[2])
+    ending = ENDINGS.get(ending, re.sub(r"(?<=\d)_(?=\d)", ".", ending).replace("_", " "))
+    return NAMES[start] + f", {ending}" * bool(ending)
+
+
+@dataclass(frozen=True)
+class Row:
+    key: str
+    name: str
+    role: Literal["system", "scale", "outside"] = "system"
+    system: str | None = None  # its key in params.yaml, which a variant's row lengthens
+    model: str | None = None
+    variant: str | None = None
+    seeds: list[int] = field(default_factory=list)
+    open: bool | None = None
+    open_because: list[str] = field(default_factory=list)
+    captions: str | None = None  # its results file, at the first seed
+    self_critical: bool = False
+    single: bool = False  # it gives an image one caption, and so has no R@5
+    prose: bool = False  # its captions are matched as prose
+    words: float | None = None  # the mean length of its first captions
+
+    @property
+    def network(self) -> tuple[str, str | None, bool] | None:
+        """Rows that decode the same trained weights have the same one."""
+        return (self.model, self.variant, self.self_critical) if self.model else None
+
+    @property
+    def is_ablation(self) -> bool:
+        """Of the composer, whose page has these rows."""
+        return (self.system or "").startswith(ABLATIONS)
+
+    @property
+    def competes(self) -> bool:
+        """Whether it can be called the best system."""
+        return self.role == "system" and not self.is_ablation and ORACLE not in self.key
+
+    @property
+    def mark(self) -> str:
+        return {True: "open", False: "closed", None: "–"}[self.open]

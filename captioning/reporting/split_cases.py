@@ -1,0 +1,62 @@
+"""A workspace's captions, references, prototypes and pictures, split by split."""
+
+from pathlib import Path
+
+from captioning.batches.chosen import read_prototypes
+from captioning.benchmark.splitting import SplitConfig
+from captioning.datasets.dataset import read_captions, read_images
+from captioning.datasets.location import PrepareConfig
+from captioning.evaluation.files import image_id, read_results
+from captioning.language.cache import CachedParser
+from captioning.language.parsers import ParseConfig
+from captioning.reporting.cases import Cases, Said, gather_cases
+from captioning.reporting.run import SplitRun
+from captioning.reporting.summary import Contest
+from captioning.reporting.wording import TITLES
+from captioning.store.layout import DATASET, SplitFiles
+
+
+def _order(contest: Contest, split: SplitRun) -> list[str]:
+    """The baseline, its best rival, and the other rows that have captions."""
+    run = contest.run
+    rivals = Contest(run, split.kind, contest.metric).ranked()
+    rivals = rivals or Contest(run, split.kind, "CIDEr").ranked()
+    keys = [run.baseline(split.kind).key, *(row.key for row in rivals[:1]), *run.rows[split.kind]]
+    return [key for key in dict.fromkeys(keys) if split.rows[key].get("captions")]
+
+
+def read_cases(contest: Contest) -> dict[str, Cases]:
+    """The contest's splits come first."""
+    run, images, captions = contest.run, read_images(DATASET), read_captions(DATASET)
+    ids = [image_id(name, str(DATASET)) for name in images.ids]
+    place = {name: row for row, name in enumerate(ids)}
+    prepare = run.matrix.shared(PrepareConfig, "prepare")
+    paths = dict(zip(ids, images.paths(prepare.root(DATASET)), strict=True))
+    parser = CachedParser(run.matrix.shared(ParseConfig, "parse"))
+
+    def said(split: SplitRun, key: str) -> Said:
+        results = read_results(Path(split.rows[key]["captions"]))
+        chosen, prototypes = None, {}
+        if key in split.systems:
+            model, system = split.systems[key]
+            files = SplitFiles(split.name)
+            chosen = read_prototypes(files.system_prototypes(model, key, system.prototypes))
+        for image in results if chosen is not None else ():
+            own = [each for each in chosen[place[image]] if each >= 0]  # type: ignore[index]
+            prototypes[image] = [(ids[captions.images[each]], captions.texts[each]) for each in own]
+        ranked = {image: texts[: run.top] for image, texts in results.items()}
+        row = run.rows[split.kind][key]
+        return Said(row.name, ranked, prototypes, row.competes, row.prose)
+
+    found = {}
+    for split in sorted(run.splits, key=lambda split: split.kind != contest.kind):
+        systems = {key: said(split, key) for key in _order(contest, split)}
+        found[split.name] = gather_cases(
+            TITLES[split.kind] + f": {split.name}" * (split.name != split.kind),
+            run.matrix.shared(dict[str, SplitConfig], "splits")[split.name].held_out(),
+            {image: captions.of(place[image]) for image in next(iter(systems.values())).captions},
+            systems,
+            parser,
+            paths if prepare.pictures else {},
+        )
+    return found

@@ -1,0 +1,139 @@
+"""One table, as Markdown, as LaTeX with booktabs, and as CSV. Users' text stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import wrap
+
+from captioning.base.files import write_text
+from captioning.evaluation.estimates import Estimate
+from captioning.reporting.markdown import points, table
+from captioning.reporting.seeds import spread
+
+type Cell = str | int | float | Estimate | None
+
+LATEX = {
+    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+    **{mark: f"{{{mark}}}" for mark in "[]*"},  # which `\\` and the rules would take as their own
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "`": r"\textasciigrave{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "−": "$-$",
+    "×": r"$\times$",
+    "λ": r"$\lambda$",
+    "–": "--",
+}
+# What pdfLaTeX's default fonts lack stops it, so such a character is written as its code.
+UNPRINTABLE = re.compile("[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿĆćČčĞğıŁłŃńŐőŒœŘřŚśŞşŠšŰűŹźŻżŽž—‘’“”]")
+
+
+def latex_text(value: object) -> str:
+    text = re.sub("-(?=-)", "-\0", " ".join(str(value).replace("\0", " ").split()))
+    text = text.translate(str.maketrans({**LATEX, "\0": "{}"}))
+    return UNPRINTABLE.sub(lambda found: f"{{[}}U+{ord(found[0]):04X}{{]}}", text)
+
+
+def _csv_text(value: Cell) -> Cell:
+    """A spreadsheet would run text that begins like a formula."""
+    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if risky else value
+
+
+def _csv_figures(cell: Cell) -> list[Cell]:
+    if not isinstance(cell, Estimate):
+        return [_csv_text(cell), None, None, None]
+    numbers = (cell.value, spread(cell), *cell.interval)
+    return [None if number is None else round(100 * number, 3) + 0.0 for number in numbers]
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    labels: int = 1  # the first columns, which align left
+    signed: Collection[str] = ()  # the columns of differences
+    brief: Collection[str] = ()  # the columns whose intervals only the CSV has
+
+    def _shown(self, column: str, cell: Cell, brief: bool = False) -> str:
+        if cell is None or isinstance(cell, Estimate):
+            text = points(cell, column in self.signed)
+            return text.partition(" (")[0] if brief or column in self.brief else text
+        return f"{cell:+.1f}" if column in self.signed and not isinstance(cell, str) else str(cell)
+
+    def markdown(self) -> str:
+        rows = (list(map(self._shown, self.header, row)) for row in self.rows)
+        return table(self.header, rows, self.labels)
+
+    def latex(self, intervals: bool = True) -> str:
+        """Without `intervals`, only differences keep theirs, so that a wide table fits a page."""
+
+        def cell(column: str, value: Cell) -> str:
+            text = self._shown(column, value, not intervals and column not in self.signed)
+            return latex_text(text.replace("-", "−") if isinstance(value, Estimate) else text)
+
+        def heading(index: int, title: str) -> str:
+            lines = list(map(latex_text, wrap(title, 12, break_long_words=False))) or [""]
+            side = "l" if index < self.labels else "r"
+            return lines[0] if len(lines) == 1 else rf"\shortstack[{side}]{{{r'\\'.join(lines)}}}"
+
+        def line(cells: Sequence[str]) -> str:
+            return " & ".join(cells) + r" \\"
+
+        scores = [cell for row in self.rows for cell in row if isinstance(cell, Estimate)]
+        seeds = "; ± is the SD over seeds" * any(spread(score) is not None for score in scores)
+        caption = f"{self.caption} Scores are times 100{seeds}."
+        return "\n".join(
+            [
+                r"% Needs \usepackage{booktabs}",
+                r"\begin{table*}",
+                r"\centering\footnotesize",
+                rf"\caption{{{latex_text(caption)}}}",
+                rf"\begin{{tabular}}{{{('l' * self.labels).ljust(len(self.header), 'r')}}}",
+                r"\toprule",
+                line([heading(*each) for each in enumerate(self.header)]),
+                r"\midrule",
+                *(line(list(map(cell, self.header, row))) for row in self.rows),
+                r"\bottomrule",
+                r"\end{tabular}",
+                r"\end{table*}",
+                "",
+            ]
+        )
+
+    def csv(self) -> str:
+        """A score takes four columns: itself times 100, its SD over seeds, and its interval's ends."""
+        scored = [
+            any(isinstance(row[index], Estimate) for row in self.rows)
+            for index in range(len(self.header))
+        ]
+        file = io.StringIO()
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(
+            _csv_text(title + end)
+            for title, score in zip(self.header, scored, strict=True)
+            for end in (("", " SD", " low", " high") if score else ("",))
+        )
+        writer.writerows(
+            [
+                part
+                for cell, score in zip(row, scored, strict=True)
+                for part in (_csv_figures(cell) if score else [_csv_text(cell)])
+            ]
+            for row in self.rows
+        )
+        return file.getvalue()
+
+    def publish(self, report: Path, name: str) -> str:
+        """Write `tables/NAME.tex` and `.csv`, and give the Markdown with links to them."""
+        write_text(report / f"tables/{name}.tex", self.latex(intervals=False))
+        write_text(report / f"tables/{name}.csv", self.csv())
+        return f"{self.markdown()}\n\n[LaTeX](tables/{name}.tex) · [CSV](tables/{name}.csv)"
