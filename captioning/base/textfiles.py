@@ -15,9 +15,14 @@ MAX_BYTES = 2**30
 def read_text(path: Path) -> str:
     try:
         require(path.stat().st_size <= MAX_BYTES, f"{path} is larger than the limit of 1 GiB")
-        return path.read_text(encoding="utf-8-sig")
+        return decode_text(path.read_bytes(), path)
     except OSError as error:
         raise CaptioningError(f"cannot read {path}: {error.strerror}") from None
+
+
+def decode_text(data: bytes, path: Path | str) -> str:
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise CaptioningError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None

@@ -23,17 +23,23 @@ def _pairs(args: Namespace) -> None:
     print(json.dumps(found) if args.json else show_pairs(found, args.concepts))
 
 
+def _split(args: Namespace) -> None:
+    from captioning.exported.held_out import show_split, write_split
+
+    found = write_split(args.data, args.out, args.pairs, args.group, args.concepts)
+    print(json.dumps(found) if args.json else show_split(found, args.out))
+
+
 def register(command: AddCommand) -> None:
     inspect = command("inspect", _inspect, "count a caption file's images, captions and words")
     inspect.add_argument(
         "file",
         type=Path,
-        metavar="FILE",
-        help="COCO or Karpathy JSON, JSON Lines, CSV, TSV, or Flickr's token file",
+        metavar="DATA",
+        help="a caption file (JSON, JSON Lines, CSV, TSV, Parquet, tar) or a data folder",
     )
     pairs = command("pairs", _pairs, "propose groups of pairs to hold out")
     add = pairs.add_argument
-    add("data", type=Path, metavar="DATA", help="a caption file, a data folder or a workspace")
     for flag, default, text in (
         ("--groups", 1, "groups to propose"),
         ("--size", 6, "pairs in a group"),
@@ -41,6 +47,17 @@ def register(command: AddCommand) -> None:
         ("--min-apart", 50, "training images that each concept must keep"),
     ):
         add(flag, type=int, default=default, metavar="N", help=f"{text} (default: {default})")
-    add("--concepts", type=Path, metavar="FILE", help="synonym sets in place of the benchmark's")
-    for each in (inspect, pairs):
+    split = command("split", _split, "write training, validation and test sets that hold out pairs")
+    held_out = split.add_mutually_exclusive_group(required=True)
+    held_out.add_argument("--pairs", help="the pairs to hold out, as in black_cat,eat_man")
+    held_out.add_argument("--group", metavar="1..4", help="a group of the benchmark's pairs")
+    split.add_argument(
+        "--out", type=Path, default=Path("split"), metavar="DIR", help="(default: split)"
+    )
+    for add in (pairs.add_argument, split.add_argument):
+        add("data", type=Path, metavar="DATA", help="a caption file, a data folder or a workspace")
+        add(
+            "--concepts", type=Path, metavar="FILE", help="synonym sets in place of the benchmark's"
+        )
+    for each in (inspect, pairs, split):
         each.add_argument("--json", action="store_true", help="print one JSON object")

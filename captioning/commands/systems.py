@@ -34,12 +34,12 @@ def _caption(args: Namespace) -> None:
         f"--explain takes the name of an .html file to write, not {args.explain}",
     )
     pictures = list_pictures(args.images)
-    from captioning.base.kernels import use_fastest_products
+    from captioning.base.devices import tune_process
     from captioning.exported.hub_system import HubSystem, is_hub_model
     from captioning.exported.loaded import Exported
     from captioning.exported.output import write_captions
 
-    use_fastest_products()
+    tune_process()
     options: Any = {key: value for key in HUB if (value := getattr(args, key)) is not None}
     system = (
         HubSystem(args.model, args.device, **options)

@@ -1,129 +1,160 @@
-"""A user's caption file in any of the usual layouts, and the ones that a folder holds."""
+"""A user's caption file in any of the usual layouts, as one entry for each image."""
 
-import logging
-import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.names import PICTURE, image_id
 from captioning.base.textfiles import read_text
+from captioning.datasets import packed
+from captioning.datasets.cells import Rejected
 from captioning.datasets.delimited import read_table
 from captioning.datasets.documents import COCO, KARPATHY, is_json, read_document
 from captioning.datasets.folders import Folder
-from captioning.datasets.rows import NotCaptions, Row, clean_caption
+from captioning.datasets.rows import (
+    MAX_CHARACTERS,
+    MAX_SCORED,
+    PARTS,
+    Aliases,
+    NotCaptions,
+    Reading,
+    Row,
+    clean_caption,
+    is_blank,
+)
+from captioning.datasets.sidecars import SIDECARS, sidecar_rows
 
-log = logging.getLogger(__name__)
-
-ENDINGS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".token")
-PARTS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    "restval": "restval",  # Karpathy's name for the part of COCO's val2014 that is trained on
-    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
-# COCO's other annotations, which take long to read only to be passed over.
-_OTHER = re.compile(r"(instances|person_keypoints|panoptic|stuff|image_info)_")
+EMPTY, REJECTED = "empty captions", "captions that are marked as rejected or precanned"
+MAX_ALIASES = 100  # for one image, where a column numbers its captions
 
 
-@dataclass
+@dataclass(slots=True)
 class Entry:
     id: str
     file: str  # as the caption file writes it
     captions: list[str] = field(default_factory=list)
     split: str | None = None
+    aliases: Aliases = ()
+    picture: str | None = None  # the digest of one that lies inside the caption file
 
 
 @dataclass(frozen=True)
 class CaptionFile:
-    path: Path
+    path: Path  # a folder, where each picture has a text file
     layout: str
     entries: list[Entry]
     left_out: dict[str, list[str]]  # reason: names or places
+    emptied: list[Entry] = field(default_factory=list)  # images whose captions were all left out
+
+    @property
+    def folder(self) -> Path:
+        """What its names are relative to."""
+        return self.path if self.layout == SIDECARS else self.path.parent
+
+    @property
+    def has_pictures(self) -> bool:
+        return self.entries[0].picture is not None
 
 
-def read_rows(path: Path) -> tuple[str, Iterator[Row]]:
+def folder_rows(folder: Folder) -> Iterator[Row]:
+    root = folder.root
+    rows = list(sidecar_rows(folder.files(), lambda name: read_text(root / name), f"{root}/"))
+    if not rows:
+        raise NotCaptions(f"no picture under {root} has a text file of its name")
+    yield from rows
+
+
+def read_rows(path: Path, reading: Reading = Reading.NAMED) -> tuple[str, Iterator[Row]]:
+    """The name of the layout, and its rows."""
+    if path.is_dir():
+        return SIDECARS, folder_rows(Folder(path))
+    if packed.is_tar(path):
+        return packed.TAR, packed.tar_rows(path)
+    if packed.is_packed(path):
+        return packed.PARQUET, packed.parquet_rows(path, reading)
+    require(
+        path.suffix.lower() not in (".zip", ".gz", ".xlsx", ".arrow"),
+        f"{path}: a {path.suffix} file is not read: unpack it, or save it as CSV, JSON or Parquet",
+    )
     text = read_text(path)
     if not text or text.isspace():
         raise NotCaptions(f"{path} is empty")
     if "\0" in text[:2]:
         raise NotCaptions(f"{path}: not UTF-8 text; save it as UTF-8")
-    return read_document(text, path) if is_json(text, path) else read_table(text, path)
+    return (read_document if is_json(text, path) else read_table)(text, path, reading)
 
 
 def _split(row: Row) -> str | None:
-    name = "" if row.split is None else str(row.split).strip().lower()
+    name = "" if is_blank(row.split) else str(row.split).strip().lower()
     if name and name not in PARTS:
         raise CaptioningError(f"{row.place}: the split is {name!r:.40}, not train, val or test")
     return PARTS.get(name)
 
 
-def _is_blank(value: object) -> bool:
-    return value is None or (isinstance(value, float) and math.isnan(value))  # as pandas writes it
+def read_caption_file(
+    path: Path, reading: Reading = Reading.NAMED, scoring: bool = False
+) -> CaptionFile:
+    return collect_rows(path, *read_rows(path, reading), scoring)
 
 
-def read_caption_file(path: Path) -> CaptionFile:
-    return collect_rows(path, *read_rows(path))
+def _unknown(layout: str) -> str:
+    if layout == COCO:
+        return "captions for an id that the list of images lacks"
+    return "captions that have no picture"
 
 
-def collect_rows(path: Path, layout: str, rows: Iterator[Row]) -> CaptionFile:
+def collect_rows(
+    path: Path, layout: str, rows: Iterable[Row], scoring: bool = False
+) -> CaptionFile:
+    """References for `scoring` need no picture and no split, and may be longer."""
     entries: dict[str, Entry] = {}
     left_out: dict[str, list[str]] = {}
+    thinned: set[str] = set()
+    limit = MAX_SCORED if scoring else MAX_CHARACTERS
 
     def leave_out(reason: str, name: str) -> None:
-        left_out.setdefault(reason, []).append(name.replace(f"{path}, ", f"{path.name}, "))
+        name = name.replace(f"{path}, ", f"{path.name}, ").removeprefix(f"{path}/")
+        left_out.setdefault(reason, []).append(name)
 
     for row in rows:
-        if row.file is None:
-            leave_out("captions for an id that the list of images lacks", row.place)
+        by_id = scoring and layout in (COCO, KARPATHY)
+        if row.file is None and not by_id:
+            leave_out(_unknown(layout), row.place)
             continue
-        entry = entries.setdefault(image_id(row.file), Entry(row.id, row.file))
-        if split := _split(row):
+        file = row.file or row.id
+        key = image_id(row.id if by_id else file)
+        entry = entries.get(key) or entries.setdefault(
+            key, Entry(row.id, file, picture=row.picture)
+        )
+        require(entry.picture == row.picture, f"{row.place}: another picture is called {file} too")
+        if row.aliases and len(entry.aliases) < MAX_ALIASES:
+            entry.aliases = tuple(dict.fromkeys((*entry.aliases, *row.aliases)))
+        if not scoring and (split := _split(row)):
             require(
                 entry.split in (None, split),
                 f"{row.place}: {row.file} is in {split} here, but in {entry.split} above",
             )
             entry.split = split
-        for value in row.texts or ([] if layout in (COCO, KARPATHY) else [None]):
-            text = "" if _is_blank(value) else clean_caption(value, row.place)
+        for value in row.texts or (
+            [] if layout in (COCO, KARPATHY, SIDECARS, packed.TAR) else [None]
+        ):
+            rejected = row.rejected or isinstance(value, Rejected)
+            text = "" if rejected or is_blank(value) else clean_caption(value, row.place, limit)
             if re.search(r"[^\W_]", text):
                 entry.captions.append(text)
             else:
-                leave_out("empty captions", row.place)
-    kept = []
-    for entry in entries.values():
+                leave_out(REJECTED if rejected else EMPTY, row.place)
+                thinned.add(key)
+    kept, emptied = [], []
+    for key, entry in entries.items():
         if re.search(rf"{PICTURE}\.\d+$", entry.file, re.IGNORECASE):  # Flickr8k has one
             leave_out("captioned names that are no picture's", entry.file)
         elif entry.captions:
             kept.append(entry)
         else:
             leave_out("images with no caption", entry.file)
+            emptied += [entry] * (key in thinned)
     require(kept, f"{path} has no caption")
-    return CaptionFile(path, layout, kept, left_out)
-
-
-def candidates(folder: Folder) -> list[Path]:
-    paths = [folder.root / name for name in folder.files()]
-    return [p for p in paths if p.suffix.lower() in ENDINGS and not _OTHER.match(p.name.lower())]
-
-
-def find_caption_files(folder: Folder) -> list[CaptionFile]:
-    """Every caption file under the folder. One with a fault is an error, and is not passed over."""
-    found, others = [], []
-    for path in candidates(folder):
-        try:
-            if path.suffix.lower() in (".txt", ".tsv"):  # may be notes, or gigabytes of features
-                try:
-                    read_text(path)
-                except CaptioningError as error:
-                    log.warning("passed over: %s", error)
-                    raise NotCaptions(str(error)) from None
-            found.append(read_caption_file(path))
-        except NotCaptions as error:
-            if path.suffix.lower() in (".csv", ".jsonl"):
-                log.warning("passed over: %s", error)
-            others.append(f"\n  {error}")
-    require(found, f"there is no caption file under {folder.root}{''.join(others[:5])}")
-    return found
+    return CaptionFile(path, layout, kept, left_out, emptied)

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 class Loaded:
     examples: list[Example] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)  # reason: names
+    # By a caption file and its name for an image, the example's `file`.
+    origins: dict[tuple[Path, str], str] = field(default_factory=dict)
 
     def leave_out(self, reason: str, name: str) -> None:
         self.left_out.setdefault(reason, []).append(name)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,15 +13,10 @@ from captioning.base.errors import require, some
 from captioning.base.files import digest
 from captioning.base.names import bare, folded, image_id, is_picture
 from captioning.base.outside import is_outside
-from captioning.datasets.caption_files import (
-    PARTS,
-    CaptionFile,
-    Entry,
-    find_caption_files,
-    read_caption_file,
-)
+from captioning.datasets.caption_files import CaptionFile, Entry, read_caption_file
 from captioning.datasets.copies import find_copies
 from captioning.datasets.dataset import Example
+from captioning.datasets.discovery import distinct_names, find_caption_files, parts_by_name
 from captioning.datasets.folders import Folder, Loaded
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.outside import read_outside
@@ -66,39 +60,31 @@ class Pictures:
         return found[0] if found else None
 
 
-def _parts_by_name(files: Sequence[CaptionFile]) -> list[str | None]:
-    """As in train.csv, captions_val2017.json or test/metadata.jsonl, if each file's name tells."""
-    top = os.path.commonpath([file.path.absolute().parent for file in files])
-    parts: list[str | None] = []
-    for file in files:
-        words = re.findall("[a-z]+", os.path.relpath(file.path, top).lower())
-        named = {PARTS[word] for word in words if word in PARTS}
-        parts.append(named.pop() if len(named) == 1 else None)
-    return parts if len(files) > 1 and all(parts) else [None] * len(files)
-
-
 def gather(files: Sequence[CaptionFile], pictures: Pictures | None) -> Loaded:
     """One example for each picture, whose `part` is the split as the files give it."""
     loaded = Loaded()
+    shards = distinct_names(files) if files[0].has_pictures else {}
     found: dict[str, tuple[Path, Entry]] = {}
-    for file, part in zip(files, _parts_by_name(files), strict=True):
+    for file, part in zip(files, parts_by_name(files), strict=True):
         for reason, names in file.left_out.items():
             loaded.left_out.setdefault(reason, []).extend(names)
-        beside = file.path.resolve().parent
+        beside = file.folder.resolve()
         for entry in file.entries:
-            name = pictures.find(entry.file, beside) if pictures else entry.file
+            name: str | None = shards.get((file.path, entry.file), entry.file)
+            name = pictures.find(entry.file, beside) if pictures else name
             if name is None:
                 loaded.leave_out("captioned images that have no file", entry.file)
                 continue
             split = entry.split or part
             path, kept = found.setdefault(name, (file.path, Entry(entry.id, name, [], split)))
             require(
-                path == file.path,
+                path == file.path or entry.picture,
                 f"both {path} and {file.path} have captions for {name}: give one file as --data, "
                 "or list those to use in prepare.captions",
             )
             require(kept.split == split, f"{path}: {name} is in both {kept.split} and {split}")
             kept.captions += entry.captions
+            loaded.origins[file.path, image_id(entry.file)] = name
     entries = [entry for _, entry in found.values()]
     if pictures:
         require(
@@ -171,8 +157,13 @@ def gather_own(config: PrepareConfig) -> Loaded:
     files = [read_caption_file(Path(name)) for name in config.captions]
     if is_outside(config.dataset):
         files = [read_outside(config.dataset, folder.root)]
-    pictures = Pictures(folder) if config.pictures else None
-    return gather(files or find_caption_files(folder), pictures)
+    files = files or find_caption_files(folder)
+    require(
+        not (config.pictures and files[0].has_pictures),
+        f"the pictures lie inside {files[0].path}: give it to `captioning init --data`, which "
+        "unpacks them",
+    )
+    return gather(files, Pictures(folder) if config.pictures else None)
 
 
 def read_own(config: PrepareConfig) -> Loaded:

@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack
 from captioning.base.errors import CaptioningError, require
 from captioning.base.settings import load_settings, suggestion
 from captioning.benchmark.concepts import BUILT_IN, Concepts
-from captioning.evaluation.files import Source, read_references, read_results
+from captioning.evaluation.files import Source, read_matched
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import METRICS, EvaluateConfig, Metric, score_systems
 from captioning.language.parsers import ParseConfig
@@ -51,7 +51,7 @@ def score_sources(
     names, group = _names(options.get("pairs")), options.get("group")
     require(not names or group is None, "give pairs or a group, not both")
     pairs = concepts.pairs(names if group is None else concepts.group(str(group)))
-    systems = {name: read_results(source) for name, source in sources.items()}
+    systems, truths = read_matched(sources, references)
     has_lists = any(len(ranked) > 1 for results in systems.values() for ranked in results.values())
     metrics = _metrics(
         [name.lower() for name in _names(options.get("metrics"))], bool(pairs), has_lists
@@ -66,7 +66,6 @@ def score_sources(
     config = load_settings(EvaluateConfig, settings, "", "options")
     parser = {"backend": options.get("parser", "spacy"), "model": options.get("parser_model")}
     parse = load_settings(ParseConfig, parser, "parser", "options")
-    truths = read_references(references)
     if "spice" in metrics:
         config.check_tools()
     return list(score_systems(systems, truths, pairs, config, parse).values())

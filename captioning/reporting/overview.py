@@ -5,29 +5,22 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from captioning.base.errors import require, some
-from captioning.base.names import is_picture
-from captioning.base.settings import load_settings
-from captioning.base.textfiles import read_yaml
+from captioning.base.errors import some
 from captioning.benchmark.concepts import BUILT_IN, Concepts
 from captioning.benchmark.proposals import Wanted, propose
-from captioning.datasets import flickr8k
-from captioning.datasets.caption_files import find_caption_files, read_caption_file
-from captioning.datasets.dataset import read_captions, read_lists
-from captioning.datasets.folders import Folder
-from captioning.datasets.location import PrepareConfig
-from captioning.datasets.own import Pictures, gather, split_own
+from captioning.datasets.discovery import caption_files_at, joined
+from captioning.datasets.oddities import warn_of_oddities
+from captioning.experiment.given_data import read_data
 from captioning.language.cache import CachedParser
-from captioning.language.parsers import ParseConfig
 from captioning.language.tokens import words
-from captioning.store.layout import DATASET, PARAMS, USER_FILES
+from captioning.store.layout import USER_FILES
 
 NEW_CONCEPTS = (USER_FILES / "concepts.yaml").as_posix()
 
 
 def inspect_file(path: Path) -> dict[str, Any]:
-    require(not path.is_dir(), f"{path} is a folder: name the caption file in it")
-    file = read_caption_file(path)
+    file = joined(path, caption_files_at(path))
+    warn_of_oddities(path, [entry.captions for entry in file.entries])
     counts = Counter(w for entry in file.entries for text in entry.captions for w in words(text))
     each = [len(entry.captions) for entry in file.entries]
     return {
@@ -54,35 +47,12 @@ def show_inspection(found: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _read_data(data: Path) -> tuple[list[list[str]], list[str], ParseConfig]:
-    """Each image's captions and pool, as a workspace has them or would have."""
-    if (data / PARAMS).is_file() and (data / "dvc.yaml").is_file():
-        require((data / DATASET).is_dir(), f"run `dvc repro prepare` in {data} first")
-        captions, sources = read_captions(data / DATASET), read_lists(data / DATASET)[1].tolist()
-        parse = load_settings(ParseConfig, read_yaml(data / PARAMS).get("parse"), "parse")
-        if parse.model and (data / parse.model).is_dir():
-            parse = ParseConfig(parse.backend, str(data / parse.model), parse.batch_size)
-        return [captions.of(image) for image in range(len(sources))], sources, parse
-    folder = Folder(data) if data.is_dir() else None
-    pictures = Pictures(folder) if folder and any(map(is_picture, folder.files())) else None
-    if folder and pictures and all(map(folder.find, flickr8k.FILES)):
-        loaded = flickr8k.read_flickr8k(data)
-    else:
-        loaded = gather(
-            find_caption_files(folder) if folder else [read_caption_file(data)], pictures
-        )
-        config = PrepareConfig("own", str(data), pictures=pictures is not None)
-        loaded.examples = split_own(loaded.examples, config)
-    loaded.warn()
-    examples = loaded.examples
-    return [list(e.captions) for e in examples], [e.source for e in examples], ParseConfig()
-
-
 def propose_pairs(data: Path, concept_file: Path | None, wanted: Wanted) -> dict[str, Any]:
     known = list(Concepts(concept_file or BUILT_IN))
-    captions, sources, parse = _read_data(data)
-    parses = CachedParser(parse)(text for texts in captions for text in texts)
-    pool = {image for image, source in enumerate(sources) if source == "train"}
+    given = read_data(data)
+    captions = [example.captions for example in given.examples]
+    parses = CachedParser(given.parse)(text for texts in captions for text in texts)
+    pool = {image for image, example in enumerate(given.examples) if example.source == "train"}
     groups = propose([[parses[text] for text in texts] for texts in captions], pool, known, wanted)
     new: dict[str, dict[str, list[str]]] = {}
     for found in (found for group in groups for found in group.pairs):

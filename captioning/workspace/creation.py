@@ -10,6 +10,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from captioning.base.errors import require
+from captioning.base.new_folders import require_empty, undone_on_fault
 from captioning.experiment.ablations import add_ablations
 from captioning.workspace.git import commit, git
 from captioning.workspace.lists import take_lists
@@ -30,10 +31,7 @@ def init(
 ) -> list[str]:
     """Make the workspace, and say what was chosen to suit the data."""
     require(shutil.which("git"), "a workspace is a git repository, and git is not installed")
-    require(
-        not folder.exists() or (folder.is_dir() and not any(folder.iterdir())),
-        f"{folder} exists and is not an empty folder",
-    )
+    require_empty(folder)
     require(
         not folder.resolve().is_relative_to(LIBRARY.resolve()), f"{folder} is inside the library"
     )
@@ -44,18 +42,22 @@ def init(
     require(data is not None or images is None, "--images needs --data, the captions")
     if data is not None or features is not None:
         require(profile != "demo", "the demo generates its own data: leave out --data, --features")
-        fitted = fit_profile(params, folder, data, images, features)
-    if ablations:
         require(
-            any(split["kind"] == "common" for split in params["splits"].values()),
-            "--ablations needs the profile's own data set, with its held-out pairs",
+            features is None or not ablations,
+            "--ablations compares retrievers on pictures: leave out --features",
         )
-        require(
-            features is None, "--ablations compares retrievers on pictures: leave out --features"
-        )
-        add_ablations(params)
+    with undone_on_fault(folder):  # where shards are unpacked
+        if data is not None or features is not None:
+            fitted = fit_profile(params, folder, data, images, features)
+        if ablations:
+            require(
+                any(split["kind"] == "common" for split in params["splits"].values()),
+                "--ablations needs the profile's own data set, with its held-out pairs",
+            )
+            add_ablations(params)
+        copied = take_lists(params, lists) if lists else {}
     files = {name: TEMPLATE / name for name in (*SCAFFOLD, *SETTINGS)} | code_files()
-    for name, source in (files | (take_lists(params, lists) if lists else {})).items():
+    for name, source in (files | copied).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / name)
     write_record(folder, {})

@@ -1,25 +1,26 @@
 """Fitting a profile's settings to the data that `captioning init` is given."""
 
-import logging
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from captioning.base.errors import require
+from captioning.base.errors import require, some
 from captioning.base.names import is_picture
 from captioning.datasets import coco, flickr8k
-from captioning.datasets.caption_files import candidates, find_caption_files, read_caption_file
+from captioning.datasets.caption_files import CaptionFile, read_caption_file
 from captioning.datasets.dataset import Example
-from captioning.datasets.folders import Folder
+from captioning.datasets.discovery import find_caption_files, joined
+from captioning.datasets.folders import Folder, Loaded
 from captioning.datasets.location import PrepareConfig
-from captioning.datasets.own import Pictures, gather, split_own
+from captioning.datasets.oddities import warn_of_oddities
+from captioning.datasets.own import Pictures, gather, read_own, split_own
+from captioning.datasets.unpacking import unpack
 from captioning.store.layout import USER_FILES
-
-log = logging.getLogger(__name__)
 
 PUBLISHED = {"flickr8k": flickr8k.FILES, "coco": (coco.KARPATHY,)}
 FLICKR8K_IMAGES = 8000
+UNPACKED = USER_FILES / "unpacked"
 # The baseline and RAC: the rest of a profile's models are the papers' ablations, and take hours.
 SYSTEMS = {"updown": ("updown",), "analogy": ("analogy", "analogy_rank")}
 
@@ -79,10 +80,27 @@ def _fit_size(params: Params, examples: list[Example]) -> list[str]:
     ]
 
 
+def _fit_packed(params: Params, workspace: Path, data: Path, files: list[CaptionFile]) -> Fitted:
+    """Shards are unpacked once, so that every stage reads pictures as files."""
+    whole = joined(data, files)
+    Loaded(left_out=whole.left_out).warn()
+    warn_of_oddities(data, [entry.captions for entry in whole.entries])
+    unpack([file.path for file in files], whole.entries, workspace / UNPACKED)
+    examples = read_own(PrepareConfig("own", str(workspace / UNPACKED))).examples
+    params["prepare"].update(dataset="own", path=UNPACKED.as_posix(), download=False)
+    read = f"Read {some((file.path for file in files), 3)} ({whole.layout})"
+    return Fitted(
+        [f"{read}, and unpacked the pictures into {UNPACKED}.", *_fit_size(params, examples)]
+    )
+
+
 def _fit_own(
     params: Params, workspace: Path, data: Path, images: Path | None, need_pictures: bool
 ) -> Fitted:
     files = find_caption_files(Folder(data)) if data.is_dir() else [read_caption_file(data)]
+    if files[0].has_pictures:
+        require(images is None, f"the pictures lie inside {files[0].path}: leave out --images")
+        return _fit_packed(params, workspace, data, files)
     top = data if data.is_dir() else data.parent
     if top.name.lower() == "annotations":  # as in COCO, whose pictures are beside this folder
         top = top.parent
@@ -91,11 +109,12 @@ def _fit_own(
     has_pictures = (
         need_pictures
         or all(  # an image that has features is not left out for want of one
-            pictures.find(entry.file, file.path.parent) for file in files for entry in file.entries
+            pictures.find(entry.file, file.folder) for file in files for entry in file.entries
         )
     )
     loaded = gather(files, pictures if has_pictures else None)
     loaded.warn()
+    warn_of_oddities(data, [example.captions for example in loaded.examples])
     config = PrepareConfig("own", str(folder.root), pictures=has_pictures)
     examples = split_own(loaded.examples, config)
     root = folder.root
@@ -108,7 +127,7 @@ def _fit_own(
     for file in files:
         name = file.path
         if not name.is_relative_to(root):  # DVC sees a change to it through a link
-            name = USER_FILES / "-".join(name.relative_to(top).parts)
+            name = USER_FILES / ("-".join(name.relative_to(top).parts) or name.name)
             fitted.links[name] = file.path
         names.append(_plain(name))
     if has_pictures:
@@ -166,13 +185,6 @@ def fit_profile(
             examples = flickr8k.read_flickr8k(data).examples if profile == "flickr8k" else None
             if examples and len(examples) < FLICKR8K_IMAGES:
                 fitted.notes += _fit_size(params, examples)
-        elif folder and not candidates(folder):
-            _set_root(params, data, workspace)
-            log.warning(
-                "%s has no caption file yet, so the workspace expects %s as published",
-                data,
-                profile,
-            )
         else:
             fitted = _fit_own(
                 params, workspace, data, images and images.resolve(), not features or bool(images)

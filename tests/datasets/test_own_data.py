@@ -1,7 +1,6 @@
 """Caption files as people bring them, the split that is drawn for them, and `init`."""
 
 import csv
-import io
 import json
 import struct
 import zlib
@@ -11,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from support.caption_files import table, write
 
 from captioning.base import textfiles
 from captioning.base.errors import CaptioningError
@@ -28,12 +28,6 @@ from captioning.workspace.creation import init
 
 SAID = {"a.jpg": ["A dog, running", "NA"], "b 2.png": ['A "stop" sign']}
 ROWS = [(name, text) for name, texts in SAID.items() for text in texts]
-
-
-def table(rows, **options):
-    out = io.StringIO()
-    csv.writer(out, **{"lineterminator": "\n", **options}).writerows(rows)
-    return out.getvalue()
 
 
 def lines(form):
@@ -69,12 +63,6 @@ SAVED = {
         }
     ),
 }
-
-
-def write(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return path
 
 
 def said(path):

@@ -33,9 +33,12 @@ SMALL = {
 
 def test_init_points_at_the_data_and_overwrites_nothing(tmp_path):
     (tmp_path / "my data").mkdir()
-    init(tmp_path / "work", "flickr8k", tmp_path / "my data")
+    with pytest.raises(CaptioningError, match="there is no caption file under"):
+        init(tmp_path / "work", "coco", tmp_path / "my data")
+    (tmp_path / "my data/dataset_coco.json").touch()
+    init(tmp_path / "work", "coco", tmp_path / "my data")
     prepare = read_yaml(tmp_path / "work/params.yaml")["prepare"]
-    assert prepare == {"dataset": "flickr8k", "path": str(tmp_path / "my data"), "download": False}
+    assert prepare == {"dataset": "coco", "path": str(tmp_path / "my data"), "download": False}
     assert "analytics = false" in (tmp_path / "work/.dvc/config").read_text()
     assert call(tmp_path / "work", "git", "status", "--porcelain") == ""
     with pytest.raises(CaptioningError, match="not an empty folder"):

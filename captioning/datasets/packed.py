@@ -1,0 +1,203 @@
+"""Files that hold pictures with their captions: Parquet, and tar shards as WebDataset has them."""
+
+import hashlib
+import io
+import lzma
+import tarfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from captioning.base.errors import CaptioningError, require
+from captioning.base.names import is_picture
+from captioning.base.textfiles import decode_text
+from captioning.datasets.columns import FILES, IDS, RARE, caption_columns, plain
+from captioning.datasets.records import Record, record_rows
+from captioning.datasets.rows import NotCaptions, Reading, Row, is_blank
+from captioning.datasets.sidecars import is_sidecar_name, sidecar_rows
+
+PARQUET, TAR = "Parquet", "tar shard"
+PARQUETS = (".parquet", ".pq", ".parq")
+TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+MAX_PICTURE, MAX_TEXT = 2**28, 2**20  # bytes of one member
+BATCH = 64  # rows in memory, with their pictures
+# The columns that hold the picture, where several hold bytes.
+PICTURES = "image img images picture photo jpg jpeg png webp imagebytes".split()
+
+
+def is_tar(path: Path) -> bool:
+    return path.name.lower().endswith(TARS)
+
+
+def is_packed(path: Path) -> bool:
+    return is_tar(path) or path.suffix.lower() in PARQUETS
+
+
+def picture_digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def member_name(member: tarfile.TarInfo) -> str:
+    return "/".join(part for part in member.name.split("/") if part not in ("", "."))
+
+
+def members(path: Path) -> Iterator[tuple[str, bytes]]:
+    """The plain files that may be pictures or captions. Links and devices are never followed."""
+    try:
+        with tarfile.open(path) as archive:
+            for member in archive:
+                name = member_name(member)
+                require(
+                    ".." not in name.replace("\\", "/").split("/"),
+                    f"{path} has a member that points outside the archive: {member.name!r}",
+                )
+                hidden = any(part.startswith((".", "__MACOSX")) for part in name.split("/"))
+                if hidden or not member.isfile() or not (is_picture(name) or is_sidecar_name(name)):
+                    continue
+                limit = MAX_PICTURE if is_picture(name) else MAX_TEXT
+                if member.size > limit:
+                    raise NotCaptions(
+                        f"{path}: {name} is larger than the limit of {limit >> 20} MiB for one "
+                        "sample's file. If this is a whole data set's archive, unpack it first"
+                    )
+                yield name, (archive.extractfile(member) or io.BytesIO()).read()
+            archive.fileobj.seek(archive.offset)  # tarfile takes a broken header for the end
+            if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise tarfile.ReadError("it is cut short or damaged")
+    except (tarfile.TarError, OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        cause = str(error).partition(":\n")[0]
+        raise CaptioningError(f"cannot read the tar file {path}: {cause}") from None
+
+
+def tar_rows(path: Path) -> Iterator[Row]:
+    found: dict[str, bytes | str] = {}  # a text's bytes, or a picture's digest
+    for name, data in members(path):
+        kept = picture_digest(data) if is_picture(name) else data
+        require(
+            found.setdefault(name, kept) == kept, f"{path} has two different files named {name}"
+        )
+
+    def read(name: str) -> str:
+        data = found[name]
+        assert isinstance(data, bytes)
+        return decode_text(data, f"{path}, {name}")
+
+    rows = list(sidecar_rows(list(found), read, f"{path}, "))
+    if not rows:
+        raise NotCaptions(
+            f"{path} has no picture with a text of its name, as in 0001.jpg and 0001.txt. If it is "
+            "a whole data set's archive, unpack it first"
+        )
+    for row in rows:
+        yield replace(row, picture=str(found[row.file])) if row.file in found else row
+
+
+@contextmanager
+def parquet(path: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(path) as file:
+            yield file
+    except (pa.ArrowException, OSError) as error:
+        raise CaptioningError(f"cannot read the Parquet file {path}: {error}") from None
+
+
+def _holds_bytes(kind: pa.DataType) -> bool:
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        kind = kind.value_type
+    if pa.types.is_struct(kind):
+        return bool(kind.get_field_index("bytes") >= 0)
+    return "binary" in str(kind)
+
+
+def _picture_column(schema: pa.Schema, path: Path) -> str | None:
+    found = [field.name for field in schema if _holds_bytes(field.type)]
+    found = [name for name in found if plain(name) in PICTURES] or found
+    require(
+        len(found) < 2,
+        f"{path}: both {' and '.join(found)} could hold the pictures: call the right one image",
+    )
+    return found[0] if found else None
+
+
+def _opened(cell: Any, place: str) -> tuple[bytes | None, str | None]:
+    """A picture's bytes and its name, as the `datasets` library stores them."""
+    if isinstance(cell, list):
+        require(len(cell) < 2, f"{place} has {len(cell)} pictures, and a caption is for one")
+        cell = cell[0] if cell else None
+    return (
+        (cell["bytes"] or None, cell.get("path"))
+        if isinstance(cell, dict)
+        else (cell or None, None)
+    )
+
+
+def _records(
+    file: pq.ParquetFile, columns: Sequence[str] | None = None
+) -> Iterator[dict[str, Any]]:
+    for batch in file.iter_batches(BATCH, columns=columns):
+        yield from batch.to_pylist()
+
+
+def _names(records: Sequence[Record], paths: Sequence[str | None]) -> list[str]:
+    """The first naming that gives no two pictures one name. Their digests always do."""
+    keys = {plain(key): key for key in records[0].values}
+    given = [keys[key] for key in (*FILES, *IDS, *RARE) if key in keys and "url" not in key]
+    columns = [[record.values[key] for record in records] for key in given]
+    files = [each for each in columns if all(isinstance(v, str) and is_picture(v) for v in each)]
+    digests = [record.picture for record in records]
+    for names in (*files, paths, *columns):
+        if any(is_blank(name) or not isinstance(name, str | int) or name == "" for name in names):
+            continue
+        # A column that numbers the captions would give one picture many names.
+        pairs = set(zip(names, digests, strict=True))
+        numbers_rows = len(set(digests)) < len(pairs) == len(names)
+        if len(pairs) == len(set(names)) and (names is paths or names in files or not numbers_rows):
+            return [str(name).strip() for name in names]
+    return [f"{digest:.16}" for digest in digests]
+
+
+def parquet_rows(path: Path, reading: Reading) -> Iterator[Row]:
+    records, paths, lacking = [], [], []
+    with parquet(path) as file:
+        schema = file.schema_arrow
+        if not caption_columns(list(map(plain, schema.names)), str(path), reading):
+            raise NotCaptions(
+                f"{path} has no caption column (such as caption or text); its columns are "
+                f"{', '.join(schema.names):.200}"
+            )
+        column = _picture_column(schema, path)
+        for number, values in enumerate(_records(file)):
+            place = f"{path}, row {number + 1}"
+            data, name = _opened(values.pop(column, None), place)
+            record = Record(place, values, number, (data and picture_digest(data)) or None)
+            if column and not data:
+                lacking.append((record, name))
+            else:
+                records.append(record)
+                paths.append(name)
+    if column and records:
+        for record, name in zip(records, _names(records, paths), strict=True):
+            record.values["file_name"], old = name, record.values.pop("filename", None)
+            if old is not None:
+                record.values.setdefault("name", old)
+        for record, _ in lacking:  # as img2dataset writes a download that failed
+            yield Row(record.place, record.place, None, [], source=record.source)
+    elif column:  # the pictures are files
+        records = [replace(r, values={"image": name, **r.values}) for r, name in lacking]
+    yield from record_rows(records, reading)
+
+
+def pictures_in(path: Path) -> Iterator[bytes]:
+    if is_tar(path):
+        yield from (data for name, data in members(path) if is_picture(name))
+        return
+    with parquet(path) as file:
+        if column := _picture_column(file.schema_arrow, path):
+            cells = (_opened(values[column], str(path))[0] for values in _records(file, [column]))
+            yield from filter(None, cells)

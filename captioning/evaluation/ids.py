@@ -1,0 +1,115 @@
+"""Which image of the references each id of a results file means."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+from captioning.base.errors import CaptioningError, some
+from captioning.base.names import bare, folded, image_id, is_picture
+from captioning.datasets.caption_files import Entry
+from captioning.datasets.rows import PARTS
+
+log = logging.getLogger(__name__)
+
+ID, FILE = "image id", "file name"
+
+
+def _parts(name: str) -> set[str]:
+    words = re.findall("[a-z]+", name.rpartition("/")[0])
+    return {PARTS[word] for word in words if word in PARTS}
+
+
+def _agreement(name: str, file: str) -> tuple[int, bool]:
+    """How many folders they end in alike, and whether their last parts are the same."""
+    (last, *ours), (other, *theirs) = name.split("/")[::-1], file.split("/")[::-1]
+    same = [a == b for a, b in zip(ours, theirs, strict=False)]
+    return [*same, False].index(False), last == other
+
+
+class ReferenceIds:
+    """An image goes by its id, its file's name with or without folders and ending, or an alias."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        unique = len({image_id(entry.id) for entry in entries}) == len(entries)
+        self.entries = {image_id(e.id if unique else e.file): e for e in entries}
+
+    @cached_property
+    def _readings(self) -> dict[str, dict[str, list[tuple[str, str]]]]:
+        """For each way to name an image: by a bare name, the whole names and their images."""
+        found: dict[str, dict[str, list[tuple[str, str]]]] = defaultdict(lambda: defaultdict(list))
+        for key, entry in self.entries.items():
+            own = [(ID, entry.id)] if entry.id != entry.file else []
+            for way, name in (*own, (FILE, entry.file), *entry.aliases):
+                found[FILE if is_picture(name) else way][bare(name)].append((folded(name), key))
+        return found
+
+    def _read(self, way: str, name: str) -> set[str]:
+        found = self._readings[way].get(bare(name), [])
+        ours = _parts(name)
+        found = [(f, key) for f, key in found if not ours or not _parts(f) or ours & _parts(f)]
+        best = max((_agreement(name, file) for file, _ in found), default=None)
+        return {key for file, key in found if _agreement(name, file) == best}
+
+    def _shown(self, keys: Iterable[str]) -> str:
+        def one(entry: Entry) -> str:
+            names = [entry.file, *(f"{way} {name}" for way, name in entry.aliases[:2])]
+            others = [name for name in names if name.rpartition(" ")[2] != entry.id]
+            return entry.id + (f" ({', '.join(others)})" if others else "")
+
+        return some((one(self.entries[key]) for key in keys), 3)
+
+    def match(self, names: Collection[str], source: str, column: str = "") -> dict[str, str]:
+        """One way of naming must fit all the `names`, which are from the `column` of `source`."""
+        exact = all(name in self.entries for name in names)
+        if exact and column != "imgid" and not any(e.aliases for e in self.entries.values()):
+            return {name: name for name in names}
+        ways = list(self._readings)
+        if any(is_picture(name) and self._read(FILE, name) for name in names):
+            ways = [FILE]  # then 1.jpg is that file, and not the image whose id is 1
+        elif any(map(is_picture, names)):
+            ways = [way for way in ways if way != "imgid"]
+        read = {way: {name: self._read(way, name) for name in names} for way in ways}
+        fitting = {
+            way: {name: min(keys) for name, keys in found.items()}
+            for way, found in read.items()
+            if all(len(keys) == 1 for keys in found.values())
+            if len(set().union(*found.values())) == len(names)
+        }
+        if column == "imgid" and column in fitting:
+            return fitting[column]
+        if exact:  # as COCO's own tools read it
+            if any(name != key for name, key in fitting.get("imgid", {}).items()):
+                log.warning(
+                    "%s: its ids are read as the references' ids, but fit `imgid` too", source
+                )
+            return {name: name for name in names}
+        if fitting:
+            (way, first), *others = fitting.items()
+            for other, second in others:
+                if odd := next((name for name in names if first[name] != second[name]), None):
+                    raise CaptioningError(
+                        f"{source}: its ids ({some(names, 3)}) fit the references both by {way} and "
+                        f"by {other}, so {odd} is {self._shown([first[odd]])} or "
+                        f"{self._shown([second[odd]])}: give the pictures' file names as ids"
+                    )
+            if not fitting.keys() & {ID, FILE}:
+                log.warning("%s: its ids are read as the references' `%s`", source, way)
+            return first
+        raise CaptioningError(f"{source}: {self._misfit(read.values())}")
+
+    def _misfit(self, readings: Iterable[dict[str, set[str]]]) -> str:
+        found = max(readings, key=lambda each: sum(map(bool, each.values())))
+        if unknown := [name for name, keys in found.items() if not keys]:
+            return (
+                f"the references have no caption for {len(unknown)} of its images: {some(unknown)}. "
+                f"Theirs are {self._shown(list(self.entries)[:3])} and the like"
+            )
+        first: dict[str, str] = {}
+        for name, keys in found.items():
+            if len(keys) > 1:
+                return f"{name} could be {self._shown(sorted(keys))} of the references: give its folder"
+            if (earlier := first.setdefault(min(keys), name)) != name:
+                break
+        return f"{earlier} and {name} are both the references' {self._shown(keys)}"

@@ -1,0 +1,145 @@
+"""`captioning split`."""
+
+import json
+
+import pytest
+from pycocotools.coco import COCO
+from support.caption_files import picture_bytes, write
+
+from captioning.base.textfiles import read_json
+from captioning.benchmark.splitting import SplitConfig, make_split
+from captioning.cli import main
+from captioning.datasets.caption_files import read_caption_file
+from captioning.datasets.dataset import PARTS, read_captions, read_images
+from captioning.datasets.location import PrepareConfig
+from captioning.datasets.prepare import prepare
+from captioning.evaluation.files import read_references
+from captioning.language import cache
+from captioning.language.stored_parses import write_parses
+from captioning.reporting.overview import inspect_file
+
+TEXTS = ["A black dog runs, fast", "The dog is black", "A dog by a black car", "A red bus"]
+# Four of each caption to train on, and two on the evaluation side.
+IMAGES = [
+    (f"{n}.png", [f"Picture {n}", TEXTS[n % 4]], "train" if n < 16 else "val" if n < 20 else "test")
+    for n in range(24)
+]
+SETS = {
+    "train": {n for n in range(16) if n % 4 > 1},
+    "val": {n for n in range(16) if n % 4 < 2},
+    "test": {16, 17, 20, 21},
+    "test_with_nouns": {16, 17, 18, 20, 21, 22},
+}
+ROWS = [(name, text, part) for name, texts, part in IMAGES for text in texts]
+RECORDS = [
+    {"image": name, "captions": texts, "split": part, "x": 1} for name, texts, part in IMAGES
+]
+
+
+def each_part(make):
+    chosen = {p: [(n, t) for n, t, part in IMAGES if part == p] for p in ("train", "val", "test")}
+    return {name: inner for part, own in chosen.items() for name, inner in make(part, own).items()}
+
+
+def with_texts(images, folder=""):
+    files = {f"{folder}{name}": picture_bytes(int(name[:-4])) for name, _ in images}
+    return files | {f"{folder}{name[:-4]}.txt": "\n".join(texts) for name, texts in images}
+
+
+LAYOUTS = {
+    "c.csv": [("image", "caption", "split", "x"), *((*row, 1) for row in ROWS)],
+    "c.jsonl": RECORDS,
+    "c.json": {"version": 2, "data": RECORDS},
+    "columns.json": {key: [record[key] for record in RECORDS] for key in RECORDS[0]},
+    "c.parquet": [{**r, "jpg": picture_bytes(n)} for n, r in enumerate(RECORDS)],
+    "karpathy.json": {
+        "images": [
+            {"filename": name, "split": part, "sentences": [{"raw": t} for t in texts]}
+            for name, texts, part in IMAGES
+        ]
+    },
+    "coco.json": {
+        "images": [{"id": int(n[:-4]), "file_name": n, "split": part} for n, _, part in IMAGES],
+        "annotations": [{"image_id": int(name[:-4]), "caption": text} for name, text, _ in ROWS],
+    },
+    "texts": each_part(lambda part, own: with_texts(own, f"{part}/")),
+    "shards": each_part(lambda part, own: {f"{part}.tgz": with_texts(own)}),
+    "mappings": each_part(lambda part, own: {f"{part}.json": dict(own)}),
+    "tokens": each_part(
+        lambda part, own: {f"{part}.txt": "".join(f"{n}#0\t{t}\n" for n, ts in own for t in ts)}
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def loaded_once(monkeypatch, parser):
+    monkeypatch.setattr(cache, "Parser", lambda _: parser)
+
+
+def split(data, out, *options):
+    main(["split", str(data), "--out", str(out), *(options or ("--pairs", "black_dog")), "--json"])
+
+
+def numbers(path):
+    found = sorted(read_references(path).values(), key=lambda texts: int(texts[0].split()[1]))
+    assert all(texts in [texts for _, texts, _ in IMAGES] for texts in found)
+    return {int(texts[0].split()[1]) for texts in found}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_the_sets_are_written_as_coco_and_in_the_datas_own_layout(tmp_path, capsys, name):
+    data, out = write(tmp_path / name, LAYOUTS[name]), tmp_path / "out"
+    split(data, out)
+    found = json.loads(capsys.readouterr().out)
+    assert found["pairs"] == {"black_dog": {"val": 8, "test": 4}}
+    for key, expected in SETS.items():
+        assert numbers(out / f"{key}.json") == numbers(out / f"own/{key}{data.suffix}") == expected
+        assert len(COCO(out / f"{key}.json").imgs) == found[key] == len(expected)
+    if data.is_file():
+        whole = out / f"own/all{data.suffix}"
+        assert inspect_file(whole)["splits"] == {"train": 8, "val": 8, "test": 4}
+        assert read_caption_file(whole).layout == read_caption_file(data).layout
+
+
+def test_the_sets_are_those_that_a_workspace_draws(tmp_path, parser):
+    images = [(f"{n}.png", [TEXTS[n % 4]]) for n in range(60)]
+    data, dataset = write(tmp_path / "data", with_texts(images)), tmp_path / "w/artifacts/dataset"
+    prepare(PrepareConfig("own", str(data)), dataset)
+    captions, files = read_captions(dataset), read_images(dataset).files
+    write_parses(tmp_path / "parses", captions.texts, captions.images, parser)
+    drawn = make_split("s", SplitConfig("common", ["black_dog"]), dataset, tmp_path / "parses")
+    for given in (data, write(tmp_path / "w", {"dvc.yaml": "", "params.yaml": "parse: {}"})):
+        split(given, out := tmp_path / f"{given.name}-out")
+        for part in PARTS:
+            written = {image["file_name"] for image in read_json(out / f"{part}.json")["images"]}
+            assert written == {files[row] for row in drawn.part(part)}
+
+
+def test_other_columns_and_keys_stay(tmp_path):
+    split(write(tmp_path / "c.csv", LAYOUTS["c.csv"]), tmp_path / "a")
+    assert (tmp_path / "a/own/val.csv").read_text().splitlines()[:3] == [
+        "image,caption,split,x",
+        "0.png,Picture 0,val,1",
+        '0.png,"A black dog runs, fast",val,1',
+    ]
+    split(write(tmp_path / "c.json", LAYOUTS["c.json"]), tmp_path / "b")
+    kept = [RECORDS[n] for n in sorted(SETS["train"])]
+    assert read_json(tmp_path / "b/own/train.json") == {"version": 2, "data": kept}
+
+
+@pytest.mark.parametrize(
+    ("out", "options", "message"),
+    [
+        ("out", ("--pairs", "white_cat"), "leave 0 val images"),
+        ("out", ("--pairs", "blak_dog"), "did you mean black"),
+        ("out", ("--pairs", ","), "at least one pair"),
+        ("out", ("--group", "9"), "no group 9"),
+        ("data", (), "not an empty folder"),
+        ("data/out", (), "inside the data folder"),
+    ],
+)
+def test_a_fault_writes_nothing(tmp_path, out, options, message):
+    data = write(tmp_path / "data", {"c.csv": LAYOUTS["c.csv"]})
+    with pytest.raises(SystemExit, match=message):
+        split(data, tmp_path / out, *options)
+    assert set(tmp_path.rglob("*")) == {data, data / "c.csv"}
