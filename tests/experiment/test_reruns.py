@@ -56,7 +56,7 @@ def work(tmp_path_factory):
         "evidence": {"text": True, "min_count": 4, "epochs": 2},
         "splits": {"common": {"kind": "common", "pairs": ["black_cat", "red_bus", "big_bird"]}},
         "models": {"updown": {"architecture": "updown", "systems": SYSTEMS}},
-        "train.epochs": 1,
+        "train.epochs": 4,
         "evaluate.metrics": ["recall"],
         "seeds": [0, 1],
         "variants": {"seen": {"systems": {"updown": ONCE}, "seen": True}, "closed": closed},
