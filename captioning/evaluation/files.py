@@ -1,14 +1,21 @@
 """Results and references as users have them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from captioning.base.errors import require, some
 from captioning.base.names import image_id as image_id
-from captioning.datasets.caption_files import EMPTY, REJECTED, CaptionFile, collect_rows, read_rows
+from captioning.datasets.caption_files import (
+    EMPTY,
+    REJECTED,
+    CaptionFile,
+    Entry,
+    collect_rows,
+    read_rows,
+)
 from captioning.datasets.discovery import caption_files_at, joined
 from captioning.datasets.documents import document_rows
 from captioning.datasets.oddities import warn_of_oddities
@@ -47,6 +54,19 @@ def _results(source: Source) -> tuple[ByImage, str]:
 def read_results(source: Source) -> ByImage:
     """One caption, or a ranked list of them, for each image."""
     return _results(source)[0]
+
+
+def read_results_for(
+    source: Source, ids: Sequence[str], files: Sequence[str]
+) -> dict[int, list[str]]:
+    """By the rows of a data set's images. Captions of other images are passed over."""
+    results, column = _results(source)
+    known = ReferenceIds(list(map(Entry, ids, files)))
+    rows = {key: row for row, key in enumerate(known.entries)}
+    names = list(filter(known.knows, results))
+    return {
+        rows[key]: results[name] for name, key in known.match(names, str(source), column).items()
+    }
 
 
 def _references(source: Source) -> CaptionFile:

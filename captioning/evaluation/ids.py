@@ -52,6 +52,9 @@ class ReferenceIds:
         best = max((_agreement(name, file) for file, _ in found), default=None)
         return {key for file, key in found if _agreement(name, file) == best}
 
+    def knows(self, name: str) -> bool:
+        return name in self.entries or any(self._read(way, name) for way in self._readings)
+
     def _shown(self, keys: Iterable[str]) -> str:
         def one(entry: Entry) -> str:
             names = [entry.file, *(f"{way} {name}" for way, name in entry.aliases[:2])]

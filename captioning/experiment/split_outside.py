@@ -10,7 +10,7 @@ from captioning.base.files import write_json
 from captioning.benchmark.split import Split
 from captioning.datasets.dataset import read_images, read_lists
 from captioning.datasets.location import PrepareConfig
-from captioning.evaluation.files import image_id, read_results
+from captioning.evaluation.files import read_results_for
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.outside import OutsideConfig, outside_on
 from captioning.experiment.split_nouns import read_nouns
@@ -31,9 +31,8 @@ def _sampled(wanted: list[int], size: int, part: str) -> list[int]:
 def _captions(matrix: Matrix, config: OutsideConfig, wanted: list[int]) -> dict[int, list[str]]:
     images = read_images(DATASET)
     if config.results:
-        given = read_results(Path(config.results))
-        ids = {image: image_id(images.ids[image], str(DATASET)) for image in wanted}
-        return {image: list(given[name]) for image, name in ids.items() if name in given}
+        given = read_results_for(Path(config.results), images.ids, images.files)
+        return {image: given[image] for image in wanted if image in given}
     from captioning.base.devices import tune_process  # only now, with torch
     from captioning.vision.hub_captioner import caption_files
 

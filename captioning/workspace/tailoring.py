@@ -47,17 +47,26 @@ def _set_root(params: Params, root: Path, workspace: Path) -> None:
     params["prepare"].update(path=_plain(root), download=False)
 
 
-def _fit_size(params: Params, examples: list[Example]) -> list[str]:
-    """A profile's pairs and thresholds are for its own data set, and would stop a run on another."""
+def _fit_runs(params: Params) -> None:
+    """One seed of a few systems. A profile's pairs would stop a run on another data set."""
     params["splits"] = {"standard": {"kind": "standard"}}
+    params.pop("seeds", None)
+    params.pop("outside", None)
     for name in list(params["models"]):
         systems = params["models"][name]["systems"]
         for system in list(systems):
             systems[system].pop("splits", None)
+            systems[system].pop("seeds_on", None)
             if system not in SYSTEMS.get(name, ()):
                 del systems[system]
         if not systems:
             del params["models"][name]
+    params.pop("variants", None)  # each is a diagnosis of the profile's held-out split
+
+
+def _fit_size(params: Params, examples: list[Example]) -> list[str]:
+    """A profile's thresholds are for its own data set."""
+    _fit_runs(params)
     train = [example for example in examples if example.part == "train"]
     captions = sum(len(example.captions) for example in train)
     lowered = []
@@ -73,7 +82,7 @@ def _fit_size(params: Params, examples: list[Example]) -> list[str]:
     return [
         f"{len(examples):,} images: {len(train):,} to train, {sizes[0]:,} to validate and "
         f"{sizes[1]:,} to test.",
-        "params.yaml has the standard split, and the systems updown, analogy and analogy_rank. "
+        "params.yaml has the standard split, one seed, and the systems updown, analogy and analogy_rank. "
         "To hold out pairs too, paste in what `captioning pairs` proposes. The other systems are "
         f"in captioning/profiles/{params['profile']}.yaml.",
         *([f"For so little data, it lowers {', '.join(lowered)}."] if lowered else []),
@@ -154,6 +163,8 @@ def _fit_features(params: Params, features: Path) -> None:
     ):
         imported["boxes"] = _plain(boxes)
     params["regions"].update(backend="imported", imported=imported)
+    for name in [name for name, own in params.get("variants", {}).items() if "regions" in own]:
+        del params["variants"][name]  # it would read the same imported features
     # A retriever or re-ranker may have lost what it reads. A VSE needs only the regions.
     lost = {"grid", "embed"} if params["embed"]["backend"] == "none" else {"grid"}
 

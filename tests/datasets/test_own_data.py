@@ -250,6 +250,14 @@ def test_init_fits_the_profile_to_the_data(own, tmp_path, profile):
     assert params.prepare == PrepareConfig("own", str(own), captions=[str(own / "captions.csv")])
     assert (list(params.splits), list(params.models)) == (["standard"], ["updown", "analogy"])
     assert params.vocabulary.min_count == params.entities.min_images == 1
+    assert not (params.seeds or params.variants or params.outside)
+
+
+@pytest.mark.data
+def test_imported_features_leave_no_variant_of_the_backbone(data, tmp_path):
+    init(tmp_path / "work", "flickr8k", data / "flickr8k", features=write(tmp_path / "f.tsv", ""))
+    variants = check_params(read_yaml(tmp_path / "work/params.yaml")).variants
+    assert variants and not any(variant.regions for variant in variants.values())
 
 
 def test_a_workspace_may_lie_beside_the_caption_file(own, monkeypatch):

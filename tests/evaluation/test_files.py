@@ -5,7 +5,7 @@ from support.caption_files import write
 
 import captioning
 from captioning.base.errors import CaptioningError
-from captioning.evaluation.files import read_matched, read_results
+from captioning.evaluation.files import read_matched, read_results, read_results_for
 from captioning.reporting.overview import inspect_file
 
 SAID = {7: "a black dog runs", 8: "a red bus, parked"}
@@ -110,6 +110,14 @@ def test_karpathys_imgid_is_read_where_only_it_fits_or_the_column_says_so(caplog
 def test_ids_that_fit_in_no_way_or_in_two_are_shown(names, references, message):
     with pytest.raises(CaptioningError, match=message):
         meant(names, references)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_outside_row_finds_its_images_as_score_does(form):
+    results = {form.format(n): f"number {n}" for n in (9, 2)}
+    assert read_results_for(results, ["1.jpg", "2.jpg"], ["a/1.jpg", "a/2.jpg"]) == {
+        1: ["number 2"]
+    }
 
 
 @pytest.mark.parametrize("blank", [None, float("nan"), "", " . "])
