@@ -156,5 +156,7 @@ def collect_rows(
         else:
             leave_out("images with no caption", entry.file)
             emptied += [entry] * (key in thinned)
+    if not entries and path.suffix.lower() == ".txt":  # "photo, text, outdoors" was no header
+        raise NotCaptions(f"{path} has no caption")
     require(kept, f"{path} has no caption")
     return CaptionFile(path, layout, kept, left_out, emptied)

@@ -73,8 +73,11 @@ def _matching(names: Sequence[str], pattern: re.Pattern[str]) -> dict[str, list[
 def caption_columns(names: Sequence[str], place: str, reading: Reading) -> list[int]:
     """`names` are `plain`."""
     texts = _matching(names, _TEXT)
+    is_coco = {"imageid", "caption"} <= set(names) and ", entry " in place  # a JSON list's
+    if reading is Reading.RESULTS and is_coco:  # whose other keys are not read
+        texts = {"caption": [c for c, name in enumerate(names) if name in ("caption", "captions")]}
     if reading is Reading.RESULTS and (said := _matching(names, _SAID)):
-        if {"imageid", "caption"} <= set(names) and ", entry " in place:  # COCO's layout says which
+        if is_coco:
             log.warning("%s: `caption` is scored, and not `%s`", place, next(iter(said)))
         else:  # beside a prediction, `caption` or `text` is as often the truth or the prompt
             both = [*texts, *said]

@@ -143,7 +143,7 @@ def _rows(
 ) -> Iterator[Row]:
     """`first` has the cells of line `at`: the header's, or the first row's if there is none."""
     width = max(column for column, cell in enumerate(first) if cell) + 1
-    header = None if any(map(is_picture, first)) else lines[at]
+    header = None if is_picture(name := first[columns.file]) or name.isdecimal() else lines[at]
     records = list(_records(lines, at + bool(header), separator, columns, width, path, reading))
     if header:
         found = [cells for _, cells, _ in records]
@@ -183,6 +183,12 @@ def read_table(text: str, path: Path, reading: Reading) -> tuple[str, Iterator[R
                     raise NotCaptions(_no_header(path, lines[top[0]]))
                 rows = _rows(lines, at, separator, columns, cells, path, reading)
                 return f"table with {name}", rows
+    if reading is Reading.RESULTS and (
+        found := re.match(r'\s*"?(\d+)"? *([\t|;,])', lines[top[0]])
+    ):
+        number, separator = found.groups()  # with no header: an image's number and its caption
+        rows = _rows(lines, top[0], separator, Columns(0, 0, [1]), [number, "text"], path, reading)
+        return f"table with {SEPARATORS[separator]}", rows
     raise NotCaptions(_no_header(path, lines[top[0]]))
 
 

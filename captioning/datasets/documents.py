@@ -111,6 +111,10 @@ def as_records(document: object, name: str, reading: Reading) -> list[Any] | Non
         return None
     if all(map(is_picture, keyed)):
         return None
+    header, table = keyed.get("columns"), keyed.get("data")
+    if isinstance(header, list) and isinstance(table, list) and table:
+        names = list(map(str, header))
+        return [dict(zip(names, r, strict=False)) if isinstance(r, list) else r for r in table]
     if columns := find_columns(keyed, name, reading):
         ids, texts = values[columns.file], values[columns.texts[0]]
         if isinstance(ids, dict) and isinstance(texts, dict) and ids.keys() == texts.keys():

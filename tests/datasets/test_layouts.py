@@ -172,7 +172,7 @@ def stored(name, path):
 
 NAMES = list(SAID)
 FOLDERS = {
-    "beside": pictures("{}.png") | texts("{}.txt") | {"README.txt": "Notes"},
+    "beside": pictures("{}.png") | texts("{}.txt") | {"README.txt": "photo, text, tags"},
     "whole name": pictures("x/{}.PNG") | texts("x/{}.PNG.txt"),
     "dot caption": pictures("{}.png") | texts("{}.caption"),
     "parallel": pictures("images/{}/x.png") | texts("text/{}/x.txt"),

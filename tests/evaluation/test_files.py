@@ -38,10 +38,14 @@ def records(image="image_id", caption="caption", **others):
         ("r.csv", [("", "ID", "Pred"), *((n, *item) for n, item in enumerate(SAID.items()))]),
         ("r.csv", [("image_id", "caption"), *((float(i), text) for i, text in SAID.items())]),
         ("r.csv", [(f"{i}.jpg", text) for i, text in SAID.items()]),
+        ("r.csv", list(SAID.items())),
+        ("r.tsv", "".join(f'{i}\t[{{"caption": "{t}", "conf": 0.9}}]\n' for i, t in SAID.items())),
+        ("r.json", {"columns": ["id", "text"], "index": [0, 1], "data": list(SAID.items())}),
+        ("r.json", records(caption_1="A reference", text="A prompt")),
         ("r.parquet", records()),
         ("r", {f"{i}.txt": text for i, text in SAID.items()}),
     ],
-    ids=range(17),
+    ids=range(21),
 )
 def test_results_in_every_layout(tmp_path, name, content):
     assert read_matched({"r": write(tmp_path / name, content)}, TRUE) == MATCHED
