@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from captioning.exported.loaded import load
     from captioning.models.outside import Model
 
+__version__ = "0.1.0"
 __all__ = ["CaptioningError", "Item", "Model", "Reader", "compare", "load", "score"]
 _HOMES = {
     "Item": "datasets.outside",

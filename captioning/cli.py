@@ -6,6 +6,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
+from captioning import __version__
 from captioning import commands as families
 from captioning.base.exits import plain_errors
 from captioning.base.extras import naming_extras
@@ -15,6 +16,7 @@ def make_parser() -> ArgumentParser:
     parser = ArgumentParser(
         "captioning", description="Can an image captioner say combinations that it never saw?"
     )
+    parser.add_argument("--version", action="version", version=f"captioning {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, run: Any, text: str) -> ArgumentParser:

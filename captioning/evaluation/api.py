@@ -1,6 +1,8 @@
 """`captioning.score` and `captioning.compare`."""
 
 from collections.abc import Iterable, Mapping
+from functools import reduce
+from operator import or_
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -8,9 +10,11 @@ from typing import Any, TypedDict, Unpack
 from captioning.base.errors import CaptioningError, require
 from captioning.base.settings import load_settings, suggestion
 from captioning.benchmark.concepts import BUILT_IN, Concepts
-from captioning.evaluation.files import Source, read_matched
+from captioning.evaluation.files import Source, read_matched, read_results
+from captioning.evaluation.grounding import GROUNDED, Grounding, instances_beside
+from captioning.evaluation.needs import check_needs
 from captioning.evaluation.scores import Scores
-from captioning.evaluation.scoring import METRICS, EvaluateConfig, Metric, score_systems
+from captioning.evaluation.scoring import METRICS, EvaluateConfig, same_images, score_systems
 from captioning.language.parsers import ParseConfig
 
 
@@ -24,6 +28,9 @@ class Options(TypedDict, total=False):
     parser: str
     parser_model: str | None
     corenlp: str | PathLike[str] | None
+    images: str | PathLike[str] | None  # the pictures' folder, for clipscore
+    encoder: str | PathLike[str] | None  # a dual encoder, in place of the paper's CLIP
+    instances: Iterable[str | PathLike[str]] | str | PathLike[str] | None  # COCO's, for chair
 
 
 def _names(given: Iterable[str] | str | None) -> list[str]:
@@ -31,31 +38,37 @@ def _names(given: Iterable[str] | str | None) -> list[str]:
     return [name.strip() for name in parts if name.strip()]
 
 
-def _metrics(given: list[str], has_pairs: bool, has_lists: bool) -> list[Metric]:
+def _metrics(given: list[str], has_pairs: bool, options: Options) -> list[str]:
+    """By default, with diversity, which is dropped later if no image has several captions."""
+    known = [*METRICS, *GROUNDED]
     for name in given:
-        if name not in (*METRICS, "all"):
-            raise CaptioningError(f"{name!r} is not a metric{suggestion(name, [*METRICS, 'all'])}")
+        if name not in (*known, "all"):
+            raise CaptioningError(f"{name!r} is not a metric{suggestion(name, [*known, 'all'])}")
     require(has_pairs or "recall" not in given, "recall needs pairs: give --pairs or --group")
     everything = "all" in given
-    fits = {"recall": has_pairs, "diversity": has_lists, "spice": everything, "graph": everything}
+    fits = {
+        "recall": has_pairs,
+        "spice": everything,
+        "graph": everything,
+        "clipscore": options.get("images"),
+        "chair": options.get("instances"),
+    }
     by_default = everything or not given
-    return [name for name in METRICS if name in given or (by_default and fits.get(name, True))]
+    return [name for name in known if name in given or (by_default and fits.get(name, True))]
 
 
-def score_sources(
-    sources: Mapping[str, Source], references: Source, **options: Unpack[Options]
-) -> list[Scores]:
-    if unknown := options.keys() - Options.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    concepts = Concepts(Path(options.get("concepts") or BUILT_IN))
-    names, group = _names(options.get("pairs")), options.get("group")
-    require(not names or group is None, "give pairs or a group, not both")
-    pairs = concepts.pairs(names if group is None else concepts.group(str(group)))
-    systems, truths = read_matched(sources, references)
-    has_lists = any(len(ranked) > 1 for results in systems.values() for ranked in results.values())
-    metrics = _metrics(
-        [name.lower() for name in _names(options.get("metrics"))], bool(pairs), has_lists
+def _grounding(metrics: list[str], references: Source | None, options: Options) -> Grounding:
+    images, given = options.get("images"), options.get("instances") or []
+    instances = [Path(given)] if isinstance(given, str | PathLike) else list(map(Path, given))
+    return Grounding(
+        [name for name in metrics if name in GROUNDED],
+        Path(images) if images else None,
+        str(options.get("encoder") or "") or None,
+        instances or instances_beside(references),
     )
+
+
+def _config(metrics: list[str], options: Options) -> EvaluateConfig:
     corenlp = options.get("corenlp")
     settings = {
         "metrics": metrics,
@@ -63,33 +76,71 @@ def score_sources(
         "corenlp": str(corenlp) if corenlp else None,
         "matching": options.get("matching", "benchmark"),
     }
-    config = load_settings(EvaluateConfig, settings, "", "options")
+    return load_settings(EvaluateConfig, settings, "", "options")
+
+
+def score_sources(
+    sources: Mapping[str, Source], references: Source | None, **options: Unpack[Options]
+) -> list[Scores]:
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    concepts = Concepts(Path(options.get("concepts") or BUILT_IN))
+    names, group = _names(options.get("pairs")), options.get("group")
+    require(not names or group is None, "give pairs or a group, not both")
+    pairs = concepts.pairs(names if group is None else concepts.group(str(group)))
+    asked = [name.lower() for name in _names(options.get("metrics"))]
+    metrics = _metrics(asked, bool(pairs), options)
+    require(
+        references is not None or metrics == ["clipscore"],
+        "give --references FILE: only --metrics clipscore runs without",
+    )
     parser = {"backend": options.get("parser", "spacy"), "model": options.get("parser_model")}
     parse = load_settings(ParseConfig, parser, "parser", "options")
-    if "spice" in metrics:
+    grounding = _grounding(metrics, references, options)
+    check_needs(metrics, parse)
+
+    if references is None:
+        alone = {name: read_results(source) for name, source in sources.items()}
+        same_images(alone)
+        return grounding(list(alone.values()), None, {})
+    systems, truths, files = read_matched(sources, references)
+    same_images(systems)
+    has_lists = any(len(ranked) > 1 for results in systems.values() for ranked in results.values())
+    if not has_lists and "diversity" not in asked:
+        metrics = [name for name in metrics if name != "diversity"]
+    of_text = [name for name in metrics if name in METRICS]
+    config = _config(of_text, options) if of_text else None
+    if config and "spice" in metrics:
         config.check_tools()
-    return list(score_systems(systems, truths, pairs, config, parse).values())
+    parts = [grounding(list(systems.values()), truths, files)] if grounding.metrics else []
+    if config:
+        parts.insert(0, list(score_systems(systems, truths, pairs, config, parse).values()))
+    return [reduce(or_, own) for own in zip(*parts, strict=True)]
 
 
 def label(source: Source, otherwise: str) -> str:
     return str(source) if isinstance(source, str | PathLike) else otherwise
 
 
-def score(results: Source, references: Source, **options: Unpack[Options]) -> dict[str, Any]:
+def score(
+    results: Source, references: Source | None = None, **options: Unpack[Options]
+) -> dict[str, Any]:
     """What `captioning score --json` prints. Sources are files, or their parsed JSON."""
     (scores,) = score_sources({label(results, "the results"): results}, references, **options)
     return scores.to_dict()
 
 
 def compare_sources(
-    a: Source, b: Source, references: Source, **options: Unpack[Options]
+    a: Source, b: Source, references: Source | None, **options: Unpack[Options]
 ) -> list[Scores]:
     sources = {f"A ({label(a, 'the first')})": a, f"B ({label(b, 'the second')})": b}
     first, second = score_sources(sources, references, **options)
     return [first, second, second - first]
 
 
-def compare(a: Source, b: Source, references: Source, **options: Unpack[Options]) -> dict[str, Any]:
+def compare(
+    a: Source, b: Source, references: Source | None = None, **options: Unpack[Options]
+) -> dict[str, Any]:
     """What `captioning compare --json` prints: `a`, `b`, and their paired `difference`, b - a."""
     found = compare_sources(a, b, references, **options)
     return {key: s.to_dict() for key, s in zip(("a", "b", "difference"), found, strict=True)}

@@ -10,6 +10,7 @@ from captioning.batches.corpus import Ragged
 
 ORDERS = 4
 SIGMA = 6.0
+COUNTED = 2048  # images at a time, which bounds the memory
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 type Ints = NDArray[np.integer]
@@ -44,16 +45,22 @@ class Cider:
         """Image i has the next `counts[i]` references. Frequencies come from these alone."""
         self.references = references
         self.rows = Ragged(np.arange(len(references)), np.concatenate([[0], np.cumsum(counts)]))
-        hashes, caption, _ = ngrams(references)
-        image = np.repeat(np.arange(len(counts)), counts)[caption]
-        grams, gram = np.unique(hashes, return_inverse=True)
-        present, _ = np.unique(gram * len(counts) + image, return_counts=True)
+        parts = np.split(np.arange(len(counts)), range(COUNTED, len(counts), COUNTED))
+        grams, frequency = np.unique(np.concatenate([*map(self._grams, parts)]), return_counts=True)
         self.unseen = np.log(len(counts))
-        frequency = np.bincount(present // len(counts))
         # Most n-grams are in one image, and so weigh what an unseen one does: no need to keep them.
         kept = frequency > 1
         kept[-1] = True
         self.grams, self.idf = grams[kept], self.unseen - np.log(frequency[kept])
+
+    def _grams(self, images: Ints) -> NDArray[np.uint64]:
+        """Each n-gram once for each of the images that has it."""
+        rows = self.rows.take(images)
+        hashes, caption, _ = ngrams(self.references.take(rows.values))
+        image = np.repeat(np.arange(len(images)), rows.lengths)[caption]
+        grams, gram = np.unique(hashes, return_inverse=True)
+        present, _ = np.unique(gram * len(images) + image, return_counts=True)
+        return grams[present // len(images)]
 
     def __call__(self, candidates: Ragged, images: Ints) -> Floats:
         """The score of each candidate against the references of its image."""

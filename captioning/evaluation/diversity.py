@@ -7,6 +7,7 @@ import numpy as np
 
 from captioning.evaluation.estimates import Measure, mean
 from captioning.evaluation.overlap import bleu_from_totals
+from captioning.evaluation.progress import progress
 from captioning.language.tokens import words
 
 type Grams = Counter[tuple[str, ...]]
@@ -36,7 +37,7 @@ def _self_bleu(grams: Sequence[list[Grams]], lengths: Sequence[int]) -> float:
 
 def diversity(ranked: Sequence[Sequence[str]]) -> dict[str, Measure]:
     rows = []
-    for texts in ranked:
+    for texts in progress(ranked, "diversity", "image"):
         captions = [words(text) for text in texts]
         grams, lengths = [_grams(caption) for caption in captions], [len(c) for c in captions]
         distinct = [

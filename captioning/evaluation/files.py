@@ -84,8 +84,8 @@ def read_references(source: Source) -> ByImage:
 
 def read_matched(
     sources: Mapping[str, Source], references: Source
-) -> tuple[dict[str, ByImage], ByImage]:
-    """Each system's captions under the references' ids, and the references."""
+) -> tuple[dict[str, ByImage], ByImage, dict[str, str]]:
+    """Each system's captions under the references' ids, the references, and those images' files."""
     given = {name: _results(source) for name, source in sources.items()}
     file = _references(references)
     for reason in (EMPTY, REJECTED):
@@ -104,4 +104,4 @@ def read_matched(
         warn_of_oddities(name, systems[name].values(), references=False)
     scored = {image for results in systems.values() for image in results}
     warn_of_oddities(file.path, [said for image, said in truths.items() if image in scored])
-    return systems, truths
+    return systems, truths, {image: ids.entries[image].file for image in scored}

@@ -6,6 +6,7 @@ JVM dies. So the jars are run from here, with the same options.
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,12 @@ from pathlib import Path
 from captioning.base.errors import CaptioningError, require
 
 ADVICE = "`make env` installs Java 11, as does `conda install -c conda-forge openjdk=11`"
+INSTALLERS = {
+    "apt-get": "sudo apt-get install default-jre-headless",
+    "dnf": "sudo dnf install java-headless",
+    "pacman": "sudo pacman -S jre-openjdk-headless",
+    "brew": "brew install --cask temurin",
+}
 NEUTRAL = ("-Dfile.encoding=UTF-8", "-Duser.language=en", "-Duser.country=US")
 
 
@@ -26,6 +33,17 @@ def bundled(package: str, name: str) -> Path:
 def find_program(name: str) -> str | None:
     """The Python environment's own comes first, whether or not that is activated."""
     return shutil.which(name, path=Path(sys.prefix, "bin")) or shutil.which(name)
+
+
+def getting_java(old: bool = False) -> str:
+    """The command for this machine. Only conda is sure to have one `old` enough for SPICE."""
+    conda = "install -c conda-forge openjdk=11"
+    if Path(sys.prefix, "conda-meta").is_dir():
+        program = next(filter(find_program, ("micromamba", "mamba")), "conda")
+        return f"{program} {conda} -p {shlex.quote(sys.prefix)}"
+    known = (command for program, command in INSTALLERS.items() if shutil.which(program))
+    usual = INSTALLERS["brew" if sys.platform == "darwin" else "apt-get"]
+    return f"conda {conda}" if old else next(known, usual)
 
 
 def run_java(

@@ -1,5 +1,6 @@
 """Which captions say which targets."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import batched
 
@@ -13,6 +14,7 @@ from captioning.evaluation.prose.sentences import sentences
 from captioning.language.cache import CachedParser
 from captioning.language.tokens import pieces
 
+LETTERS = re.compile("[a-z]+")
 PROSE_BATCH = 512  # captions whose parses are in memory at a time
 
 type Columns = tuple[int, ...]
@@ -47,9 +49,12 @@ class Matcher:
     def _read(self, texts: Iterable[str]) -> None:
         possible, targets = {}, list(enumerate(self.targets))
         new = dict.fromkeys(text for text in texts if text not in self._said)
+        needed = {form for _, t in targets for form in (t.noun if isinstance(t, Pair) else t).forms}
         for text in progress(new, "match", "caption"):
+            self._said[text] = self._nouns[text] = ()
+            if text.isascii() and needed.isdisjoint(LETTERS.findall(text.lower())):
+                continue  # most captions, at a fraction of the tokenizer's cost
             words = {piece for piece, _ in pieces(text)}
-            self._said[text] = ()
             self._nouns[text] = tuple(
                 i for i, t in targets if isinstance(t, Pair) and t.noun.may_be_in(words)
             )

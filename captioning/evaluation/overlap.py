@@ -15,10 +15,11 @@ from captioning.batches.corpus import Ragged
 from captioning.evaluation.cider import Cider
 from captioning.evaluation.estimates import Floats, Measure, mean
 from captioning.evaluation.java import bundled, run_java
+from captioning.evaluation.progress import progress
 
 type Case = tuple[str, Sequence[str]]  # a caption, and its image's references
 
-CIDER_BATCH = 2048
+CIDER_BATCH, TOKENIZER_BATCH = 1024, 65536
 
 # METEOR 1.5's English parameters, and its weights for exact, stem, synonym and paraphrase matches.
 ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
@@ -28,13 +29,20 @@ STAGE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
 def tokenize(texts: Sequence[str]) -> list[str]:
     jar = bundled("tokenizer", STANFORD_CORENLP_3_4_1_JAR)
     command = [
+        *("-Xmx128m", "-XX:+UseSerialGC"),  # it streams, but would let its heap grow
         "-cp",
         jar.name,
         "edu.stanford.nlp.process.PTBTokenizer",
         "-preserveLines",
         "-lowerCase",
     ]
-    lines = run_java("the PTB tokenizer", command, [" ".join(t.split()) for t in texts], jar.parent)
+    spaced = (" ".join(text.split()) for text in progress(texts, "tokenize", "caption"))
+    batches = batched(spaced, TOKENIZER_BATCH)
+    lines = (
+        line
+        for part in batches
+        for line in run_java("the PTB tokenizer", command, part, jar.parent)
+    )
     return [
         " ".join(w for w in line.rstrip().split(" ") if w not in PUNCTUATIONS) for line in lines
     ]
@@ -50,7 +58,10 @@ def bleu_from_totals(totals: Floats, order: int) -> Floats:
 
 def bleu(cases: Sequence[Case]) -> dict[str, Measure]:
     cooked = lru_cache(1)(cook_refs)  # an image's cases come together
-    counts = (cook_test(text, cooked(tuple(truths)), "closest") for text, truths in cases)
+    counts = (
+        cook_test(text, cooked(tuple(truths)), "closest")
+        for text, truths in progress(cases, "bleu", "image")
+    )
     rows = np.array(
         [[*c["correct"], *c["guess"], c["testlen"], c["reflen"]] for c in counts], float
     )
@@ -58,7 +69,8 @@ def bleu(cases: Sequence[Case]) -> dict[str, Measure]:
 
 
 def rouge(cases: Sequence[Case]) -> dict[str, Measure]:
-    return {"ROUGE_L": mean([Rouge().calc_score([text], references) for text, references in cases])}
+    each = progress(cases, "rouge", "image")
+    return {"ROUGE_L": mean([Rouge().calc_score([text], references) for text, references in each])}
 
 
 def cider(
@@ -74,7 +86,7 @@ def cider(
     scorer = Cider(flat, np.array([len(truths) for truths in references]))
     found = []
     for captions in systems:
-        parts = batched(range(len(captions)), CIDER_BATCH)
+        parts = batched(progress(range(len(captions)), "cider", "image"), CIDER_BATCH)
         scores = [scorer(numbered(captions[i] for i in part), np.array(part)) for part in parts]
         found.append({"CIDEr": mean(np.concatenate(scores))})
     return found

@@ -34,6 +34,11 @@ class Scores:
         shared = (name for name in self.estimates if name in other.estimates)
         return Scores(self.images, {k: self.estimates[k] - other.estimates[k] for k in shared})
 
+    def __or__(self, other: "Scores") -> "Scores":
+        """With further metrics, of the same images."""
+        estimates, details = self.estimates | other.estimates, self.details | other.details
+        return Scores(self.images, estimates, self.pairs | other.pairs, details)
+
     def to_dict(self) -> dict[str, Any]:
         breakdown = {name: e.value for name, e in self.estimates.items() if "/" in name}
         return {

@@ -1,6 +1,7 @@
 """Every metric for one or more systems. The command, the Python API and the pipeline all end here."""
 
 import logging
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,9 @@ from captioning.language.tokens import words
 
 log = logging.getLogger(__name__)
 
+WORD = re.compile(r"[^\W_]")
+PROSE = re.compile(r"[a-z]{2}[.!?] [A-Z]|\*\*")
+
 
 @dataclass(frozen=True)
 class Analyses:
@@ -36,14 +40,19 @@ class Analyses:
     word_lists: Mapping[str, Sequence[str]]
 
 
-def _images(systems: Mapping[str, ByImage], references: ByImage) -> list[str]:
+def same_images(systems: Mapping[str, ByImage]) -> None:
     (first, images), *others = systems.items()
     for name, results in others:
         odd = sorted(images.keys() ^ results.keys())
         require(
             not odd, f"{first} and {name} must caption the same images; only one has {some(odd)}"
         )
-    unknown = [image for image in images if not any(map(words, references.get(image, ())))]
+
+
+def _images(systems: Mapping[str, ByImage], references: ByImage) -> list[str]:
+    same_images(systems)
+    first, images = next(iter(systems.items()))
+    unknown = [image for image in images if not any(map(WORD.search, references.get(image, ())))]
     require(
         not unknown,
         f"{first}: the references have no caption for {len(unknown)} of its images: {some(unknown)}",
@@ -56,8 +65,15 @@ def _warn(name: str, ranked: Lists, config: EvaluateConfig, has_targets: bool) -
         log.warning(
             "CIDEr is 0 for a single image: it weighs n-grams by how few of the scored images have them"
         )
-    if empty := sum(not words(captions[0]) for captions in ranked):
+    if empty := sum(not WORD.search(captions[0]) for captions in ranked):
         log.warning("%s: %d of the captions are empty, and score 0", name, empty)
+    by_rule = "recall" in config.metrics and has_targets and config.matching != "prose"
+    if by_rule and 10 * sum(bool(PROSE.search(captions[0])) for captions in ranked) > len(ranked):
+        log.warning(
+            "%s has several sentences or Markdown, which the benchmark's rule does not read: "
+            "see --matching prose",
+            name,
+        )
     ranks = "diversity" in config.metrics or ("recall" in config.metrics and has_targets)
     if ranks and (short := sum(len(captions) < config.top for captions in ranked)):
         log.warning("%s: %d images have fewer than %d captions", name, short, config.top)

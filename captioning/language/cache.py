@@ -20,7 +20,7 @@ from captioning.language.tree import Parse, Token
 SAVED_EVERY = 2048  # captions, so that an interrupted run keeps its work
 
 
-def _version(package: str) -> str | None:
+def installed_version(package: str) -> str | None:
     try:
         return version(package)
     except (PackageNotFoundError, ValueError):
@@ -42,7 +42,7 @@ class CachedParser:
         backend, model = self.config.backend, self.config.model_name
         code = sorted(map(file_digest, Path(__file__).parent.glob("*.py")))
         files = [(str(f), f.stat().st_mtime_ns) for f in sorted(Path(model).absolute().rglob("*"))]
-        versions = [_version(package) for package in (backend, model, "lemminflect")]
+        versions = [installed_version(package) for package in (backend, model, "lemminflect")]
         return cache_folder("parses") / f"{digest([backend, model, versions, files, code])}.sqlite"
 
     def __call__(self, texts: Iterable[str]) -> dict[str, Parse]:

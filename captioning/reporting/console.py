@@ -14,7 +14,23 @@ def _note(scores: Scores) -> str:
     note = "Scores are times 100, with 95% bootstrap intervals over images."
     if "net_recall@1" in scores.estimates:
         note += " Net recall is recall less false alarms on images with the noun but not the pair."
+    if scores.details.get("matching") == "prose":
+        note += " Captions are matched as prose, so recall is not the benchmark's."
+    if caveat := scores.details.get("encoder", {}).get("note"):
+        note += f" {escape(caveat)}"
     return f"{scores.images:,} images. {note}"
+
+
+def _with_length(rows: list[list[str]], *systems: Scores) -> list[list[str]]:
+    """Beside the headline, since a long caption says more pairs by chance."""
+    if "mean_length" not in systems[0].details:
+        return rows
+    lengths = [scores.details["mean_length"] for scores in systems]
+    row = ["mean length", *(f"{length:.1f} words" for length in lengths)]
+    if len(lengths) == 2:
+        row += [f"{lengths[1] - lengths[0]:+.1f} words", ""]
+    place = sum(own[0] in HEADLINE for own in rows)
+    return [*rows[:place], row, *rows[place:]]
 
 
 def leading(names: Iterable[str]) -> list[str]:
@@ -43,7 +59,7 @@ def _by_pair(scores: Scores, k: int, with_hits: bool) -> str:
 def show_scores(scores: Scores) -> str:
     found = scores.estimates
     rows = [[name, points(found[name])] for name in leading(scores.headline)]
-    blocks = [table(["Metric", "Score"], rows)]
+    blocks = [table(["Metric", "Score"], _with_length(rows, scores))]
     depths = sorted({int(name.partition("@")[2]) for name in scores.headline if "@" in name})
     blocks += [_by_pair(scores, k, k == depths[-1]) for k in depths]
     recall = [f"R@{k}" for k in depths]
@@ -67,7 +83,8 @@ def show_comparison(a: Scores, b: Scores, difference: Scores) -> str:
         for name, gap in ((name, difference.estimates[name]) for name in names)
     ]
     rule = "A system is better only where the paired interval excludes zero."
-    return page(table(["Metric", "A", "B", "B - A", "Better"], rows), f"{_note(a)} {rule}")
+    header = ["Metric", "A", "B", "B - A", "Better"]
+    return page(table(header, _with_length(rows, a, b)), f"{_note(a)} {rule}")
 
 
 def show_tally(found: Mapping[str, Any]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.seeds import spread
 
-LOWER_IS_BETTER = ("false_alarms", "noun_false_alarms", "self-BLEU")
+LOWER_IS_BETTER = ("false_alarms", "noun_false_alarms", "self-BLEU", "CHAIR")
 NEGLIGIBLE = 0.005
 
 

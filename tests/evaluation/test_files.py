@@ -48,7 +48,7 @@ def records(image="image_id", caption="caption", **others):
     ids=range(21),
 )
 def test_results_in_every_layout(tmp_path, name, content):
-    assert read_matched({"r": write(tmp_path / name, content)}, TRUE) == MATCHED
+    assert read_matched({"r": write(tmp_path / name, content)}, TRUE)[:2] == MATCHED
 
 
 def test_the_scores_are_those_of_cocos_layout(tmp_path):
@@ -75,7 +75,9 @@ def karpathy(*images):
 
 
 def meant(names, references, column="image_id"):
-    systems, truths = read_matched({"r": [{column: n, "caption": "a"} for n in names]}, references)
+    systems, truths, _ = read_matched(
+        {"r": [{column: n, "caption": "a"} for n in names]}, references
+    )
     return [truths[image][0] for image in systems["r"]]
 
 
@@ -127,7 +129,7 @@ def test_an_outside_row_finds_its_images_as_score_does(form):
 @pytest.mark.parametrize("blank", [None, float("nan"), "", " . "])
 def test_score_leaves_out_the_references_that_inspect_does(tmp_path, caplog, blank):
     path = write(tmp_path / "c.json", {7: [*TRUE[7], blank], 8: TRUE[8], 9: [blank]})
-    assert read_matched({"r": {**SAID, 9: "a cat"}}, path) == MATCHED
+    assert read_matched({"r": {**SAID, 9: "a cat"}}, path)[:2] == MATCHED
     assert len(inspect_file(path)["left_out"]["empty captions"]) == 2
     assert "left out empty captions (2)" in caplog.text
     assert "no reference is left for 1 of its images: 9" in caplog.text

@@ -8,13 +8,15 @@ from pycocoevalcap.cider.cider import Cider
 
 import captioning
 from captioning.benchmark.concepts import Concepts
-from captioning.evaluation import overlap
+from captioning.evaluation import cider, overlap
 from captioning.evaluation.config import EvaluateConfig
+from captioning.evaluation.files import read_references
 from captioning.evaluation.nouns import noun_images
 from captioning.evaluation.scale import blind_captions, score_people
 from captioning.evaluation.scores import read_scores, write_scores
 from captioning.evaluation.scoring import score_systems
-from captioning.language.parsers import ParseConfig
+from captioning.language.parsers import ParseConfig, Parser
+from captioning.language.tokens import words
 from captioning.reporting.console import show_comparison, show_scores
 
 PAIRS = Concepts().pairs(["black_dog", "woman_sit"])
@@ -174,3 +176,50 @@ def test_blind_captions_are_the_consensus():
     usual = [["A dog runs on the grass."], ["a dog runs on the grass"], ["a dog runs fast"]]
     assert blind_captions([*rare, *usual], 2) == ["a dog runs on the grass", "a dog runs fast"]
     assert blind_captions({7: ["a dog"]}, 5) == ["a dog"]
+
+
+@pytest.mark.data
+def test_on_flickr8k_blind_nets_nothing_and_the_noun_alone_far_less_than_people(data):
+    """The guesser knows which nouns the references have, and says the pairs of those."""
+    names = set((data / "flickr8k/Flickr_8k.testImages.txt").read_text().split())
+    truths = read_references(data / "flickr8k/Flickr8k.token.txt")
+    truths = {image: texts for image, texts in truths.items() if image in names}
+    guesses = {"black_dog": "a black dog", "man_jump": "a man jumps", "woman_sit": "a woman sits"}
+    pairs = Concepts().pairs(guesses)
+
+    def guess(image):
+        said = set(words(" ".join(truths[image])))
+        return [" and ".join(guesses[pair.name] for pair in pairs if pair.noun.may_be_in(said))]
+
+    blind = scores_of(lambda _: list(guesses.values()), truths, pairs).headline
+    guessed = scores_of(guess, truths, pairs).headline
+    people = score_people(truths, pairs, RECALL, PARSE).headline
+    print(f"\nblind {blind}\nnoun alone {guessed}\npeople {people}")
+    assert (blind["R@5"], blind["net_recall@1"], blind["net_recall@5"]) == (1, 0, 0)
+    assert guessed["R@1"] > 0.6 > people["R@1"]
+    assert abs(guessed["net_recall@1"]) < people["net_recall@1"] / 4
+
+
+def test_a_second_system_parses_no_reference_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("CAPTIONING_CACHE", str(tmp_path))
+    seen, parse = [], Parser.__call__
+    monkeypatch.setattr(
+        Parser, "__call__", lambda me, texts: seen.extend(texts) or parse(me, texts)
+    )
+    scores_of(lambda _: ["a black dog runs"])
+    assert sorted(seen) == ["a black dog", "a black dog runs", "a woman sitting"]
+    scores_of(lambda _: ["a woman sits"])
+    assert seen[3:] == ["a woman sits"]
+
+
+def test_cider_is_the_same_in_batches(monkeypatch):
+    rng = random.Random(0)
+    said, *truths = ([" ".join(rng.choices("abcde", k=6)) for _ in range(11)] for _ in range(4))
+    monkeypatch.setattr(cider, "COUNTED", 3)
+    monkeypatch.setattr(overlap, "CIDER_BATCH", 4)
+    references = list(zip(*truths, strict=True))
+    (found,) = overlap.cider([said], references)
+    _, expected = Cider().compute_score(
+        dict(enumerate(map(list, references))), {i: [text] for i, text in enumerate(said)}
+    )
+    np.testing.assert_allclose(found["CIDEr"].statistics[:, 0], expected)

@@ -1,9 +1,13 @@
 """Matching a chat model's answers."""
 
+import json
+import re
+
 import pytest
 
 import captioning
 from captioning.benchmark.concepts import Concepts
+from captioning.cli import main
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.matching import ProseMatcher
 from captioning.evaluation.prose.sentences import sentences
@@ -159,3 +163,17 @@ def test_the_option_and_the_length():
     assert (found["R@1"], found["mean_length"]) == (1, 6)
     with pytest.raises(captioning.CaptioningError, match="matching"):
         captioning.score(said, truths, matching="poetry", **options)
+
+
+@pytest.mark.parametrize("matching", ["benchmark", "prose"])
+def test_500_words_are_scored_and_their_length_is_shown(matching, tmp_path, capsys):
+    long = "The sky is wide and very blue. " * 71 + "A black dog."
+    for name, given in (("r.json", {"1": [long], "2": ["A dog. " * 250]}), ("t.json", TRUTHS)):
+        (tmp_path / name).write_text(json.dumps(given))
+    files = [str(tmp_path / "r.json"), "--references", str(tmp_path / "t.json")]
+    main(["score", *files, "--pairs=black_dog", "--metrics=cider,recall", "--matching", matching])
+    shown = capsys.readouterr()
+    assert re.search(r"net_recall@1 +\| +100.0 ", shown.out)
+    assert re.search(r"mean length +\| +500.0 words", shown.out)
+    assert ("--matching prose" in shown.err) == (matching == "benchmark")
+    assert ("matched as prose" in shown.out) == (matching == "prose")

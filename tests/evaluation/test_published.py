@@ -87,6 +87,8 @@ def test_recall(data, published, references, name):
     )
     assert found["R@5"] == pytest.approx(expected, abs=0.005)
     assert max(map(abs, gaps)) <= 0.1
+    adjectives = [pair.name for pair in Concepts().pairs(pairs) if pair.other.pos == "ADJ"]
+    assert [found["pairs"][p]["hits"] for p in adjectives] == [pairs[p]["hits"] for p in adjectives]
 
 
 def test_the_four_test_lists(data, references):
