@@ -1,8 +1,11 @@
 """The papers' ablations that only the `coco` profile runs unasked, as entries for `models`."""
 
 import json
-from collections.abc import MutableMapping
+from collections.abc import Mapping, MutableMapping
+from pathlib import Path
 from typing import Any
+
+from ruamel.yaml import YAML
 
 COUNTS = (1, 2, 3, 5)  # of prototypes, in RAC's figure 3
 WITHOUT: dict[str, dict[str, Any]] = {  # the rows of CNM's tables 3 and 4
@@ -52,8 +55,18 @@ def _rac(params: MutableMapping[str, Any]) -> None:
         params["embed"]["backend"] = "open_clip"
 
 
+def _lay_over(params: MutableMapping[str, Any], more: Mapping[str, Any]) -> None:
+    for key, value in more.items():
+        if isinstance(value, Mapping) and key in params:
+            _lay_over(params[key], value)
+        else:
+            params[key] = value
+
+
 def add_ablations(params: MutableMapping[str, Any]) -> None:
     """Edit params in place. Each ablation takes the settings of `analogy` or `modules` there."""
+    if params["profile"] == "demo":  # which leaves out all that a first run can do without
+        _lay_over(params, YAML().load(Path(__file__).parents[1] / "profiles/demo_ablations.yaml"))
     models = params["models"]
     if "analogy" in models:
         _rac(params)

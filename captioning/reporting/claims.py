@@ -102,7 +102,7 @@ def _row(run: Run, claim: Claim) -> list[Cell]:
     if stand_in := _like_clip(run):
         aliases["by embed"] = named[stand_in]
         if "CLIP" in says:
-            says += f" (here {encoder(run, stand_in)})"
+            says += f" (here {encoder(run.params, stand_in)})"
     sides = [(side, claim.metric) if isinstance(side, str) else side for side in (claim.a, claim.b)]
     (first, one), (second, other) = sides = [(aliases.get(key, key), m) for key, m in sides]
     a, b = (run.estimate(kind, *side) for side in sides)
@@ -132,8 +132,10 @@ def _encoders(run: Run) -> str:
     system = run.systems("common").get("analogy_rank", run.systems("common").get("analogy"))
     if not system:
         return ""
-    retriever = encoder(run, run.matrix.values("prototypes", system[0])["retriever"])
-    ranked = f", and re-ranks with {ranker(run, system[1].rerank)}" if system[1].rerank else ""
+    retriever = encoder(run.params, run.matrix.values("prototypes", system[0])["retriever"])
+    ranked = (
+        f", and re-ranks with {ranker(run.params, system[1].rerank)}" if system[1].rerank else ""
+    )
     here = escape(f"Here it retrieves with {retriever}{ranked}.")
     return f"The paper's RAC retrieves and re-ranks with CLIP. {here}"
 

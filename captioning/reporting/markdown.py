@@ -73,7 +73,8 @@ def is_negligible(difference: Estimate) -> bool:
 
 
 def listed(values: Mapping[str, object], *without: str) -> str:
-    return ", ".join(f"{key} {value}" for key, value in values.items() if key not in without)
+    shown = {k: f"({listed(v)})" if isinstance(v, Mapping) else v for k, v in values.items()}
+    return ", ".join(f"{k} {v}".removesuffix(" ()") for k, v in shown.items() if k not in without)
 
 
 def page(*blocks: str) -> str:

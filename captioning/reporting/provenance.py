@@ -1,17 +1,15 @@
-"""What produced a report: data, backends, sizes, seed, hardware and time."""
+"""What produced a report: data, backends, sizes and seeds."""
 
-from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any
 
 from captioning.base.outside import is_outside
-from captioning.base.textfiles import read_json
+from captioning.experiment.variants import seeds_of
 from captioning.reporting.comparable import lists_note, regions_note
-from captioning.reporting.markdown import escape, page, table
+from captioning.reporting.markdown import escape, listed, table
 from captioning.reporting.run import Run
 from captioning.store.artifacts import read_header, read_table
 from captioning.store.features import RegionStore
-from captioning.store.layout import DATASET, EMBED, PARSES, REGIONS, TIMES, SplitFiles
+from captioning.store.layout import DATASET, EMBED, PARSES, REGIONS, SplitFiles
 
 CREDITS = {
     "scenes": "generated scenes, with captions from templates",
@@ -22,11 +20,7 @@ CREDITS = {
 OWN = ("options", "network", "prototypes", "train")  # a model's own settings
 
 
-def _listed(values: Mapping[str, Any], *without: str) -> str:
-    return ", ".join(f"{key} {value}" for key, value in values.items() if key not in without)
-
-
-def _precision(run: Run) -> str:
+def precision(run: Run) -> str:
     """The first release's checkpoints do not say theirs."""
     models = (model for split in run.splits for model in split.models.values())
     used = sorted({model["training"].get("precision") for model in models} - {None})
@@ -44,7 +38,7 @@ def provenance(run: Run) -> list[str]:
         SplitFiles(run.splits[0].name).vse / "images.parquet",
     )
     rewarded = {
-        _listed(model["training"]["self_critical"])
+        listed(model["training"]["self_critical"])
         for split in run.splits
         for model in split.self_critical.values()
     }
@@ -54,18 +48,19 @@ def provenance(run: Run) -> list[str]:
         *(["Left out", f"{reason}: {len(names)}"] for reason, names in data["left_out"].items()),
         [
             "Regions",
-            f"{len(store[0].features)} × {store.width}; {_listed(store.made_by, 'first', 'total')}",
+            f"{len(store[0].features)} × {store.width}; {listed(store.made_by, 'first', 'total')}",
         ],
-        ["Parser", _listed(read_header(PARSES / "words.parquet", "words"))],
-        ["Prototypes", _listed(run.params["prototypes"])],
+        ["Parser", listed(read_header(PARSES / "words.parquet", "words"))],
+        ["Prototypes", listed(run.params["prototypes"])],
         [
             "Embeddings",
-            _listed(read_header(embeddings, "embeddings")) if embeddings.exists() else None,
+            listed(read_header(embeddings, "embeddings")) if embeddings.exists() else None,
         ],
-        ["VSE", _listed(run.params["vse"]) if vse.exists() else None],
-        ["Planner", _listed(params.get("planner", {})) or None],
-        ["Network", _listed(params["network"])],
-        ["Training", _listed(params["train"], "checkpoint_seconds")],
+        ["VSE", listed(run.params["vse"]) if vse.exists() else None],
+        ["Planner", listed(params.get("planner", {})) or None],
+        ["Evidence", listed(params.get("evidence", {})) or None],
+        ["Network", listed(params["network"])],
+        ["Training", listed(params["train"], "checkpoint_seconds")],
         *(
             [f"Architecture of {name}", entry.architecture]
             for name, entry in run.matrix.models.items()
@@ -73,12 +68,17 @@ def provenance(run: Run) -> list[str]:
         ),
         *(["Self-critical training", text] for text in sorted(rewarded)),
         *(
-            [name, "; ".join(f"{key}: {_listed(values)}" for key, values in own.items())]
+            [name, "; ".join(f"{key}: {listed(values)}" for key, values in own.items())]
             for name, entry in run.matrix.models.items()
             if (own := {key: values for key in OWN if (values := getattr(entry, key))})
         ),
-        ["Precision", _precision(run)],
-        ["Seed", params["seed"]],
+        ["Precision", precision(run)],
+        ["Seeds", ", ".join(map(str, seeds_of(params)))],
+        *([f"Variant {name}", listed(own)] for name, own in (params.get("variants") or {}).items()),
+        *(
+            [f"Outside row {name}", listed(own)]
+            for name, own in (params.get("outside") or {}).items()
+        ),
     ]
     sizes = [
         [
@@ -101,33 +101,3 @@ def provenance(run: Run) -> list[str]:
         table(["Split", "Train", "Validation", "Test", "Words", "Best epoch"], sizes),
         *filter(None, notes),
     ]
-
-
-def time_page(run: Run) -> str:
-    """Apart from the other pages and no output of DVC's, since it differs from run to run."""
-    splits = [split.name for split in run.splits]
-    current = {
-        "",
-        *splits,
-        *(f"{split}-{model}" for split in splits for model in run.matrix.models),
-    }
-    paths = sorted(TIMES.glob("*.json"), key=lambda path: path.stat().st_mtime)
-    records = {
-        path.stem: read_json(path)
-        for path in paths
-        if path.stem.partition("@")[2] in current and path.stem != "report"
-    }
-    machines = defaultdict(list)
-    for name, record in records.items():
-        machines[record["hardware"]].append([name, f"{record['seconds']:,.0f}"])
-    return page(
-        f"# Hardware and time: {run.params['profile']}",
-        f"These stages took {sum(r['seconds'] for r in records.values()) / 60:.1f} minutes in all. Each "
-        "figure is the wall time of the stage's latest run in this workspace, without DVC's own work. "
-        "Stages that ran side by side slowed each other. "
-        "A stage whose output came from elsewhere, such as a cache, is not listed.",
-        *(
-            f"## {escape(name)}\n\n{table(['Stage', 'Seconds'], rows)}"
-            for name, rows in machines.items()
-        ),
-    )

@@ -1,17 +1,20 @@
 """RAC's tables 1 to 6, and figures 3 and 4."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from captioning.evaluation.estimates import Estimate
+from captioning.experiment.variants import VariantConfig, variants_of
 from captioning.reporting.markdown import page, points, table
 from captioning.reporting.plots import plot_bars
 from captioning.reporting.published import NOT_RUN, paper_label, paper_table, preface, published
 from captioning.reporting.run import Run
-from captioning.reporting.wording import warning
+from captioning.reporting.wording import figure, warning
 
 PARTS = {"noun": "Noun", "other": "Other", "all": "All"}
+FREE: dict[str, Any] = {"systems": {}, "splits": None, "prototypes": {}}  # a variant may set these
 
 
 class Choice(NamedTuple):
@@ -22,13 +25,18 @@ class Choice(NamedTuple):
 def _variants(run: Run) -> dict[tuple[Choice, Choice], str]:
     """Systems that are `analogy` but for their prototypes: by those in training, and at inference."""
     found: dict[tuple[Choice, Choice], str] = {}
-    for name, (model, system) in run.systems("common").items():
-        entry = run.matrix.models[model]
+    variants = variants_of(run.params)
+    for name, (matrix, _, model, key, system) in run.setups("common").items():
+        entry, variant = matrix.models[model], run.rows["common"][name].variant
+        if variant and replace(variants[variant], **FREE) != VariantConfig({}):
+            continue
         plain = entry.architecture == "analogy" and entry.options.get("pooling") != "mean"
-        if plain and not (
-            system.rerank or system.self_critical or system.plan or system.prior_weight
+        if (
+            plain
+            and system.search_name == "beam"
+            and not (system.rerank or system.self_critical or system.prior_weight)
         ):
-            values = [run.matrix.values("prototypes", model, stage) for stage in (None, name)]
+            values = [matrix.values("prototypes", model, stage) for stage in (None, key)]
             trained, given = (Choice(v["retriever"], v.get("count", 3)) for v in values)
             found.setdefault((trained, given), name)
     return found
@@ -49,19 +57,21 @@ def by_retriever(run: Run) -> dict[str, str]:
 def _grid(run: Run, varied: int, out: Path) -> Iterator[str]:
     """Recall, as one field of `Choice` varies in training and at inference."""
     cells: dict[str, dict[str, Estimate]] = {}
+    shown: dict[tuple[str, str], str] = {}
     for (trained, given), name in sorted(_variants(run).items()):
         recall = run.estimate("common", name, "R")
         if recall and trained[1 - varied] == given[1 - varied] == _usual(run)[1 - varied]:
-            cells.setdefault(f"trained with {trained[varied]}", {})[f"given {given[varied]}"] = (
-                recall
-            )
+            row, column = f"trained with {trained[varied]}", f"given {given[varied]}"
+            cells.setdefault(row, {})[column] = recall
+            alarms = run.estimate("common", name, run.alarms("common", run.top))
+            shown[row, column] = f"{points(recall)}; {figure(alarms) if alarms else '–'}"
     if not cells:
         yield NOT_RUN
         return
     columns = sorted({column for row in cells.values() for column in row})
     yield table(
-        [run.recall, *columns],
-        ([k, *(points(row.get(c)) for c in columns)] for k, row in cells.items()),
+        [f"{run.recall}; noun false alarms", *columns],
+        ([row, *(shown.get((row, column), "–") for column in columns)] for row in cells),
     )
     if len(cells) > 1:
         plot_bars(cells, columns, f"{run.recall}, %", out)

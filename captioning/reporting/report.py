@@ -15,12 +15,13 @@ from captioning.reporting.markdown import page
 from captioning.reporting.metrics import metrics
 from captioning.reporting.parts import parts_page
 from captioning.reporting.plots import plot_curves
-from captioning.reporting.provenance import provenance, time_page
+from captioning.reporting.provenance import provenance
 from captioning.reporting.rac import rac_page
 from captioning.reporting.results import scores_page
 from captioning.reporting.run import Run
 from captioning.reporting.split_cases import read_cases
 from captioning.reporting.summary import Contest, sentences, too_few
+from captioning.reporting.times import time_page
 from captioning.reporting.wording import warning
 from captioning.store.layout import REPORTS
 

@@ -47,20 +47,22 @@ def _decoding(system: SystemConfig) -> str:
         + ", a plan first" * system.plan.lead
     )
     prior = system.prior_weight and f"against the prior, λ {system.prior_weight:g}"
-    other = system.search if system.search not in ("beam", "composer") else None
-    return "; ".join(part for part in (other, plan, prior) if part) or "plain"
+    edit = system.edit and (
+        f"edits at {system.edit.threshold:g}" + "".join(f", no {p}" for p in system.edit.without)
+    )
+    diverse = system.diversity and f"diverse, at {system.diversity:g}"
+    search = plan or edit or diverse or system.search_name.replace("beam", "plain")
+    return f"{search}; {prior}" if prior else search
 
 
 def _systems(run: Run, kind: str) -> str:
-    systems, rows = run.systems(kind), []
+    setups, rows = run.setups(kind), []
     for key, row in run.rows[kind].items():
         how: list[object] = ["–"] * 3
-        if key in systems:
-            system = systems[key][1]
-            ranked = ranker(run, system.rerank) if system.rerank else "none"
+        if key in setups:
+            system, params = setups[key].config, setups[key].matrix.params
+            ranked = ranker(params, system.rerank) if system.rerank else "none"
             how = [_decoding(system), ranked, system.beam]
-        elif row.variant:
-            how[0] = f"as {row.system}, with the settings of the variant {row.variant}"
         elif row.role == "outside":
             how[0] = listed(run.params["outside"][key], "splits")
         why = f": {'; '.join(row.open_because)}" * bool(row.open_because)

@@ -18,7 +18,7 @@ NAMES = {
     "composer": "Composer",
     "composer_first": "Composer-first",
 }
-# What follows one of those in a key.
+# What follows one of those in a key, or a variant's name.
 ENDINGS = {
     "rank": "re-ranked",
     "rl": "self-critical",
@@ -31,10 +31,18 @@ ENDINGS = {
     "clip": "CLIP's prototypes",
     "vse": "a VSE's prototypes",
     "noisy_or": "one noisy-or",
+    "seen": "pairs left in",
+    "half": "half the data",
+    "quarter": "a quarter of the data",
 }
-VARIANTS = {"seen": "pairs left in", "half": "half the data", "quarter": "a quarter of the data"}
 ABLATIONS, THRESHOLDS = "composer_first_", "composer_first_at_"
 ORACLE = "oracle"  # in the key of a row that reads the references: a diagnosis, not a system
+
+
+def ending(text: str) -> str:
+    if counts := re.fullmatch(r"k(\d+)(?:_(\d+))?", text):
+        return f"K = {counts[1]}" + f", then {counts[2]}" * bool(counts[2])
+    return ENDINGS.get(text, text.replace("_", " "))
 
 
 def readable(system: str, architecture: str | None = None) -> str:
@@ -47,11 +55,8 @@ def readable(system: str, architecture: str | None = None) -> str:
     )
     if not start:
         return system.replace("_", " ").capitalize()
-    ending = system[len(start) + 1 :]
-    if counts := re.fullmatch(r"k(\d+)(?:_(\d+))?", ending):
-        ending = f"K = {counts[1]}" + f", then {counts[2]}" * bool(counts[2])
-    ending = ENDINGS.get(ending, re.sub(r"(?<=\d)_(?=\d)", ".", ending).replace("_", " "))
-    return NAMES[start] + f", {ending}" * bool(ending)
+    rest = ending(system[len(start) + 1 :])
+    return NAMES[start] + f", {rest}" * bool(rest)
 
 
 @dataclass(frozen=True)

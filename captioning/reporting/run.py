@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from safetensors import SafetensorError, safe_open
 
@@ -15,7 +15,8 @@ from captioning.benchmark.splitting import KINDS
 from captioning.evaluation.estimates import Estimate, average
 from captioning.evaluation.scores import Scores, read_scores
 from captioning.experiment.matrix import Matrix
-from captioning.reporting.rows import VARIANTS, Row, readable
+from captioning.experiment.rows import rows_on
+from captioning.reporting.rows import Row, ending, readable
 from captioning.reporting.seeds import mean_over_seeds, over_seeds
 from captioning.store.artifacts import (
     HEADER_KEY,
@@ -41,6 +42,26 @@ def _checkpoint(path: Path) -> Header:
         raise damaged(path, error) from None
 
 
+class Setup(NamedTuple):
+    """What made a row at its first seed: a variant has parameters and files of its own."""
+
+    matrix: Matrix
+    split: str
+    model: str
+    system: str
+    config: SystemConfig
+
+
+def _setups(matrix: Matrix, split: str) -> dict[str, Setup]:
+    firsts = ((key, row, row.runs[0]) for key, row in rows_on(matrix.params, split).items())
+    return {
+        key: Setup(
+            run.matrix, run.split, row.model, row.system, run.matrix.on(run.split)[row.system][1]
+        )
+        for key, row, run in firsts
+    }
+
+
 @dataclass(frozen=True)
 class SplitRun:
     name: str
@@ -48,6 +69,7 @@ class SplitRun:
     words: int
     entities: Header
     systems: dict[str, tuple[str, SystemConfig]]  # each with its model's name
+    setups: dict[str, Setup]  # of those, and of their variants
     models: dict[str, Header]
     self_critical: dict[str, Header]
     scores: dict[str, Scores]
@@ -63,6 +85,7 @@ class SplitRun:
             len(read_table(files.vocabulary, "vocabulary")[0]),
             read_header(files.entities / "entities.parquet", "entities"),
             systems,
+            _setups(matrix, name),
             {model: _checkpoint(files.checkpoint(model)) for model in models},
             {
                 model: _checkpoint(files.checkpoint(model, self_critical=True))
@@ -117,24 +140,24 @@ def _is_single(row: Row) -> bool:
     return all(len(each.get("captions", ())) < 2 for each in read_json(Path(row.captions)))
 
 
-def _rows(groups: list[SplitRun], matrix: Matrix) -> dict[str, Row]:
+def _rows(groups: list[SplitRun]) -> dict[str, Row]:
     """Those that every group has."""
     rows = {}
     for key, given in groups[0].rows.items():
         if not all(key in group.rows and group.scores[key].estimates for group in groups):
             continue
         row = Row(key, key, **{k: given[k] for k in DESCRIBED if given.get(k) is not None})
-        entry = matrix.models.get(row.model or "")
-        system = entry.systems.get(row.system or "") if entry else None
-        name = readable(row.system or key, entry.architecture if entry else None)
+        setup = groups[0].setups.get(key)
+        architecture = setup.matrix.models[setup.model].architecture if setup else None
+        name = readable(row.system or key, architecture)
         if row.variant:
-            name += f", {VARIANTS.get(row.variant, row.variant.replace('_', ' '))}"
+            name += f", {ending(row.variant)}"
         details = [group.scores[key].details for group in groups]
         lengths = [each["mean_length"] for each in details if "mean_length" in each]
         rows[key] = replace(
             row,
             name=key if row.role == "outside" else name,
-            self_critical=bool(system and system.self_critical),
+            self_critical=bool(setup and setup.config.self_critical),
             single=_is_single(row),
             prose=details[0].get("matching") == "prose",
             words=fmean(lengths) if lengths else None,
@@ -171,7 +194,7 @@ class Run:
         rows, seeds = {}, {}
         for kind in KINDS:
             if groups := [run for run in splits if run.kind == kind]:
-                rows[kind] = _rows(groups, matrix)
+                rows[kind] = _rows(groups)
                 seeds[kind] = {
                     key: [
                         pooled(list(each), categories)
@@ -203,6 +226,10 @@ class Run:
     def systems(self, kind: str) -> dict[str, tuple[str, SystemConfig]]:
         split = self.first(kind)
         return split.systems if split else {}
+
+    def setups(self, kind: str) -> dict[str, Setup]:
+        split = self.first(kind)
+        return split.setups if split else {}
 
     def estimate(self, kind: str, system: str, metric: str) -> Estimate | None:
         scores = self.results.get(kind, {}).get(system)

@@ -37,10 +37,11 @@ def read_cases(contest: Contest) -> dict[str, Cases]:
     def said(split: SplitRun, key: str) -> Said:
         results = read_results(Path(split.rows[key]["captions"]))
         chosen, prototypes = None, {}
-        if key in split.systems:
-            model, system = split.systems[key]
-            files = SplitFiles(split.name)
-            chosen = read_prototypes(files.system_prototypes(model, key, system.prototypes))
+        if key in split.setups:
+            _, name, model, system, config = split.setups[key]
+            chosen = read_prototypes(
+                SplitFiles(name).system_prototypes(model, system, config.prototypes)
+            )
         for image in results if chosen is not None else ():
             own = [each for each in chosen[place[image]] if each >= 0]  # type: ignore[index]
             prototypes[image] = [(ids[captions.images[each]], captions.texts[each]) for each in own]

@@ -79,6 +79,7 @@ def test_a_fresh_clone_has_the_demos_values():
 )
 def test_a_wrong_parameter_is_named(key, value, message):
     values = read_yaml(PROFILES / "demo.yaml")
+    values["models"]["butr"] = {"architecture": "butr", "systems": {"butr": {}}}
     *parents, last = key.split(".")
     reduce(dict.get, parents, values)[last] = value
     with pytest.raises(CaptioningError) as raised:

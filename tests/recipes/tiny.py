@@ -60,7 +60,7 @@ SETTINGS = {
     "detector": {"train": True, "steps": 10, "batch_size": 2, "learning_rate": 0.001, "seed": 0},
     "regions.backend": "grid",
     "splits.common.pairs": ["black_cat", "red_bus", "big_bird"],
-    "splits.rare.keep": 0.3,
+    "splits.rare": {"kind": "rare", "concepts": ["horse", "sleep"], "keep": 0.3},
     "vocabulary.min_count": 10,
     "vse": {"size": 16, "embedding": 8, "epochs": 2, "warm_up": 1, "batch_size": 24},
     "entities": {"min_images": 4, "top": 4, "epochs": 2, "batch_size": 16, "learning_rate": 0.02},

@@ -104,18 +104,26 @@ def test_the_demo_runs_caches_and_reruns_only_what_a_change_touches(tmp_path):
         {**SMALL, "prepare.scenes": scenes, "detector.steps": 30, "splits": {"common": common}},
     )
     models = read_yaml(tmp_path / "params.yaml")["models"]
-    kept = {
-        name: models[name] for name in ("updown", "analogy", "modules_no_attributes")
-    }  # the last is idle
-    del kept["analogy"]["systems"]["analogy_debiased"]
-    edit(tmp_path, {"evaluate.metrics": ["bleu", "cider", "recall"], "models": kept})
-    call(tmp_path, "dvc", "repro")
-    assert "smoke test" in (tmp_path / "reports/demo/README.md").read_text()
+    models["modules"]["systems"]["modules"]["splits"] = ["standard"]  # so it is idle
+    edit(tmp_path, {"evaluate.metrics": ["bleu", "cider", "recall"], "models": models})
+    output = call(tmp_path, sys.executable, "-m", "flows.terminal")  # as `make demo` does
+    total = len(read_yaml(tmp_path / "dvc.lock")["stages"])
+    counted = re.findall(rf"Stage (\d+) of {total}: ", output)
+    assert counted == [str(number + 1) for number in range(total)]
+    found = (tmp_path / "reports/demo/summary.txt").read_text()
+    assert len(found.splitlines()) == 3
+    assert " ".join(output.split()).endswith(" ".join(found.split()))
+    first = (tmp_path / "reports/demo/README.md").read_text()
+    assert "smoke test" in first
+    assert len(first.splitlines()) < 60
+    for link in re.findall(r"\]\((.+?)\)", first):
+        assert (tmp_path / "reports/demo" / link).is_file()
     assert ran(call(tmp_path, "dvc", "repro")) == []
     assert "common.analogy_rank.R@5" in call(tmp_path, "dvc", "metrics", "show")
     assert "WARNING" not in call(tmp_path, "dvc", "plots", "show")
     assert "validation_CIDEr" in (tmp_path / "dvc_plots/index.html").read_text()
-    assert "gallery" not in call(tmp_path, "git", "status", "--porcelain", "--untracked-files=all")
+    new = call(tmp_path, "git", "status", "--porcelain", "--untracked-files=all")
+    assert not re.search("gallery|report.html", new)
 
     analogy = tmp_path / "captioning/models/analogy.py"
     analogy.write_text(analogy.read_text().replace(".add_(logits)", ".mul(2).add_(logits)"))
