@@ -134,6 +134,7 @@ stages:
       - splits.${item.split}
     outs:
       - artifacts/splits/${item.split}/nouns.parquet
+    meta: {gpus: 1}  # for stanza
 
   vocabulary:
     matrix:
@@ -372,6 +373,7 @@ stages:
       - splits.${item.split}
     outs:
       - artifacts/splits/${item.split}/scores.parquet
+    meta: {gpus: 1}  # for stanza
 
   report:
     cmd: python -m stages.report
