@@ -1,8 +1,9 @@
 """A run's splits, systems and overrides, put into params.yaml for as long as the run lasts."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,55 +11,31 @@ from typing import Any
 from dvc.utils.hydra import apply_overrides
 from dvc.utils.serialize import modify_yaml
 
-from captioning.base.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError
 from captioning.base.files import atomic, write_json
-from captioning.base.settings import suggestion
 from captioning.base.textfiles import read_yaml
+from captioning.experiment.narrowing import Choice, choose, describe, everything, restrict, widened
 from captioning.store.layout import ARTIFACTS, PARAMS
+from flows.finished import still_holding, with_captions
 from flows.graph import dvc_errors
 
 # The usual systems of the two training flows.
-RAC = ("analogy", "analogy_rank", "updown")
+RAC = ("analogy", "analogy_rank", "updown", "composer_first")
 CNM = ("modules", "updown", "updown_greedy")
 # Holds the user's own params.yaml, so that the next run can put it back after a kill.
 SAVED = ARTIFACTS / "params-before-flow.json"
-
-
-def _keep(entries: dict[str, Any], names: Any) -> None:
-    for name in [name for name in entries if name not in names]:
-        del entries[name]
+TURN = Path(".dvc/tmp/flow.lock")  # runs share params.yaml and the outputs
+THE_REST = (
+    "For the rest, run `dvc repro` or `prefect deployment run reproduce/default`, whose `-p systems=` "
+    "and `-p splits=` choose among them. They reuse what this run trains, unless it has overrides."
+)
 
 
 def narrow(
     params: Any, splits: Sequence[str], systems: Sequence[str], usual: Sequence[str] = ()
 ) -> None:
-    """Leave only these splits and systems in `params`. An empty list chooses all.
-
-    With no `systems` but `usual` ones, it takes the first of those, and the others that exist.
-    """
-    models, all_splits = params["models"], params["splits"]
-    known = {name: system for model in models.values() for name, system in model["systems"].items()}
-    systems = systems or [*usual[:1], *(name for name in usual[1:] if name in known)]
-    for what, names, there in (("split", splits, all_splits), ("system", systems, known)):
-        for name in names:
-            require(name in there, f"{PARAMS} has no {what} {name!r}{suggestion(name, there)}")
-    labels = {name: {name, all_splits[name]["kind"]} for name in splits or all_splits}
-    runs_on = {}
-    for name in systems or known:
-        limit = known[name].get("splits")
-        if found := [split for split in labels if not limit or labels[split] & set(limit)]:
-            runs_on[name] = found
-    require(runs_on, f"none of these systems runs on these splits: see their `splits` in {PARAMS}")
-    used = {split for found in runs_on.values() for split in found}
-    gone = set(all_splits) - used - {split["kind"] for split in all_splits.values()}
-    _keep(all_splits, used)
-    for system in (known[name] for name in runs_on):  # none may name a split that is gone
-        if gone.intersection(system.get("splits") or ()):
-            system["splits"] = [label for label in system["splits"] if label not in gone]
-        _keep(beams := system.get("beams", {}), set(beams) - gone)
-    for model in models.values():
-        _keep(model["systems"], runs_on)
-    _keep(models, [name for name, model in models.items() if model["systems"]])
+    """Leave only these splits and systems in `params`."""
+    restrict(params, choose(params, splits, systems, usual))
 
 
 def _write(text: str) -> None:
@@ -77,37 +54,74 @@ def _put_back() -> None:
         SAVED.unlink()
 
 
+def _edited(text: str, edit: Callable[[Path], object]) -> tuple[str, Any]:
+    """The file's text after the edit, and its values."""
+    with TemporaryDirectory() as folder, dvc_errors():
+        draft = Path(folder, PARAMS.name)
+        draft.write_bytes(text.encode())
+        edit(draft)
+        return draft.read_bytes().decode(), read_yaml(draft)
+
+
+def _cut(whole: Any, choice: Choice | None, overrides: Sequence[str], draft: Path) -> None:
+    left_out = describe(whole, everything(whole) - choice) if choice else []
+    if not left_out and not overrides:
+        return
+    with modify_yaml(draft) as params:
+        if choice and left_out:
+            restrict(params, choice)
+        if isinstance(params.get("report"), dict):
+            notes = {"overrides": list(overrides), "left_out": left_out}
+            params["report"].update({key: lines for key, lines in notes.items() if lines})
+
+
 @contextmanager
 def chosen(
     splits: Sequence[str],
     systems: Sequence[str],
     overrides: Sequence[str],
     usual: Sequence[str] = (),
+    tell: Callable[[str], object] = partial(print, flush=True),  # noqa: B008
+    pick: Callable[[Any], Choice] | None = None,
 ) -> Iterator[Any]:
-    """Yield the run's parameters."""
+    """Yield the run's parameters. `pick` chooses in place of the lists."""
     _put_back()
-    original = read_yaml(PARAMS)
-    before = PARAMS.read_bytes().decode()
-    with TemporaryDirectory() as folder:
-        draft = Path(folder, PARAMS.name)
-        draft.write_bytes(before.encode())
-        if overrides:
-            with dvc_errors():
-                apply_overrides(draft, list(overrides))
-        if splits or systems or usual:
-            with modify_yaml(draft) as params:
-                try:
-                    narrow(params, splits, systems, usual)
-                except (KeyError, TypeError, AttributeError) as error:
-                    raise CaptioningError(
-                        f"{PARAMS}: splits or models is malformed, and `captioning doctor` says "
-                        f"where ({error!r})"
-                    ) from None
-        params, during = read_yaml(draft), draft.read_bytes().decode()
-    try:
+    original, before = read_yaml(PARAMS), PARAMS.read_bytes().decode()
+    text, whole = before, original
+    if overrides:
+        text, whole = _edited(before, lambda draft: apply_overrides(draft, list(overrides)))
+
+    def put(choice: Choice | None) -> Any:
+        during, params = _edited(text, partial(_cut, whole, choice, overrides))
+        _put_back()
         if params != original:
             write_json(SAVED, {"before": before, "during": during})
             _write(during)
-        yield params
+        return params
+
+    try:
+        choice = None
+        if splits or systems or usual or pick:
+            try:
+                wanted = pick(whole) if pick else choose(whole, splits, systems, usual)
+                choice = widened(whole, wanted, with_captions(whole))
+            except (KeyError, TypeError, AttributeError) as error:
+                raise CaptioningError(
+                    f"{PARAMS}: splits, models, variants or outside is malformed, and `captioning "
+                    f"doctor` says where ({error!r})"
+                ) from None
+            if earlier := choice - wanted:
+                choice = widened(whole, wanted, still_holding(put(choice), earlier, wanted))
+            for what, rows in (
+                ("Running", wanted),
+                ("Keeping from an earlier run", choice - wanted),
+                ("Leaving out, since their inputs have changed", earlier - choice),
+                ("Leaving out", everything(whole) - choice - earlier),
+            ):
+                if rows:
+                    tell(f"{what}: {'; '.join(describe(whole, rows))}.")
+            if everything(whole) - choice:
+                tell(THE_REST)
+        yield put(choice)
     finally:
         _put_back()

@@ -1,5 +1,7 @@
 """The stages as DVC sees them. DVC's own interfaces are used here and in `stage.py` only."""
 
+import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -41,6 +43,11 @@ def _gpus(stage: Any, params: Any) -> int:
     return wanted if isinstance(wanted, int) else 1  # the `settings` stage names a wrong value
 
 
+def search_path() -> str:
+    """A PATH on which a stage's `python` is this one."""
+    return os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+
+
 @contextmanager
 def dvc_errors() -> Iterator[None]:
     try:
@@ -75,6 +82,13 @@ class Pipeline:
     @staticmethod
     def _read_lock() -> Any:
         return parse_yaml_for_update(LOCK.read_text("utf-8"), LOCK) if LOCK.exists() else {}
+
+    def upstream(self, *names: str) -> set[str]:
+        """These stages and all that they wait for, but those that always run."""
+        found = set(names)
+        for stage in reversed(self.stages):
+            found.update(stage.after if stage.name in found else ())
+        return {name for name in found if not self._found[name].always_changed}
 
     def is_current(self, name: str) -> bool:
         """Ask once the stages before it have ended. It saves starting DVC to be told the same."""

@@ -8,7 +8,7 @@ from prefect import State, flow, get_run_logger
 from prefect.states import Failed
 
 from captioning.base.errors import CaptioningError, require
-from flows.choices import CNM, RAC, chosen
+from flows.choices import CNM, RAC, TURN, chosen
 from flows.graph import dvc_errors
 from flows.running import run_pipeline
 from flows.slots import Slots, default_cpu_slots, visible_gpus
@@ -18,6 +18,7 @@ Names = str | list[str]
 DESCRIPTION = """{}
 
 - `splits`, `systems`: names in params.yaml. By default every split, and {}.
+  Rows that an earlier run finished stay in the report, if their inputs hold.
 - `overrides`: one or a list, as for `dvc exp run -S`: `train.epochs=4`. They last for this run.
 - `cpu_slots`: stages at once on the CPUs; 0 chooses. `gpu_slots`: stages at once on each GPU.
 """
@@ -37,7 +38,7 @@ def _run(
 ) -> State[None]:
     try:
         require(Path(".dvc").is_dir(), f"{Path.cwd()} is not a workspace")
-        turn = FileLock(".dvc/tmp/flow.lock")  # runs share params.yaml and the outputs
+        turn = FileLock(TURN)
         try:
             turn.acquire(blocking=False)
         except Timeout:
@@ -45,7 +46,8 @@ def _run(
             turn.acquire()
         try:
             changes = list(filter(None, [overrides])) if isinstance(overrides, str) else overrides
-            choice = chosen(_names(splits), _names(systems), changes, usual)
+            tell = get_run_logger().info
+            choice = chosen(_names(splits), _names(systems), changes, usual, tell)
             with dvc_errors(), choice as params:
                 gpus = [] if params.get("device") == "cpu" else visible_gpus()
                 return run_pipeline(

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
@@ -18,7 +17,7 @@ from prefect.futures import PrefectFuture
 from prefect.states import Cancelled, Completed, Failed
 
 from captioning.base.errors import some
-from flows.graph import Pipeline, Stage
+from flows.graph import Pipeline, Stage, search_path
 from flows.pages import publish
 from flows.slots import Slots, Taken
 
@@ -40,7 +39,7 @@ class Processes:
         # Idle threads sleep, and leave the cores to the other stages. Their number is left as it
         # is: it changes the last bits of a sum, and so would change dvc.lock.
         variables = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "PYTHONUNBUFFERED": "1"}
-        variables["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+        variables["PATH"] = search_path()
         if gpus:
             variables["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
         with self._lock:

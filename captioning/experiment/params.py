@@ -48,6 +48,9 @@ OVERRIDDEN: dict[str, type] = {
 @dataclass(frozen=True)
 class ReportConfig:
     gallery: int = 8  # images from each split
+    # A flow sets these for its run, and the report prints them.
+    overrides: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         at_least(0, self, "gallery")

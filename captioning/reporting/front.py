@@ -8,6 +8,7 @@ from captioning.reporting.cases import Cases
 from captioning.reporting.examples import first_examples
 from captioning.reporting.markdown import page
 from captioning.reporting.plots import plot_headline
+from captioning.reporting.provenance import run_notes
 from captioning.reporting.rows import Row
 from captioning.reporting.summary import Contest, sentences, too_few
 from captioning.reporting.tables import Table
@@ -109,6 +110,7 @@ def front_page(contest: Contest, cases: Mapping[str, Cases], out: Path) -> str:
         " ".join(sentences(contest)),
         too_few(contest),
         warning(run),
+        run_notes(run),
         main_table(contest, rows).publish(out, "main"),
         f"![{label(contest.metric)} of the table's rows, with intervals](plots/headline.png)",
         _notes(contest, rows),

@@ -30,6 +30,17 @@ def precision(run: Run) -> str:
     )
 
 
+def run_notes(run: Run) -> str:
+    """How a flow's run differed from the workspace's params.yaml."""
+    report = run.params["report"]
+    titles = {"overrides": "This run overrode params.yaml", "left_out": "This run left out"}
+    return " ".join(
+        f"**{title}:** {escape('; '.join(report[key]))}."
+        for key, title in titles.items()
+        if report.get(key)
+    )
+
+
 def provenance(run: Run) -> list[str]:
     lists, data = read_table(DATASET / "lists.parquet", "lists")
     store, params = RegionStore(REGIONS), run.params
@@ -94,7 +105,7 @@ def provenance(run: Run) -> list[str]:
         ]
         for split in run.splits
     ]
-    notes = [lists_note(run, split) for split in run.splits]
+    notes = [run_notes(run), *(lists_note(run, split) for split in run.splits)]
     notes += [regions_note()] if run.dataset == "coco" else []
     return [
         "\n".join(f"- **{name}:** {escape(text)}" for name, text in rows if text is not None),
