@@ -5,8 +5,10 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+from captioning.base.errors import require
 from captioning.commands import AddCommand
 
 SCORING = (
@@ -37,19 +39,34 @@ def _score(args: Namespace) -> None:
     from captioning.reporting.console import show_scores
 
     (scores,) = score_sources({args.results: args.results}, args.references, **_options(args))
-    print(json.dumps(scores.to_dict()) if args.json else show_scores(scores).rstrip())
+    print(json.dumps(scores.to_dict()) if args.json else show_scores(scores, args.style).rstrip())
 
 
 def _compare(args: Namespace) -> None:
+    options = _options(args)
+    if args.html:
+        require(  # `--html a.json b.json` must not write over results
+            args.html.suffix.lower() in (".html", ".htm"),
+            f"--html takes the name of an .html file to write, not {args.html}",
+        )
+        require(args.references, "--html shows the references: give --references FILE")
+        if not (args.metrics or args.encoder):  # the pictures are for the page, not for clipscore
+            options["images"] = None
     _prepare(args)
-    from captioning.evaluation.api import compare, compare_sources
+    from captioning.evaluation.api import labelled, read_and_score
     from captioning.reporting.console import show_comparison
 
-    files = args.a, args.b, args.references
+    scored = read_and_score(labelled(args.a, args.b), args.references, **options)
+    a, b = scored.scores
     if args.json:
-        print(json.dumps(compare(*files, **_options(args))))
+        print(json.dumps({"a": a.to_dict(), "b": b.to_dict(), "difference": (b - a).to_dict()}))
     else:
-        print(show_comparison(*compare_sources(*files, **_options(args))).rstrip())
+        print(show_comparison(a, b, b - a, args.style).rstrip())
+    if args.html:
+        from captioning.reporting.comparison import write_comparison
+
+        pictures = Path(args.images) if args.images else None
+        write_comparison(scored, (args.a, args.b), args.top, pictures, args.html)
 
 
 def _add_scoring(command: ArgumentParser) -> None:
@@ -80,7 +97,7 @@ def _add_scoring(command: ArgumentParser) -> None:
     add("--parser", choices=("spacy", "stanza"), default="spacy", help="(default: spacy)")
     add("--parser-model", metavar="NAME", help="the parser's model, by name or folder")
     add("--corenlp", metavar="DIR", help="CoreNLP 3.6.0, for spice (default: fetched by Maven)")
-    add("--images", metavar="DIR", help="the pictures, for clipscore")
+    add("--images", metavar="DIR", help="the pictures, for clipscore or for compare's --html")
     add(
         "--encoder",
         metavar="NAME",
@@ -92,7 +109,11 @@ def _add_scoring(command: ArgumentParser) -> None:
         metavar="FILE",
         help="COCO's instance file, for chair; may be repeated (default: the one beside the references)",
     )
+    add = command.add_mutually_exclusive_group().add_argument
     add("--json", action="store_true", help="print one JSON object")
+    for style, text in (("latex", "booktabs tables"), ("csv", "every figure as one CSV table")):
+        add(f"--{style}", dest="style", action="store_const", const=style, help=f"print {text}")
+    command.set_defaults(style="markdown")
 
 
 def register(command: AddCommand) -> None:
@@ -105,3 +126,6 @@ def register(command: AddCommand) -> None:
     compare.add_argument("a", metavar="A")
     compare.add_argument("b", metavar="B")
     _add_scoring(compare)
+    compare.add_argument(
+        "--html", type=Path, metavar="OUT.html", help="also write a page to browse their captions"
+    )

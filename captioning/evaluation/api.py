@@ -1,16 +1,16 @@
 """`captioning.score` and `captioning.compare`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from operator import or_
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.settings import load_settings, suggestion
-from captioning.benchmark.concepts import BUILT_IN, Concepts
-from captioning.evaluation.files import Source, read_matched, read_results
+from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair
+from captioning.evaluation.files import ByImage, Source, read_matched, read_results
 from captioning.evaluation.grounding import GROUNDED, Grounding, instances_beside
 from captioning.evaluation.needs import check_needs
 from captioning.evaluation.scores import Scores
@@ -31,6 +31,17 @@ class Options(TypedDict, total=False):
     images: str | PathLike[str] | None  # the pictures' folder, for clipscore
     encoder: str | PathLike[str] | None  # a dual encoder, in place of the paper's CLIP
     instances: Iterable[str | PathLike[str]] | str | PathLike[str] | None  # COCO's, for chair
+
+
+class Scored(NamedTuple):
+    """Each system's scores, and what they were made from."""
+
+    scores: list[Scores]
+    systems: list[ByImage]
+    references: ByImage
+    files: Mapping[str, str]  # of the images
+    pairs: Sequence[Pair]
+    parse: ParseConfig
 
 
 def _names(given: Iterable[str] | str | None) -> list[str]:
@@ -79,9 +90,9 @@ def _config(metrics: list[str], options: Options) -> EvaluateConfig:
     return load_settings(EvaluateConfig, settings, "", "options")
 
 
-def score_sources(
+def read_and_score(
     sources: Mapping[str, Source], references: Source | None, **options: Unpack[Options]
-) -> list[Scores]:
+) -> Scored:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     concepts = Concepts(Path(options.get("concepts") or BUILT_IN))
@@ -102,7 +113,8 @@ def score_sources(
     if references is None:
         alone = {name: read_results(source) for name, source in sources.items()}
         same_images(alone)
-        return grounding(list(alone.values()), None, {})
+        said = list(alone.values())
+        return Scored(grounding(said, None, {}), said, {}, {}, pairs, parse)
     systems, truths, files = read_matched(sources, references)
     same_images(systems)
     has_lists = any(len(ranked) > 1 for results in systems.values() for ranked in results.values())
@@ -115,7 +127,14 @@ def score_sources(
     parts = [grounding(list(systems.values()), truths, files)] if grounding.metrics else []
     if config:
         parts.insert(0, list(score_systems(systems, truths, pairs, config, parse).values()))
-    return [reduce(or_, own) for own in zip(*parts, strict=True)]
+    scores = [reduce(or_, own) for own in zip(*parts, strict=True)]
+    return Scored(scores, list(systems.values()), truths, files, pairs, parse)
+
+
+def score_sources(
+    sources: Mapping[str, Source], references: Source | None, **options: Unpack[Options]
+) -> list[Scores]:
+    return read_and_score(sources, references, **options).scores
 
 
 def label(source: Source, otherwise: str) -> str:
@@ -130,11 +149,14 @@ def score(
     return scores.to_dict()
 
 
+def labelled(a: Source, b: Source) -> dict[str, Source]:
+    return {f"A ({label(a, 'the first')})": a, f"B ({label(b, 'the second')})": b}
+
+
 def compare_sources(
     a: Source, b: Source, references: Source | None, **options: Unpack[Options]
 ) -> list[Scores]:
-    sources = {f"A ({label(a, 'the first')})": a, f"B ({label(b, 'the second')})": b}
-    first, second = score_sources(sources, references, **options)
+    first, second = score_sources(labelled(a, b), references, **options)
     return [first, second, second - first]
 
 

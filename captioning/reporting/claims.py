@@ -13,8 +13,8 @@ from captioning.reporting.backends import encoder, ranker
 from captioning.reporting.markdown import escape, page
 from captioning.reporting.rac import by_retriever
 from captioning.reporting.run import Run
-from captioning.reporting.tables import Cell, Table
-from captioning.reporting.wording import label, method_note, scale_note, warning
+from captioning.reporting.tables import Cell, Table, label
+from captioning.reporting.wording import method_note, scale_note, warning
 
 HELD, SMALL, FAILED = "held", "held, but small", "failed"
 UNTOLD, NOT_RUN = "could not tell", "not run"

@@ -11,13 +11,12 @@ from captioning.reporting.plots import plot_headline
 from captioning.reporting.provenance import run_notes
 from captioning.reporting.rows import Row
 from captioning.reporting.summary import Contest, sentences, too_few
-from captioning.reporting.tables import Table
+from captioning.reporting.tables import Table, label
 from captioning.reporting.wording import (
     NAMED,
     OPEN,
     TITLES,
     WORDS,
-    label,
     length,
     named,
     scale_note,

@@ -16,7 +16,8 @@ from captioning.base.files import atomic
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.rows import Row
 from captioning.reporting.run import Run
-from captioning.reporting.wording import HEADLINE, label
+from captioning.reporting.tables import label
+from captioning.reporting.wording import HEADLINE
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#000000")

@@ -7,8 +7,8 @@ from typing import Any
 from captioning.base.textfiles import read_yaml
 from captioning.reporting.comparable import differences, regions_note
 from captioning.reporting.run import Run
-from captioning.reporting.tables import Table
-from captioning.reporting.wording import TITLES, label, scale_note
+from captioning.reporting.tables import Table, label
+from captioning.reporting.wording import TITLES, scale_note
 
 NOT_RUN = "This run has none of its systems."
 

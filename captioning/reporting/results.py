@@ -11,14 +11,13 @@ from captioning.reporting.plots import plot_recall, plot_trade
 from captioning.reporting.rows import Row
 from captioning.reporting.run import Run
 from captioning.reporting.summary import Contest
-from captioning.reporting.tables import Cell, Table
+from captioning.reporting.tables import Cell, Table, label
 from captioning.reporting.wording import (
     HEADLINE,
     NAMED,
     OPEN,
     TITLES,
     WORDS,
-    label,
     length,
     method_note,
     named,

@@ -7,7 +7,8 @@ from captioning.evaluation.estimates import Estimate
 from captioning.reporting.markdown import escape, is_negligible, is_same
 from captioning.reporting.rows import Row
 from captioning.reporting.run import Run
-from captioning.reporting.wording import HEADLINE, called, figure, has_seeds, label
+from captioning.reporting.tables import label
+from captioning.reporting.wording import HEADLINE, called, figure, has_seeds
 
 FEW_FOR_A_PAIR = 20  # as `captioning pairs` asks for: one image is then 5 points of recall
 FEW_IN_ALL = 100

@@ -15,6 +15,13 @@ from captioning.reporting.seeds import spread
 
 type Cell = str | int | float | Estimate | None
 
+LABELS = {
+    "Bleu_": "BLEU-",
+    "ROUGE_L": "ROUGE-L",
+    "net_recall": "Net recall",
+    "noun_false_alarms": "Noun false alarms",
+    "false_alarms": "False alarms",
+}
 LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     **{mark: f"{{{mark}}}" for mark in "[]*"},  # which `\\` and the rules would take as their own
@@ -33,6 +40,12 @@ LATEX = {
 }
 # What pdfLaTeX's default fonts lack stops it, so such a character is written as its code.
 UNPRINTABLE = re.compile("[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿĆćČčĞğıŁłŃńŐőŒœŘřŚśŞşŠšŰűŹźŻżŽž—‘’“”]")
+
+
+def label(metric: str) -> str:
+    for name, shown in LABELS.items():
+        metric = metric.replace(name, shown)
+    return metric
 
 
 def latex_text(value: object) -> str:

@@ -9,13 +9,6 @@ HEADLINE = "net_recall@1"
 TITLES = {"standard": "Standard split", "common": "Held-out pairs", "rare": "Rare concepts"}
 NAMED = ("System", "Key", "Open?")
 WORDS = "Words"
-LABELS = {
-    "Bleu_": "BLEU-",
-    "ROUGE_L": "ROUGE-L",
-    "net_recall": "Net recall",
-    "noun_false_alarms": "Noun false alarms",
-    "false_alarms": "False alarms",
-}
 SMOKE_TEST = (
     "**This is a smoke test.** It shows that every stage runs and that the models learn. Its scenes "
     "and captions are generated, so its figures say nothing about either paper."
@@ -24,12 +17,6 @@ OPEN = (
     "A row is *open* if some part of it was trained on text from outside the split, which may well "
     "have the held-out pairs, and else *closed*."
 )
-
-
-def label(metric: str) -> str:
-    for name, shown in LABELS.items():
-        metric = metric.replace(name, shown)
-    return metric
 
 
 def figure(estimate: Estimate, signed: bool = False) -> str:

@@ -294,7 +294,7 @@ def test_compare_gives_paired_differences(files, capsys):
         files("b.json", perfect),
         files("t.json", REFERENCES),
     )
-    for second, better in ((b, "B |"), (a, "cannot tell |")):
+    for second, better in ((b, "B |"), (a, "the same |")):
         main(["compare", a, second, "--references", references, "--metrics", "rouge"])
         assert capsys.readouterr().out.split("\n")[2].endswith(better)
     with pytest.raises(CaptioningError, match="only one has 4"):
