@@ -1,13 +1,14 @@
 """The back ends of a run, by name."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from captioning.base.outside import is_outside
 from captioning.reporting.markdown import escape
 from captioning.reporting.provenance import CREDITS, precision
-from captioning.reporting.run import Run
+from captioning.reporting.run import Run, Setup
+from captioning.store.layout import RERUN
 from captioning.systems.rerankers.base import reranker
 
 NAMING = ("model", "backbone", "pretrained", "config")  # the settings that name weights
@@ -34,25 +35,33 @@ def ranker(params: Mapping[str, Any], name: str) -> str:
     return encoder(params, found.source) if found.source else found.title
 
 
+def _parts(setup: Setup) -> Iterator[tuple[str, str]]:
+    matrix, _, model, name, system = setup
+    params, entry = matrix.params, matrix.models[model]
+    yield "Regions", _backend(params, "regions")
+    if entry.kind.needs_prototypes:
+        yield "Prototypes", encoder(params, matrix.values("prototypes", model, name)["retriever"])
+    if system.rerank:
+        yield "Re-ranking", ranker(params, system.rerank)
+    if system.edit and matrix.reads_text:
+        yield "Evidence", encoder(params, "embed")
+    yield "Searches", system.search_name
+    if is_outside(entry.architecture):
+        yield "Your models", entry.architecture
+
+
 def backends(run: Run) -> str:
-    """Those of the variants follow the main ones."""
+    """One that only a variant has follows the main ones, with the variant's name."""
     parts: dict[str, list[str]] = defaultdict(list)
     parts["Data"] += [CREDITS.get(run.dataset, run.dataset)]
     parts["Parser"] += [_backend(run.params, "parse")]
     parts["Precision"] += [precision(run)]
-    setups = (each for split in run.splits for each in split.setups.values())
-    for matrix, _, model, name, system in setups:
-        params, entry = matrix.params, matrix.models[model]
-        parts["Regions"] += [_backend(params, "regions")]
-        if entry.kind.needs_prototypes:
-            retriever = matrix.values("prototypes", model, name)["retriever"]
-            parts["Prototypes"] += [encoder(params, retriever)]
-        if system.rerank:
-            parts["Re-ranking"] += [ranker(params, system.rerank)]
-        if system.edit and matrix.reads_text:
-            parts["Evidence"] += [encoder(params, "embed")]
-        parts["Searches"] += [system.search_name]
-        parts["Your models"] += [entry.architecture] * is_outside(entry.architecture)
+    setups = [each for split in run.splits for each in split.setups.values()]
+    for setup in sorted(setups, key=lambda setup: RERUN in setup.split):
+        variant = setup.split.partition(RERUN)[2]
+        for title, name in _parts(setup):
+            if name not in parts[title]:
+                parts[title] += [name + f" in the variant {variant}" * bool(variant)]
     for entry in (run.params.get("outside") or {}).values():
         parts["Outside"] += [entry.get("model") or entry["results"]]
     return " ".join(

@@ -12,6 +12,7 @@ from captioning.reporting.wording import HEADLINE, OPEN, TITLES, method_note, sc
 
 WHOLE = "composer_first"
 AROUND = ("updown", "updown_seen", "people")
+ALIKE = "The table is at the seeds that all its rows have, so that they decode the same networks."
 
 
 def _thresholds(run: Run, kind: str) -> dict[str, float]:
@@ -44,15 +45,18 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
         yield "### As its threshold moves"
         yield f"![Net recall against CIDEr at each threshold](plots/{name}.png)"
         yield (
-            "The line joins the thresholds at the first seed, so that all decode one network. These "
-            "rows show the trade; choose a threshold on validation images (`decode.part: val`)."
+            f"{ALIKE} So is the plot's line. These rows show the trade; choose a threshold on "
+            "validation images (`decode.part: val`)."
         )
-        swept = scores_table(run, kind, "the composer's threshold", columns, list(thresholds))
+        alike = run.alike(kind, list(thresholds))
+        swept = scores_table(alike, kind, "the composer's threshold", columns, list(thresholds))
         yield swept.publish(out, f"{kind}_composer_thresholds")
     parts = [key for key, row in rows.items() if row.is_ablation and not key.startswith(THRESHOLDS)]
     if parts and WHOLE in rows:
         yield "### Ablations"
-        found = scores_table(run, kind, "the composer's ablations", columns, [WHOLE, *parts])
+        yield ALIKE
+        alike = run.alike(kind, [WHOLE, *parts])
+        found = scores_table(alike, kind, "the composer's ablations", columns, [WHOLE, *parts])
         yield found.publish(out, f"{kind}_composer_ablations")
         against = gaps(run, kind, dict.fromkeys(parts, WHOLE), list(headline))
         yield against.publish(out, f"{kind}_composer_differences")

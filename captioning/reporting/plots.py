@@ -147,8 +147,9 @@ def plot_thresholds(
 ) -> None:
     figure = Figure((7.5, 4.4), layout="constrained")
     axes = figure.subplots()
+    swept = run.alike(kind, list(thresholds)).results[kind]
     line = [
-        [100 * run.seeds[kind][key][0].estimates[metric].value for metric in ("CIDEr", HEADLINE)]
+        [100 * swept[key].estimates[metric].value for metric in ("CIDEr", HEADLINE)]
         for key in thresholds
     ]
     axes.plot(*np.transpose(line), ".-", color=COLOURS[0], label="at each threshold")
@@ -156,7 +157,11 @@ def plot_thresholds(
         axes.annotate(f"{threshold:g}", (x, y), (4, 4), textcoords="offset points", fontsize=8)
     for index, key in enumerate(key for key in (whole, *around) if key in run.rows[kind]):
         across, up = (run.estimate(kind, key, metric) for metric in ("CIDEr", HEADLINE))
-        _cross(axes, across, up, MARKERS[index], COLOURS[index], run.rows[kind][key].name)
+        name = run.rows[kind][key].name
+        if key == "people" and up:  # whose CIDEr lies so far off that the rest would be one blot
+            axes.axhline(100 * up.value, color=MARKS["for scale"], linestyle="--", label=name)
+        else:
+            _cross(axes, across, up, MARKERS[index], COLOURS[index], name)
     axes.set(xlabel="CIDEr", ylabel=f"{label(HEADLINE)} (95% intervals)")
     save(figure, path)
 

@@ -16,7 +16,7 @@ from captioning.evaluation.estimates import Estimate, average
 from captioning.evaluation.scores import Scores, read_scores
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.rows import rows_on
-from captioning.reporting.rows import Row, ending, readable
+from captioning.reporting.rows import THRESHOLDS, Row, ending, readable
 from captioning.reporting.seeds import mean_over_seeds, over_seeds
 from captioning.store.artifacts import (
     HEADER_KEY,
@@ -101,12 +101,18 @@ class SplitRun:
 
     @property
     def rows(self) -> dict[str, dict[str, Any]]:
-        """What each is. Scores that were stored without that are of the systems alone."""
+        """What each is: in the order of params.yaml, then those from outside, then those for scale.
+
+        Scores that were stored without that are of the systems alone.
+        """
         files = SplitFiles(self.name)
-        return self.scoring.get("rows") or {
+        found = self.scoring.get("rows") or {
             name: {"system": name, "model": model, "captions": str(files.captions(model, name))}
             for name, (model, _) in self.systems.items()
         }
+        keys = [key for key in dict.fromkeys([*self.setups, *found]) if key in found]
+        keys.sort(key=lambda key: found[key].get("role") == "scale")
+        return {key: found[key] for key in keys}
 
     def at_each_seed(self, key: str) -> list[Scores]:
         further = (self.rows[key].get("seeds") or [])[1:]
@@ -150,6 +156,8 @@ def _rows(groups: list[SplitRun]) -> dict[str, Row]:
         setup = groups[0].setups.get(key)
         architecture = setup.matrix.models[setup.model].architecture if setup else None
         name = readable(row.system or key, architecture)
+        if setup and setup.config.edit and setup.system.startswith(THRESHOLDS):
+            name = f"{name.partition(',')[0]}, threshold {setup.config.edit.threshold:g}"
         if row.variant:
             name += f", {ending(row.variant)}"
         details = [group.scores[key].details for group in groups]
@@ -218,6 +226,16 @@ class Run:
             means[kind] = over_seeds(seeds[kind], {key: row.network for key, row in own.items()})
             results[kind] = {key: _comparable(means[kind][key], row) for key, row in own.items()}
         return cls(params, matrix, splits, rows, seeds, means, results)
+
+    def alike(self, kind: str, keys: list[str]) -> Self:
+        """These rows, at the seeds that all of them have, so that they differ in nothing else."""
+        rows = [self.rows[kind][key] for key in keys]
+        shared = [seed for seed in rows[0].seeds if all(seed in row.seeds for row in rows)]
+        if not shared:
+            return self
+        seeds = {r.key: [self.seeds[kind][r.key][r.seeds.index(s)] for s in shared] for r in rows}
+        kept = {row.key: replace(row, seeds=shared) for row in rows}
+        return self.of(self.params, self.matrix, self.splits, {kind: kept}, {kind: seeds})
 
     def first(self, kind: str) -> SplitRun | None:
         """Splits of one kind have the same systems."""

@@ -1,0 +1,126 @@
+"""The flickr8k profile's report, with all its seeds, variants and outside rows, at toy sizes."""
+
+import csv
+import json
+import re
+import shutil
+
+import pytest
+from running import run_stages
+from small_weights import make_backbone, make_dual
+from workspaces import edit, write_own
+
+from captioning.base.textfiles import read_yaml
+from captioning.experiment.narrowing import choose, restrict
+from captioning.workspace.creation import init
+
+pytestmark = [pytest.mark.pipeline, pytest.mark.xdist_group("whole_profile")]
+
+WORDS = "a the and black white red brown big small cat dog bus bird boat horse".split()
+IMAGES = 120
+
+
+def shrink(work):
+    captions = write_own(work / "data/own", IMAGES)
+    names = [json.loads(line)["file_name"] for line in captions.read_text().splitlines()]
+    (work / "data/said.json").write_text(json.dumps(dict.fromkeys(names, "A cat. It is black.")))
+    dual, models = (
+        make_dual(work / "data/dual", "Siglip", WORDS),
+        read_yaml(work / "params.yaml")["models"],
+    )
+    for model in models.values():
+        if model["architecture"] == "modules":
+            model["options"]["vectors"] = "learned"
+            del model["network"]
+    closed = {"backbone": make_backbone(work / "data/vit"), "image_size": 32, "cells": 2}
+    small = {"min_count": 2, "epochs": 1}
+    changes = {
+        "seeds": [0, 1],
+        "prepare": {"dataset": "own", "path": "data/own", "val": 0.1, "test": 0.3},
+        "regions.grid": {"backbone": dual, "dual": True, "cells": 2},
+        "embed.dual.model": dual,
+        "splits.common.pairs": ["black_cat", "red_bus", "dog_jump"],
+        "splits.rare": {"kind": "rare", "concepts": ["horse"], "keep": 0.3},
+        "vse": {"size": 16, "embedding": 8, "epochs": 1},
+        "entities": {"min_images": 2, "epochs": 1, "top": 4},
+        "prototypes.duplicate_similarity": 1,
+        "planner": small,
+        "evidence": {"text": True, **small},
+        "network": {"embedding": 16, "hidden": 16, "attention": 8, "dropout": 0},
+        "models": models,
+        "variants.closed.regions.grid": closed,
+        "outside": {"theirs": {"results": "data/said.json", "splits": ["common"], "sample": 30}},
+        "outside.theirs.matching": "prose",
+        "train": {"epochs": 1, "learning_rate": 0.03, "validation_images": 2},
+        "self_critical": {"epochs": 1, "samples": 2},
+        "decode.max_words": 6,
+        "evaluate.metrics": ["cider", "recall", "diversity"],
+        "report.gallery": 1,
+    }
+    edit(work, changes)
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    work = tmp_path_factory.mktemp("whole") / "work"
+    init(work, "flickr8k")
+    shrink(work)
+    run_stages(work)
+    return work
+
+
+def read(work, name):
+    """The page, once each file that it links is found."""
+    folder = work / "reports/flickr8k"
+    text = (folder / name).read_text()
+    assert all((folder / link).is_file() for link in re.findall(r"\]\((.+?)\)", text))
+    return text
+
+
+def rows(work, table):
+    with (work / f"reports/flickr8k/tables/{table}.csv").open() as file:
+        return {row["Key"]: row for row in csv.DictReader(file)}
+
+
+def test_the_first_page_is_short_and_has_the_scale_the_control_and_the_seeds(work):
+    first, main = read(work, "README.md"), rows(work, "main")
+    assert len(first.splitlines()) < 50
+    assert re.search(r"Regions: grid \(\S+\); grid \(\S+\) in the variant closed\.", first)
+    assert "trained in fp32" in first
+    assert main.keys() >= {"blind", "people", "updown_seen", "updown_closed", "theirs"}
+    assert [main[key]["Open?"] for key in ("updown", "updown_closed")] == ["open", "closed"]
+    assert [bool(main[key]["CIDEr SD"]) for key in ("updown", "modules")] == [True, False]
+    assert (main["theirs"]["R@5"], "a sample" in main["theirs"]["System"]) == ("", True)
+
+
+def test_every_page_is_whole_and_rows_keep_their_order(work):
+    for page in (work / "reports/flickr8k").glob("*.md"):
+        assert not re.search(r"\b(nan|None\b(?! has| +\|))", read(work, page.name)), page
+    keys = list(rows(work, "common"))
+    assert (keys[0], keys[-4:]) == ("updown", ["theirs", "updown_seen", "blind", "people"])
+
+
+def test_the_composers_thresholds_and_ablations_decode_one_network(work):
+    assert "plots/composer.png" in read(work, "composer.md")
+    for table in ("thresholds", "ablations"):
+        found = rows(work, f"common_composer_{table}")
+        assert "composer_first" in found and len(found) > 2
+        assert len({bool(row["CIDEr SD"]) for row in found.values()}) == 1
+
+
+@pytest.mark.parametrize(
+    ("splits", "systems", "expected"),
+    [
+        (["common"], ["analogy", "butr"], {"butr", "analogy", "analogy_closed", "blind", "people"}),
+        (["standard"], ["composer_first"], {"composer_first"}),
+    ],
+)
+def test_a_narrowed_run_reports_on_what_it_has(work, tmp_path, splits, systems, expected):
+    copy = shutil.copytree(work, tmp_path / "copy", ignore=shutil.ignore_patterns("reports"))
+    params = read_yaml(copy / "params.yaml")
+    restrict(params, choose(params, splits, systems))
+    edit(copy, params)
+    run_stages(copy, "settings")
+    run_stages(copy, first="evaluate")
+    assert rows(copy, splits[0]).keys() == expected
+    assert f"(`{systems[-1]}`)" in read(copy, "README.md").partition("aseline, ")[2][:40]
