@@ -127,13 +127,13 @@ def _interval(gap: Estimate) -> str:
     return f"{figure(gap, signed=True)}, 95% interval {low:+.1f} to {high:+.1f}"
 
 
-def _basis(contest: Contest, *rows: Row) -> str:
+def _basis(contest: Contest, row: Row) -> str:
     images = contest.run.results[contest.kind][contest.baseline.key].images
-    counts = sorted({len(row.seeds) for row in rows})
     if not has_seeds(contest.run, contest.kind):
         return f"{images:,} images and one seed, so another training may differ"
-    seeds = " or ".join(map(str, counts))
-    return f"{images:,} images and {seeds} seed{'s' * (counts != [1])}"
+    own, base = len(row.seeds), len(contest.baseline.seeds)
+    other = f" ({base} for the baseline)" * (own != base)
+    return f"{images:,} images and {own} seed{'s' * (own != 1)}{other}"
 
 
 def _how_sure(contest: Contest, best: Row, gain: Estimate) -> str:
@@ -153,7 +153,7 @@ def _how_sure(contest: Contest, best: Row, gain: Estimate) -> str:
     if contest.metric != "CIDEr" and (cider := contest.gain(best.key, "CIDEr")):
         parts.append(told(cider, "CIDEr"))
     text = ", and ".join(parts)
-    return f"{text[0].upper()}{text[1:]}; that rests on {_basis(contest, best, contest.baseline)}."
+    return f"{text[0].upper()}{text[1:]}; that rests on {_basis(contest, best)}."
 
 
 def sentences(contest: Contest) -> list[str]:

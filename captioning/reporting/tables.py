@@ -106,17 +106,21 @@ class Table:
         caption = f"{self.caption} Scores are times 100{seeds}."
         return "\n".join(
             [
-                r"% Needs \usepackage{booktabs}",
+                r"% Needs \usepackage{booktabs}. With graphicx too, a table that is too wide shrinks.",
                 r"\begin{table*}",
-                r"\centering\footnotesize",
+                r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
                 rf"\caption{{{latex_text(caption)}}}",
+                r"\sbox0{%",
                 rf"\begin{{tabular}}{{{('l' * self.labels).ljust(len(self.header), 'r')}}}",
                 r"\toprule",
                 line([heading(*each) for each in enumerate(self.header)]),
                 r"\midrule",
                 *(line(list(map(cell, self.header, row))) for row in self.rows),
                 r"\bottomrule",
-                r"\end{tabular}",
+                r"\end{tabular}}",
+                r"\ifdefined\resizebox\ifdim\wd0>\linewidth",
+                r"\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
+                r"\usebox0",
                 r"\end{table*}",
                 "",
             ]

@@ -38,14 +38,15 @@ def test_a_plot_is_a_pdf_too_and_the_same_each_time(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_tables_compile_and_text_stays_text(tmp_path):
+@pytest.mark.parametrize("packages", ["booktabs", "booktabs,graphicx"])
+def test_the_tables_compile_and_text_stays_text(tmp_path, packages):
     if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
         pytest.skip("pdflatex or pdftotext is not installed")
     contest = Contest.of(made_run({"updown": [(0.04, 0, 0.5), (0.06, 0, 0.5)]}))
     main_table(contest, chosen(contest)).publish(tmp_path, "main")
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{tables/main}"
-        f"\n{TABLE.latex()}\\end{{document}}"
+        rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}\input{{tables/main}}"
+        f"\n{TABLE.latex()}{Table('', ['Wide'], [['wide ' * 30]]).latex()}\\end{{document}}"
     )
     for command in (
         "pdflatex -halt-on-error -interaction=batchmode paper",
@@ -55,3 +56,4 @@ def test_the_tables_compile_and_text_stays_text(tmp_path):
     text = "".join((tmp_path / "paper.txt").read_text().split())
     for words in (r"\input{x}5%&#1$a", "[1]*a--b<i>|", "=SUM(A1)", "[U+72AC]", "5.0±1.4", "−12.5"):
         assert words in text
+    assert ("Overfull" in (tmp_path / "paper.log").read_text()) == (packages == "booktabs")
