@@ -3,6 +3,7 @@ profile: flickr8k
 seed: 0
 seeds: [0, 1, 2]
 device: auto
+precision: auto
 
 prepare: {dataset: flickr8k, path: data, download: true}
 
@@ -89,6 +90,8 @@ models:
       analogy_rank: {beam: 10, rerank: embed, seeds_on: []}
       analogy_debiased: {beam: 5, prior_weight: 0.3, splits: [common], seeds_on: []}
       analogy_rl: {beam: 5, self_critical: true, splits: [standard], seeds_on: []}
+      analogy_k3_2: {beam: 5, splits: [common], seeds_on: [], prototypes: {count: 2}}
+      analogy_k3_5: {beam: 5, splits: [common], seeds_on: [], prototypes: {count: 5}}
   analogy_random:
     architecture: analogy
     prototypes: {retriever: random}
@@ -99,6 +102,33 @@ models:
     options: {pooling: mean}
     systems:
       analogy_mean: {beam: 5, splits: [common], seeds_on: []}
+  analogy_k1:
+    architecture: analogy
+    prototypes: {count: 1}
+    systems:
+      analogy_k1: {beam: 5, splits: [common], seeds_on: []}
+  analogy_k2:
+    architecture: analogy
+    prototypes: {count: 2}
+    systems:
+      analogy_k2: {beam: 5, splits: [common], seeds_on: []}
+      analogy_k2_3: {beam: 5, splits: [common], seeds_on: [], prototypes: {count: 3}}
+  analogy_k5:
+    architecture: analogy
+    prototypes: {count: 5}
+    systems:
+      analogy_k5: {beam: 5, splits: [common], seeds_on: []}
+      analogy_k5_3: {beam: 5, splits: [common], seeds_on: [], prototypes: {count: 3}}
+  analogy_vse:
+    architecture: analogy
+    prototypes: {retriever: vse}
+    systems:
+      analogy_vse: {beam: 5, splits: [common], seeds_on: []}
+  analogy_gradients:
+    architecture: analogy
+    options: {prototype_gradients: true}
+    systems:
+      analogy_gradients: {beam: 5, splits: [common], seeds_on: []}
   modules:
     architecture: modules
     options: {vectors: spacy, object_words: 400, attribute_words: 100}
@@ -132,12 +162,26 @@ variants:
     splits: [common]
     seen: true
   closed:  # no part has read text from outside the split
-    systems: {updown: {}, composer_first: {}, composer: {}, analogy: {}, analogy_rank: {rerank: vse}}
+    systems: {updown: {}, composer_first: {}, composer: {}, analogy: {seeds_on: []}, analogy_rank: {rerank: vse}}
     splits: [common]
     regions: {grid: {backbone: facebook/dinov2-small, image_size: 224, cells: 4}}
     embed: {backend: none}
     prototypes: {retriever: grid}
     evidence: {text: false}
+  half:  # of the training images
+    systems: {updown: {seeds_on: []}, analogy: {seeds_on: []}}
+    splits: [common]
+    share: 0.5
+    train: {epochs: 7, decay: 0.8}
+  quarter:
+    systems: {updown: {seeds_on: []}, analogy: {seeds_on: []}}
+    splits: [common]
+    share: 0.25
+    train: {epochs: 10, decay_every: 2}
+  fp32:  # what bf16 costs in training and decoding
+    systems: {updown: {}}
+    splits: [standard]
+    precision: fp32
 
 outside:
   smolvlm: {model: HuggingFaceTB/SmolVLM-256M-Instruct, splits: [common], sample: 200, matching: prose, tiles: false}

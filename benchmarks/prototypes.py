@@ -1,0 +1,130 @@
+"""What RAC's captions owe to its prototypes: a trained model, given better and worse ones.
+
+The oracles read an image's references, so they are a diagnosis and never a system.
+"""
+
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import chdir
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from captioning.base.devices import pick_device, tune_process
+from captioning.base.errors import require
+from captioning.base.exits import plain_errors
+from captioning.base.files import write_text
+from captioning.base.precision import using_precision
+from captioning.base.textfiles import read_yaml
+from captioning.batches.loader import Indices
+from captioning.benchmark.concepts import Target
+from captioning.benchmark.splitting import SplitConfig
+from captioning.datasets.dataset import read_captions
+from captioning.evaluation.scoring import Analyses, EvaluateConfig, score_systems
+from captioning.experiment.matrix import Matrix
+from captioning.experiment.split_captions import open_system
+from captioning.experiment.split_images import SplitImages
+from captioning.language.parsers import ParseConfig
+from captioning.reporting.markdown import page, points, table
+from captioning.retrieval.prototypes import PrototypesConfig, select_prototypes
+from captioning.store.layout import DATASET, PARAMS
+from captioning.systems.collection import choose_prototypes
+
+IMAGES, WIDER = 600, 500
+COLUMNS = {
+    "hits/all": "Both words given",
+    "R@1": "R@1",
+    "R@5": "R@5",
+    "noun_false_alarms@5": "Noun false alarms@5",
+    "CIDEr": "CIDEr",
+}
+METHOD = """\
+One trained model, `{system}` on the split `{split}`, captions {count} of that split's validation
+images with each kind of prototypes. An oracle picks training captions by the entities of the image's
+references. The last row gives the model the image itself with its own references, those that say
+the held-out pair first: no retriever can do better. *Both words given* is the share of a pair's images whose
+prototypes have its noun and its other word. False alarms are counted among these images, which all
+show some held-out pair. Brackets are 95% intervals over images. `python -m benchmarks.prototypes WORKSPACE`
+writes this page."""
+
+
+def choices(
+    stored: SplitImages,
+    images: Indices,
+    targets: list[Target],
+    config: PrototypesConfig,
+    device: torch.device,
+) -> Iterator[tuple[str, NDArray[np.int64]]]:
+    corpus, every = stored.corpus, np.arange(len(stored.store))
+    for name, own in (("Random", replace(config, retriever="random")), ("Retrieved", config)):
+        yield name, choose_prototypes(stored, images, own, 0, device)
+    rows, vectors = corpus.captions_of(every), stored.vectors(config.retriever, every)
+    entities = [[corpus.lemmas[e] for e in set(corpus.entities.take(rows[i]).values)] for i in every]
+    for name, neighbours in (("Oracle entities", config.neighbours), ("Oracle prototypes", WIDER)):
+        own = replace(config, neighbours=neighbours)
+        yield (
+            f"{name}, among {neighbours} neighbours",
+            select_prototypes(corpus, vectors, stored.digests, stored.pool, images, entities, own),
+        )
+    chosen = np.full((len(every), config.count), -1)
+    for image in images:
+        lacking = [
+            not any(target.may_be_in(set(words)) for target in targets)
+            for words in corpus.spelled(rows[image])
+        ]
+        best = rows[image][np.argsort(lacking, kind="stable")][: config.count]
+        chosen[image, : len(best)] = best
+    yield "Its own references", chosen
+
+
+def diagnose(matrix: Matrix, split: str, name: str, device: torch.device) -> str:
+    stored, captions = SplitImages(split), read_captions(DATASET)
+    system, _ = open_system(matrix, split, name, device)
+    require(system.prototypes, f"{name} reads no prototypes")
+    assert system.prototypes
+    images = np.sort(np.random.default_rng(0).permutation(stored.split.val)[:IMAGES])
+    targets = matrix.shared(dict[str, SplitConfig], "splits")[split].held_out()
+    said, given, config = {}, {}, matrix.on(split)[name][1]
+    for row, chosen in choices(stored, images, targets, system.prototypes, device):
+        beams = system.captions(system.queries(stored, images, chosen), 5, config.beam, None)
+        said[row] = {
+            str(image): list(map(system.parts.spelled, beam))
+            for image, beam in zip(images, beams, strict=True)
+        }
+        given[row] = {str(i): [captions.texts[r] for r in chosen[i] if r >= 0] for i in images}
+    scores = score_systems(
+        said,
+        {str(image): captions.of(image) for image in images},
+        targets,
+        EvaluateConfig(metrics=["cider", "recall"]),
+        matrix.shared(ParseConfig, "parse"),
+        analyses=Analyses(given, {}),
+    )
+    rows = [[row, *(points(s.estimates.get(key)) for key in COLUMNS)] for row, s in scores.items()]
+    return page(
+        "# RAC with better and worse prototypes",
+        METHOD.format(system=name, split=split, count=len(images)),
+        table(["Prototypes", *COLUMNS.values()], rows),
+    )
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("workspace", type=Path)
+    parser.add_argument("--split", default="common")
+    parser.add_argument("--system", default="analogy")
+    parser.add_argument("--out", type=Path, default=Path("reports/prototypes.md"))
+    given = parser.parse_args()
+    tune_process()
+    with plain_errors("prototypes"), chdir(given.workspace):
+        params = read_yaml(PARAMS)
+        with using_precision(params.get("precision")):
+            text = diagnose(Matrix(params), given.split, given.system, pick_device(params["device"]))
+    write_text(given.out, text)
+
+
+if __name__ == "__main__":
+    main()
