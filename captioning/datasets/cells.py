@@ -22,7 +22,8 @@ _PRINTED = re.compile(
     r"(?:,\s*dtype=\S+?\)|\)|\s*Length: \d+, dtype: \S+)?|\((?P<tuple>.*,.*)\)|\{(?P<set>.*)\}",
     re.DOTALL,
 )
-_BROKEN = re.compile(r"""\[\s*['"].*['"],?\s+['"]""", re.DOTALL)
+_BROKEN = re.compile(r"""(?:<\w+Array>\s*)?\[\s*['"].*['"],?\s+['"]""", re.DOTALL)
+_TAGGED = re.compile(r"<img>([^<>]+)</img>")
 
 
 def _literal(text: str) -> Any:
@@ -79,13 +80,14 @@ def _answer(turns: list[dict[str, Any]], place: str) -> object:
 
 
 def picture_in_talk(turns: object) -> object:
-    """Chat templates name the picture among the parts of a message."""
-    contents = (
-        (t.get("content") for t in turns if isinstance(t, dict)) if isinstance(turns, list) else ()
-    )
+    """Chat templates name the picture among the parts of a message; Qwen-VL, in its text."""
+    if not isinstance(turns, list):
+        return None
+    contents = [t.get("content") or t.get("value") for t in turns if isinstance(t, dict)]
+    tagged = (name for each in contents if isinstance(each, str) for name in _TAGGED.findall(each))
     parts = (p for each in contents if isinstance(each, list) for p in each if isinstance(p, dict))
     named = (p.get("image") or p.get("image_url") or p.get("path") or p.get("url") for p in parts)
-    return list(filter(None, named)) or None
+    return [*filter(None, named), *tagged] or None
 
 
 class Rejected(str):

@@ -21,7 +21,7 @@ RARE = "fname imgfile imgfilename imagefilepath pic images key questionid qid sa
 IN_RESULTS = ["imageid", *FILES, "cocoid", "imgid", "photoid", "questionid", *IDS, *RARE, "index"]
 VAGUE = ("id", "key", "uid", "index")  # which may as well number the rows
 TEXTS = "caption text sentence raw description comment alttext".split()
-RARE_TEXTS = "reference ref gt groundtruth txt".split()
+RARE_TEXTS = "reference ref gt groundtruth txt sentencesraw annotationscaption answer".split()
 TALKS = "conversations conversation messages dialog dialogue chat".split()
 SPLITS = "split partition subset".split()
 FLAGS = "isprecanned isrejected precanned rejected".split()  # VizWiz's
@@ -31,7 +31,10 @@ _SAID = re.compile(
 )
 _TEXT = re.compile(rf"(?:image|img)?({'|'.join(TEXTS)})(?:s|text|\d+)?")
 _RARE_TEXT = re.compile(rf"({'|'.join(RARE_TEXTS)})(?:caption)?(?:s|\d+)?")
-_OF_IMAGE = re.compile(r"(?:image|img|photo|pic|picture|file)?(?:name|id|key|no|number|stem)?")
+_OF_IMAGE = re.compile(
+    r"(?:image|img|photo|pic|picture|file|flickr|media|asset|frame)?"
+    r"(?:name|id|key|no|num|number|stem|idx|index|hash|uuid)?"
+)
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,8 @@ def caption_columns(names: Sequence[str], place: str, reading: Reading) -> list[
         texts = {name: [column] for column, name in enumerate(names) if name in TALKS}
     if not texts and reading is Reading.NAMED:
         texts = _matching(names, _RARE_TEXT)
+        if len(texts) > 1:  # beside references, an answer is a model's
+            texts.pop("answer", None)
     require(
         "caption" in texts or len(texts) < 2,
         f"{place}: both {' and '.join(texts)} could hold the captions: call the right one caption",

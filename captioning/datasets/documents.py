@@ -9,7 +9,7 @@ from captioning.base.errors import CaptioningError, require
 from captioning.base.names import as_written, image_id, is_picture
 from captioning.base.textfiles import parse_json
 from captioning.datasets.cells import Rejected, captions_in
-from captioning.datasets.columns import FILES, find_columns, is_true, plain
+from captioning.datasets.columns import FILES, FLAGS, find_columns, is_true, plain
 from captioning.datasets.records import Record, record_rows
 from captioning.datasets.rows import PARTS, Aliases, NotCaptions, Reading, Row
 
@@ -42,7 +42,7 @@ def _listed(items: list[Any], name: str, reading: Reading) -> Iterator[Row]:
 
 
 def _is_rejected(entry: dict[str, Any]) -> bool:
-    return any(is_true(entry[key]) for key in ("is_precanned", "is_rejected") if key in entry)
+    return any(is_true(entry[key]) for key in entry if key.replace("_", "") in FLAGS)
 
 
 def _aliases(image: dict[str, Any]) -> Aliases:
@@ -80,6 +80,7 @@ def _karpathy(images: object, name: str) -> Iterator[Row]:
             fault = CaptioningError if number else NotCaptions
             raise fault(f"{place}: expected a list of `sentences`")
         texts = []
+        sentences = [{"raw": s} if s is None or isinstance(s, str) else s for s in sentences]
         for _, sentence, _ in entries(sentences, place, "") if sentences else ():
             require("raw" in sentence, f"{place}: a sentence has no `raw` text")
             texts.append(Rejected(sentence["raw"]) if _is_rejected(sentence) else sentence["raw"])

@@ -76,6 +76,35 @@ def test_a_column_that_numbers_the_captions_names_no_image(tmp_path, name, colum
         assert read_references(path) == {"a.jpg": ["A", "B"], "b.jpg": ["C"]}
 
 
+def test_an_id_that_numbers_rows_beside_one_that_repeats_is_not_guessed(tmp_path):
+    rows = [("id", "flickr_id", "text"), (1, 70, "A"), (2, 70, "B"), (3, 80, "C")]
+    with pytest.raises(CaptioningError, match="both id and flickr_id"):
+        read_references(write(tmp_path / "c.csv", rows))
+
+
+def test_a_printed_array_whose_quotes_are_not_escaped_is_an_error(tmp_path):
+    cell = "<StringArray>\n['A dog's run', 'A puppy']\nLength: 2, dtype: string"
+    with pytest.raises(CaptioningError, match=r"line 2: .* do not pair up"):
+        read_references(write(tmp_path / "c.csv", [("image", "caption"), ("a.jpg", cell)]))
+
+
+@pytest.mark.parametrize("column", ["sentences_raw", "annotations_captions", "answer"])
+def test_the_caption_columns_of_data_sets_on_the_hub(tmp_path, column):
+    assert captions(write(tmp_path / "c.parquet", [{"image": "a.jpg", column: TWO}])) == [TWO]
+
+
+def test_an_answer_beside_a_reference_is_no_reference(tmp_path):
+    record = {"image": "a.jpg", "answer": "A cat", "reference": "A dog"}
+    assert captions(write(tmp_path / "c.jsonl", [record])) == [["A dog"]]
+
+
+def test_karpathys_sentences_may_be_texts_or_null(tmp_path):
+    document = {"images": [{"filename": "a.jpg", "sentences": [{"raw": "A"}, None, "B"]}]}
+    path = write(tmp_path / "c.json", document)
+    assert captions(path) == [["A", "B"]]
+    assert len(inspect_file(path)["left_out"]["empty captions"]) == 1
+
+
 FLAGGED = [
     {"image_id": 1, "caption": "A dog", "is_precanned": False, "is_rejected": False},
     {"image_id": 1, "caption": "Too blurred", "is_precanned": True, "is_rejected": False},
@@ -87,6 +116,7 @@ FLAGGED = [
     ("name", "content"),
     [
         ("c.json", {"images": [{"id": 1, "file_name": "a.jpg"}], "annotations": FLAGGED}),
+        ("c.json", {"annotations": json.loads(json.dumps(FLAGGED).replace("is_r", "isR"))}),
         ("c.json", {"1": FLAGGED}),
         ("c.jsonl", FLAGGED),
         ("c.parquet", FLAGGED),
@@ -121,8 +151,15 @@ def talk(*answers):
             ],
         },
         {"image": "a.jpg", "texts": [{"user": "What?", "assistant": "A dog."}]},
+        {
+            "id": "identity_0",
+            "conversations": [
+                {"from": "user", "value": "Picture 1: <img>a.jpg</img>\nWhat?"},
+                {"from": "assistant", "value": "A dog."},
+            ],
+        },
     ],
-    ids=range(4),
+    ids=range(5),
 )
 @pytest.mark.parametrize("name", ["c.json", "c.jsonl"])
 def test_a_conversations_answer_is_the_caption(tmp_path, name, record):
