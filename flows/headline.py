@@ -1,7 +1,5 @@
 """`python -m flows.headline`: `dvc repro` for the first table of each paper alone."""
 
-import os
-import subprocess
 import sys
 from typing import Any
 
@@ -12,8 +10,9 @@ from captioning.base.exits import plain_errors
 from captioning.experiment.narrowing import Choice, everything
 from captioning.reporting.published import published
 from captioning.store.layout import PARAMS
+from flows import terminal
 from flows.choices import TURN, chosen
-from flows.graph import dvc_errors, search_path
+from flows.graph import dvc_errors
 
 TABLES = ("rac_2_common", "cnm_1")
 
@@ -28,13 +27,11 @@ def headline(params: Any) -> Choice:
 
 
 def main() -> None:
-    command = [sys.executable, "-m", "dvc", "--wait-for-lock", "repro"]
     with plain_errors(), dvc_errors():
         require(len(sys.argv) == 1, "this command takes no arguments")
         require(TURN.parents[1].is_dir(), "run this in a workspace")
         with FileLock(TURN), chosen([], [], [], pick=headline):
-            status = subprocess.run(command, env=os.environ | {"PATH": search_path()}).returncode
-    sys.exit(status)
+            terminal.main()
 
 
 if __name__ == "__main__":
