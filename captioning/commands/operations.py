@@ -33,6 +33,7 @@ def _doctor(args: Namespace) -> None:
     from captioning.workspace.doctor import Doctor, Finding
     from captioning.workspace.upkeep import check_cluster, check_dvc
 
+    sys.dont_write_bytecode = True  # into the workspace
     sys.path.append(str(Path.cwd()))  # for the user's own classes, as a stage finds them
     doctor = Doctor(check_params(read_yaml(PARAMS)), {})
     around = map(Finding.of, ("dvc", "cluster"), (check_dvc, check_cluster))
@@ -41,6 +42,10 @@ def _doctor(args: Namespace) -> None:
         print(f"{'ok' if found.ok else 'FAULT':5}  {found.part:8}  {found.text}", flush=True)
         faults += [] if found.ok else [found.part]
     require(not faults, f"mend these before a run: {', '.join(faults)}")
+    if args.rehearse:
+        from captioning.workspace.rehearsal.scratch import rehearse
+
+        rehearse(doctor.passed)
 
 
 def _serve(args: Namespace) -> None:
@@ -65,8 +70,14 @@ def _cache(args: Namespace) -> None:
 def register(command: AddCommand) -> None:
     cache = command("cache", _cache, "show or clear the features that workspaces share")
     cache.add_argument("--clear", action="store_true", help="delete them")
+    doctor = command("doctor", _doctor, "check a workspace's data, weights, Java, GPU and disk")
+    doctor.add_argument(
+        "--rehearse",
+        action="store_true",
+        help="then run every stage on a sample, and estimate the real run's time, memory and disk",
+    )
     for added in (
-        command("doctor", _doctor, "check a workspace's data, weights, Java, GPU and disk"),
+        doctor,
         command("serve", _serve, "start a Prefect server with a workspace's deployments"),
     ):
         added.add_argument(
