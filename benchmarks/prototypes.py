@@ -45,9 +45,9 @@ METHOD = """\
 One trained model, `{system}` on the split `{split}`, captions {count} of that split's validation
 images with each kind of prototypes. An oracle picks training captions by the entities of the image's
 references. The last row gives the model the image itself with its own references, those that say
-the held-out pair first: no retriever can do better. *Both words given* is the share of a pair's images whose
-prototypes have its noun and its other word. False alarms are counted among these images, which all
-show some held-out pair. Brackets are 95% intervals over images. `python -m benchmarks.prototypes WORKSPACE`
+the held-out pair first: no retriever can do better. *Both words given* is the share of a pair's
+images whose prototypes have its noun and its other word. False alarms are counted among these images,
+which all show some held-out pair. Brackets are 95% intervals over images. `python -m benchmarks.prototypes WORKSPACE`
 writes this page."""
 
 
@@ -62,7 +62,9 @@ def choices(
     for name, own in (("Random", replace(config, retriever="random")), ("Retrieved", config)):
         yield name, choose_prototypes(stored, images, own, 0, device)
     rows, vectors = corpus.captions_of(every), stored.vectors(config.retriever, every)
-    entities = [[corpus.lemmas[e] for e in set(corpus.entities.take(rows[i]).values)] for i in every]
+    entities = [
+        [corpus.lemmas[e] for e in set(corpus.entities.take(rows[i]).values)] for i in every
+    ]
     for name, neighbours in (("Oracle entities", config.neighbours), ("Oracle prototypes", WIDER)):
         own = replace(config, neighbours=neighbours)
         yield (
@@ -122,7 +124,9 @@ def main() -> None:
     with plain_errors("prototypes"), chdir(given.workspace):
         params = read_yaml(PARAMS)
         with using_precision(params.get("precision")):
-            text = diagnose(Matrix(params), given.split, given.system, pick_device(params["device"]))
+            text = diagnose(
+                Matrix(params), given.split, given.system, pick_device(params["device"])
+            )
     write_text(given.out, text)
 
 
