@@ -3,6 +3,7 @@ profile: flickr8k
 seed: 0
 seeds: [0, 1, 2]
 device: auto
+precision: auto
 
 prepare: {dataset: flickr8k, path: data, download: true}
 
@@ -177,6 +178,10 @@ variants:
     splits: [common]
     share: 0.25
     train: {epochs: 10, decay_every: 2}
+  fp32:  # what bf16 costs in training and decoding
+    systems: {updown: {}}
+    splits: [standard]
+    precision: fp32
 
 outside:
   smolvlm: {model: HuggingFaceTB/SmolVLM-256M-Instruct, splits: [common], sample: 200, matching: prose, tiles: false}
