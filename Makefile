@@ -61,6 +61,9 @@ scale: $(READY)
 	  $$(grep -v '^#' conda.txt) $(or $(TORCH_$(BUILD)),$(error BUILD must be cpu or cuda))
 	@touch $@
 
+# detectron2 is compiled against conda's torch, so pip must fail sooner than replace that.
 $(READY): .conda/.packages pyproject.toml constraints.txt
-	$(RUN) python -m pip install --quiet --constraint constraints.txt --editable ".[pipeline,prefect,cluster,dev]"
+	$(RUN) python -m pip list --format freeze | grep -E '^torch(vision)?==' > .conda/torch.txt
+	$(RUN) python -m pip install --quiet --constraint constraints.txt --constraint .conda/torch.txt \
+	  --editable ".[pipeline,prefect,cluster,dev]"
 	@touch $@
