@@ -27,15 +27,27 @@ def _java(metrics: Sequence[str]) -> Iterator[tuple[set[str], str]]:
             yield {"spice"}, f"Java 8 to {LAST_JAVA}, not {version}: {getting_java(old)}"
 
 
+def _parser(parse: ParseConfig) -> str | None:
+    python, model = shlex.quote(sys.executable), parse.model_name
+    if parse.backend == "stanza" and not find_spec("stanza"):
+        return f"stanza: {python} -m pip install stanza"
+    if parse.backend == "spacy" and not (installed_version(model) or Path(model).exists()):
+        return f"spaCy's model {model}: {python} -m spacy download {shlex.quote(model)}"
+    return None
+
+
+def check_parser(parse: ParseConfig) -> None:
+    if remedy := _parser(parse):
+        raise CaptioningError(f"finding pairs needs {remedy}")
+
+
 def _missing(metrics: Sequence[str], parse: ParseConfig) -> Iterator[tuple[set[str], str]]:
     """The metrics that cannot run, with what they lack and the command that gets it."""
-    python, model = shlex.quote(sys.executable), parse.model_name
+    python = shlex.quote(sys.executable)
     if TOKENIZED.intersection(metrics):
         yield from _java(metrics)
-    if parse.backend == "stanza" and not find_spec("stanza"):
-        yield PARSED, f"stanza: {python} -m pip install stanza"
-    if parse.backend == "spacy" and not (installed_version(model) or Path(model).exists()):
-        yield PARSED, f"spaCy's model {model}: {python} -m spacy download {shlex.quote(model)}"
+    if remedy := _parser(parse):
+        yield PARSED, remedy
     if not all(map(find_spec, ("torch", "transformers", "open_clip"))):
         yield (
             {"clipscore"},

@@ -15,6 +15,7 @@ from captioning.datasets.folders import Folder, Loaded
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.oddities import warn_of_oddities
 from captioning.datasets.own import Pictures, draw_parts, gather, split_own
+from captioning.evaluation.needs import check_parser
 from captioning.language.parsers import ParseConfig
 from captioning.store.layout import DATASET, PARAMS
 
@@ -30,10 +31,11 @@ class GivenData:
 def _read_workspace(folder: Path) -> GivenData:
     dataset = folder / DATASET
     require(dataset.is_dir(), f"run `dvc repro prepare` in {folder} first")
-    images, captions = read_images(dataset), read_captions(dataset)
     parse = load_settings(ParseConfig, read_yaml(folder / PARAMS).get("parse"), "parse")
     if parse.model and (folder / parse.model).is_dir():
         parse = ParseConfig(parse.backend, str(folder / parse.model), parse.batch_size)
+    check_parser(parse)
+    images, captions = read_images(dataset), read_captions(dataset)
     examples = [
         Example(images.ids[row], images.files[row], captions.of(row), None, source)
         for row, source in enumerate(read_lists(dataset)[1].tolist())
@@ -52,6 +54,7 @@ def _equal_pictures(files: list[CaptionFile], loaded: Loaded) -> list[int]:
 def read_data(data: Path) -> GivenData:
     if (data / PARAMS).is_file() and (data / "dvc.yaml").is_file():
         return _read_workspace(data)
+    check_parser(ParseConfig())
     files, folder = caption_files_at(data), Folder(data) if data.is_dir() else None
     loose = folder and not files[0].has_pictures and any(map(is_picture, folder.files()))
     if folder and loose and all(map(folder.find, flickr8k.FILES)):

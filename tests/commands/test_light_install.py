@@ -84,6 +84,15 @@ def test_all_that_is_missing_is_one_message_before_any_file_is_read(bare):
     assert rest.endswith("--metrics diversity")
 
 
+@pytest.mark.slow
+@pytest.mark.xdist_group("bare")
+@pytest.mark.parametrize("command", [["pairs"], ["split", "--group=1"]])
+def test_pairs_and_split_ask_for_the_parser_before_any_file_is_read(bare, command):
+    done = bare(*command, "unread.json")
+    assert done.returncode == 1
+    assert done.stderr.endswith("env/bin/python -m spacy download en_core_web_md\n")
+
+
 def test_a_new_java_is_enough_for_all_but_spice(monkeypatch):
     monkeypatch.setattr(needs, "java_version", lambda _: 17)
     needs.check_needs(["cider"], ParseConfig())
