@@ -36,7 +36,9 @@ def test_train_analogy_has_the_composer_and_its_seeds_and_its_systems_variants()
     params = cut(whole, choose(whole, ["common"], [], choices.RAC))
     rows = rows_on(params, "common")
     systems = {"updown", "composer_first", "analogy", "analogy_rank"}
-    assert rows.keys() == systems | {f"{name}_closed" for name in systems} | {"updown_seen"}
+    shares = {f"{name}_{share}" for name in ("updown", "analogy") for share in ("half", "quarter")}
+    closed = {f"{name}_closed" for name in systems}
+    assert rows.keys() == systems | closed | shares | {"updown_seen"}
     assert len(rows["composer_first"].runs) == len(whole["seeds"])
     assert not params["outside"]
 
