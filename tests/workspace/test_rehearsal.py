@@ -1,15 +1,19 @@
 """`doctor --rehearse`, and the arithmetic of its estimates."""
 
 import re
+import subprocess
 import sys
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 from conftest import ROOT
+from filelock import FileLock
 from processes import call
 from small_weights import make_backbone
 from workspaces import TINY, edit
 
+from captioning.base.downloads import cache_folder
 from captioning.base.textfiles import read_yaml
 from captioning.experiment.params import check_params
 from captioning.workspace.creation import init
@@ -18,6 +22,7 @@ from captioning.workspace.rehearsal.estimates import Estimator
 from captioning.workspace.rehearsal.meters import Loop, Measured
 from captioning.workspace.rehearsal.running import Cell
 from captioning.workspace.rehearsal.sample import Sizes, Survey
+from captioning.workspace.rehearsal.scratch import rehearse
 
 
 def survey(params):
@@ -52,6 +57,23 @@ def test_a_training_is_scaled_to_each_split_and_seed_that_it_stands_for():
     assert [each.stage for each in found] == names
     # 30 epochs of 6,000 steps at 0.5 s and 3,000 images at 0.05 s, after 2 s to start and 6 to load.
     assert {(each.seconds, each.disk) for each in found} == {(30 * (3000 + 150) + 8, 7)}
+
+
+def test_stanzas_lock_can_be_taken_in_the_scratch_cache(tmp_path, monkeypatch):
+    init(tmp_path / "work", "coco")
+    monkeypatch.chdir(tmp_path / "work")
+    (cache_folder() / "stanza.lock").touch()  # as the doctor's trial leaves it
+    seen = []
+
+    def run(command, cwd, env):
+        cache = Path(env["CAPTIONING_CACHE"])
+        with FileLock(cache / "stanza.lock", timeout=0):
+            seen.append((cache / "datasets").resolve())
+        return subprocess.CompletedProcess(command, 0)
+
+    monkeypatch.setattr(subprocess, "run", run)
+    rehearse({})
+    assert seen == [cache_folder("datasets").resolve()]
 
 
 def contents(folder):

@@ -56,6 +56,7 @@ class Estimator:
                 self.pooled[name].seconds += loop.seconds
                 self.pooled[name].units += loop.units
         self.captioned: dict[str, float] = defaultdict(float)  # by outside system
+        self.phrases_cached = False  # splits have nearly the same ones
 
     def _places(self) -> Iterator[tuple[Place, str]]:
         """Each with the name of what stood in for it."""
@@ -90,8 +91,9 @@ class Estimator:
         longer = config.epochs * place.sizes.train / (brief[cell.stage]["epochs"] * was.train)
         folds = FOLDS if cell.stage == "evidence" else getattr(config, "folds", 1)
         more: float = cell.measured.loops["steps"].seconds * folds * (longer - 1)
-        if cell.stage == "evidence" and config.text and RERUN not in place.name:
+        if cell.stage == "evidence" and config.text and not self.phrases_cached:
             more += self._rate("texts") * config.nouns * config.modifiers
+            self.phrases_cached = bool(self.pooled["texts shards"].units)
         return more
 
     def _outside(self, place: Place) -> float:

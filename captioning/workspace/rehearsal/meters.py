@@ -20,6 +20,7 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from captioning.base.errors import CaptioningError
+from captioning.decoding.decode import decode
 from captioning.language.parsers import Parser
 from captioning.store.shards import Job
 from captioning.systems import system
@@ -65,25 +66,49 @@ def _timing(loop: Loop, units: int) -> Iterator[None]:
 def _attach(loops: dict[str, Loop]) -> None:
     """The process ends with its stage, so nothing is put back."""
 
-    def meter(owner: object, name: str, counted: Callable[..., tuple[str, int]]) -> None:
-        inner = getattr(owner, name)
+    def meter(
+        owner: object,
+        name: str,
+        counted: Callable[..., tuple[str, int]],
+        warm_up: Callable[..., object] | None = None,
+    ) -> None:
+        inner, warm = getattr(owner, name), set[str]()
 
         @wraps(inner)
         def timed(*arguments: Any, **options: Any) -> Any:
             loop, units = counted(*arguments)
+            # A first call loads tokenizers and kernels, which a sample would charge to each item.
+            if warm_up and loop not in warm:
+                warm.add(loop)
+                warm_up(*arguments)
             with _timing(loops[loop], units):
                 found = inner(*arguments, **options)
                 return list(found) if isinstance(found, Iterator) else found
 
         setattr(owner, name, timed)
 
-    meter(Job, "run", lambda job, _, shard, *rest: (f"{job.name} shards", len(shard.items)))
+    meter(
+        Job,
+        "run",
+        lambda job, _, shard, *rest: (f"{job.name} shards", len(shard.items)),
+        lambda job, tool, shard, *rest: list(job.compute(tool, shard.items[:1])),
+    )
     meter(imported, "_write_shards", lambda sources, *_: ("import", len(sources)))
     meter(Parser, "__init__", lambda *_: ("parser", 1))
     meter(Validation, "__call__", lambda validation, _: ("validation", len(validation.images)))
-    meter(system, "decode", lambda _, loader, images, *rest: ("search", len(images)))
+    meter(
+        system,
+        "decode",
+        lambda _, loader, images, *rest: ("search", len(images)),
+        lambda search, loader, images, *rest: list(decode(search, loader, images[:1], *rest)),
+    )
     for encoder in (Clip, DualEncoder):
-        meter(encoder, "texts", lambda _, texts: ("texts", len(texts)))
+        meter(
+            encoder,
+            "texts",
+            lambda _, texts: ("texts", len(texts)),
+            lambda self, texts, plain=encoder.texts: plain(self, texts[:1]),
+        )
 
 
 def run_script(module: str, arguments: list[str]) -> Measured:

@@ -52,7 +52,8 @@ def rehearse(passed: dict[str, Any]) -> None:
     with TemporaryDirectory(dir=cache_folder("rehearsals")) as folder:
         work, cache = Path(folder, "work"), Path(folder, "cache")
         _link(Path(), work, (*COPIED, *LEFT))
-        _link(cache_folder(), cache, NOT_SHARED)
+        locks = (path.name for path in cache_folder().glob("*.lock"))  # filelock follows no link
+        _link(cache_folder(), cache, (*NOT_SHARED, *locks))
         for name in COPIED:
             shutil.copytree(name, work / name)
         YAML().dump(_anchored(read_yaml(PARAMS)), work / PARAMS)
