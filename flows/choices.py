@@ -9,13 +9,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dvc.utils.hydra import apply_overrides
-from dvc.utils.serialize import modify_yaml
+from dvc.utils.serialize import modify_yaml, parse_yaml_for_update
 
 from captioning.base.errors import CaptioningError
 from captioning.base.files import atomic, write_json
 from captioning.base.textfiles import read_yaml
 from captioning.experiment.narrowing import Choice, choose, describe, everything, restrict, widened
 from captioning.store.layout import ARTIFACTS, PARAMS
+from captioning.workspace.params_file import write_params
 from flows.finished import still_holding, with_captions
 from flows.graph import dvc_errors
 
@@ -60,6 +61,7 @@ def _edited(text: str, edit: Callable[[Path], object]) -> tuple[str, Any]:
         draft = Path(folder, PARAMS.name)
         draft.write_bytes(text.encode())
         edit(draft)
+        write_params(draft, parse_yaml_for_update(draft.read_bytes().decode(), draft))
         return draft.read_bytes().decode(), read_yaml(draft)
 
 

@@ -14,6 +14,7 @@ from captioning.base.new_folders import require_empty, undone_on_fault
 from captioning.experiment.ablations import add_ablations
 from captioning.workspace.git import commit, git
 from captioning.workspace.lists import take_lists
+from captioning.workspace.params_file import write_params
 from captioning.workspace.release import LIBRARY, SETTINGS, TEMPLATE, code_files, write_record
 from captioning.workspace.tailoring import Fitted, fit_profile
 
@@ -35,9 +36,7 @@ def init(
     require(
         not folder.resolve().is_relative_to(LIBRARY.resolve()), f"{folder} is inside the library"
     )
-    yaml = YAML()
-    yaml.width = 100
-    params = yaml.load(LIBRARY / "profiles" / f"{profile}.yaml")
+    params = YAML().load(LIBRARY / "profiles" / f"{profile}.yaml")
     fitted = Fitted()
     require(data is not None or images is None, "--images needs --data, the captions")
     if data is not None or features is not None:
@@ -63,7 +62,7 @@ def init(
     write_record(folder, {})
     for link, target in fitted.links.items():
         (folder / link).symlink_to(target)
-    yaml.dump(params, folder / "params.yaml")
+    write_params(folder / "params.yaml", params)
     git(folder, "init", "--quiet")
     commit(folder, f"Make a {profile} workspace", ".")
     return fitted.notes

@@ -95,6 +95,19 @@ def test_a_variants_row_is_not_kept_without_its_system():
     assert widened(whole, wanted, {("common", "analogy_closed")}) == wanted
 
 
+def test_values_that_need_quotes_keep_them(tmp_path, monkeypatch):
+    data = tmp_path / "at 10:00"
+    data.mkdir()
+    (data / "dataset_coco.json").touch()
+    init(tmp_path / "work", "coco", data)
+    monkeypatch.chdir(tmp_path / "work")
+    overrides = ["embed.open_clip.model='hf-hub:a/b'", "parse.model='which?'"]
+    with choices.chosen(["standard"], [], overrides, tell=len) as params:
+        assert params["prepare"]["path"] == str(data)
+        assert params["embed"]["open_clip"]["model"] == "hf-hub:a/b"
+        assert params["parse"]["model"] == "which?"
+
+
 @pytest.mark.pipeline
 def test_a_fuller_reports_rows_stay_while_their_inputs_hold(tmp_path, monkeypatch):
     work = tmp_path / "work"
