@@ -29,6 +29,7 @@ class Row:
     def header(self) -> dict[str, Any]:
         first = self.runs[0]
         because = list(open_parts(first.matrix, first.split, self.system))
+        because += ["trained on captions that the split holds out"] * self.seen
         return {
             "role": "scale" if self.seen else "system",
             "system": self.system,

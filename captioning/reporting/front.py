@@ -19,15 +19,16 @@ from captioning.reporting.wording import (
     WORDS,
     length,
     named,
+    sample_note,
     scale_note,
     warning,
 )
 
 LEADERS, OUTSIDERS = 2, 2
-ALWAYS = ("analogy", "analogy_rank", "modules", "composer_first")
+ALWAYS = ("analogy", "analogy_rank", "modules", "composer_first", "composer_first_closed")
 RULE = (
-    "the baseline, the best two others, the best closed one with its own baseline, RAC, CNM, the "
-    "composer, those for scale, and up to two from outside"
+    "the best two, the best closed one, their baselines, and whichever the run has of RAC, CNM, "
+    "Composer-first, the rows for scale, and two from outside"
 )
 PAGES = {
     "scores.md": "Every system and metric",
@@ -47,7 +48,7 @@ def chosen(contest: Contest) -> list[Row]:
     rows, ranked, base = contest.run.rows[contest.kind], contest.ranked(), contest.baseline
     closed = [row for row in ranked if row.open is False][:1]
     keys = {row.key for row in (*ranked[:LEADERS], *closed)} | set(ALWAYS)
-    keys |= {f"{base.key}_{row.variant}" for row in closed}
+    keys |= {f"{base.key}_{row.variant}" for row in ranked if row.key in keys}
     return [
         base,
         *(row for row in ranked if row.key in keys),
@@ -96,6 +97,7 @@ def _notes(contest: Contest, rows: list[Row]) -> str:
         f"Of {len(everyone)} rows, these are {RULE}." * (len(rows) < len(everyone)),
         "Only systems that were trained here can be called best."
         * any(row.role == "outside" for row in rows),
+        sample_note(run, kind, rows),
     ]
     return " ".join(filter(None, notes))
 

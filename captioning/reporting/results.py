@@ -21,6 +21,7 @@ from captioning.reporting.wording import (
     length,
     method_note,
     named,
+    sample_note,
     scale_note,
     warning,
 )
@@ -136,7 +137,8 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     groups = sum(split.kind == kind for split in run.splits)
     yield f"## {TITLES[kind]}"
     images = scored[run.baseline(kind).key].images
-    yield f"{images:,} images{f'; the mean of {groups} groups' * (groups > 1)}."
+    sizes = f"{images:,} images{f'; the mean of {groups} groups' * (groups > 1)}."
+    yield f"{sizes} {sample_note(run, kind, rows.values())}".strip()
     headline = present(run, kind, HEADLINE, "CIDEr")
     first = present(run, kind, *headline, "R@1", "noun_false_alarms@1", "false_alarms@1")
     if first:
@@ -147,12 +149,13 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
         yield gaps(run, kind, against, list(headline)).publish(out, f"{kind}_differences")
     top = [f"{name}@{run.top}" for name in ("R", "noun_false_alarms", "false_alarms", "net_recall")]
     tables = [("top", f"Any of {run.top} captions", present(run, kind, *top * (run.top > 1)))]
-    if run.estimate(kind, run.baseline(kind).key, "R@1"):
+    if HEADLINE in headline:
         plot_recall(run, kind, out / f"plots/{kind}.png")
         yield f"![Net recall of each row](plots/{kind}.png)"
         if kind == "common" and "CIDEr" in headline:
             plot_trade(run, chosen(Contest(run, kind, HEADLINE)), out / "plots/trade.png")
             yield "![Recall against false alarms, and against CIDEr](plots/trade.png)"
+    if "R@1" in first:
         tables += _breakdowns(run, kind)
     names = dict.fromkeys(name for scores in scored.values() for name in scores.headline)
     for family, starts in FAMILIES.items():

@@ -165,6 +165,7 @@ def _rows(groups: list[SplitRun]) -> dict[str, Row]:
         rows[key] = replace(
             row,
             name=key if row.role == "outside" else name,
+            open=None if (key, row.role) == ("people", "scale") else row.open,  # nobody's model
             self_critical=bool(setup and setup.config.self_critical),
             single=_is_single(row),
             prose=details[0].get("matching") == "prose",

@@ -1,6 +1,6 @@
 """What a run found, in three sentences written from its figures, and what its data is too small for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from captioning.evaluation.estimates import Estimate
@@ -8,9 +8,8 @@ from captioning.reporting.markdown import escape, is_negligible, is_same
 from captioning.reporting.rows import Row
 from captioning.reporting.run import Run
 from captioning.reporting.tables import label
-from captioning.reporting.wording import HEADLINE, called, figure, has_seeds
+from captioning.reporting.wording import FEW_FOR_A_PAIR, HEADLINE, called, figure, has_seeds
 
-FEW_FOR_A_PAIR = 20  # as `captioning pairs` asks for: one image is then 5 points of recall
 FEW_IN_ALL = 100
 
 
@@ -44,6 +43,12 @@ class Contest:
 
     def gain(self, key: str, metric: str = "") -> Estimate | None:
         return self.run.difference(self.kind, key, self.baseline.key, metric or self.metric)
+
+    def with_baseline(self, row: Row) -> Self:
+        """If the two decode one network, at the seeds that both have, as their difference is."""
+        if not row.network or row.network != self.baseline.network:
+            return self
+        return replace(self, run=self.run.alike(self.kind, [self.baseline.key, row.key]))
 
     def ranked(self) -> list[Row]:
         """The baseline's rivals, best first."""
@@ -112,7 +117,7 @@ def _the_best(contest: Contest, best: Row, ahead: bool) -> str:
         if ahead
         else f"No system does better: the nearest is {called(best)}, with {result}"
     )
-    if changes := _changes(contest, best):
+    if changes := _changes(contest.with_baseline(best), best):
         text += f", while {' and '.join(changes)}"
     if best.open and contest.is_recall:
         text += "; it draws on text from outside the split"
@@ -132,6 +137,10 @@ def _basis(contest: Contest, row: Row) -> str:
     if not has_seeds(contest.run, contest.kind):
         return f"{images:,} images and one seed, so another training may differ"
     own, base = len(row.seeds), len(contest.baseline.seeds)
+    if own < base and row.network == contest.baseline.network:
+        return (
+            f"{images:,} images and {own} of the baseline's {base} seeds, at which both are taken"
+        )
     other = f" ({base} for the baseline)" * (own != base)
     return f"{images:,} images and {own} seed{'s' * (own != 1)}{other}"
 

@@ -1,5 +1,7 @@
 """Names and notes that several pages share."""
 
+from collections.abc import Iterable
+
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.markdown import escape
 from captioning.reporting.rows import Row
@@ -9,6 +11,7 @@ HEADLINE = "net_recall@1"
 TITLES = {"standard": "Standard split", "common": "Held-out pairs", "rare": "Rare concepts"}
 NAMED = ("System", "Key", "Open?")
 WORDS = "Words"
+FEW_FOR_A_PAIR = 20  # as `captioning pairs` asks for: one image is then 5 points of recall
 SMOKE_TEST = (
     "**This is a smoke test.** It shows that every stage runs and that the models learn. Its scenes "
     "and captions are generated, so its figures say nothing about either paper."
@@ -39,6 +42,20 @@ def named(run: Run, kind: str, key: str) -> list[str]:
 def length(row: Row) -> float | None:
     """Its cell under WORDS."""
     return None if row.words is None else round(row.words, 1)
+
+
+def sample_note(run: Run, kind: str, rows: Iterable[Row]) -> str:
+    """The mean over pairs rests as much on a sample's rarest pair as on any other."""
+    notes = []
+    for row in rows:
+        sizes = [pair["images"] for pair in run.results[kind][row.key].pairs.values()]
+        if sizes and run.is_sample(kind, row.key) and min(sizes) < FEW_FOR_A_PAIR:
+            lacking = ", and so is left out of its mean" * (0 in sizes)
+            notes += [
+                f"The figures of {called(row)} are rough: its rarest pair has {min(sizes)} of its "
+                f"sample's images{lacking}."
+            ]
+    return " ".join(notes)
 
 
 def warning(run: Run) -> str:

@@ -12,6 +12,7 @@ from captioning.reporting.metrics import metrics
 from captioning.reporting.rows import readable
 from captioning.reporting.seeds import mean_over_seeds
 from captioning.reporting.summary import Contest, sentences, too_few
+from captioning.reporting.wording import sample_note
 
 BASE = {"updown": (0.04, 0, 0.5), "blind": (0, 0, 0.1), "people": (0.32, 0.02, 0.9)}
 
@@ -43,6 +44,14 @@ def test_an_open_winner_is_set_beside_the_best_closed_row():
     rows = {"composer_first": (0.3, 0, 0.5), "analogy": (0.06, 0, 0.5)}
     second = said(rows, composer_first={"open": True})[1]
     assert second.endswith("and the best that does not, RAC (`analogy`), has 6.0.")
+
+
+def test_a_winner_with_one_seed_is_set_beside_the_network_that_it_decodes():
+    rows = {"updown": [(0.04, 0, cider) for cider in (0.6, 0.45, 0.45)], "bold": (0.3, 0, 0.55)}
+    _, second, third = said(rows, bold={"model": "updown"})
+    assert "CIDEr falls from 60.0 to 55.0" in second
+    assert "fall in CIDEr is clear (-5.0" in third
+    assert "1 of the baseline's 3 seeds" in third
 
 
 def test_a_gain_that_one_seed_in_three_brings_could_be_chance():
@@ -96,6 +105,15 @@ def test_a_pair_with_few_images_is_named_with_what_would_help():
     assert "black_dog (7)" in few
     assert "captioning pairs" in few
     assert enough == ""
+
+
+def test_a_small_sample_is_called_rough():
+    def note(images):
+        run = made_run(BASE | {"vlm": (0.5, 0, 0.2)}, vlm={"role": "outside", "images": images})
+        return sample_note(run, "common", run.rows["common"].values())
+
+    assert "(`vlm`) are rough: its rarest pair has 7 of" in note(7)
+    assert note(100) == ""
 
 
 def between(low, high):

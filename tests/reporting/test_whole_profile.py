@@ -18,6 +18,7 @@ pytestmark = [pytest.mark.pipeline, pytest.mark.xdist_group("whole_profile")]
 
 WORDS = "a the and black white red brown big small cat dog bus bird boat horse".split()
 IMAGES = 120
+SCALE = ("blind", "people")
 
 
 def shrink(work):
@@ -86,9 +87,10 @@ def test_the_first_page_is_short_and_has_the_scale_the_control_and_the_seeds(wor
     first, main = read(work, "README.md"), rows(work, "main")
     assert len(first.splitlines()) < 50
     assert re.search(r"Regions: grid \(\S+\); grid \(\S+\) in the variant closed\.", first)
-    assert "trained in fp32" in first
+    assert re.search("Precision: auto; trained in (fp32|bf16)", first)
     assert main.keys() >= {"blind", "people", "updown_seen", "updown_closed", "theirs"}
-    assert [main[key]["Open?"] for key in ("updown", "updown_closed")] == ["open", "closed"]
+    marks = {"updown": "open", "composer_first_closed": "closed", "people": "–"}
+    assert {key: main[key]["Open?"] for key in marks} == marks
     assert [bool(main[key]["CIDEr SD"]) for key in ("updown", "modules")] == [True, False]
     assert (main["theirs"]["R@5"], "a sample" in main["theirs"]["System"]) == ("", True)
 
@@ -111,7 +113,7 @@ def test_the_composers_thresholds_and_ablations_decode_one_network(work):
 @pytest.mark.parametrize(
     ("splits", "systems", "expected"),
     [
-        (["common"], ["analogy", "butr"], {"butr", "analogy", "analogy_closed", "blind", "people"}),
+        (["common"], ["analogy_closed", "butr"], {"butr", "analogy", "analogy_closed", *SCALE}),
         (["standard"], ["composer_first"], {"composer_first"}),
     ],
 )
