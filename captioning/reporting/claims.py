@@ -102,7 +102,7 @@ def _row(run: Run, claim: Claim) -> list[Cell]:
     if stand_in := _like_clip(run):
         aliases["by embed"] = named[stand_in]
         if "CLIP" in says:
-            says += f" (here {encoder(run.params, stand_in)})"
+            says += f"; for CLIP, {encoder(run.params, stand_in)}"
     sides = [(side, claim.metric) if isinstance(side, str) else side for side in (claim.a, claim.b)]
     (first, one), (second, other) = sides = [(aliases.get(key, key), m) for key, m in sides]
     a, b = (run.estimate(kind, *side) for side in sides)

@@ -1,6 +1,7 @@
 """`composer.md`: what the composer's threshold trades, and what each of its parts adds."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from captioning.reporting.markdown import page
@@ -11,8 +12,10 @@ from captioning.reporting.run import Run
 from captioning.reporting.wording import HEADLINE, OPEN, TITLES, method_note, scale_note, warning
 
 WHOLE = "composer_first"
-AROUND = ("updown", "updown_seen", "people")
-ALIKE = "The table is at the seeds that all its rows have, so that they decode the same networks."
+AROUND = ("updown", "updown_seen")
+ALIKE = (
+    "The table is at the seeds that all its rows have, so that no gap in it is one between seeds."
+)
 
 
 def _thresholds(run: Run, kind: str) -> dict[str, float]:
@@ -35,21 +38,24 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     if not own or not headline:
         return
     bases = [f"updown_{rows[key].variant}" for key in own]
-    keys = [key for key in dict.fromkeys([AROUND[0], *bases, *own, *AROUND]) if key in rows]
+    wanted = dict.fromkeys(["updown", "updown_diverse", *bases, *own, *AROUND, "people"])
+    # The plain composer's first caption is the baseline's, and only the top K tells them apart.
+    wide = columns | present(run, kind, run.recall, run.alarms(kind, run.top))
+    table = scores_table(run, kind, "the composer", wide, [key for key in wanted if key in rows])
     yield f"## {TITLES[kind]}"
-    yield scores_table(run, kind, "the composer", columns, keys).publish(out, f"{kind}_composer")
+    yield replace(table, brief=list(wide.values())[2:]).publish(out, f"{kind}_composer")
     if len(thresholds) > 1 and len(headline) == 2:
         name = "composer" if kind == "common" else f"composer_{kind}"
-        around = [key for key in AROUND if key in rows]
-        plot_thresholds(run, kind, thresholds, WHOLE, around, out / f"plots/{name}.png")
+        alike = run.alike(kind, [*thresholds, *(key for key in AROUND if key in rows)])
+        people = run.estimate(kind, "people", HEADLINE)
+        plot_thresholds(alike, kind, thresholds, people, out / f"plots/{name}.png")
         yield "### As its threshold moves"
         yield f"![Net recall against CIDEr at each threshold](plots/{name}.png)"
         yield (
-            f"{ALIKE} So is the plot's line. These rows show the trade; choose a threshold on "
+            f"{ALIKE} So is the plot. These rows show the trade; choose a threshold on "
             "validation images (`decode.part: val`)."
         )
-        alike = run.alike(kind, list(thresholds))
-        swept = scores_table(alike, kind, "the composer's threshold", columns, list(thresholds))
+        swept = scores_table(alike, kind, "the composer's threshold", columns)
         yield swept.publish(out, f"{kind}_composer_thresholds")
     parts = [key for key, row in rows.items() if row.is_ablation and not key.startswith(THRESHOLDS)]
     if parts and WHOLE in rows:

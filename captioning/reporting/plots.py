@@ -113,9 +113,9 @@ def plot_recall(run: Run, kind: str, path: Path) -> None:
         titles |= {f"{HEADLINE}/pair/{pair}": pair for pair in pairs}
     rows = [row for row in run.rows[kind].values() if not row.is_ablation]
     figure = _panels(run, kind, rows, titles, max(1.25, 4 / len(titles)))
-    for axes in figure.axes[1:]:
-        axes.sharex(figure.axes[0])
-    figure.axes[0].autoscale(axis="x")
+    for axes in figure.axes[2:]:  # not the mean's, which a rare pair's interval would dwarf
+        axes.sharex(figure.axes[1])
+        axes.autoscale(axis="x")
     figure.supxlabel(f"{label(HEADLINE)} (95% interval)", fontsize=10)
     save(figure, path, grid="x")
 
@@ -143,25 +143,25 @@ def plot_trade(run: Run, rows: Sequence[Row], path: Path) -> None:
 
 
 def plot_thresholds(
-    run: Run, kind: str, thresholds: Mapping[str, float], whole: str, around: list[str], path: Path
+    run: Run, kind: str, thresholds: Mapping[str, float], people: Estimate | None, path: Path
 ) -> None:
+    """Every row of `run`. People are a line, since their CIDEr lies far from the rest."""
     figure = Figure((7.5, 4.4), layout="constrained")
     axes = figure.subplots()
-    swept = run.alike(kind, list(thresholds)).results[kind]
-    line = [
-        [100 * swept[key].estimates[metric].value for metric in ("CIDEr", HEADLINE)]
-        for key in thresholds
-    ]
-    axes.plot(*np.transpose(line), ".-", color=COLOURS[0], label="at each threshold")
-    for (x, y), threshold in zip(line, thresholds.values(), strict=True):
-        axes.annotate(f"{threshold:g}", (x, y), (4, 4), textcoords="offset points", fontsize=8)
-    for index, key in enumerate(key for key in (whole, *around) if key in run.rows[kind]):
-        across, up = (run.estimate(kind, key, metric) for metric in ("CIDEr", HEADLINE))
-        name = run.rows[kind][key].name
-        if key == "people" and up:  # whose CIDEr lies so far off that the rest would be one blot
-            axes.axhline(100 * up.value, color=MARKS["for scale"], linestyle="--", label=name)
-        else:
-            _cross(axes, across, up, MARKERS[index], COLOURS[index], name)
+    points = {
+        key: [scores.estimates[metric] for metric in ("CIDEr", HEADLINE)]
+        for key, scores in run.results[kind].items()
+    }
+    line = [[100 * each.value for each in points[key]] for key in thresholds]
+    axes.plot(*np.transpose(line), color=COLOURS[0])
+    for (x, y), (key, threshold) in zip(line, thresholds.items(), strict=True):
+        across, up = points.pop(key)
+        _cross(axes, across, up, MARKERS[0], COLOURS[0], "Composer-first, by threshold")
+        axes.annotate(f"{threshold:g}", (x, y), (5, 5), textcoords="offset points", fontsize=9)
+    for index, (key, (across, up)) in enumerate(points.items(), 1):
+        _cross(axes, across, up, MARKERS[index], COLOURS[index], run.rows[kind][key].name)
+    if people:
+        axes.axhline(100 * people.value, color=MARKS["for scale"], linestyle="--", label="People")
     axes.set(xlabel="CIDEr", ylabel=f"{label(HEADLINE)} (95% intervals)")
     save(figure, path)
 
@@ -187,7 +187,7 @@ def plot_curves(run: Run, path: Path) -> None:
         bottom.set_yscale("log")
         bottom.yaxis.set_major_formatter("{x:g}")
         bottom.yaxis.set_minor_formatter("{x:g}")
-        bottom.xaxis.set_major_locator(MaxNLocator(integer=True))
+        bottom.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     grid[0, 0].set_ylabel("validation CIDEr")
     grid[1, 0].set_ylabel("training loss, with all its terms")
     save(figure, path)

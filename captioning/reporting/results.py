@@ -27,6 +27,7 @@ from captioning.reporting.wording import (
 )
 from captioning.systems.config import SystemConfig
 
+HEDGES = ("composer", "updown_diverse")  # whose gain is in the later captions
 # The other metrics that share a table, by how their names begin.
 FAMILIES = {
     "Overlap": ("Bleu", "METEOR", "ROUGE"),
@@ -153,7 +154,9 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
         plot_recall(run, kind, out / f"plots/{kind}.png")
         yield f"![Net recall of each row](plots/{kind}.png)"
         if kind == "common" and "CIDEr" in headline:
-            plot_trade(run, chosen(Contest(run, kind, HEADLINE)), out / "plots/trade.png")
+            shown = {row.key: row for row in chosen(Contest(run, kind, HEADLINE))}
+            shown |= {key: rows[key] for key in HEDGES if key in rows}
+            plot_trade(run, list(shown.values()), out / "plots/trade.png")
             yield "![Recall against false alarms, and against CIDEr](plots/trade.png)"
     if "R@1" in first:
         tables += _breakdowns(run, kind)

@@ -108,6 +108,8 @@ def test_the_composers_thresholds_and_ablations_decode_one_network(work):
         found = rows(work, f"common_composer_{table}")
         assert "composer_first" in found and len(found) > 2
         assert len({bool(row["CIDEr SD"]) for row in found.values()}) == 1
+    assert "updown" in rows(work, "common_composer_thresholds")
+    assert rows(work, "common_composer")["updown_diverse"]["Noun false alarms@5"]
 
 
 @pytest.mark.parametrize(
