@@ -13,6 +13,7 @@ from torch import Tensor
 from captioning.base.devices import pick_device
 from captioning.base.errors import CaptioningError
 from captioning.base.files import file_digest
+from captioning.base.kernels import use_fastest_products
 from captioning.evaluation.estimates import Measure, mean
 from captioning.language.tokens import words
 from captioning.store.embeddings import read_embeddings
@@ -37,6 +38,7 @@ def ref_clip_scores(scores: Tensor, captions: Tensor, references: Sequence[Tenso
 
 class ClipScore:
     def __init__(self, encoder: str | None) -> None:
+        use_fastest_products()  # or texts would get it only after a picture that is not cached
         self.encoder, self.device = encoder or PAPERS, pick_device()
         self.comparable = self.encoder == PAPERS
         backend: Any = "open_clip" if self.comparable else "dual"

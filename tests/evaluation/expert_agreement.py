@@ -1,0 +1,37 @@
+"""Kendall's tau-c between `--metrics clipscore` and the experts' ratings of Flickr8k captions.
+
+python tests/evaluation/expert_agreement.py CAPTIONING_TEST_DATA ENCODER
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import kendalltau
+
+from captioning.evaluation.clipscore import ClipScore, clip_scores, ref_clip_scores
+from captioning.evaluation.files import read_references
+
+
+def main(data: Path, encoder: str) -> None:
+    rows = list(map(json.loads, (data / "spice/flickr8k_expert.jsonl").read_text().splitlines()))
+    images, judge = sorted({row["image"] for row in rows}), ClipScore(encoder)
+    truths = read_references(data / "flickr8k/Flickr8k.token.txt")
+    pictures = judge.pictures([data / "flickr8k/images" / image for image in images])
+    said = judge.texts([row["caption"] for row in rows])
+    judge.texts([text for image in images for text in truths[image]])  # in full batches
+    seen = pictures[[images.index(row["image"]) for row in rows]]
+    alone = clip_scores(seen, said)
+    both = ref_clip_scores(alone, said, [judge.texts(truths[row["image"]]) for row in rows])
+    scores = {judge.key: alone, f"Ref{judge.key}": both, "the cosine itself": (seen * said).sum(1)}
+    ratings = np.ravel([row["expert_ratings"] for row in rows])  # three for each caption
+    print(f"{len(rows)} captions of {len(images)} images; {(alone == 0).sum()} score 0")
+    for name, own in {**scores, "SPICE": [row["spice"] for row in rows]}.items():
+        print(
+            f"{name}: {kendalltau(np.repeat(np.asarray(own), 3), ratings, variant='c').statistic:.3f}"
+        )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2])
