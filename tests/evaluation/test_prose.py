@@ -37,7 +37,6 @@ SAYS = {
         "The color of the dog is black.",
         "Two dogs play. One is black and the other is brown.",
         "Two dogs play. They are both black.",
-        "A child walks two dogs, and they are black.",
         "A **black** dog and a _white_ cat.",
         "### Animals - **Dog**: black - **Cat**: white",
         "## Dog 1. **Color:** Black 2. **Action:** Running",
@@ -61,11 +60,7 @@ SAYS = {
     "big_dog": ["The dog is large in size.", "A dog runs. It is a large breed."],
     "big_dog black_dog": ["The dog is big and black.", "A dog, large and black, lies there."],
     "red_bus": ["A bus waits at a stop. The vehicle is red.", "The bus is painted red."],
-    "child_hold": [
-        "A boy stands on a beach. He is holding a kite.",
-        "A kite held by a child.",
-        "The child is wearing blue jeans, and they are holding a pole.",
-    ],
+    "child_hold": ["A boy stands on a beach. He is holding a kite.", "A kite held by a child."],
     "woman_ride": ["A woman who appears to be riding a horse.", "A horse is ridden by a woman."],
     "man_jump": ["A man is in the air, jumping over a fence.", "A man runs and jumps."],
     "woman_sit": [
@@ -74,7 +69,6 @@ SAYS = {
         "A man and a woman are sitting on a bench.",
         "A group of women sitting on a bench.",
         "A man talks to a woman. She is sitting.",
-        "A child and a woman are outside, and they are sitting.",
     ],
     "": [
         "no black dog",
@@ -109,7 +103,6 @@ SAYS = {
         "A large hot dog.",
         "A child held by a woman.",
         "A man is about to jump.",
-        "Two men wait. A child watches. They are holding a rope.",
         "The woman is no longer sitting.",
         "A man talks to a woman. He is sitting.",
     ],

@@ -46,16 +46,6 @@ def _fits(kind: str, mention: Mention) -> bool:
     return bool(lemmas & (wording.PEOPLE | wording.ANIMALS)) and not lemmas & other
 
 
-def _singular_they(token: Token, own: list[Mention]) -> Mention | None:
-    """ "The child wears jeans, and they hold a pole": if no one else is in the sentence."""
-    if token.text not in ("they", "their"):
-        return None
-    alive = [m for m in own if m.thing[0].lemma in wording.PEOPLE | wording.ANIMALS]
-    if len(alive) != 1 or alive[0].plural or alive[0].rank[0]:
-        return None
-    return alive[0] if alive[0].thing[0].lemma in wording.EITHER else None
-
-
 def _rank(parse: Parse, index: int) -> tuple[int, int]:
     token = parse[index]
     head = None if token.head == ROOT else parse[token.head]
@@ -121,7 +111,7 @@ class Reading:
             definite = any(parse[i].text in ("the", "this") for i in children(parse, index, "det"))
             if definite and token.lemma in wording.KINDS:
                 kind = token.lemma
-            known = (_singular_they(token, own) or self._antecedent(kind, own)) if kind else None
+            known = self._antecedent(kind, own) if kind else None
             things[index] = [token] * (token.pos != "PRON") + (known.thing if known else [])
             modifies = token.dep == "compound" and is_thing(parse[token.head])
             if (

@@ -16,7 +16,6 @@ ANIMALS = _set(
     "swan terrier zebra"
 )
 PEOPLE = (ANIMATE - ANIMALS) | MALE | FEMALE | _set("individual")
-EITHER = PEOPLE - MALE - FEMALE
 VEHICLES = _set("airplane boat bus car jet plane ship train truck van vehicle")
 # "The animal" may be a dog that was named before.
 KINDS = {
