@@ -79,10 +79,10 @@ def _grounding(metrics: list[str], references: Source | None, options: Options) 
     )
 
 
-def _config(metrics: list[str], options: Options) -> EvaluateConfig:
+def _config(metrics: Sequence[str], options: Options) -> EvaluateConfig:
     corenlp = options.get("corenlp")
     settings = {
-        "metrics": metrics,
+        "metrics": list(metrics),
         "top": options.get("top", 5),
         "corenlp": str(corenlp) if corenlp else None,
         "matching": options.get("matching", "benchmark"),

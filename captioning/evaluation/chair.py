@@ -43,11 +43,11 @@ class Objects:
             names |= {f"{first} {name}": kind for name, kind in plain.items() if kind in kinds}
         names |= dict.fromkeys(listed["nothing"]) | {name: name for name in wanted}
         self._phrases: dict[tuple[str, ...], str | None] = {}
-        for name, category in names.items():
+        for name, named in names.items():
             *rest, last = _split(name) or ("",)
             for form in inflections(last, "NOUN") if last.isalpha() else ():
-                self._phrases.setdefault((*rest, form), category)
-            self._phrases[(*rest, last)] = category
+                self._phrases.setdefault((*rest, form), named)
+            self._phrases[(*rest, last)] = named
         self._longest = max(map(len, self._phrases))
 
     def __call__(self, text: str) -> Iterator[str]:

@@ -60,7 +60,7 @@ class Cider:
         image = np.repeat(np.arange(len(images)), rows.lengths)[caption]
         grams, gram = np.unique(hashes, return_inverse=True)
         present, _ = np.unique(gram * len(images) + image, return_counts=True)
-        return grams[present // len(images)]
+        return grams[present // len(images)]  # type: ignore[no-any-return]
 
     def __call__(self, candidates: Ragged, images: Ints) -> Floats:
         """The score of each candidate against the references of its image."""

@@ -65,4 +65,5 @@ class Panel:
 
     @property
     def noun_only(self) -> NDArray[np.bool_]:
-        return (self.nouns > 0) & (self.matching == 0) & self.sampled
+        found: NDArray[np.bool_] = (self.nouns > 0) & (self.matching == 0) & self.sampled
+        return found

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from captioning.base.errors import require, some
 from captioning.benchmark.concepts import Pair, Target
@@ -132,7 +133,8 @@ def score_systems(
         prose = systems.keys() if config.matching == "prose" else ()
     scores = {}
     for name, lists, first, measures in zip(systems, ranked, best, found, strict=True):
-        pairs, details = {}, {}
+        pairs: dict[str, dict[str, int]] = {}
+        details: dict[str, Any] = {}
         if matcher.targets:
             match = as_prose if name in prose else matcher
             said = {
