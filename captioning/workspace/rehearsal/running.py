@@ -3,7 +3,7 @@
 import shutil
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -107,7 +107,9 @@ def run_stages(stages: dict[str, Any], params: Any, words: list[str]) -> list[Ce
         if "unless_idle" in stages[name]["cmd"] and is_idle(name, *cell):
             leave_empty(name, *cell)
         elif name == "variants":
-            store_reruns(cell[0], Matrix(params).shared(VocabularyConfig, "vocabulary"), run)
+            config = Matrix(params).shared(VocabularyConfig, "vocabulary")
+            with redirect_stdout(None):  # it would name each stage, across the progress bar
+                store_reruns(cell[0], config, run)
         else:
             run(name, *cell)
     return cells
