@@ -229,8 +229,8 @@ def write_fingerprints(params: Params, matrix: Matrix) -> None:
         code["report"] |= recipes.architecture(entry.architecture)
     code["report"] |= {name: recipes.code(name) for name in RERANKERS.values()}  # for their titles
     code["report"]["params.yaml"] = digest([matrix.params.get(key) for key in REPORTED])
-    for name, marks in code.items():
-        write_json(SETTINGS / f"code/{name}.json", marks)
+    for name, its_code in code.items():
+        write_json(SETTINGS / f"code/{name}.json", its_code)
     for name, files in _sections(params, recipes):
         write_json(SETTINGS / f"{name}.json", files)
     features = {}
