@@ -61,7 +61,7 @@ models:  # `captioning init --profile demo --ablations` has the other systems
       updown_greedy: {beam: 1, splits: [standard]}
       composer: {beam: 5, plan: {}, splits: [common]}
       composer_first: {beam: 5, edit: {}, splits: [standard, common]}
-      composer_first_at_10: {beam: 5, edit: {threshold: 0.1}, splits: [common]}
+      composer_first_at_30: {beam: 5, edit: {threshold: 0.3}, splits: [common]}
       composer_first_at_60: {beam: 5, edit: {threshold: 0.6}, splits: [common]}
   analogy:
     architecture: analogy

@@ -69,7 +69,8 @@ models:
       composer_bold: {beam: 5, plan: {lead: true}, splits: [common], seeds_on: []}
       composer_cautious: {beam: 5, plan: {pair_weight: 0.5}, splits: [common], seeds_on: []}
       composer_first: {beam: 5, edit: {}, splits: [standard, common]}
-      composer_first_at_10: {beam: 5, edit: {threshold: 0.1}, splits: [common], seeds_on: []}
+      composer_first_at_5: {beam: 5, edit: {threshold: 0.05}, splits: [common], seeds_on: []}
+      composer_first_at_20: {beam: 5, edit: {threshold: 0.2}, splits: [common], seeds_on: []}
       composer_first_at_40: {beam: 5, edit: {threshold: 0.4}, splits: [common], seeds_on: []}
       composer_first_no_text: {beam: 5, edit: {without: [text]}, splits: [common], seeds_on: []}
       composer_first_no_probes: {beam: 5, edit: {without: [probes]}, splits: [common], seeds_on: []}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,14 @@ from numpy.typing import NDArray
 from captioning.language import lexicon
 from captioning.systems.editor.words import COLOUR, VERB, Words
 
-SUBJECT_LEAD = 2.0  # times as likely as the draft's subject, for another to take its place
+GROUP_LEAD = 1.5  # times as likely as a plural subject, for a single one to take its place
+GENERAL = ("person", "people", "child")  # true of many pictures, and so say less
+GENERAL_WORTH = 0.4  # of their chance
+LATER_NOUN = 3.0  # times the threshold: the draft's later nouns are less often in the picture
 KEPT = 0.5  # of the threshold: the chance at which a draft's own adjective stays beside a new one
 OPENERS = ("DET", "NUM", "PRON")
 DESCRIBING = ("in", "with", "of", "wearing", "dressed")  # these go on about the subject's looks
 PLURAL = ("people", "children", "men", "women")
-AGREEING = frozenset("he she him his her himself herself its".split())
 
 
 class Edit(NamedTuple):
@@ -37,6 +40,8 @@ class Reader:
         self.words = words
         self.nouns = {form: n for n, forms in enumerate(words.nouns) for form in forms}
         self.classes = np.array(words.classes)
+        general = np.array([forms[0] in GENERAL for forms in words.nouns])
+        self.as_subject = np.where(general, GENERAL_WORTH, 1) * words.active
         self.adjectives, self.verbs = (
             {
                 form: m
@@ -79,12 +84,17 @@ class Draft:
 
     def subject(self) -> Mention | None:
         first = next(self.mentions(), None)
-        named = first and all(self.tag(place) != "NOUN" for place in range(first.start))
+        named = first and all(  # "a group of" names nothing
+            self.tag(place) != "NOUN" or self.said[place + 1] == "of"
+            for place in range(first.start)
+        )
         return first if first and named and self.reader.words.active[first.noun] else None
 
     def _is_single(self, mention: Mention) -> bool:
-        return self.said[mention.place] == self.reader.words.nouns[mention.noun][0] and (
-            self.said[mention.start - 1 : mention.start] in (["a"], ["an"], ["the"])
+        return (
+            self.said[mention.place] == self.reader.words.nouns[mention.noun][0]
+            and self.said[mention.start - 1 : mention.start] in (["a"], ["an"], ["the"])
+            and mention.stop == mention.place
         )
 
     def _put(self, start: int, stop: int, words: Sequence[str]) -> None:
@@ -93,21 +103,20 @@ class Draft:
             self.said[start - 1] = "an" if self.said[start][0] in "aeiou" else "a"
 
     def edit_subject(self) -> None:
-        """The rest stays, up to a word that had to agree with the old subject."""
+        """The captioner writes the rest again. A group gives way to one of its members."""
         old, words = self.subject(), self.reader.words
-        best = int((self.subjects * words.active).argmax())
-        new, chance = words.nouns[best][0], float(self.subjects[best])
-        if not old or not self._is_single(old) or old.stop < old.place or new in PLURAL:
+        worth = self.subjects * self.reader.as_subject
+        best = int(worth.argmax())
+        new = words.nouns[best][0]
+        if not old or new in PLURAL or any(form in self.said for form in words.nouns[best]):
             return
-        if any(form in self.said for form in words.nouns[best]):
+        lead = 1 if self._is_single(old) else GROUP_LEAD
+        if worth[best] <= max(self.threshold, lead * worth[old.noun]):
             return
-        if chance > max(self.threshold, SUBJECT_LEAD * self.subjects[old.noun]):
-            replaced = self.said[old.place], float(self.subjects[old.noun])
-            self.edits.append(Edit(new, "", chance, (replaced,)))
-            agreeing = [i for i, word in enumerate(self.said) if i > old.place and word in AGREEING]
-            if agreeing:
-                self.said, self.ended = self.said[: agreeing[0]], False
-            self._put(old.start, old.place + 1, [new])
+        replaced = self.said[old.place], float(self.subjects[old.noun])
+        self.edits.append(Edit(new, "", float(self.subjects[best]), (replaced,)))
+        self.said, self.ended = ["a"], False
+        self._put(1, 1, [new])
 
     def _verb_place(self, subject: Mention) -> int:
         """Where the subject's verb stands, or would."""
@@ -119,7 +128,10 @@ class Draft:
             if (self.tag(place) == "VERB" or self.said[place] in self.reader.verbs)
             and self.tag(place - 1) not in OPENERS
         )
-        others = (place for place in free if self.tag(place) == "ADP")
+        others = chain(
+            (place + 1 for place in later if self.said[place] in ("is", "are")),
+            (place for place in free if self.tag(place) == "ADP"),
+        )
         return next(verbs, next(others, len(self.said)))
 
     def edit_verb(self) -> None:
@@ -130,8 +142,6 @@ class Draft:
         best, place = int(chances.argmax()), self._verb_place(subject)
         forms = self.reader.words.modifiers[best]
         if chances[best] <= self.threshold or any(form in self.said for form in forms):
-            return
-        if place == len(self.said) and not self.ended:
             return
         old = self.said[place : place + 1] if self.tag(place) != "ADP" else []
         # An -ing form can stand for any other, and agrees with any subject.
@@ -147,26 +157,27 @@ class Draft:
         return float(self.chances[noun, known[word]]) if word in known else None
 
     def _choose(self, mention: Mention, old: list[str], colours: bool, room: int) -> list[str]:
-        """The adjectives of one kind: the surest that the caption lacks, and those that may stay."""
-        reader, chances = self.reader, self.chances[mention.noun]
-        others = [each for each in self.mentions() if each.noun == mention.noun]
-        said = {word for each in others for word in self.said[each.start : each.stop]}
+        """The adjectives of one kind: the surest, and those of the draft's that may stay.
+
+        A runner-up is never put in: it is too often the colour of something else in the picture.
+        """
+        reader = self.reader
         fits = (reader.classes != VERB) & ((reader.classes == COLOUR) == colours)
-        found = {
-            word: float(chances[m])
-            for m in np.flatnonzero(fits & (chances > self.threshold))
-            if (word := reader.words.modifiers[m][0]) not in said
-        }
+        chances = self.chances[mention.noun] * fits
+        new, chance = reader.words.modifiers[chances.argmax()][0], float(chances.max())
+        others = [each for each in self.mentions() if each.noun == mention.noun]
+        least = self.threshold * (1 if mention == next(self.mentions()) else LATER_NOUN)
+        if chance <= least or any(new in self.said[each.start : each.stop] for each in others):
+            return old
         own = {word: self._chance(mention.noun, reader.adjectives, word) for word in old}
         # What the evidence knows nothing of is the captioner's to say.
-        staying = {word: 1 if chance is None else chance for word, chance in own.items()}
-        ranked = found | {w: c for w, c in staying.items() if c > KEPT * self.threshold}
+        staying = {word: 1 if known is None else known for word, known in own.items()}
+        ranked = {new: chance} | {w: c for w, c in staying.items() if c > KEPT * self.threshold}
         chosen = sorted(ranked, key=lambda word: -ranked[word])[: room if len(others) == 1 else 1]
-        if not found.keys() & chosen:
+        if new not in chosen:
             return old
         replaced = tuple((word, own[word]) for word in old if word not in chosen)
-        noun = self.said[mention.place]
-        self.edits += [Edit(word, noun, found[word], replaced) for word in chosen if word in found]
+        self.edits.append(Edit(new, self.said[mention.place], chance, replaced))
         leads = {w: reader.words.leads[m] for w, m in reader.adjectives.items() if w in chosen}
         return sorted(chosen, key=lambda word: -leads.get(word, 0.5))
 

@@ -17,12 +17,15 @@ from torch.nn import functional as F
 
 from captioning.batches.packing import ImageBatch
 from captioning.store.weights import read_weights, write_weights
-from captioning.systems.composer.planner import borrowed_counts
-from captioning.systems.editor.words import CLASSES, VERB, Words
+from captioning.systems.editor.words import CLASSES, FURTHER, VERB, Words
 
 FOLDS = 3
-CLUES = {"probes": slice(0, 2), "text": slice(2, 6)}  # of the F; the priors follow
-COUNT, HIDDEN = 10 + len(CLASSES), 32
+CLUES = {"probes": slice(0, 2), "text": slice(2, 8)}  # of the F
+TOLD = 8  # the two clues of the pair's own count; the priors and the class follow
+COUNT, HIDDEN = 13 + len(CLASSES), 32
+COUNTED = 0.5  # how much of what its own count adds to a pair's logit is granted
+LIKENESS, ANY_NOUN = 8, 1e-3  # a power of two nouns' cosine, and what is added to it
+TRUSTED = 20  # words of a class, at which a noun's taste counts half
 SHARP = 100  # brings a dual encoder's cosines to the scale of logits
 RARE = 1e-3  # added to a share before its logarithm
 
@@ -54,6 +57,7 @@ class Probe(nn.Module):
 class Evidence(nn.Module):
     centre: Tensor  # [width]: the training regions' mean
     counts: Tensor  # [N, A]: the bindings in the training captions
+    further: Tensor  # [FURTHER, A]: those of other nouns
     named: Tensor  # [N]: the captions that have each noun
     phrases: Tensor  # [N, A + 1, encoder's width]: each binding, and last the noun alone
     usual: Tensor  # [N, A]: the mean of `matches` over each noun's training images
@@ -74,6 +78,7 @@ class Evidence(nn.Module):
         self.subject_biases = nn.Parameter(torch.zeros(len(judges), nouns + 1))
         self.register_buffer("centre", torch.zeros(width))
         self.register_buffer("counts", torch.zeros(nouns, modifiers))
+        self.register_buffer("further", torch.zeros(FURTHER, modifiers))
         self.register_buffer("named", torch.zeros(nouns))
         self.register_buffer("phrases", torch.zeros(nouns, modifiers + 1, text_width))
         self.register_buffer("usual", torch.zeros(nouns, modifiers))
@@ -102,26 +107,50 @@ class Evidence(nn.Module):
         spread = (scores + prior)[..., None].masked_fill(self.classes == 0, -1e4)
         return (scores + prior - spread.logsumexp(1) @ self.classes.T).clamp(min=-12)
 
-    def clues(self, probed: Tensor, matches: Tensor, noun: Tensor, counts: Tensor) -> Tensor:
+    def priors(self, counts: Tensor) -> Tensor:
+        """[3, N, A], as logs of shares. None reads the pair's own count.
+
+        The modifier's share of its class among nouns whose words of that class are like this
+        noun's; its share of all other nouns' mentions; and this noun's share of the class.
+        """
+        nouns, named = len(counts), self.named.clamp(min=1)
+        every, same = torch.cat([counts, self.further]), self.classes @ self.classes.T
+        others = 1 - torch.eye(nouns, len(every), device=counts.device)
+        # [A, nouns of both kinds, A]: the counts in each modifier's class, but for its own
+        taste = F.normalize(every * (same - torch.eye(len(same)).to(same))[:, None], dim=2)
+        weights = ((taste[:, :nouns] @ taste.mT) ** LIKENESS + ANY_NOUN) * others
+        total = every @ same
+        shares, trust = every / total.clamp(min=1), total / (total + TRUSTED)
+        alike = (weights * (shares * trust).T[:, None]).sum(2)
+        alike /= (weights * trust.T[:, None]).sum(2).clamp(min=1e-6)
+        anywhere = others @ every / (named.sum() - named).clamp(min=1)[:, None]
+        of_class = (total[:nouns] - counts) / named[:, None]
+        return (torch.stack([alike.T, anywhere, of_class]).clamp(min=0) + RARE).log()
+
+    def clues(
+        self, probed: Tensor, cosines: Tensor, image: Tensor, noun: Tensor, priors: Tensor
+    ) -> Tensor:
         """[R, A, F], with the pair's own count unknown. `knowing` adds it."""
-        named = self.named[:, None].clamp(min=1)
-        borrowed = (borrowed_counts(counts, self.classes, len(counts)) / named + RARE).log()[noun]
-        anywhere = (counts.sum(0) / named.sum() + RARE).log().expand_as(probed)
+        matches, own = self.matches(cosines, image, noun), priors[:, noun]
         above, unknown = matches - self.usual[noun], torch.zeros_like(probed)
-        found = [probed, self._lead(probed, borrowed) / 3]
+        every = (cosines[..., :-1] - cosines[..., -1:]) * self.asked
+        elsewhere = (every.sum(1) / self.asked.sum(0).clamp(min=1))[image]
+        found = [probed, self._lead(probed, own[0]) / 3]
         found += [
             matches / 2,
             above / 2,
-            self._lead(above, borrowed) / 3,
+            self._lead(above, own[0]) / 3,
             self._lead(matches, unknown) / 3,
+            self._lead(self.usual[noun], unknown) / 3,
+            (matches - elsewhere) / 2,
         ]
-        found += [borrowed / 2 + 2, anywhere / 2 + 2, unknown, unknown]
+        found += [unknown, unknown, *(own / 2 + 2)]
         return torch.cat([torch.stack(found, 2), self.classes.expand(len(noun), -1, -1)], 2)
 
     def knowing(self, clues: Tensor, share: Tensor) -> Tensor:
         """`share` is [R, A]: of the noun's mentions in training, those with the modifier."""
         told = clues.clone()
-        told[..., 8], told[..., 9] = 1, (share + RARE).log() / 2 + 2
+        told[..., TOLD], told[..., TOLD + 1] = 1, (share + RARE).log() / 2 + 2
         return told
 
     def judge(self, which: int, clues: Tensor) -> Tensor:
@@ -145,8 +174,8 @@ class Evidence(nn.Module):
     def forward(self, images: ImageBatch, lacking: str) -> tuple[Tensor, Tensor]:
         """Each noun's chance of each modifier [images, N, A], and of being the subject [images, N].
 
-        A pair gets the better of its chances with its own count known and unknown. So being absent
-        from training gains it nothing, and costs it only what its count would have added.
+        A pair's own count can only raise its chance. So being absent from training gains it
+        nothing, and costs it only what its count would have added.
         """
         which, regions = self.judge_names.index(lacking), self.regions(images)
         count, nouns = len(regions), len(self.counts)
@@ -155,9 +184,10 @@ class Evidence(nn.Module):
             [p(p.look(regions, images.mask, image, noun), noun) for p in self.probes]
         )
         cosines = self.cosines(images.vectors, count)
-        clues = self.clues(probed.mean(0), self.matches(cosines, image, noun), noun, self.counts)
+        clues = self.clues(probed.mean(0), cosines, image, noun, self.priors(self.counts))
         told = self.knowing(clues, (self.counts / self.named[:, None].clamp(min=1))[noun])
-        chances = torch.maximum(self.judge(which, clues), self.judge(which, told)).sigmoid()
+        unknown = self.judge(which, clues)
+        chances = (unknown + COUNTED * (self.judge(which, told) - unknown).relu()).sigmoid()
         subjects = torch.stack([probe.subjects(regions[:, 0]) for probe in self.probes]).mean(0)
         return (
             chances.unflatten(0, (count, nouns)) * self.asked,

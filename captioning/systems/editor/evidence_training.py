@@ -19,7 +19,7 @@ from captioning.systems.editor.words import Said, read_words
 
 CENTRED_ON = 2000  # images
 JUDGED_ON = 4000  # images of each fold, at most
-JUDGE_STEPS, JUDGE_ROWS, JUDGE_RATE = 600, 256, 0.02
+JUDGE_STEPS, JUDGE_ROWS, JUDGE_RATE = 1200, 256, 0.02
 BIAS_RATE = 10  # times the weights' rate
 KEPT = 0.98  # of a running mean, at each step
 
@@ -148,12 +148,12 @@ def _out_of_fold(
     """For the judges, and for the weights of a subject's clues. Counts come from the `others`."""
     counts, named = examples.counts(others)
     share = counts / named[:, None].clamp(min=1)
+    priors = evidence.priors(share * evidence.named[:, None])
     for rows in map(examples, chunks(images[:JUDGED_ON], 256)):
         regions, noun = evidence.regions(rows.images), rows.noun
         probed = probe(probe.look(regions, rows.images.mask, rows.image, noun), noun)
         cosines = evidence.cosines(rows.images.vectors, len(regions))
-        matches = evidence.matches(cosines, rows.image, noun)
-        clues = evidence.clues(probed, matches, noun, share * evidence.named[:, None])
+        clues = evidence.clues(probed, cosines, rows.image, noun, priors)
         clues = torch.where(shown[noun, :, None], evidence.knowing(clues, share[noun]), clues)
         yield (
             [clues, rows.bound, rows.times, evidence.asked[noun]],
@@ -213,6 +213,7 @@ def fit_evidence(
         0
     )
     evidence.counts, evidence.named = examples.counts(images)
+    evidence.further[:] = torch.tensor(said.further)
     if texts:
         _ask_encoder(evidence, texts)
         for rows in map(examples, chunks(images, 256)):

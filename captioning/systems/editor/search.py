@@ -48,12 +48,10 @@ class Editor:
             Draft(decode(beam[0].words), self.reader, own, subject, config.threshold)
             for beam, own, subject in zip(beams, chances, subjects, strict=True)
         ]
-        for draft in drafts:
-            if "subject" not in config.without:
-                draft.edit_subject()
-            if "verbs" not in config.without:
-                draft.edit_verb()
-        self._finish(images, drafts, width, max_words)
+        for part, edit in (("subject", Draft.edit_subject), ("verbs", Draft.edit_verb)):
+            for draft in drafts if part not in config.without else ():
+                edit(draft)
+            self._finish(images, drafts, width, max_words)
         for draft in drafts if "adjectives" not in config.without else ():
             draft.edit_adjectives(max_words)
         return drafts

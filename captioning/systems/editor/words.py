@@ -15,6 +15,7 @@ from captioning.systems.composer.bindings import COMMON_FORM, mentions
 CLASSES = ("verb", "size", "other", "colour")  # adjectives in the order in which they are said
 VERB, SIZE, OTHER, COLOUR = range(len(CLASSES))
 CLOTHING = ("wear", "dress")  # verbs that describe the subject, and leave room for what it does
+FURTHER = 300  # nouns that are never edited, and only show which modifiers go together
 ACTIVE = 0.3  # the share of a noun's mentions that have a verb, for it to be given one
 
 
@@ -44,6 +45,7 @@ class Said:
     times: NDArray[np.int64]  # [R]: the captions that have the noun
     first: NDArray[np.int64]  # [R]: those that name it first
     bound: NDArray[np.uint8]  # [R, modifiers]: those that bind the modifier to it
+    further: NDArray[np.float32]  # [FURTHER, modifiers]: the same, over all images
 
 
 def _class(lemma: str, pos: str) -> int:
@@ -82,7 +84,8 @@ def read_words(
         return sorted(usual, key=lambda form: not fits(form))
 
     common = sorted(word for word, counts in forms.items() if counts.total() >= least)
-    nouns = sorted((w for w in common if w[1] == "NOUN"), key=lambda w: -described[w[0]])[: most[0]]
+    ranked = sorted((w for w in common if w[1] == "NOUN"), key=lambda w: -described[w[0]])
+    nouns, later = ranked[: most[0]], {w[0]: n for n, w in enumerate(ranked[most[0] :][:FURTHER])}
     others = [
         w for w in common if w[1] == "ADJ" or (w[1] == "VERB" and wordings(w)[0][-3:] == "ing")
     ]
@@ -98,6 +101,10 @@ def read_words(
     counts = np.zeros((len(keys), len(modifiers)), np.uint8)
     for r, (*_, said) in zip(row, kept_rows, strict=True):
         counts[r, [column[word] for word in said if word in column]] += 1
+    further = np.zeros((FURTHER, len(modifiers)), np.float32)
+    for _, lemma, _, said in found:
+        if lemma in later:
+            further[later[lemma], [column[word] for word in said if word in column]] += 1
     firsts = np.bincount(row, [each[2] for each in kept_rows]).astype(np.int64)
     times, classes = np.bincount(row), [_class(*word) for word in modifiers]
     verbs = np.bincount(keys[:, 1], counts[:, np.equal(classes, VERB)].sum(1))
@@ -109,4 +116,4 @@ def read_words(
         [(before[w] + 1) / (before[w] + after[w] + 2) for w, _ in modifiers],
         {word: tags[word].most_common(1)[0][0] for word in sorted(tags) if word in known},
     )
-    return words, Said(keys[:, 0], keys[:, 1], times, firsts, counts)
+    return words, Said(keys[:, 0], keys[:, 1], times, firsts, counts, further)
