@@ -47,8 +47,8 @@ images with each kind of prototypes. An oracle picks training captions by the en
 references. The last row gives the model the image itself with its own references, those that say
 the held-out pair first: no retriever can do better. *Both words given* is the share of a pair's
 images whose prototypes have its noun and its other word. False alarms are counted among these images,
-which all show some held-out pair. Brackets are 95% intervals over images. `python -m benchmarks.prototypes WORKSPACE`
-writes this page."""
+which all show some held-out pair. Brackets are 95% intervals over images.
+`python -m benchmarks.prototypes WORKSPACE` writes this page."""
 
 
 def choices(
@@ -63,7 +63,8 @@ def choices(
         yield name, choose_prototypes(stored, images, own, 0, device)
     rows, vectors = corpus.captions_of(every), stored.vectors(config.retriever, every)
     entities = [
-        [corpus.lemmas[e] for e in set(corpus.entities.take(rows[i]).values)] for i in every
+        [corpus.lemmas[e] for e in set(corpus.entities.take(rows[i]).values)]
+        for i in range(len(every))
     ]
     for name, neighbours in (("Oracle entities", config.neighbours), ("Oracle prototypes", WIDER)):
         own = replace(config, neighbours=neighbours)

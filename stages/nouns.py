@@ -14,7 +14,7 @@ from stages.common import run, setting
 def main(split: str) -> None:
     config, captions = setting(SplitConfig, f"splits.{split}"), read_captions(DATASET)
     side = np.flatnonzero(read_lists(DATASET)[1] != "train") if config.kind == "common" else ()
-    references = {int(image): captions.of(image) for image in side}
+    references = {int(image): captions.of(int(image)) for image in side}
     parse = setting(ParseConfig, "parse")
     chosen = noun_images(references, config.held_out(), parse) if references else []
     write_nouns(split, np.array(chosen, np.int64))

@@ -109,7 +109,7 @@ def captions_in(value: object, place: str, reading: Reading = Reading.NAMED) -> 
     if not isinstance(value, list | tuple):
         value = [value]
     if value and all(map(_is_turn, value)):
-        return [_answer(list(map(_lowered, value)), place)]
+        return [_answer([_lowered(turn) for turn in value if isinstance(turn, Mapping)], place)]
     found: list[object] = []
     for item in value:
         if not isinstance(item, dict):

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -54,7 +54,7 @@ class _Search:
         return found
 
     def texts(self, reading: Reading) -> list[CaptionFile]:
-        found = []
+        found: list[CaptionFile] = []
         for name in self.names:
             path = self.folder.root / name
             if path.suffix.lower() not in ENDINGS or _OTHER.match(path.name.lower()):
@@ -88,7 +88,7 @@ def find_caption_files(folder: Folder, scoring: bool = False) -> list[CaptionFil
     """Those of the first kind that the folder has, from the surest kind to the least sure."""
     search = _Search(folder, scoring)
     loose = any(map(is_picture, search.names))
-    kinds = [
+    kinds: list[Callable[[], list[CaptionFile]]] = [
         lambda: [] if loose else search.shards(True),
         lambda: search.texts(Reading.FOUND),
         lambda: search.sidecars() if loose else [],

@@ -174,7 +174,7 @@ def parquet_rows(path: Path, reading: Reading) -> Iterator[Row]:
         column = _picture_column(schema, path)
         for number, values in enumerate(_records(file)):
             place = f"{path}, row {number + 1}"
-            data, name = _opened(values.pop(column, None), place)
+            data, name = _opened(values.pop(column, None) if column else None, place)
             record = Record(place, values, number, (data and picture_digest(data)) or None)
             if column and not data:
                 lacking.append((record, name))

@@ -91,7 +91,7 @@ def reruns(params: Mapping[str, Any], split: str) -> Iterator[Rerun]:
         systems = Matrix(own).on(split)
         for seed in seeds if variant else seeds[1:]:
             further = seed != seeds[0]
-            kept = {
+            kept: dict[str, Any] = {
                 name: {"beam": system.beam, "beams": {}, "splits": None}
                 for name, (_, system) in systems.items()
                 if not further or system.seeds_on is None or labels & set(system.seeds_on)

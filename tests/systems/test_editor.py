@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 
 from captioning.systems.editor.drafts import Draft, Edit, Reader
+from captioning.systems.editor.evidence import Evidence
 from captioning.systems.editor.words import CLASSES, Words
 
 NOUNS = {"dog": "dogs", "man": "men", "woman": "women", "ball": "balls", "shirt": "shirts"}
+NOUNS["person"] = "persons"
 MODIFIERS = {
     "verb": ["riding rides ride", "running runs run", "sitting sits"],
     "size": ["big", "little"],
@@ -17,10 +20,10 @@ TAGS = {
     "DET": "a an the",
     "NUM": "two",
     "PRON": "his",
-    "ADP": "in with on through",
+    "ADP": "of in with on through",
     "AUX": "is are",
     "CCONJ": "and",
-    "NOUN": "dog dogs man woman ball shirt tennis grass bike bench",
+    "NOUN": "dog dogs man woman women person group ball shirt tennis grass bike bench",
     "VERB": "riding rides running runs sitting sits wearing plays",
     "ADJ": "big little old fluffy",
 }
@@ -29,7 +32,7 @@ WORDS = Words(
     nouns=[list(forms) for forms in NOUNS.items()],
     modifiers=FORMS,
     classes=[CLASSES.index(kind) for kind, own in MODIFIERS.items() for _ in own],
-    active=[True, True, True, False, False],
+    active=[True, True, True, False, False, True],
     leads=[0.1 if forms == ["white"] else 0.9 for forms in FORMS],
     tags={word: tag for tag, words in TAGS.items() for word in words.split()},
 )
@@ -66,12 +69,14 @@ def edited(text, max_words=20, **sure):
         ("a fluffy dog", {"dog_big": 0.9}, "a fluffy dog"),
         ("a tennis ball", {"ball_orange": 0.5}, "an orange tennis ball"),
         ("an old man", {"man_big": 0.5}, "a big man"),
-        ("a dog and a dog", {"dog_black": 0.6, "dog_white": 0.4}, "a white dog and a black dog"),
+        ("a dog and a dog", {"dog_black": 0.6, "dog_white": 0.4}, "a dog and a black dog"),
+        ("a black dog", {"dog_black": 0.6, "dog_orange": 0.5}, "a black dog"),
+        ("a dog with a ball", {"ball_white": 0.6}, "a dog with a ball"),
+        ("a dog with a ball", {"ball_white": 0.95}, "a dog with a white ball"),
         ("a man plays ball", {"ball_white": 0.9}, "a man plays ball"),
-        ("a man is riding a bike", {"woman": 0.6, "man": 0.1}, "a woman is riding a bike"),
-        ("a man is riding a bike", {"woman": 0.5, "man": 0.4}, "a man is riding a bike"),
+        ("a man is riding a bike", {"woman": 0.4, "man": 0.5}, "a man is riding a bike"),
         ("a man and a woman", {"woman": 0.9}, "a man and a woman"),
-        ("two dogs", {"woman": 0.9}, "two dogs"),
+        ("two dogs", {"woman": 0.5, "dog": 0.4}, "two dogs"),
         ("a dog is running", {"dog_running": 0.9}, "a dog is running"),
     ],
 )
@@ -90,6 +95,8 @@ def test_sure_words_are_put_in_place(text, sure, expected):
         ("a woman in a shirt on a bike", "a woman in a shirt riding"),
         ("a woman wearing a shirt sits on a bike", "a woman wearing a shirt rides"),
         ("a woman", "a woman riding"),
+        ("a woman is old", "a woman is riding"),
+        ("a group of women on a bench", "a group of women riding"),
     ],
 )
 def test_the_captioner_goes_on_from_a_new_verb(text, expected):
@@ -97,9 +104,28 @@ def test_the_captioner_goes_on_from_a_new_verb(text, expected):
     assert (" ".join(draft.said), draft.ended) == (expected, False)
 
 
-def test_a_new_subject_keeps_no_word_that_agreed_with_the_old():
-    draft = edited("a man rides his bike", woman=0.9)
-    assert (draft.said, draft.ended) == (["a", "woman", "rides"], False)
+@pytest.mark.parametrize(
+    ("text", "sure"),
+    [
+        ("a man rides his bike", {"woman": 0.5, "man": 0.4}),
+        ("two dogs", {"woman": 0.7, "dog": 0.3}),
+        ("a person sits", {"woman": 0.35, "person": 0.6}),
+    ],
+)
+def test_the_captioner_goes_on_from_a_new_subject(text, sure):
+    draft = edited(text, **sure)
+    assert (draft.said, draft.ended) == (["a", "woman"], False)
+
+
+def test_no_prior_of_a_modifier_on_a_noun_reads_that_pairs_own_count():
+    evidence = Evidence(WORDS, 4, 0, [""])
+    counts = torch.randint(1, 30, evidence.counts.shape, generator=torch.manual_seed(0)).float()
+    evidence.named += 200
+    without, black = counts.clone(), FORMS.index(["black"])
+    without[0, black] = 0
+    seen, unseen = evidence.priors(counts), evidence.priors(without)
+    torch.testing.assert_close(seen[:, 0, black], unseen[:, 0, black])
+    assert (seen[:2, 1, black] > unseen[:2, 1, black]).all()
 
 
 def test_an_edit_names_its_evidence_and_what_it_replaced():

@@ -14,7 +14,7 @@ from captioning.systems.editor.words import COLOUR, VERB, Words
 GROUP_LEAD = 1.5  # times as likely as a plural subject, for a single one to take its place
 GENERAL = ("person", "people", "child")  # true of many pictures, and so say less
 GENERAL_WORTH = 0.4  # of their chance
-LATER_NOUN = 3.0  # times the threshold: the draft's later nouns are less often in the picture
+LATER_THING = 3.0  # times the threshold: a draft's shirt or ball is often not in the picture
 KEPT = 0.5  # of the threshold: the chance at which a draft's own adjective stays beside a new one
 OPENERS = ("DET", "NUM", "PRON")
 DESCRIBING = ("in", "with", "of", "wearing", "dressed")  # these go on about the subject's looks
@@ -166,7 +166,8 @@ class Draft:
         chances = self.chances[mention.noun] * fits
         new, chance = reader.words.modifiers[chances.argmax()][0], float(chances.max())
         others = [each for each in self.mentions() if each.noun == mention.noun]
-        least = self.threshold * (1 if mention == next(self.mentions()) else LATER_NOUN)
+        chief = mention == next(self.mentions()) or reader.words.active[mention.noun]
+        least = self.threshold * (1 if chief else LATER_THING)
         if chance <= least or any(new in self.said[each.start : each.stop] for each in others):
             return old
         own = {word: self._chance(mention.noun, reader.adjectives, word) for word in old}

@@ -95,7 +95,7 @@ class Evidence(nn.Module):
         """[images, N, A + 1]; zero without a dual encoder."""
         if vectors is None or not self.phrases.shape[2]:
             return self.counts.new_zeros(images, *self.phrases.shape[:2])
-        return SHARP * (vectors @ self.phrases.flatten(0, 1).T).unflatten(1, self.phrases.shape[:2])
+        return SHARP * (vectors @ self.phrases.flatten(0, 1).T).view(-1, *self.phrases.shape[:2])
 
     def matches(self, cosines: Tensor, image: Tensor, noun: Tensor) -> Tensor:
         """[R, A]: how much better the phrase fits the picture than its noun alone does."""
@@ -164,11 +164,8 @@ class Evidence(nn.Module):
         """[images, N + 1], from the probes' logits and each noun's own cosine."""
         lacking, (by_probe, by_text) = self.judge_names[which].split(), self.subject_weights[which]
         text = F.pad(cosines - cosines.mean(1, keepdim=True), (0, 1)) * ("text" not in lacking)
-        return (
-            probed * by_probe * ("probes" not in lacking)
-            + text * by_text
-            + self.subject_biases[which]
-        )
+        logits: Tensor = probed * by_probe * ("probes" not in lacking) + text * by_text
+        return logits + self.subject_biases[which]
 
     @torch.no_grad()
     def forward(self, images: ImageBatch, lacking: str) -> tuple[Tensor, Tensor]:
@@ -204,6 +201,6 @@ class Evidence(nn.Module):
     @classmethod
     def read(cls, path: Path, device: torch.device) -> Self:
         tensors, made_by = read_weights(path, "evidence")
-        evidence = cls(**made_by | {"words": Words(**made_by["words"])})
+        evidence = cls(Words(**made_by.pop("words")), **made_by)
         evidence.load_state_dict(tensors)
         return evidence.to(device)

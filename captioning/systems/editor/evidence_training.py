@@ -222,7 +222,8 @@ def fit_evidence(
             evidence.usual.index_add_(0, rows.noun, matches / evidence.named[rows.noun, None])
 
     torch.manual_seed(seed)
-    pair_fold, found = torch.randint(FOLDS, evidence.counts.shape).to(device), []
+    pair_fold = torch.randint(FOLDS, evidence.counts.shape).to(device)
+    found: list[tuple[list[Tensor], list[Tensor]]] = []
     for fold, probe in enumerate(evidence.probes):
         own, others = images[fold::FOLDS], np.delete(images, slice(fold, None, FOLDS))
         epochs = (chunks(rng.permutation(others), config.batch_size) for _ in range(config.epochs))
