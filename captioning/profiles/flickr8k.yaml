@@ -180,7 +180,7 @@ variants:
     share: 0.25
     train: {epochs: 10, decay_every: 2}
   fp32:  # what bf16 costs in training and decoding
-    systems: {updown: {}}
+    systems: {updown: {seeds_on: []}}
     splits: [standard]
     precision: fp32
 

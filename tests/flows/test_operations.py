@@ -84,10 +84,10 @@ def run_with_kills(work, hooks):
         )
 
     killed(r"regions os.rename \.arrow$ 3")
-    assert "regions: 64 of 150 pictures are in" in killed(
+    assert "regions: 64 of 150 images are in" in killed(
         r"dvc open artifacts/regions/\d+\.arrow$ 1"
     )
-    assert "regions: 150 of 150 pictures are in" in killed(
+    assert "regions: 150 of 150 images are in" in killed(
         r"train os.rename resume/.*safetensors$ 3"
     )
     output = call(work, "dvc", "repro")
