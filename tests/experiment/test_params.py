@@ -70,7 +70,7 @@ def test_a_fresh_clone_has_the_demos_values():
         ("models.analogy.systems.analogy.prototypes", {"count": 0}, "count must be at least 1"),
         ("models.modules.options.attributes", ["taste"], "models.modules.options.attributes.0"),
         ("precision", "fp16", 'precision is "fp16"'),
-        ("train.graphs", True, "set models.butr.train.graphs to false"),
+        ("train.graphs", True, "set models.modules.train.graphs to false"),
         ("models.updown.systems.updown.rerank", "vsee", "rerank is vsee; did you mean vse?"),
         ("models.updown.systems.updown.search", "composer", "plan must be given"),
         ("prepare.dataset", "mine", "dataset is mine; the choices are"),

@@ -25,7 +25,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("reruns")]
 ONCE = {"seeds_on": []}
 SYSTEMS = {
     "updown": {},
-    "composer_first": {"edit": {"threshold": 0.2}, **ONCE},
+    "composer_first": {"edit": {"threshold": 0.02}, **ONCE},
     "never": {"edit": {"threshold": 1}, **ONCE},
     "updown_diverse": {"diversity": 2, **ONCE},
     "updown_rank": {"rerank": "embed", **ONCE},

@@ -62,6 +62,7 @@ def work(tmp_path_factory):
     init(work, "flickr8k", write_own(work.parent / "own", 50).parent)
     grid = {"backbone": make_backbone(work / "data/vit"), "image_size": 32, "cells": 2}
     edit(work, {**TINY, "regions.grid": grid, "models": GRID, "prepare.test": 0.2})
+    edit(work, {"precision": "fp32"})
     run_stages(work, last="decode")
     return work
 

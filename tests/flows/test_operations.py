@@ -84,12 +84,8 @@ def run_with_kills(work, hooks):
         )
 
     killed(r"regions os.rename \.arrow$ 3")
-    assert "regions: 64 of 150 images are in" in killed(
-        r"dvc open artifacts/regions/\d+\.arrow$ 1"
-    )
-    assert "regions: 150 of 150 images are in" in killed(
-        r"train os.rename resume/.*safetensors$ 3"
-    )
+    assert "regions: 64 of 150 images are in" in killed(r"dvc open artifacts/regions/\d+\.arrow$ 1")
+    assert "regions: 150 of 150 images are in" in killed(r"train os.rename resume/.*safetensors$ 3")
     output = call(work, "dvc", "repro")
     assert re.findall(r"Running stage '(.+)':", output)[0] == "train@standard-analogy"
     assert re.search(r"resuming after 1 epochs and [1-9]", output)

@@ -173,7 +173,10 @@ def learned(work):
         "stages.planner": summaries.weights(FILES.planner, "planner"),
         "stages.evidence": {
             **summaries.weights(FILES.evidence, "evidence", "parts.0."),
-            "words": read_weights(FILES.evidence, "evidence")[1]["words"]["modifiers"],
+            "words": " ".join(
+                forms[0]
+                for forms in read_weights(FILES.evidence, "evidence")[1]["words"]["modifiers"]
+            ),
         },
         "stages.prior": summaries.weights(FILES.prior, "captioner"),
         "stages.prototypes": {

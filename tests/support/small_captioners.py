@@ -22,7 +22,8 @@ TEMPLATE = (
 
 def make_captioner(folder, kind):
     torch.manual_seed(0)
-    tokenizer = hub.BertTokenizer({word: number for number, word in enumerate(WORDS)})
+    numbers = {word: number for number, word in enumerate(WORDS)}
+    tokenizer = hub.BertTokenizer(numbers, model_input_names=["input_ids", "attention_mask"])
     text = {**SIZES, **MARKS, "vocab_size": len(WORDS)}
     if kind == "blip":
         config = hub.BlipConfig(text_config={**text, "sep_token_id": 3}, vision_config=VISION)

@@ -124,7 +124,11 @@ def test_a_stage_depends_on_the_code_that_it_imports_and_no_other():
     assert {"captioning/benchmark/concepts.py", "captioning/benchmark/concepts.yaml"} < code
     assert not any("models/" in name for name in code)
     stages = read_yaml(ROOT / "dvc.yaml")["stages"]
-    for name in stages.keys() - {"settings", "watch"}:
+    for name in stages.keys() - {
+        "settings",
+        "watch",
+        "outside",
+    }:  # whose code is in its split's file
         assert any(path.endswith(f"/{name}.json") for path in stages[name]["deps"])
 
 

@@ -102,7 +102,8 @@ def repro(work, *targets):
 
 def test_after_an_update_nothing_is_extracted_or_trained_and_the_scores_are_the_same(upgraded):
     assert len(upgraded.said.splitlines()) == 1
-    assert {name.partition("@")[0] for name in upgraded.ran} == set(migration.RUN_AGAIN)
+    added = {"features", "nouns", "evidence", "variants", "outside"}  # which the release lacked
+    assert {name.partition("@")[0] for name in upgraded.ran} == {*migration.RUN_AGAIN, *added}
     assert len(upgraded.before) == 5
     after, metrics = results(upgraded.work), Path("reports/flickr8k/metrics.json")
     after[metrics] = {  # which has gained keys

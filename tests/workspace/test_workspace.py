@@ -210,8 +210,10 @@ def test_every_system_of_the_coco_profile_through_detectron2_stanza_and_open_cli
     metrics = read_json(work / "reports/coco/metrics.json")
     assert list(metrics) == ["standard", "common", "rare"]
     ran_somewhere = {name for systems in metrics.values() for name in systems}
-    assert ran_somewhere == {name for model in models.values() for name in model["systems"]}
+    asked = {name for model in models.values() for name in model["systems"]}
+    assert ran_somewhere == asked | {"blind", "people", "updown_seen"}
     for kind, systems in metrics.items():
+        systems = {name: scores for name, scores in systems.items() if name != "people"}
         assert all(("R@5" in scores) == (kind != "standard") for scores in systems.values())
     pages = {
         name: (work / f"reports/coco/{name}.md").read_text() for name in ("rac", "cnm", "claims")
