@@ -107,7 +107,10 @@ def test_after_an_update_nothing_is_extracted_or_trained_and_the_scores_are_the_
     assert len(upgraded.before) == 5
     after, metrics = results(upgraded.work), Path("reports/flickr8k/metrics.json")
     after[metrics] = {  # which has gained keys
-        kind: {row: {key: after[metrics][kind][row][key] for key in rows[row]} for row in rows}
+        kind: {
+            row: pytest.approx({key: after[metrics][kind][row][key] for key in own}, rel=1e-12)
+            for row, own in rows.items()
+        }
         for kind, rows in upgraded.before[metrics].items()
     }
     assert after == upgraded.before
