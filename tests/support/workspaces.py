@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from copy import deepcopy
 from functools import reduce
 
 from ruamel.yaml import YAML
@@ -48,5 +49,5 @@ def edit(folder, changes):
     params = read_yaml(folder / "params.yaml")
     for key, value in changes.items():
         *parents, last = key.split(".")
-        reduce(dict.get, parents, params)[last] = value
+        reduce(dict.get, parents, params)[last] = deepcopy(value)  # a later key may edit it
     YAML().dump(params, folder / "params.yaml")
