@@ -2,12 +2,11 @@
 
 import re
 import shutil
-from functools import reduce
 
 import pytest
 from processes import call, serving
-from ruamel.yaml import YAML
 from small_weights import make_backbone
+from workspaces import edit
 
 from captioning.base.textfiles import read_json, read_yaml
 from captioning.workspace.creation import init
@@ -29,7 +28,6 @@ if os.environ.get("DVC_STAGE", "dvc").startswith(stage):
 
 def make_workspace(folder, backbone):
     init(folder, "demo")
-    params = read_yaml(folder / "params.yaml")
     changes = {
         "prepare.scenes": {"images": 150, "detector_images": 1},
         "detector.train": False,
@@ -48,10 +46,7 @@ def make_workspace(folder, backbone):
         "evaluate": {"metrics": ["cider"], "top": 2},
         "report.gallery": 1,
     }
-    for key, value in changes.items():
-        *parents, last = key.split(".")
-        reduce(dict.get, parents, params)[last] = value
-    YAML().dump(params, folder / "params.yaml")
+    edit(folder, changes)
 
 
 def run_by_prefect(work):
