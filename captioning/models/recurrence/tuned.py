@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from captioning.batches.packing import Layout
-from captioning.models.recurrence.products import prepare_product
+from captioning.models.recurrence.products import prepare_product, product_back
 
 type Cell = Callable[[Tensor, Tensor | None], tuple[Tensor, Tensor]]  # `lstm`, perhaps compiled
 
@@ -64,7 +64,7 @@ class _InLoop(torch.autograd.Function):
         x, matrix = ctx.saved_tensors
         if ctx.needs_input_grad[1]:
             ctx.tape.append((x, gradient))
-        return gradient @ matrix if ctx.needs_input_grad[0] else None, None, None
+        return product_back(gradient, matrix) if ctx.needs_input_grad[0] else None, None, None
 
 
 def gate_map(inputs: int, hidden: int, bias: bool = False) -> nn.Linear:
@@ -124,7 +124,14 @@ def attend(
 ) -> Tensor:
     """softmax(vector · tanh(key + query)) over each row's own image: [R, A], [B, M, A] to [R, M]."""
     # The keys are gathered straight into the buffer that the sum needs in any case.
-    scores = keys.index_select(0, layout.image).add_(query[:, None]).tanh_() @ vector
+    if query.is_cpu:
+        # tanh x = 2σ(2x) - 1, and the softmax drops the constant. On AMD's processors torch's σ is
+        # ten times as fast as its tanh. In bf16 it would be too coarse; autocast leaves `mv` alone.
+        keys, query = 2 * keys.to(vector.dtype), 2 * query.to(vector.dtype)
+        switches = keys.index_select(0, layout.image).add_(query[:, None]).sigmoid_()
+        scores = switches.flatten(0, 1).mv(2 * vector).view(switches.shape[:2])
+    else:
+        scores = keys.index_select(0, layout.image).add_(query[:, None]).tanh_() @ vector
     if mask is not None:
         # Not -inf: an image with nothing to attend to must not give NaN.
         scores = scores.masked_fill(~mask[layout.image], torch.finfo(scores.dtype).min)

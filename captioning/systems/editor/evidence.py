@@ -8,6 +8,7 @@ clues. The judge learns on pairs and images that the probe was not shown.
 """
 
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -97,10 +98,9 @@ class Evidence(nn.Module):
             return self.counts.new_zeros(images, *self.phrases.shape[:2])
         return SHARP * (vectors @ self.phrases.flatten(0, 1).T).view(-1, *self.phrases.shape[:2])
 
-    def matches(self, cosines: Tensor, image: Tensor, noun: Tensor) -> Tensor:
-        """[R, A]: how much better the phrase fits the picture than its noun alone does."""
-        own = cosines[image, noun]
-        return (own[:, :-1] - own[:, -1:]) * self.asked[noun]
+    def matches(self, cosines: Tensor) -> Tensor:
+        """[images, N, A]: how much better the phrase fits the picture than its noun alone does."""
+        return (cosines[..., :-1] - cosines[..., -1:]) * self.asked
 
     def _lead(self, scores: Tensor, prior: Tensor) -> Tensor:
         """The log of each modifier's share of its class."""
@@ -127,13 +127,17 @@ class Evidence(nn.Module):
         of_class = (total[:nouns] - counts) / named[:, None]
         return (torch.stack([alike.T, anywhere, of_class]).clamp(min=0) + RARE).log()
 
+    @cached_property
+    def trained_priors(self) -> Tensor:
+        return self.priors(self.counts)
+
     def clues(
         self, probed: Tensor, cosines: Tensor, image: Tensor, noun: Tensor, priors: Tensor
     ) -> Tensor:
         """[R, A, F], with the pair's own count unknown. `knowing` adds it."""
-        matches, own = self.matches(cosines, image, noun), priors[:, noun]
+        every = self.matches(cosines)
+        matches, own = every[image, noun], priors[:, noun]
         above, unknown = matches - self.usual[noun], torch.zeros_like(probed)
-        every = (cosines[..., :-1] - cosines[..., -1:]) * self.asked
         elsewhere = (every.sum(1) / self.asked.sum(0).clamp(min=1))[image]
         found = [probed, self._lead(probed, own[0]) / 3]
         found += [
@@ -181,7 +185,7 @@ class Evidence(nn.Module):
             [p(p.look(regions, images.mask, image, noun), noun) for p in self.probes]
         )
         cosines = self.cosines(images.vectors, count)
-        clues = self.clues(probed.mean(0), cosines, image, noun, self.priors(self.counts))
+        clues = self.clues(probed.mean(0), cosines, image, noun, self.trained_priors)
         told = self.knowing(clues, (self.counts / self.named[:, None].clamp(min=1))[noun])
         unknown = self.judge(which, clues)
         chances = (unknown + COUNTED * (self.judge(which, told) - unknown).relu()).sigmoid()

@@ -218,7 +218,7 @@ def fit_evidence(
         _ask_encoder(evidence, texts)
         for rows in map(examples, chunks(images, 256)):
             cosines = evidence.cosines(rows.images.vectors, len(rows.subjects))
-            matches = evidence.matches(cosines, rows.image, rows.noun) * rows.times
+            matches = evidence.matches(cosines)[rows.image, rows.noun] * rows.times
             evidence.usual.index_add_(0, rows.noun, matches / evidence.named[rows.noun, None])
 
     torch.manual_seed(seed)
