@@ -328,7 +328,7 @@ stages:
     outs:
       - artifacts/splits/${item.split}/variants:
           persist: true
-    meta: {gpus: train.processes}
+    meta: {gpus: train.processes, long: true}
 
   outside:
     matrix:

@@ -16,13 +16,7 @@ from captioning.store.layout import PARAMS, TIMES
 from captioning.workspace.creation import init
 
 SPLIT, MODEL = "common", "analogy"
-STAGES = {
-    **dict.fromkeys(("settings", "prepare", "detector", "regions", "embed", "parse"), ()),
-    **dict.fromkeys(("splits", "vocabulary", "vse", "entities"), (SPLIT,)),
-    **dict.fromkeys(("prototypes", "train", "decode"), (SPLIT, MODEL)),
-    "evaluate": (SPLIT,),
-    "report": (),
-}
+UNUSED = ("detector", "features", "variants", "outside")  # they start, and find nothing to do
 
 
 def write_data(folder: Path, count: int) -> None:
@@ -50,11 +44,12 @@ def write_backbone(folder: Path) -> None:
     transformers.ViTImageProcessor().save_pretrained(folder)
 
 
-def stage_seconds(folder: Path, count: int) -> dict[str, float]:
+def make_workspace(folder: Path, count: int) -> Path:
     work, backbone = folder / "work", {"backbone": str(folder / "backbone"), "image_size": 4}
     write_data(folder / "data", count)
     write_backbone(folder / "backbone")
     init(work, "coco", folder / "data")
+    systems = {MODEL: {"beam": 5}, "composer_first": {"beam": 5, "edit": {}}}
     params = read_yaml(work / PARAMS) | {
         "regions": {"backend": "grid", "grid": {**backbone, "cells": 2}, "batch_size": 256},
         "embed": {"backend": "hub", "hub": backbone, "batch_size": 256},
@@ -64,16 +59,28 @@ def stage_seconds(folder: Path, count: int) -> dict[str, float]:
         "entities": {"epochs": 1, "batch_size": 256},
         "network": {"embedding": 16, "hidden": 16, "attention": 8},
         "prototypes": {"retriever": "vse", "duplicate_similarity": 1},
-        "models": {MODEL: {"architecture": MODEL, "systems": {MODEL: {"beam": 5}}}},
+        "models": {MODEL: {"architecture": MODEL, "systems": systems}},
+        "variants": {},
+        "evidence": {"epochs": 1, "batch_size": 256},
         "train": {"epochs": 1, "images_per_batch": 200, "learning_rate": 0.01},
         "evaluate": {},
     }
     YAML().dump(params, work / PARAMS)
-    for stage, arguments in STAGES.items():
-        command = [sys.executable, "-m", f"stages.{stage}", *arguments]
-        done = subprocess.run(command, cwd=work, capture_output=True, text=True)
+    return work
+
+
+def stage_seconds(folder: Path, count: int) -> dict[str, float]:
+    """Of each stage that has work to do, in the pipeline's order."""
+    work, seconds = make_workspace(folder, count), {}
+    for stage, definition in read_yaml(work / "dvc.yaml")["stages"].items():
+        if definition.get("always_changed"):
+            continue
+        command = definition["cmd"].replace("${item.split}", SPLIT).replace("${item.model}", MODEL)
+        done = subprocess.run(
+            [sys.executable, *command.split()[1:]], cwd=work, capture_output=True, text=True
+        )
         require(done.returncode == 0, f"{stage} failed:\n{done.stderr[-2000:]}")
-    times = {
-        path.stem.split("@")[0]: read_json(path)["seconds"] for path in (work / TIMES).iterdir()
-    }
-    return {stage: times[stage] for stage in STAGES}
+        for record in (work / TIMES).glob("*.json"):
+            if record.stem.partition("@")[0] == stage and stage not in UNUSED:
+                seconds[stage] = read_json(record)["seconds"]
+    return seconds

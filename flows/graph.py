@@ -26,6 +26,7 @@ class Stage:
     after: tuple[str, ...]
     gpus: int
     pages: tuple[Path, ...]  # the Markdown files among its outputs
+    long: bool = False  # it trains many models in turn, so it takes a slot before the others
 
 
 def _find(params: Any, key: str) -> Any:
@@ -74,6 +75,7 @@ class Pipeline:
                 tuple(earlier.addressing for earlier in graph.successors(stage)),
                 _gpus(stage, params),
                 tuple(Path(out.fs_path) for out in stage.outs if out.fs_path.endswith(".md")),
+                bool(_find(stage.meta, "long")),
             )
             for name, stage in self._found.items()
         ]

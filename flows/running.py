@@ -119,7 +119,7 @@ def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[st
         future.add_done_callback(lambda _: ended.put(stage.name))
 
     while len(states) < len(pipeline.stages):
-        for stage in pipeline.stages:
+        for stage in sorted(pipeline.stages, key=lambda stage: not stage.long):
             if stage.name in futures or not states.keys() >= set(stage.after):
                 continue
             if not all(states[name].is_completed() for name in stage.after):

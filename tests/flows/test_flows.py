@@ -105,7 +105,7 @@ def test_stages_overlap_a_failure_stops_only_its_dependants_and_the_rest_is_then
     assert (work / "dvc.lock").read_text() == by_prefect
 
 
-def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
+def test_a_stage_gets_its_own_gpus_and_the_runs_choices_and_a_long_one_goes_first(server):
     def stage(name, gpus, first="true"):
         note = f"echo $CUDA_VISIBLE_DEVICES ${{train.epochs}} > {name}.mark"
         return {"cmd": f"{first}; {note}", "outs": [f"{name}.mark"], "meta": {"gpus": gpus}}
@@ -117,6 +117,8 @@ def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
             "a": stage("a", 1, f"{after('b.mark')}; cp params.yaml seen.yaml"),
             "b": stage("b", 1),
             "both": stage("both", "train.processes", "cat a.mark b.mark"),  # fails if it is early
+            "short": {"cmd": "cp long.mark short.mark", "outs": ["short.mark"]},  # likewise
+            "long": {"cmd": "echo l > long.mark", "outs": ["long.mark"], "meta": {"long": True}},
         },
     )
     before = (work / "params.yaml").read_text()

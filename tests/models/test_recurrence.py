@@ -84,6 +84,23 @@ def test_attend(mask):
     assert_same(attend(*inputs, mask, layout), plain.attend(*inputs, mask, layout), inputs)
 
 
+def test_attention_from_bf16_inputs_adds_no_rounding_of_its_own():
+    layout, vector = Layout.of([1, 0, 1], 2), torch.rand(512)
+    query, keys = (0.05 * torch.randn(shape).bfloat16() for shape in [(3, 512), (2, 4, 512)])
+    with torch.autocast("cpu", torch.bfloat16):
+        found = attend(query, keys, vector, None, layout)
+    expected = plain.attend(query.float(), keys.float(), vector, None, layout)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+
+
+def test_a_shared_matrix_in_bf16_passes_the_gradient_on():
+    matrix, x = inputs = leaves((70, 50), (3, 50))
+    with torch.autocast("cpu", torch.bfloat16):
+        found = Shared(matrix)(x)
+    ours, theirs = (torch.autograd.grad(y.sum(), inputs) for y in (found, plain.shared(matrix, x)))
+    torch.testing.assert_close(ours, theirs, atol=0.15, rtol=0.02)
+
+
 def test_draws_are_distributed_alike_and_never_a_banned_word():
     logits = torch.tensor([-torch.inf, 1, 0, -torch.inf, 2, -1, -torch.inf]).expand(40_000, -1)
     found, expected = (f(logits).bincount(minlength=7) / len(logits) for f in (draw, plain.draw))

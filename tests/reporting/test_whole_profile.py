@@ -4,12 +4,14 @@ import csv
 import json
 import re
 import shutil
+import sys
 
 import pytest
 from running import run_stages
 from small_weights import make_backbone, make_dual
 from workspaces import edit, write_own
 
+from benchmarks import prototypes
 from captioning.base.textfiles import read_yaml
 from captioning.experiment.narrowing import choose, restrict
 from captioning.workspace.creation import init
@@ -128,3 +130,15 @@ def test_a_narrowed_run_reports_on_what_it_has(work, tmp_path, splits, systems, 
     run_stages(copy, first="evaluate")
     assert rows(copy, splits[0]).keys() == expected
     assert f"(`{systems[-1]}`)" in read(copy, "README.md").partition("aseline, ")[2][:40]
+
+
+def test_the_diagnosis_of_prototypes_gives_rac_the_pair_in_its_last_row(
+    work, tmp_path, monkeypatch
+):
+    page = tmp_path / "prototypes.md"
+    monkeypatch.setattr(prototypes, "tune_process", lambda: None)
+    monkeypatch.setattr(sys, "argv", ["prototypes", str(work), "--out", str(page)])
+    prototypes.main()
+    given = dict(re.findall(r"^\| (\w[^|]*?) +\| +([\d.]+) ", page.read_text(), re.MULTILINE))
+    assert len(given) == 5
+    assert float(given["Its own references"]) == 100 > float(given["Random"])
