@@ -88,7 +88,7 @@ models:
     options: {prototype_gradients: false}
     systems:
       analogy: {beam: 5, seeds_on: [common]}
-      analogy_rank: {beam: 10, rerank: embed, seeds_on: []}
+      analogy_rank: {beam: 10, rerank: embed, splits: [common, rare], seeds_on: []}
       analogy_debiased: {beam: 5, prior_weight: 0.3, splits: [common], seeds_on: []}
       analogy_rl: {beam: 5, self_critical: true, splits: [standard], seeds_on: []}
       analogy_k3_2: {beam: 5, splits: [common], seeds_on: [], prototypes: {count: 2}}
@@ -206,7 +206,7 @@ train:
   processes: 1
   checkpoint_seconds: 60
 
-self_critical: {epochs: 3, learning_rate: 0.0003, samples: 5, baseline: others}
+self_critical: {epochs: 2, learning_rate: 0.0003, samples: 5, baseline: others}
 
 decode: {part: test, max_words: 20, keep: 5, rows: 500}
 

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from captioning.base.devices import mixed_precision, send
 from captioning.base.errors import CaptioningError, require
+from captioning.vision.frozen import speed_up
 
 
 def hub_revision(name: str, file: str = "config.json") -> str | None:
@@ -62,6 +63,7 @@ class Backbone:
         processor, model = from_hub(name)
         self.name, self.size, self.device = name, image_size, device
         self.model = getattr(model, "vision_model", model).to(device).eval()
+        speed_up(self.model, device)
         self.mean = torch.tensor(processor.image_mean, device=device)[:, None, None]
         self.std = torch.tensor(processor.image_std, device=device)[:, None, None]
 

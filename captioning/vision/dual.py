@@ -13,6 +13,7 @@ from torch.nn.functional import normalize
 from captioning.base.devices import mixed_precision, send
 from captioning.base.errors import require
 from captioning.vision.backbone import from_hub, patch_maps
+from captioning.vision.frozen import speed_up
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class DualEncoder:
             "and texts",
         )
         self.model = model.to(device).eval()
+        speed_up(self.model, device)
         if head := getattr(model.vision_model, "head", None):
             head.register_forward_pre_hook(_patches_first)
 

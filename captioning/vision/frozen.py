@@ -1,0 +1,47 @@
+"""A frozen transformer's products, in bf16 on a CPU."""
+# Plumbing: a kernel changes only rounding.
+
+from functools import cached_property
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from captioning.base.devices import has_bf16
+from captioning.base.kernels import backend
+
+
+class _Product:
+    """Stands in for a layer's `forward`. Autocast would cast and lay out its matrix at every call."""
+
+    def __init__(self, layer: nn.Linear, gelu: bool) -> None:
+        self.weight, self.bias, self.gelu = layer.weight, layer.bias, gelu
+
+    @cached_property
+    def packed(self) -> Tensor:
+        packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(self.weight.bfloat16(), 1024)
+        return packed
+
+    def __call__(self, x: Tensor) -> Tensor:
+        if torch.is_grad_enabled() or not torch.is_autocast_enabled("cpu"):
+            x = F.linear(x, self.weight, self.bias)
+            return F.gelu(x, approximate="tanh") if self.gelu else x
+        after = ("gelu", [], "tanh") if self.gelu else ("none", [], "")
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(
+            x.bfloat16(), self.packed, self.bias, *after
+        )
+        return product
+
+
+def speed_up(model: nn.Module, device: torch.device) -> None:
+    """For weights that will not change. Apart from its product, SigLIP's GELU is 30% of the time."""
+    if device.type != "cpu" or not has_bf16(device) or backend() == "plain":
+        return
+    for block in list(model.modules()):
+        activation = getattr(getattr(block, "config", None), "hidden_act", None)
+        fused = type(block).__name__ == "SiglipMLP" and activation == "gelu_pytorch_tanh"
+        if fused:
+            block.activation_fn = nn.Identity()
+        for name, layer in block.named_children():
+            if type(layer) is nn.Linear:
+                layer.forward = _Product(layer, fused and name == "fc1")  # type: ignore[assignment]
