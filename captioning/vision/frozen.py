@@ -26,9 +26,9 @@ class _Product:
         if torch.is_grad_enabled() or not torch.is_autocast_enabled("cpu"):
             x = F.linear(x, self.weight, self.bias)
             return F.gelu(x, approximate="tanh") if self.gelu else x
-        after = ("gelu", [], "tanh") if self.gelu else ("none", [], "")
+        after, form = ("gelu", "tanh") if self.gelu else ("none", "")
         product: Tensor = torch.ops.mkldnn._linear_pointwise(
-            x.bfloat16(), self.packed, self.bias, *after
+            x.bfloat16(), self.packed, self.bias, after, [], form
         )
         return product
 

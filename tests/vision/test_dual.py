@@ -4,7 +4,9 @@ import pytest
 import torch
 from PIL import Image
 from small_weights import make_dual
+from transformers import AutoModel
 
+from captioning.base.precision import using_precision
 from captioning.vision.dual import DualConfig, DualEncoder
 from captioning.vision.embedders import EmbedConfig
 from captioning.vision.text_vectors import TextVectors
@@ -13,19 +15,22 @@ TEXTS, CPU = ["a dog", "a black dog runs"], torch.device("cpu")
 
 
 @pytest.mark.parametrize("kind", ["Siglip", "CLIP"])
-def test_vectors_are_the_models_own(tmp_path, kind):
-    encoder = DualEncoder(make_dual(tmp_path, kind, TEXTS[1].split()), CPU)
+@pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-5), ("bf16", 0.02)])
+def test_vectors_are_the_models_own(tmp_path, kind, precision, error):
+    name = make_dual(tmp_path, kind, TEXTS[1].split())
+    encoder, untouched = DualEncoder(name, CPU), AutoModel.from_pretrained(name)
     pixels = [encoder.prepare(Image.new("RGB", (50, 40), colour)) for colour in ("red", "blue")]
     full = kind == "Siglip"
     given = encoder.tokenizer(
         TEXTS, padding="max_length" if full else True, max_length=16, return_tensors="pt"
     )
     mask = None if full else given.attention_mask
-    own = encoder.model(given.input_ids, torch.stack(pixels), attention_mask=mask)
-    pooled, maps = encoder(pixels)
-    torch.testing.assert_close(encoder.texts(TEXTS), own.text_embeds)
-    torch.testing.assert_close(encoder.images(pixels), own.image_embeds)
-    torch.testing.assert_close(encoder.project(pooled), own.image_embeds)
+    own = untouched(given.input_ids, torch.stack(pixels), attention_mask=mask)
+    with using_precision(precision):
+        pooled, maps = encoder(pixels)
+        found = [encoder.texts(TEXTS), encoder.images(pixels), encoder.project(pooled)]
+    expected = [own.text_embeds, own.image_embeds, own.image_embeds]
+    torch.testing.assert_close(found, expected, atol=error, rtol=0)
     assert maps.shape == (2, 16, 4, 4)
 
 
