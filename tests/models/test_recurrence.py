@@ -13,6 +13,7 @@ from captioning.models.recurrence import (
     draw,
     lstm,
     plain,
+    products,
     recur,
 )
 
@@ -99,6 +100,23 @@ def test_a_shared_matrix_in_bf16_passes_the_gradient_on():
         found = Shared(matrix)(x)
     ours, theirs = (torch.autograd.grad(y.sum(), inputs) for y in (found, plain.shared(matrix, x)))
     torch.testing.assert_close(ours, theirs, atol=0.15, rtol=0.02)
+
+
+def test_rows_that_fill_up_a_tile_change_no_product_and_no_gradient(monkeypatch):
+    matrix, x = inputs = leaves((50, 50), (19, 50))
+
+    def loop(amx):
+        monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
+        with torch.autocast("cpu", torch.bfloat16):
+            shared, found = Shared(matrix / 7), x
+            for rows in (19, 16, 3):
+                found = shared(found[:rows]).add_(1).tanh()
+        return found, *torch.autograd.grad(found.sum(), inputs)
+
+    torch.testing.assert_close(loop(True), loop(False), atol=0.02, rtol=0.02)
+    assert products.spare_rows(x.bfloat16(), 19) == 0
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: True)
+    assert [products.spare_rows(each, 19) for each in (x.bfloat16(), x)] == [13, 0]
 
 
 def test_draws_are_distributed_alike_and_never_a_banned_word():

@@ -1,6 +1,6 @@
 """The matrix product under `Shared`: few rows at a time, against one matrix, many times over."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -9,6 +9,7 @@ from captioning.base.devices import has_bf16
 from captioning.base.kernels import Backend, backend, onednn_linear
 
 TYPICAL_ROWS = 128
+TILE = 16  # rows that AMX multiplies at once
 
 
 def _backend_for(matrix: Tensor) -> Backend:
@@ -16,6 +17,33 @@ def _backend_for(matrix: Tensor) -> Backend:
     if matrix.dtype == torch.bfloat16 and chosen != "plain":
         return "onednn" if has_bf16(matrix.device) else "plain"
     return chosen if matrix.dtype == torch.float32 else "plain"
+
+
+def spare_rows(x: Tensor, rows: int, multiple: int = TILE) -> int:
+    """How many rows of zeros bring `rows` like x's to one of a few sizes, where that pays.
+
+    For AMX, oneDNN compiles each new shape, which takes as long as ten products, and it keeps only
+    1,024. Captions end at any step, so their shapes are several thousand.
+    """
+    amx = x.is_cpu and x.dtype == torch.bfloat16 and torch.cpu._is_amx_tile_supported()
+    return -rows % multiple if amx and x.dim() == 2 else 0
+
+
+def _linear(x: Tensor, matrix: Tensor) -> Tensor:
+    if not (spare := spare_rows(x, len(x))):
+        return onednn_linear(x, matrix)
+    product = onednn_linear(torch.constant_pad_nd(x, (0, 0, 0, spare)), matrix)
+    return product.resize_(len(x), product.shape[1])  # not a view, as callers add to it in place
+
+
+def summed_product(gradients: Sequence[Tensor], inputs: Sequence[Tensor]) -> Tensor:
+    """The sum of `gradient.mT @ x` over the steps, as one product."""
+    spare = spare_rows(inputs[0], sum(map(len, inputs)), 4 * TILE)
+    left, right = (
+        torch.cat([*parts, parts[0].new_zeros(spare, parts[0].shape[1])] if spare else [*parts], -2)
+        for parts in (gradients, inputs)
+    )
+    return left.mT @ right
 
 
 def prepare_product(matrix: Tensor) -> Callable[[Tensor], Tensor]:
@@ -30,12 +58,12 @@ def prepare_product(matrix: Tensor) -> Callable[[Tensor], Tensor]:
         return lambda x: torch.ops.mkl._mkl_linear(x, packed, matrix, None, len(x))
     if chosen == "onednn":
         packed = torch.ops.mkldnn._reorder_linear_weight(matrix.contiguous(), TYPICAL_ROWS)
-        return lambda x: onednn_linear(x, packed)
+        return lambda x: _linear(x, packed)
     return lambda x: x @ matrix.mT
 
 
 def product_back(gradient: Tensor, matrix: Tensor) -> Tensor:
     """`gradient @ matrix`. Laying out the transpose would cost as much as one loop saves by it."""
     if matrix.dtype == torch.bfloat16 and _backend_for(matrix) == "onednn":
-        return onednn_linear(gradient, matrix.T)
+        return _linear(gradient, matrix.T)
     return gradient @ matrix

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from captioning.batches.packing import Layout
-from captioning.models.recurrence.products import prepare_product, product_back
+from captioning.models.recurrence.products import prepare_product, product_back, summed_product
 
 type Cell = Callable[[Tensor, Tensor | None], tuple[Tensor, Tensor]]  # `lstm`, perhaps compiled
 
@@ -47,9 +47,9 @@ class _AfterLoop(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, _: None) -> tuple[Tensor, None]:
-        inputs, gradients = (torch.cat(part, -2) for part in zip(*ctx.tape, strict=True))
+        inputs, gradients = zip(*ctx.tape, strict=True)
         ctx.tape.clear()
-        return gradients.mT @ inputs, None
+        return summed_product(gradients, inputs), None
 
 
 class _InLoop(torch.autograd.Function):
