@@ -46,7 +46,7 @@ FLICKR8K = Size(
     NetworkConfig(256, 256, 128, 0.35, True),
     2271,
     17,
-    384,
+    768,
     20,
     {"modules": {"vectors": "spacy", "object_words": 400, "attribute_words": 100}}
     | dict.fromkeys(TRANSFORMERS, _SMALL),

@@ -4,14 +4,16 @@ The oracles read an image's references, so they are a diagnosis and never a syst
 """
 
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn import functional as F
 
 from captioning.base.devices import pick_device, tune_process
 from captioning.base.errors import require
@@ -20,7 +22,8 @@ from captioning.base.files import write_text
 from captioning.base.precision import using_precision
 from captioning.base.textfiles import read_yaml
 from captioning.batches.loader import Indices
-from captioning.benchmark.concepts import Target
+from captioning.batches.packing import pack, to_device
+from captioning.benchmark.concepts import Pair, Target
 from captioning.benchmark.splitting import SplitConfig
 from captioning.datasets.dataset import read_captions
 from captioning.evaluation.scoring import Analyses, EvaluateConfig, score_systems
@@ -28,12 +31,14 @@ from captioning.experiment.matrix import Matrix
 from captioning.experiment.split_captions import open_system
 from captioning.experiment.split_images import SplitImages
 from captioning.language.parsers import ParseConfig
+from captioning.models.base import Captioner
 from captioning.reporting.markdown import page, points, table
 from captioning.retrieval.prototypes import PrototypesConfig, select_prototypes
 from captioning.store.layout import DATASET, PARAMS
 from captioning.systems.collection import choose_prototypes
+from captioning.systems.parts import Queries
 
-IMAGES, WIDER = 600, 500
+IMAGES, WIDER, NEAR = 600, 500, 2
 COLUMNS = {
     "hits/all": "Both words given",
     "R@1": "R@1",
@@ -49,6 +54,9 @@ the held-out pair first: no retriever can do better. *Both words given* is the s
 images whose prototypes have its noun and its other word. False alarms are counted among these images,
 which all show some held-out pair. Brackets are 95% intervals over images.
 `python -m benchmarks.prototypes WORKSPACE` writes this page."""
+FORCED = """\
+The chance that the model gives a reference's next word, in percent, as a geometric mean. The
+references are those in which a held-out pair's two words are at most {near} places apart."""
 
 
 def choices(
@@ -83,6 +91,34 @@ def choices(
     yield "Its own references", chosen
 
 
+def pair_places(words: Sequence[str], targets: list[Target]) -> list[int]:
+    """Where the two words of a held-out pair first stand within `NEAR` of each other, if they do."""
+    for pair in (target for target in targets if isinstance(target, Pair)):
+        for noun, other in permutations(range(len(words)), 2):
+            right = words[noun] in pair.noun.forms and words[other] in pair.other.forms
+            if right and abs(noun - other) <= NEAR:
+                return [noun, other]
+    return []
+
+
+@torch.no_grad()
+def chances(model: Captioner, queries: Queries, targets: list[Target]) -> list[str]:
+    """Teacher forcing on the references with a pair: the chance of its less likely word, and of
+    any other word. Both are geometric means, in percent."""
+    loader, device, weakest, others = queries.loader, model.device, [], []
+    for image in queries.images:
+        rows = loader.corpus.captions_of(np.array([image]))[0]
+        for row, words in zip(rows, loader.corpus.spelled(rows), strict=True):
+            if places := pair_places(words, targets):
+                seen = to_device(loader.images(np.array([image])), device)
+                said = to_device(pack([loader.ids[row].tolist()], [0], 1).captions, device)
+                logits = model.eval().predict(model.encode(seen), said)
+                losses = F.cross_entropy(logits, said.targets, reduction="none").cpu().numpy()
+                weakest.append(losses[places].max())
+                others += np.delete(losses, places).tolist()
+    return [f"{100 * np.exp(-np.mean(each)):.2g}" if each else "–" for each in (weakest, others)]
+
+
 def diagnose(matrix: Matrix, split: str, name: str, device: torch.device) -> str:
     stored, captions = SplitImages(split), read_captions(DATASET)
     system, _ = open_system(matrix, split, name, device)
@@ -90,9 +126,11 @@ def diagnose(matrix: Matrix, split: str, name: str, device: torch.device) -> str
     assert system.prototypes
     images = np.sort(np.random.default_rng(0).permutation(stored.split.val)[:IMAGES])
     targets = matrix.shared(dict[str, SplitConfig], "splits")[split].held_out()
-    said, given, config = {}, {}, matrix.on(split)[name][1]
+    said, given, forced, config = {}, {}, {}, matrix.on(split)[name][1]
     for row, chosen in choices(stored, images, targets, system.prototypes, device):
-        beams = system.captions(system.queries(stored, images, chosen), 5, config.beam, None)
+        queries = system.queries(stored, images, chosen)
+        forced[row] = chances(system.parts.model, queries, targets)
+        beams = system.captions(queries, 5, config.beam, None)
         said[row] = {
             str(image): list(map(system.parts.spelled, beam))
             for image, beam in zip(images, beams, strict=True)
@@ -111,6 +149,11 @@ def diagnose(matrix: Matrix, split: str, name: str, device: torch.device) -> str
         "# RAC with better and worse prototypes",
         METHOD.format(system=name, split=split, count=len(images)),
         table(["Prototypes", *COLUMNS.values()], rows),
+        FORCED.format(near=NEAR),
+        table(
+            ["Prototypes", "The pair's less likely word", "Any other word"],
+            [[row, *cells] for row, cells in forced.items()],
+        ),
     )
 
 

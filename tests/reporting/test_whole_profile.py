@@ -139,6 +139,10 @@ def test_the_diagnosis_of_prototypes_gives_rac_the_pair_in_its_last_row(
     monkeypatch.setattr(prototypes, "tune_process", lambda: None)
     monkeypatch.setattr(sys, "argv", ["prototypes", str(work), "--out", str(page)])
     prototypes.main()
-    given = dict(re.findall(r"^\| (\w[^|]*?) +\| +([\d.]+) ", page.read_text(), re.MULTILINE))
-    assert len(given) == 5
+    given, forced = (
+        dict(re.findall(r"^\| (\w[^|]*?) +\| +([\d.]+) ", part, re.MULTILINE))
+        for part in page.read_text().split("The chance that")
+    )
+    assert len(given) == len(forced) == 5
+    assert all(0 < float(chance) < 100 for chance in forced.values())
     assert float(given["Its own references"]) == 100 > float(given["Random"])
