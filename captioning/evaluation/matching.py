@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captioning.benchmark.concepts import Pair, Target
+from captioning.benchmark.prose.reading import Reading
+from captioning.benchmark.prose.sentences import sentences
 from captioning.evaluation.progress import progress
-from captioning.evaluation.prose.reading import Reading
-from captioning.evaluation.prose.sentences import sentences
 from captioning.language.cache import CachedParser
 from captioning.language.tokens import pieces
 

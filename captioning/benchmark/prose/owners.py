@@ -1,6 +1,6 @@
 """Within one sentence: which nouns and pronouns a word describes."""
 
-from captioning.evaluation.prose import wording
+from captioning.benchmark.prose import wording
 from captioning.language.lexicon import COLOURS, SIZES
 from captioning.language.tree import NOUNS, ROOT, Parse, Token, children
 

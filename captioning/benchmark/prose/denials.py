@@ -1,6 +1,6 @@
 """What a sentence denies, or only supposes."""
 
-from captioning.evaluation.prose.wording import PRESENT, SHOWING
+from captioning.benchmark.prose.wording import PRESENT, SHOWING
 from captioning.language.tree import ROOT, Parse, children
 
 

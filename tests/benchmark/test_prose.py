@@ -7,10 +7,10 @@ import pytest
 
 import captioning
 from captioning.benchmark.concepts import Concepts
+from captioning.benchmark.prose.sentences import sentences
 from captioning.cli import main
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.matching import ProseMatcher
-from captioning.evaluation.prose.sentences import sentences
 from captioning.evaluation.scoring import score_systems
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig

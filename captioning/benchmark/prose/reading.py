@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from captioning.benchmark.concepts import Pair, Target
-from captioning.evaluation.prose import wording
-from captioning.evaluation.prose.denials import denied
-from captioning.evaluation.prose.owners import (
+from captioning.benchmark.prose import wording
+from captioning.benchmark.prose.denials import denied
+from captioning.benchmark.prose.owners import (
     SUBJECTS,
     TOPIC,
     bearers,
@@ -65,6 +65,7 @@ class Reading:
 
     words: list[Token] = field(default_factory=list)
     pairs: set[tuple[str, str, str]] = field(default_factory=set)  # noun, word, ADJ or VERB
+    lemma_pairs: set[tuple[str, str, str]] = field(default_factory=set)  # the same, as lemmas
     _earlier: list[list[Mention]] = field(default_factory=list)
 
     @classmethod
@@ -154,11 +155,17 @@ class Reading:
             self.words.append(token)
             if is_verb(token):
                 owners = (name for owner in doers(parse, index) for name in names(owner))
-                self.pairs |= {(name.text, token.text, "VERB") for name in owners}
+                self._add(owners, token, "VERB")
             if is_adjective(token):
-                self.pairs |= {
-                    (name.text, token.text, "ADJ")
+                owners = (
+                    name
                     for owner, by_coat in bearers(parse, index)
                     for name in names(owner)
                     if not (by_coat and name.lemma in wording.PEOPLE)
-                }
+                )
+                self._add(owners, token, "ADJ")
+
+    def _add(self, nouns: Iterable[Token], word: Token, pos: str) -> None:
+        for noun in nouns:
+            self.pairs.add((noun.text, word.text, pos))
+            self.lemma_pairs.add((noun.lemma, word.lemma, pos))
