@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import settings
+from screens import SCREENS
 
 from captioning.base.downloads import cache_folder
 from captioning.language.parsers import ParseConfig, Parser
@@ -64,14 +65,27 @@ def parser():
     return Parser(ParseConfig())
 
 
-@pytest.fixture
-def tab():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
+@pytest.fixture(scope="module")
+def chromium():
+    """Not for the session: Playwright keeps an event loop running, which Prefect's tests mind."""
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("chromium is not installed")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        browser = driver.chromium.launch(executable_path=chromium, args=quiet)
-        yield browser.new_context(offline=True).new_page()
+        browser = driver.chromium.launch(executable_path=program, args=quiet)
+        yield browser
         browser.close()
+
+
+@pytest.fixture
+def tab(chromium, request):
+    """Offline, on a desktop or on the screen that `both_screens` gives. A script's error fails."""
+    screen = SCREENS[getattr(request, "param", "desktop")]
+    with chromium.new_context(offline=True, **screen) as context:
+        faults = []
+        context.on("weberror", lambda fault: faults.append(fault.error))
+        yield context.new_page()
+    assert not faults

@@ -4,7 +4,6 @@ import base64
 import csv
 import html
 import io
-import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,13 +11,11 @@ from tqdm import tqdm
 
 from captioning.base.files import atomic, write_text
 from captioning.base.images import load_image
+from captioning.base.pages import fill_page, script_json
 from captioning.study.design import Study
 
 SIDE = 448
-
-
-def _template(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+TEMPLATES = Path(__file__).parent
 
 
 def thumbnails(study: Study, paths: Mapping[str, Path]) -> dict[str, bytes]:
@@ -40,8 +37,7 @@ def write_page(study: Study, pictures: Mapping[str, bytes], path: Path) -> None:
         }
         for name, item in study.items.items()
     ]
-    data = json.dumps(items).replace("<", "\\u003c")  # so that no caption can end the script
-    write_text(path, _template("page.html").replace("ITEMS", data))
+    write_text(path, fill_page(TEMPLATES / "page.html", items=script_json(items)))
 
 
 def _cell(text: str) -> str:
@@ -61,4 +57,4 @@ def write_batch(study: Study, pictures: Mapping[str, bytes], address: str, folde
         url = html.escape(f"{address.rstrip('/')}/{name}.jpg")
         writer.writerow([name, url, *map(_cell, item.captions)])
     write_text(folder / "batch.csv", table.getvalue())
-    write_text(folder / "layout.html", _template("layout.html"))
+    write_text(folder / "layout.html", (TEMPLATES / "layout.html").read_text(encoding="utf-8"))

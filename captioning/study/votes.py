@@ -2,11 +2,13 @@
 
 import csv
 import io
+import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice, product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,57 +17,104 @@ from captioning.base.textfiles import read_text
 from captioning.evaluation.estimates import Bootstrap, Measure
 from captioning.study.design import SUBSETS, Study
 
+log = logging.getLogger(__name__)
+
 ANSWERS = ("1", "2", "good", "bad")
 OPTIONS = ("a", "b", "equally_good", "equally_bad")
-HEADERS = (("rater", "item", "answer"), ("workerid", "input.item", "answer.answer"))
+PAGE_COLUMNS = ("rater", "item", "answer")
+HEADERS = (PAGE_COLUMNS, ("workerid", "input.item", "answer.answer"))
 TITLE_LINES = 30
 
 type Votes = dict[tuple[str, str], str]  # by item and rater
 
 
-def _rows(path: Path) -> Iterator[tuple[str, list[str]]]:
+class Vote(NamedTuple):
+    rater: str
+    item: str
+    answer: str
+    revision: int  # how many votes and corrections the rater had made at saving; 0 if unknown
+    path: Path
+    line: int
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}, line {self.line}"
+
+    @property
+    def recency(self) -> tuple[int, int, int]:
+        """Without a revision, the later file is the browser's `votes (1).csv`, or the newer one."""
+        if self.revision:
+            return self.revision, 0, 0
+        copy = re.search(r"\((\d+)\)$", self.path.stem)
+        return 0, int(copy[1]) if copy else 0, self.path.stat().st_mtime_ns
+
+
+def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line and cells, in lower case, under the page's names for the columns."""
     text = read_text(path)
     for separator, header in product(",;\t|", HEADERS):
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         rows = ([cell.strip().lower() for cell in row] for row in reader)
         try:
-            names = next(
-                (row for row in islice(rows, TITLE_LINES) if set(header) <= set(row)), None
-            )
-            for row in rows if names else ():
-                cells = dict(zip(names or (), row, strict=False))
-                if any(row) and row != names and cells.get("assignmentstatus") != "rejected":
-                    yield (
-                        f"{path}, line {reader.line_num}",
-                        [cells.get(name, "") for name in header],
-                    )
+            found = next((r for r in islice(rows, TITLE_LINES) if set(header) <= set(r)), None)
+            if found is None:
+                continue
+            renamed = dict(zip(header, PAGE_COLUMNS, strict=True))
+            for row in rows:
+                if set(header) <= set(row):  # files were joined, each with its header
+                    found = row
+                elif any(row):
+                    names = (renamed.get(name, name) for name in found)
+                    yield reader.line_num, dict(zip(names, row, strict=False))
         except csv.Error as error:
             raise CaptioningError(f"{path}, line {reader.line_num}: {error}") from None
-        if names:
-            return
+        return
     raise CaptioningError(
         f"{path} has no header with rater, item and answer, nor Mechanical Turk's WorkerId, "
         "Input.item and Answer.answer"
     )
 
 
+def _read_file(study: Study, path: Path) -> Iterator[Vote]:
+    for line, cells in _records(path):
+        # A requester who reviews offline writes the reason in the column Reject.
+        if cells.get("assignmentstatus") == "rejected" or cells.get("reject"):
+            continue
+        rater, item, answer = (cells.get(name, "") for name in PAGE_COLUMNS)
+        revision = cells.get("revision", "").removesuffix(".0") or "0"
+        place = f"{path}, line {line}"
+        require(rater, f"{place}: the rater is missing")
+        require(item in study.items, f"{place}: {item!r:.40} is no item of this study")
+        require(
+            answer in ANSWERS,
+            f"{place}: the answer is {answer!r:.40}, not one of {', '.join(ANSWERS)}",
+        )
+        require(
+            re.fullmatch(r"\d{1,9}", revision),
+            f"{place}: the revision is {revision!r:.40}, not a whole number",
+        )
+        yield Vote(rater, item, answer, int(revision), path, line)
+
+
+def _last(votes: list[Vote]) -> Vote:
+    """Of one rater's votes on one item."""
+    *earlier, last = sorted(votes, key=lambda vote: vote.recency)
+    for vote in (vote for vote in earlier if vote.answer != last.answer):
+        conflict = f"{last.place}: {last.rater} has already answered {vote.answer} ({vote.place})"
+        require(vote.recency < last.recency, f"{conflict}, and nothing tells which came last")
+        if not last.revision:
+            log.warning("%s. By its name or date this file is the later, so it counts", conflict)
+    return last
+
+
 def read_votes(study: Study, paths: Iterable[Path]) -> Votes:
-    """A vote that is given twice counts once. Rejected assignments are left out."""
-    votes: Votes = {}
+    """A rater's last answer for an item counts, once. Rejected assignments are left out."""
+    cast: dict[tuple[str, str], list[Vote]] = {}
     for path in paths:
-        for place, (rater, item, answer) in _rows(path):
-            require(rater, f"{place}: the rater is missing")
-            require(item in study.items, f"{place}: {item!r:.40} is no item of this study")
-            require(
-                answer in ANSWERS,
-                f"{place}: the answer is {answer!r:.40}, not one of {', '.join(ANSWERS)}",
-            )
-            earlier = votes.setdefault((item, rater), answer)
-            require(
-                earlier == answer, f"{place}: {rater} has already answered {earlier} for {item}"
-            )
-    require(votes, "the files hold no vote")
-    return votes
+        for vote in _read_file(study, path):
+            cast.setdefault((vote.item, vote.rater), []).append(vote)
+    require(cast, "the files hold no vote")
+    return {key: _last(votes).answer for key, votes in cast.items()}
 
 
 def _shares(won: Any) -> dict[str, Any]:

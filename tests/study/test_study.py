@@ -1,46 +1,20 @@
 """The preference study. Every vote here is made up, to test the tally."""
 
-import csv
 import json
-from string import Template
+import os
 
 import pytest
-from PIL import Image
+from studies import FIRST, export, tallied
 
 from captioning.base.errors import CaptioningError
-from captioning.cli import main
-from captioning.datasets.dataset import Example, write_dataset
-from captioning.store.layout import DATASET
 from captioning.study.design import Item, Study
 from captioning.study.votes import read_votes, tally
 
-HOSTILE = '=1+1 </script><img src=x onerror="document.title=0"> ${item} "ITEMS" 🐕'
-REFERENCES = ["a red bus", "two dogs", "a cat", "two black cats", "a man"]
-FIRST = ["a bus", "dogs", "A cat.", HOSTILE, "a man"]
-SECOND = ["a red bus", "two dogs", "a cat", "two cats", "a boy"]
 
-
-@pytest.fixture
-def exported(tmp_path):
-    examples = [
-        Example(str(i), f"{i}.png", [text], "test", "test") for i, text in enumerate(REFERENCES)
-    ]
-    for example in examples:
-        Image.new("RGB", (600, 300), "teal").save(tmp_path / example.file)
-    write_dataset(tmp_path / DATASET, tmp_path, examples, {"dataset": "own"})
-    (tmp_path / "params.yaml").write_text("prepare: {dataset: own, path: .}\nmodels: {}")
-    files = [tmp_path / "baseline.json", tmp_path / "proposed.json"]
-    for file, texts in zip(files, (FIRST, SECOND), strict=True):
-        file.write_text(json.dumps([{"image_id": i, "caption": t} for i, t in enumerate(texts)]))
-    command = ["study", "export", *files, "--workspace", tmp_path, "--out", tmp_path / "study"]
-    command = [*map(str, command), "--image-url", "https://localhost/pictures/"]
-    main(command)
+def test_a_study_is_blind_balanced_and_has_no_identical_pair(tmp_path):
+    exported = export(tmp_path)
     with pytest.raises(SystemExit, match="not an empty folder"):
-        main(command)
-    return tmp_path / "study"
-
-
-def test_a_study_is_blind_balanced_and_has_no_identical_pair(exported):
+        export(tmp_path)
     study = Study.read(exported)
     subsets = {item.image: item.subsets for item in study.items.values()}
     assert subsets == {"0": ["colour"], "1": ["count"], "3": ["colour", "count"], "4": []}
@@ -51,41 +25,6 @@ def test_a_study_is_blind_balanced_and_has_no_identical_pair(exported):
         assert not any(
             word in (exported / file).read_text() for word in ("baseline", "proposed", "swapped")
         )
-
-
-@pytest.mark.slow
-def test_a_rater_votes_in_a_browser_and_the_votes_are_tallied(exported, tab, capsys):
-    study = Study.read(exported)
-    tab.goto((exported / "page.html").as_uri())
-    tab.keyboard.press("4")
-    tab.click("#back")
-    for item in study.items.values():
-        assert tab.locator(".caption span").all_text_contents() == list(item.captions)
-        assert tab.evaluate("picture.decode().then(() => picture.naturalWidth)") == 448
-        tab.get_by_text(SECOND[int(item.image)], exact=True).click()
-        tab.reload()  # which loses nothing
-    assert tab.inner_text("#progress") == "4 of 4 answered"
-    assert (tab.title(), tab.is_visible("#question")) == ("Which caption is better?", False)
-    with tab.expect_download() as download:
-        tab.click("#save")
-    capsys.readouterr()
-    main(["study", "tally", str(exported), str(download.value.path()), "--json"])
-    shares = json.loads(capsys.readouterr().out)["subsets"]
-    assert {name: (s["images"], s["b"]) for name, s in shares.items()} == {
-        "all": (4, 1),
-        "colour": (2, 1),
-        "count": (2, 1),
-    }
-
-    layout = Template((exported / "mturk/layout.html").read_text())
-    for row in csv.DictReader((exported / "mturk/batch.csv").read_text().splitlines()):
-        assert not any(cell.startswith("=") or not cell.isascii() for cell in row.values())
-        assert (exported / "mturk/pictures" / row["image_url"].rsplit("/", 1)[1]).exists()
-        tab.set_content(layout.substitute(row | {"image_url": "data:,"}))
-        captions = enumerate(study.items[row["item"]].captions, 1)
-        assert tab.locator("label").all_text_contents()[:2] == [
-            f" Caption {n}: {text}" for n, text in captions
-        ]
 
 
 STUDY = Study(
@@ -139,6 +78,7 @@ def test_votes_as_people_and_mechanical_turk_save_them(tmp_path, text):
         ("rater,item,answer\nw,qz,1", "line 2: 'qz' is no item"),
         ("rater,item,answer\nw,qa,3", "line 2: the answer is '3'"),
         ("rater,item,answer\nw,qa,1\nw,qa,2", "line 3: w has already answered 1"),
+        ("rater,item,answer,revision\nw,qa,1,last", "line 2: the revision is 'last'"),
         ("rater,item,answer\n", "no vote"),
         ("w,qa,1", "has no header"),
     ],
@@ -147,3 +87,44 @@ def test_a_bad_vote_is_named(tmp_path, text, message):
     (tmp_path / "v.csv").write_text(text)
     with pytest.raises(CaptioningError, match=message):
         read_votes(STUDY, [tmp_path / "v.csv"])
+
+
+def test_the_highest_revision_counts_whatever_the_files_names_dates_and_order(tmp_path):
+    late, early, joined = (tmp_path / name for name in ("a.csv", "a (1).csv", "all.csv"))
+    late.write_text("rater,item,answer,revision\nw,qa,2,10\nw,qb,bad,10\n")
+    early.write_text("rater,item,answer,revision\nw,qa,1,9\n")
+    joined.write_text("rater,item,answer\nw,qa,good\n" + late.read_text() + early.read_text())
+    for files in ([late, early], [early, late], [joined]):
+        assert read_votes(STUDY, files) == {("qa", "w"): "2", ("qb", "w"): "bad"}
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "gap"), [("votes-w.csv", "votes-w (1).csv", -60), ("b.csv", "a.csv", 60)]
+)
+def test_without_a_revision_the_name_or_else_the_date_tells_the_last_file(
+    tmp_path, caplog, early, late, gap
+):
+    for name, answer, seconds in ((early, 1, 1000), (late, 2, 1000 + gap)):
+        (tmp_path / name).write_text(f"rater,item,answer\nw,qa,{answer}\n")
+        os.utime(tmp_path / name, (seconds, seconds))
+    assert read_votes(STUDY, sorted(tmp_path.iterdir())) == {("qa", "w"): "2"}
+    assert f"{late}, line 2: w has already answered 1" in caplog.text
+
+
+def test_a_key_and_votes_as_the_first_release_wrote_them(tmp_path, capsys):
+    item = {
+        "image": "7",
+        "captions": ["a red bus", "a bus"],
+        "swapped": True,
+        "subsets": ["colour"],
+    }
+    key = {
+        "systems": ["old", "new"],
+        "items": {"q0123456789ab": item},
+        "identical": 2,
+        "version": 1,
+    }
+    (tmp_path / "key.json").write_text(json.dumps(key))
+    (tmp_path / "votes-r1x.csv").write_text("rater,item,answer\nr1x,q0123456789ab,1\n")
+    found = tallied(capsys, tmp_path, tmp_path / "votes-r1x.csv")
+    assert (found["b"], found["votes"], found["subsets"]["colour"]["b"]) == ("new", 1, 1)
