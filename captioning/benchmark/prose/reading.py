@@ -1,75 +1,81 @@
 """Across sentences: what pronouns stand for, and so which pairs a text says."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from captioning.benchmark.concepts import Pair, Target
 from captioning.benchmark.prose import wording
-from captioning.benchmark.prose.denials import denied
-from captioning.benchmark.prose.owners import (
-    SUBJECTS,
-    TOPIC,
-    bearers,
-    cases,
-    conjuncts,
-    doers,
-    is_adjective,
-    is_thing,
-    is_verb,
-    members,
-    subjects,
-)
-from captioning.language.tree import ROOT, Parse, Token, children
+from captioning.benchmark.prose.clauses import ASPECTS, TOPIC, read_clauses
+from captioning.benchmark.prose.phrases import Phrase, Verb, items_of
+from captioning.benchmark.prose.tagging import tagged
+from captioning.benchmark.prose.words import Word
+from captioning.language.lexicon import COLOURS, SIZES
+from captioning.language.tree import Parse
 
 MEMORY = 3  # sentences that a pronoun may reach back over
+UNNAMED = wording.FRAMES | ASPECTS
 
-type Thing = list[Token]  # the nouns that name it; several for "a man and a woman"
+type Names = list[Word]  # the nouns that name a thing; several for "a man and a woman"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Mention:
-    thing: Thing
+    names: Names
     plural: bool
-    place: int
-    rank: tuple[int, int]  # the lowest is what a reader thinks of first
+    rank: tuple[int, bool]  # the lowest is what a reader thinks of first
+    mixed: bool = False  # "a man and a woman"
 
 
 def _fits(kind: str, mention: Mention) -> bool:
-    lemmas = {token.lemma for token in mention.thing}
-    if kind in wording.KINDS:
-        return bool(lemmas & wording.KINDS[kind] - {kind})
+    lemmas = {name.noun for name in mention.names}
+    if kind == "topic":
+        return True
+    if kind == "another":
+        return not mention.mixed
     if mention.plural or kind == "they":
         return mention.plural and kind == "they"
+    if kind in wording.KINDS:
+        return bool(lemmas & wording.KINDS[kind])
     if kind == "it":
-        return not lemmas & wording.PEOPLE
+        return not any(map(wording.is_person, lemmas))
     other = wording.FEMALE if kind == "he" else wording.MALE
-    return bool(lemmas & (wording.PEOPLE | wording.ANIMALS)) and not lemmas & other
+    return any(map(wording.is_alive, lemmas)) and not lemmas & other
 
 
-def _rank(parse: Parse, index: int) -> tuple[int, int]:
-    token = parse[index]
-    head = None if token.head == ROOT else parse[token.head]
-    shown = head and (
-        head.lemma in wording.FRAMES | wording.GROUPS
-        or (token.dep == "obj" and head.lemma in wording.SHOWING - {"have"})
-    )
-    alive = token.lemma in wording.PEOPLE | wording.ANIMALS
-    if shown or token.dep in (*SUBJECTS, "root") or (head and token.dep == "compound"):
-        return 0, not alive
-    return (1 if token.dep == "obj" or alive else 2), not alive
+def _own_names(phrase: Phrase) -> Names:
+    """A female surfer is a female and a surfer, but a baby elephant is no baby."""
+    if phrase.head.tag != "NOUN":
+        return []
+    if wording.is_person(phrase.noun):
+        also = [w for w in phrase.modifiers if w.noun in wording.MALE | wording.FEMALE]
+    else:
+        breed = phrase.noun in wording.ANIMALS or phrase.noun in ("breed", "mix")
+        also = [w for w in phrase.modifiers if breed and w.noun in wording.ANIMALS]
+    return [phrase.head, *also]
+
+
+def _parts(phrase: Phrase) -> Iterator[Phrase]:
+    """The phrase, after the group and the possessor that are inside it."""
+    for part in (phrase.whole, phrase.owner):
+        if part and not part.joined and part is not TOPIC:
+            part.denied |= phrase.denied and part is phrase.whole
+            yield from _parts(part)
+    yield phrase
 
 
 @dataclass
 class Reading:
-    """What the sentences affirm."""
+    """What a text affirms."""
 
-    words: list[Token] = field(default_factory=list)
+    words: set[tuple[str, str]] = field(default_factory=set)  # each with NOUN, ADJ or VERB
     pairs: set[tuple[str, str, str]] = field(default_factory=set)  # noun, word, ADJ or VERB
     lemma_pairs: set[tuple[str, str, str]] = field(default_factory=set)  # the same, as lemmas
     _earlier: list[list[Mention]] = field(default_factory=list)
+    _names: dict[Phrase, Names] = field(default_factory=dict)
 
     @classmethod
     def of(cls, parses: Iterable[Parse]) -> "Reading":
+        """`parses` are those of the text's `sentences`, in order. They are not changed."""
         reading = cls()
         for parse in parses:
             reading._read(parse)
@@ -77,95 +83,118 @@ class Reading:
 
     def says(self, target: Target) -> bool:
         if not isinstance(target, Pair):
-            return target.is_in(self.words)
+            return any(w in target.forms and target.pos in ("NOUN", p) for w, p in self.words)
         noun, other = target.noun, target.other
         return any(
             n in noun.forms and w in other.forms and p == other.pos for n, w, p in self.pairs
         )
 
-    def _antecedent(self, kind: str | None, own: list[Mention]) -> Mention | None:
-        for mentions in [own, *self._earlier[::-1]][
-            : None if kind in wording.KINDS else MEMORY + 1
-        ]:
-            fitting = [m for m in mentions if kind is None or _fits(kind, m)]
-            if mentions is own:  # "in the grass, it runs"
-                fitting = [m for m in fitting if m.rank[0] < 2]
-            if fitting:
-                return min(fitting, key=lambda mention: (mention.rank, mention.place))
+    def _read(self, parse: Parse) -> None:
+        sentence = read_clauses(items_of(tagged(parse)))
+        phrases = [p for item in sentence.items if isinstance(item, Phrase) for p in _parts(item)]
+        self._resolve(phrases)
+        for item in sentence.items:
+            if isinstance(item, Verb) and not item.denied:
+                self.words.add((item.word.text, "VERB"))
+        for phrase in phrases:
+            if not phrase.denied:
+                self.words.add((phrase.head.text, "NOUN"))
+                self.words.update(
+                    (word.text, "VERB" if word.tag == "PART" else word.tag)
+                    for word in phrase.modifiers
+                )
+                self._describe(phrase, phrase)
+        for owner, adjectives in sentence.predicates:
+            if not adjectives.denied:
+                self._describe(owner, adjectives)
+        for subject, verb in sentence.actions:
+            if not verb.denied and subject.noun not in wording.SETTINGS:
+                self._add(self._names_of(subject), verb.word, "VERB")
+
+    def _antecedent(self, kind: str, own: list[Mention]) -> Mention | None:
+        reach = None if kind in wording.KINDS else MEMORY
+        prominent = [m for m in own if m.rank[0] < 2]  # not the grass of "in the grass, it runs"
+        for mentions in [prominent, *self._earlier[::-1][:reach]]:
+            if fitting := [mention for mention in mentions if _fits(kind, mention)]:
+                return min(fitting, key=lambda mention: mention.rank)
         return None
 
-    def _things(self, parse: Parse) -> dict[int, Thing]:
-        """What each noun and pronoun stands for."""
-        last = self._antecedent(None, [])
-        things: dict[int, Thing] = {TOPIC: last.thing if last else []}
+    def _refers_to(self, phrase: Phrase, own: list[Mention]) -> Mention | None:
+        if phrase.stands_in:
+            before = phrase.joined[: phrase.joined.index(phrase)] if phrase.joined else []
+            if before and phrase.modifiers and phrase.role != "subject":  # "and a blue one"
+                return Mention(self._names.get(before[-1], []), False, (2, True))
+            return self._antecedent("another", own)
+        if kind := wording.PRONOUNS.get(phrase.head.text):
+            person = self._antecedent("person", own) if kind == "they" else None
+            known = self._antecedent(kind, own)
+            is_alive = known is not None and known.names[0].alive
+            return known if is_alive or person is None else person
+        if phrase.noun in wording.KINDS and not phrase.plural and phrase.determiners == ["the"]:
+            named = [m for ms in self._earlier for m in ms if not m.plural]
+            same = [m for m in named if any(name.noun == phrase.noun for name in m.names)]
+            return same[-1] if same else self._antecedent(phrase.noun, [])
+        return None
+
+    def _resolve(self, phrases: list[Phrase]) -> None:
+        """Finds the names of each phrase, and notes the mentions for later pronouns."""
+        topic = self._antecedent("topic", [])
+        self._names = {TOPIC: topic.names if topic else []}
         own: list[Mention] = []
-        for index, token in enumerate(parse):
-            kind = wording.PRONOUNS.get(token.text)
-            if token.dep in ("det", "amod", "nummod", "cc:preconj", "dep"):
-                kind = None
-            if not (kind or is_thing(token) or token.lemma in wording.ANIMALS | wording.PEOPLE):
+        for phrase in phrases:
+            if phrase.denied:
                 continue
-            if denied(parse, index) or (
-                index and f"{parse[index - 1].text} {token.lemma}" == "hot dog"
-            ):
+            for kind in filter(None, map(wording.PRONOUNS.get, phrase.determiners)):
+                if owner := self._antecedent(kind, own):
+                    phrase.owner = Phrase([])
+                    self._names[phrase.owner] = owner.names
+                    if phrase.role == "subject":
+                        own.append(Mention(owner.names, owner.plural, (0, False)))
+            known = self._refers_to(phrase, own)
+            names = self._names[phrase] = _own_names(phrase) + (known.names if known else [])
+            if not names or phrase.noun in UNNAMED or phrase.noun in wording.GROUPS - {"couple"}:
                 continue
-            definite = any(parse[i].text in ("the", "this") for i in children(parse, index, "det"))
-            if definite and token.lemma in wording.KINDS:
-                kind = token.lemma
-            known = self._antecedent(kind, own) if kind else None
-            things[index] = [token] * (token.pos != "PRON") + (known.thing if known else [])
-            modifies = token.dep == "compound" and is_thing(parse[token.head])
-            if (
-                things[index]
-                and not modifies
-                and token.lemma not in wording.FRAMES | wording.ASPECTS
-            ):
-                plural = (
-                    known.plural if known else token.text != token.lemma or token.text == "people"
-                )
-                rank = (0, 0) if known and token.dep == "nmod:poss" else _rank(parse, index)
-                if members(parse, index) == [index]:
-                    own.append(Mention(things[index], plural, index, rank))
-                if len(joined := conjuncts(parse, index)) > 1:
-                    own.append(Mention([parse[i] for i in joined], True, index, rank))
+            alive = names[0].alive
+            is_owner = not phrase.joined
+            level = 0 if phrase.role == "subject" else 1 if phrase.role == "object" or alive else 2
+            rank = (0 if is_owner and alive else level, not alive)
+            plural = known.plural if known and phrase.head.tag == "PRON" else phrase.plural
+            own.append(Mention(names, plural, rank, bool(known and known.mixed)))
+            if len(phrase.joined) > 1 and phrase is phrase.joined[-1]:
+                together = [name for one in phrase.joined for name in self._names.get(one, [])]
+                own.insert(0, Mention(together, True, rank, mixed=True))
         if own:
             self._earlier.append(own)
-        return things
 
-    def _read(self, parse: Parse) -> None:
-        things = self._things(parse)
+    def _names_of(self, phrase: Phrase) -> Names:
+        if phrase.denied:
+            return []
+        return [name for one in (phrase, *phrase.same) for name in self._names.get(one, [])]
 
-        def names(index: int) -> Thing:
-            if index == TOPIC:
-                return things[TOPIC]
-            same, token = members(parse, index), parse[index]
-            if token.lemma in (*wording.PEOPLE, *wording.ANIMALS, "breed", "mix", "one"):
-                same += [
-                    i for i in children(parse, index, "appos") if parse[i].lemma in wording.ANIMALS
-                ]
-                if token.dep == "appos" and token.lemma not in wording.PEOPLE:
-                    same.append(token.head)
-                if children(parse, index, "cop") and not cases(parse, index):
-                    same += subjects(parse, index)  # "the dog is a black one"
-            return [name for i in same for name in things.get(i, [])] if index in things else []
-
-        for index, token in enumerate(parse):
-            if denied(parse, index):
+    def _describe(self, owner: Phrase, adjectives: Phrase) -> None:
+        names = self._names_of(owner)
+        # The owner of a coat or a size: "its fur", "a dog with fur", or the topic of "Colour:".
+        bearer = owner.owner or (TOPIC if owner.role == "subject" else None)
+        bearers = self._names_of(bearer) if bearer and owner.noun in ASPECTS else []
+        for word, of_hair in adjectives.describers():
+            if word.tag == "PART":  # "a smiling girl", but not "a dining table"
+                moves = word.verb in wording.MOVES and owner.noun in wording.VEHICLES
+                self._add(names if owner.alive or moves else [], word, "VERB")
                 continue
-            self.words.append(token)
-            if is_verb(token):
-                owners = (name for owner in doers(parse, index) for name in names(owner))
-                self._add(owners, token, "VERB")
-            if is_adjective(token):
-                owners = (
-                    name
-                    for owner, by_coat in bearers(parse, index)
-                    for name in names(owner)
-                    if not (by_coat and name.lemma in wording.PEOPLE)
-                )
-                self._add(owners, token, "ADJ")
+            self._add(_not_people(names) if of_hair else names, word, "ADJ")
+            if owner.noun in wording.COATS and word.text in COLOURS:
+                self._add(_not_people(bearers), word, "ADJ")
+            elif owner.noun in wording.BUILDS and word.text in SIZES:
+                self._add(bearers, word, "ADJ")
 
-    def _add(self, nouns: Iterable[Token], word: Token, pos: str) -> None:
-        for noun in nouns:
-            self.pairs.add((noun.text, word.text, pos))
-            self.lemma_pairs.add((noun.lemma, word.lemma, pos))
+    def _add(self, names: Names, word: Word, pos: str) -> None:
+        for name in names:
+            self.pairs.add((name.text, word.text, pos))
+            if word.tag != "NOUN":  # a concept may count "vintage" as an adjective, where we do not
+                self.lemma_pairs.add(
+                    (name.noun, word.verb if pos == "VERB" else word.adjective, pos)
+                )
+
+
+def _not_people(names: Names) -> Names:
+    return [name for name in names if not wording.is_person(name.noun)]

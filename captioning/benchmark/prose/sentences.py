@@ -10,8 +10,12 @@ _REWRITES = [
         (r"!?\[([^][]*)\]\([^()]*\)", r"\1"),  # a link
         (r"<(?:br|/?(?:p|li|h\d|t[dh]))\s?/?>", "\n"),
         (r"</?(?:b|i|em|strong|u|ul|ol)>", ""),
+        (r"(?<=[a-z]) - (?=[a-z])", ", "),  # a dash, where a list's item would have a capital
         (r"(?<!\S)(?:[-+*•>]|#{1,6}|\d{1,2}[.)]|[-=_*]{3,})(?!\S)|\||```\w*", "\n"),
+        (r"(?<=\w) (?=\*\*[A-Z][^*]{0,40}(?::\*\*|\*\*:))", "\n"),  # a bold label
         (r"[*`\"“”]|(?<![^\W_])_+|_+(?![^\W_])", ""),
+        (r"(?i) (n't|'s|'re)\b", r"\1"),  # as Flickr8k spaces them
+        (r"(?i)\b(at|by|from|in|of|on|over|to|with|[a-z]+ing) it's\b", r"\1 its"),
         (r"(?i)\bcan(?:'t|not)\b", "can not"),
         (r"(?i)\bwon't\b", "will not"),
         (r"(?i)n't\b", " not"),

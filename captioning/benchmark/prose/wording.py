@@ -1,49 +1,209 @@
-"""The closed lists of words that reading prose needs. Nouns and verbs are lemmas."""
+"""The lists of words that the rule needs. Nouns and verbs are lemmas."""
 
-from captioning.language.lexicon import ANIMATE
+from captioning.language.lexicon import ANIMATE, NUMBERS
 
 
 def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-MALE = _set("boy brother cowboy dad father gentleman groom guy male man policeman son")
-FEMALE = _set("bride daughter female girl lady mom mother sister woman")
-ANIMALS = _set(
-    "animal bear bird bull bulldog calf canine cat collie cow creature deer dog duck eagle elephant "
-    "feline giraffe goat goose greyhound gull horse hound husky kitten kitty lab labrador lamb "
-    "monkey owl parrot pet pigeon pony poodle pug pup puppy retriever seagull sheep shepherd spaniel "
-    "swan terrier zebra"
+# Nouns
+
+MALE = _set(
+    "boy brother cowboy dad dude father gentleman grandfather groom guy husband male man son"
 )
-PEOPLE = (ANIMATE - ANIMALS) | MALE | FEMALE | _set("individual")
-VEHICLES = _set("airplane boat bus car jet plane ship train truck van vehicle")
+FEMALE = _set(
+    "bride cowgirl daughter female girl grandmother lady mom mother nun sister wife woman"
+)
+ANIMALS = _set(
+    "animal antelope ape beagle bear bee bird boxer bronco buffalo bull bulldog bunny butterfly calf "
+    "camel canine cat cattle cheetah chick chihuahua cockatoo collie colt corgi cow creature crow "
+    "cub dachshund dalmatian deer doberman dog doggie doggy dolphin donkey dove duck duckling eagle "
+    "egret elephant falcon feline finch flamingo foal fowl fox frog gazelle giraffe goat goose "
+    "gorilla greyhound gull hawk hen heron horse hound husky kitten kitty lab labrador lamb lion "
+    "llama macaw mallard mare monkey mule mutt ostrich owl ox panda parakeet parrot peacock pelican "
+    "penguin pet pig pigeon pitbull pony poodle pug pup puppy rabbit ram raven retriever rhino robin "
+    "rooster rottweiler schnauzer seagull sheep sheepdog shepherd spaniel sparrow squirrel stallion "
+    "swan tabby terrier tiger turtle vulture whippet wolf woodpecker zebra"
+)
+PEOPLE = (ANIMATE - ANIMALS) | MALE | FEMALE
+PEOPLE |= _set(
+    "audience baker bystander catcher cheerleader clown coach cop couple customer diver doctor "
+    "firefighter folk friend goalie golfer individual instructor jockey jogger juggler member "
+    "musician onlooker opponent owner parent passenger patron pedestrian photographer pilot "
+    "protester referee sailor shopper singer spectator teacher team teammate trainer umpire vendor "
+    "waiter wrestler youth"
+)
+PERSON_ENDINGS = ("man", "boy", "girl", "person", "boarder", "surfer", "ist")
+VEHICLES = _set(
+    "aircraft airliner airplane balloon biplane boat bus car engine ferry helicopter jeep jet "
+    "jetliner kite plane sailboat ship suv taxi tractor train tram trolley truck van vehicle"
+)
+WORN = _set(
+    "apron attire backpack bandanna beanie beard bikini black blouse boot cap clothes clothing coat "
+    "collar costume dress dreadlock eye face garb gear glasses glove goggles gown hair "
+    "harness hat headphone helmet hood hoodie jacket jeans jersey leash mask mohawk mouth "
+    "mustache muzzle necklace outfit overalls pajamas pants robe sandal scarf "
+    "shirt shoe shorts skirt sock suit sunglasses sweater sweatshirt swimsuit tattoo "
+    "tie top trunk tshirt tutu tuxedo uniform vest wetsuit wig"
+)
+ALWAYS_PLURAL = _set(
+    "cattle clothes folks glasses goggles jeans overalls pajamas pants people police shorts sunglasses"
+)
+EITHER_NUMBER = _set("sheep deer couple family team crowd group")
+# Nouns that look like participles.
+NOT_PARTICIPLES = _set(
+    "awning bedding building ceiling clearing clothing duckling evening fencing flooring frosting "
+    "icing landing lettering lighting living marking morning netting opening outing padding parking "
+    "piercing railing scaffolding seating setting siding topping wedding"
+)
 # "The animal" may be a dog that was named before.
 KINDS = {
     **dict.fromkeys(("animal", "creature", "pet"), ANIMALS),
-    **dict.fromkeys(("person", "individual"), PEOPLE),
+    **dict.fromkeys(PEOPLE - MALE - FEMALE, PEOPLE),
+    **dict.fromkeys(("child", "kid", "toddler", "baby"), _set("boy girl")),
     "vehicle": VEHICLES,
 }
-GROUPS = _set("bunch couple crowd flock group herd litter one pack pair team trio two both each")
-# What speaks of the picture, and is never what "it" stands for.
-FRAMES = _set(
-    "image picture photo photograph scene shot description caption view focus subject appearance "
-    "action activity pose posture breed detail"
+# In "a group of women", it is the women who act.
+GROUPS = _set(
+    "assortment breed bunch class cluster collection couple crowd dozen family fleet flock gaggle "
+    "gathering group handful herd kind line litter lot number pack pair piece pile row series set "
+    "slice sort stack team trio type variety"
 )
-SHOWING = _set("be capture contain depict detect feature find have include notice see show spot")
-PRESENT = _set("absent appear be here present see show there visible")
-SEEMING = _set("appear seem look")
-POSTURES = _set("crouch lay perch seat sit sprawl stand")  # "is seated" is not done to someone
+PICTURES = _set("closeup image photo photograph picture portrait scene shot snapshot view")
+# What speaks of the picture, and is never what "it" stands for.
+FRAMES = PICTURES | _set(
+    "action activity appearance breed caption description detail focus pose posture subject"
+)
+SETTINGS = FRAMES | _set("background foreground setting")  # these "show" and "feature" things
 # A colour of these is their owner's, and so is a size of the next.
 COATS = _set(
     "body coat color coloration coloring colour colouring exterior feather fur hair paint pelt plumage"
 )
 BUILDS = _set("build size stature")
-COATED = _set("bodied coated colored coloured feathered furred haired hued painted")
-ASPECTS = COATS | BUILDS
-RELATIVES = _set("that which who")
+
+# Adjectives
+
+SHADES = _set("bright dark deep light pale navy neon royal")
+# "Black-furred" is black, and "black-eyed" is not.
+COATED = _set(
+    "bodied coated colored coloured fashioned feathered furred haired hued looking painted sized"
+)
+PARTED = _set(
+    "beaked bearded bellied billed breasted capped cheeked chested collared eared eyed faced footed "
+    "framed handed headed horned legged necked nosed rimmed roofed shirted skinned sleeved tailed "
+    "tipped topped wheeled winged"
+)
+
+AFTER_NOUNS = _set("covered drawn filled lined shaped themed")  # "a snow covered hill"
+
+# Verbs
+
+# Common in captions, and often mistaken for nouns by a tagger.
+ACTIONS = _set(
+    "bite carry catch chase chew climb dance dive drink eat fly gather graze grin hang hike hold hop "
+    "hug jump kick kiss laugh lay lean leap lick lie look nap perch play pose pull push race reach "
+    "rest ride run sit skate sleep slide smile splash stand stare stroll surf swim swing talk throw "
+    "wait walk watch wear"
+)
+OFTEN_NOUNS = _set("drink jump race ride slide stand swing walk")  # "on an amusement ride"
+SPORTS = _set("bike body horseback ice jet kite mountain rock roller snow water wind")  # "-surfing"
+OWN_PARTICIPLES = _set("cut hit put set shut split spread")
+# What a thing can do, as well as a person.
+MOVES = _set(
+    "approach come cross drive fall float fly go head land move pass ride roll sail soar travel"
+)
+RESTS = _set("hang lay lean lie rest sit stand stick")
+ONLY_THINGS = _set(
+    "advertise bloom burn contain cover crash dangle depict flow glow grow line overhang overlook "
+    "protrude say shine surround"
+)
+ONLY_PEOPLE = _set("hold carry laugh ride smile talk wave wear")  # of a rider and a horse
+DRESSING = _set("clad clothe dress wear")
+POSTURES = _set("crouch lay lie perch seat sit sprawl stand")  # "is seated" is not done to someone
+INTRANSITIVE = POSTURES | _set("come fall fly go graze hop jump laugh leap run sleep smile walk")
+SHOWING = _set("capture contain depict detect feature find include notice portray see show spot")
+WATCHING = _set("help let look make observe see watch")
+LINKING = _set("appear be become color colour look paint remain seem")
+UNDER_WAY = _set("appear begin continue look manage seem start")  # "begins to run" runs
+PRESENT = _set("appear depict here present see show there visible")
+
+# Function words
+
 PRONOUNS = {
     **dict.fromkeys(("it", "its"), "it"),
     **dict.fromkeys(("he", "him", "his"), "he"),
     **dict.fromkeys(("she", "her"), "she"),
-    **dict.fromkeys(("they", "them", "their", "both", "each", "one", "other", "another"), "they"),
+    **dict.fromkeys(("they", "them", "their"), "they"),
 }
+OWNING = _set("her his its their 's")
+SINGULAR = _set("a an another each one this")
+# Without a noun, these stand for more of what was named before.
+STAND_INS = _set("all another both each one other others second some third") | set(NUMBERS)
+DENIERS = _set("neither no none nor not never nobody without")
+SUPPOSERS = _set("if unless whether")
+FUNCTION_WORDS = {
+    word: tag
+    for tag, words in {
+        "DET": STAND_INS
+        | SINGULAR
+        | _set(
+            "any every few her his its many more most multiple my no none numerous our same "
+            "several the their these those various your"
+        ),
+        "PRON": _set("he him i it me she them they us we you himself herself itself themselves"),
+        "NOUN": _set("anything everyone nobody nothing somebody someone something"),
+        "BE": _set("am are be been being is re was were"),
+        "AND": _set("& / and but nor or then"),
+        "COMMA": _set(", ( ) - – —"),
+        "SUB": SUPPOSERS | _set("although as because though until when where whereas while whilst"),
+        "REL": _set("that which who whom whose"),
+        "NOT": _set("neither never not"),
+        "POSS": _set("'s"),
+        "ADV": _set("alone also away here just together there very"),
+        "PREP": _set(
+            "about above across after against along alongside amid among around at atop before behind "
+            "below beneath beside between by down during for from in inside into like near of off on "
+            "onto out outside over through to toward towards under underneath up upon with without"
+        ),
+    }.items()
+    for word in words
+}
+# Several words that act as one: its text and its tag.
+IDIOMS = {
+    ("all", "black"): ("black", "ADJ"),
+    ("all", "white"): ("white", "ADJ"),
+    ("along", "with"): ("with", "PREP"),
+    ("as", "if"): ("if", "SUB"),
+    ("as", "though"): ("if", "SUB"),
+    ("as", "well", "as"): ("and", "AND"),
+    ("close", "to"): ("near", "PREP"),
+    ("close", "up", "of"): ("closeup", "ADV"),
+    ("each", "other"): ("themselves", "PRON"),
+    ("hot", "dog"): ("hotdog", "NOUN"),
+    ("hot", "dogs"): ("hotdogs", "NOUN"),
+    ("in", "front", "of"): ("near", "PREP"),
+    ("instead", "of"): ("without", "PREP"),
+    ("next", "to"): ("near", "PREP"),
+    ("no", "longer"): ("not", "NOT"),
+    ("no", "one"): ("nobody", "NOUN"),
+    ("not", "far"): ("nearby", "ADV"),
+    ("not", "just"): ("also", "ADV"),
+    ("not", "only"): ("also", "ADV"),
+    ("on", "the", "back", "of"): ("on", "PREP"),
+    ("on", "top", "of"): ("on", "PREP"),
+    ("one", "another"): ("themselves", "PRON"),
+    ("rather", "than"): ("without", "PREP"),
+    ("side", "by", "side"): ("together", "ADV"),
+    ("skate", "boarding"): ("skateboarding", "ING"),
+    ("snow", "boarding"): ("snowboarding", "ING"),
+    ("such", "as"): ("like", "PREP"),
+}
+
+
+def is_person(lemma: str) -> bool:
+    return lemma in PEOPLE or (len(lemma) > 5 and lemma.endswith(PERSON_ENDINGS))
+
+
+def is_alive(lemma: str) -> bool:
+    return lemma in ANIMALS or is_person(lemma) or lemma.endswith("bird")
