@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from captioning.base.errors import require
+from captioning.base.protocol import PROMPTS
 from captioning.commands import AddCommand
 
-HUB = ("prompt", "max_tokens", "tiles", "batch_size", "precision")
+HUB = ("prompt", "max_tokens", "tiles", "batch_size", "precision", "revision")
 
 
 def _quiet() -> None:
@@ -27,17 +28,17 @@ def _export(args: Namespace) -> None:
 
 def _caption(args: Namespace) -> None:
     _quiet()
-    from captioning.exported.given import list_pictures
+    from captioning.exported.listed import list_named
 
     require(  # `--explain *.jpg` must not write over a picture
         args.explain is None or args.explain.suffix.lower() in (".html", ".htm"),
         f"--explain takes the name of an .html file to write, not {args.explain}",
     )
-    pictures = list_pictures(args.images)
+    listed = list_named(args.given, args.images)
     from captioning.base.devices import tune_process
     from captioning.exported.hub_system import HubSystem, is_hub_model
     from captioning.exported.loaded import Exported
-    from captioning.exported.output import write_captions
+    from captioning.exported.output import Wanted, write_captions
 
     tune_process()
     options: Any = {key: value for key in HUB if (value := getattr(args, key)) is not None}
@@ -46,7 +47,8 @@ def _caption(args: Namespace) -> None:
         if is_hub_model(args.model, options)
         else Exported(Path(args.model), args.device, args.trust_code)
     )
-    write_captions(system, pictures, args.top, args.rerank, args.json, args.explain)
+    as_json = args.json or args.plain_json
+    write_captions(system, listed, Wanted(args.top, args.rerank, as_json, args.json, args.explain))
 
 
 def register(command: AddCommand) -> None:
@@ -58,11 +60,23 @@ def register(command: AddCommand) -> None:
 
     caption = command("caption", _caption, "caption pictures with a Hub model or an export")
     add = caption.add_argument
-    add("images", type=Path, nargs="+", metavar="IMAGE", help="files, or folders of pictures")
+    add(
+        "given",
+        type=Path,
+        nargs="+",
+        metavar="IMAGE",
+        help="pictures and folders of them, or a caption file that names the pictures",
+    )
+    add(
+        "--images",
+        type=Path,
+        metavar="DIR",
+        help="where a caption file's pictures are (default: the file's own folder)",
+    )
     add(
         "--model",
         required=True,
-        help="an image-to-text model's Hub name or folder, or what `captioning export` wrote",
+        help="the Hub name or folder of an image-to-text model or a PEFT adapter, or an export",
     )
     add("--top", type=int, default=1, metavar="K", help="captions for each picture (default: 1)")
     add(
@@ -70,19 +84,26 @@ def register(command: AddCommand) -> None:
         action=BooleanOptionalAction,
         help="sort a wide beam by its match with the picture (default: as the system does)",
     )
-    add("--json", action="store_true", help="print COCO results, which `captioning score` reads")
+    either = caption.add_mutually_exclusive_group().add_argument
+    either("--json", action="store_true", help="print COCO results, which `captioning score` reads")
+    either("--plain-json", action="store_true", help="the same, without a Hub model's settings")
     add("--explain", type=Path, metavar="OUT.html", help="write a page on what each word drew on")
     add("--trust-code", action="store_true", help="let the export run its own model's Python code")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: auto)")
     add = caption.add_argument_group("for a Hub model").add_argument
-    add("--prompt", metavar="TEXT", help='(default for a chat model: "Describe this image.")')
+    stated = "; ".join(f'{name}, "{text}"' for name, text in PROMPTS.items())
+    add(
+        "--prompt",
+        metavar="TEXT",
+        help=f"any text, or the name of a stated prompt: {stated} (default: the first for a chat "
+        "model, and for others their own captioning task)",
+    )
+    add("--revision", metavar="REV", help="a commit, tag or branch on the Hub (default: main)")
     add("--max-tokens", type=int, metavar="N", help="the longest caption (default: 64)")
     add(
-        "--no-tiles",
-        dest="tiles",
-        action="store_false",
-        default=None,
-        help="show it each picture whole and not in tiles too, which is many times faster",
+        "--tiles",
+        action=BooleanOptionalAction,
+        help="let it cut each picture into tiles, which is many times slower (default: no)",
     )
     add("--batch-size", type=int, metavar="N", help="pictures at a time (default: 8)")
     add(

@@ -4,15 +4,18 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypedDict, Unpack, overload
+from typing import Any, TypedDict, Unpack, overload
 
 from captioning.base.devices import DeviceName
-from captioning.base.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError, require, some
 from captioning.base.files import file_digest
 from captioning.base.precision import Precision, using_precision
 from captioning.exported.given import Given, list_pictures
+from captioning.exported.listed import list_named
 from captioning.exported.manifest import SETTINGS
-from captioning.vision.hub_captioner import CONFIG, HubCaptioner, is_hub_name
+from captioning.vision.hub_captioner import HubCaptioner
+from captioning.vision.hub_checkpoint import is_hub_name, is_model_folder
+from captioning.vision.hub_network import Answer
 
 
 class HubOptions(TypedDict, total=False):
@@ -21,6 +24,7 @@ class HubOptions(TypedDict, total=False):
     tiles: bool
     batch_size: int
     precision: Precision
+    revision: str | None
 
 
 def is_hub_model(model: str | os.PathLike[str], options: HubOptions) -> bool:
@@ -34,9 +38,9 @@ def is_hub_model(model: str | os.PathLike[str], options: HubOptions) -> bool:
         )
         return False
     require(
-        Path(model, CONFIG).is_file() or (isinstance(model, str) and is_hub_name(model)),
+        is_model_folder(Path(model)) or (isinstance(model, str) and is_hub_name(model)),
         f"{model} is not an exported system (make one with `captioning export`), a transformers "
-        "model's folder, or a name on the Hub (owner/model)",
+        "model's or adapter's folder, or a name on the Hub (owner/model)",
     )
     return True
 
@@ -49,7 +53,7 @@ def _digest(path: Path) -> str:
 
 
 class HubSystem:
-    """What `captioning.load` returns for a transformers model. Its public method is `caption`."""
+    """What `captioning.load` returns for a transformers model, with `caption` and `results`."""
 
     def __init__(self, name: str, device: DeviceName, **options: Unpack[HubOptions]) -> None:
         require(device in ("auto", "cpu", "cuda"), f"device is auto, cpu or cuda, not {device!r}")
@@ -66,10 +70,22 @@ class HubSystem:
         paths: Sequence[Path],
         top: int,
         on_fault: Callable[[CaptioningError], None] | None = None,
-    ) -> list[list[str]]:
+    ) -> dict[int, Answer]:
         with ThreadPoolExecutor() as pool:
             digests = list(pool.map(_digest, paths))
         return self.captioner.files(paths, digests, top, on_fault)
+
+    def results(
+        self,
+        *given: str | os.PathLike[str],
+        images: str | os.PathLike[str] | None = None,
+        top: int = 1,
+    ) -> list[dict[str, Any]]:
+        """What `captioning caption --json` prints, for `captioning.score`."""
+        listed = list_named(list(map(Path, given)), None if images is None else Path(images))
+        require(not listed.missing, f"found no file for {some(listed.missing)}")
+        found = zip(listed.ids(False), self.files(listed.paths, top).values(), strict=True)
+        return [{"image_id": image, **self.captioner.entry(answer)} for image, answer in found]
 
     @overload
     def caption(
@@ -89,6 +105,7 @@ class HubSystem:
         pictures, count = list_pictures(images), 1 if top is None else top
         paths = [p.source for p in pictures if isinstance(p.source, Path)]
         loose = [p.load()[0] for p in pictures if not isinstance(p.source, Path)]
-        filed, others = iter(self.files(paths, count)), iter(self.captioner.images(loose, count))
-        ranked = [next(filed if isinstance(p.source, Path) else others) for p in pictures]
+        filed = iter(self.files(paths, count).values())
+        others = iter(self.captioner.images(loose, count))
+        ranked = [next(filed if isinstance(p.source, Path) else others).captions for p in pictures]
         return [captions[0] for captions in ranked] if top is None else ranked

@@ -2,38 +2,37 @@
 
 import json
 import logging
-import os
-import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
-from captioning.base.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError, require, some
 from captioning.base.files import write_text
-from captioning.base.names import bare, image_id
+from captioning.base.protocol import PROTOCOL
 from captioning.exported.given import Picture
 from captioning.exported.hub_system import HubSystem
-from captioning.exported.loaded import Exported, Result
+from captioning.exported.listed import Listed
+from captioning.exported.loaded import Exported
 from captioning.exported.page import page, section
 
 log = logging.getLogger(__name__)
 
+type OnFault = Callable[[CaptioningError], None]
+# A picture, all its captions, and its entry in a results file but for `image_id`.
+type Captioned = tuple[Path, list[str], dict[str, Any]]
 
-def result_ids(paths: Sequence[Path], numbered: bool) -> list[int | str]:
-    """As a caption file has them: COCO's number, or else the file's name; paths if those repeat."""
 
-    def one(path: Path) -> int | str:
-        coco = re.fullmatch(r"(coco_[a-z]+\d{4}_)?\d{12}", path.stem, re.IGNORECASE)
-        name = bare(path.name)
-        return int(name) if (coco or numbered) and name.isdecimal() else path.name
-
-    ids = list(map(one, paths))
-    if len(set(map(image_id, ids))) == len(ids):
-        return ids
-    top = os.path.commonpath([path.absolute().parent for path in paths])
-    return [path.absolute().relative_to(top).as_posix() for path in paths]
+@dataclass(frozen=True)
+class Wanted:
+    top: int
+    rerank: bool | None
+    as_json: bool
+    protocol: bool  # whether the JSON records it
+    explain: Path | None
 
 
 def _printable(text: str) -> str:
@@ -41,46 +40,57 @@ def _printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def write_captions(
-    system: Exported | HubSystem,
-    pictures: Sequence[Picture],
-    top: int,
-    rerank: bool | None,
-    as_json: bool,
-    explain: Path | None,
-) -> None:
+def _by_export(
+    system: Exported, paths: list[Path], wanted: Wanted, on_fault: OnFault
+) -> Iterator[Captioned]:
+    pictures, sections = list(map(Picture, paths)), list[str]()
+    for result in system.results(
+        pictures, wanted.top, wanted.rerank, bool(wanted.explain), on_fault
+    ):
+        ranked = {"captions": result.captions} if wanted.top > 1 else {}
+        entry = {"caption": result.captions[0], **ranked}
+        yield Path(str(result.picture.source)), result.captions, entry
+        if wanted.explain:
+            sections.append(section(result, len(sections)))
+    if wanted.explain and sections:
+        text = page(system.manifest.system, sections)
+        write_text(wanted.explain, text.encode(errors="replace").decode())
+
+
+def _by_hub_model(
+    system: HubSystem, paths: list[Path], wanted: Wanted, on_fault: OnFault
+) -> Iterator[Captioned]:
+    require(not (wanted.rerank or wanted.explain), "--rerank and --explain need an exported system")
+    for row, answer in system.files(paths, wanted.top, on_fault).items():
+        entry = system.captioner.entry(answer)
+        if not wanted.protocol:
+            del entry[PROTOCOL]
+        yield paths[row], answer.captions, entry
+
+
+def write_captions(system: Exported | HubSystem, listed: Listed, wanted: Wanted) -> None:
     """Pictures that cannot be read are named, and fail the command once the rest are done."""
-    paths = list(dict.fromkeys(Path(str(picture.source)) for picture in pictures))
-    numbered = isinstance(system, Exported) and system.manifest.numbered
-    ids = dict(zip(paths, result_ids(paths, numbered), strict=True))
-    faults: list[CaptioningError] = []
+    paths, faults = list(dict.fromkeys(listed.paths)), list[CaptioningError]()
+    if listed.missing:
+        log.warning("found no file for %s", some(listed.missing))
 
     def on_fault(error: CaptioningError) -> None:
         faults.append(error)
         log.warning("%s", error)
 
-    results: Iterable[Result]
     if isinstance(system, Exported):
-        results = system.results(list(map(Picture, paths)), top, rerank, bool(explain), on_fault)
+        numbered, found = system.manifest.numbered, _by_export(system, paths, wanted, on_fault)
     else:
-        require(not (rerank or explain), "--rerank and --explain need an exported system")
-        found = zip(paths, system.files(paths, top, on_fault), strict=True)
-        results = (Result(Picture(path), captions, None) for path, captions in found if captions)
-    entries, sections = [], list[str]()
-    for result in results:
-        path = Path(str(result.picture.source))
-        if as_json:
-            ranked = {"captions": result.captions} if top > 1 else {}
-            entries.append({"image_id": ids[path], "caption": result.captions[0], **ranked})
-        else:
-            for caption in result.captions:
+        numbered, found = False, _by_hub_model(system, paths, wanted, on_fault)
+    if wanted.as_json:
+        entries = {path: entry for path, _, entry in found}
+        named = zip(listed.ids(numbered), listed.paths, strict=True)
+        lines = (json.dumps({"image_id": i, **entries[p]}) for i, p in named if p in entries)
+        print("[", ",\n".join(lines), "]", sep="\n")
+    else:
+        for path, captions, _ in found:
+            for caption in captions:
                 line = _printable(" ".join(caption.split()))
                 tqdm.write(f"{_printable(str(path))}\t{line}", sys.stdout)
-        if explain:
-            sections.append(section(result, len(sections)))
-    if as_json:
-        print(json.dumps(entries, indent=1))
-    if explain and sections and isinstance(system, Exported):
-        text = page(system.manifest.system, sections)
-        write_text(explain, text.encode(errors="replace").decode())
-    require(not faults, f"{len(faults)} of {len(paths)} pictures could not be read")
+    lost, total = len(faults) + len(listed.missing), len(paths) + len(listed.missing)
+    require(not lost, f"{lost} of {total} pictures could not be read")

@@ -95,7 +95,7 @@ def _edits(why: Explanation) -> str:
     items = "".join(
         f"<li>{named(edit.word, edit.chance)}, "
         f"{f'said of the {escape(edit.noun)}' if edit.noun else 'as the subject'}"
-        f"{', in place of ' * bool(edit.replaced)}"
+        f"{', in place of ' if edit.replaced else ''}"
         f"{' and '.join(named(*old) for old in edit.replaced)}</li>"
         for edit in why.edits
     )

@@ -18,7 +18,7 @@ from captioning.batches.corpus import Corpus
 from captioning.benchmark.split import Split
 from captioning.cli import main
 from captioning.datasets.dataset import read_images
-from captioning.exported.output import result_ids
+from captioning.exported.listed import result_ids
 from captioning.exported.writing import export
 from captioning.store.layout import DATASET, SETTINGS, SplitFiles
 from captioning.store.weights import read_weights

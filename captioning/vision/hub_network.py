@@ -1,0 +1,228 @@
+"""A transformers image-to-text model at work: what each family is asked, and its answers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from PIL import Image
+
+from captioning.base.errors import CaptioningError, require
+from captioning.base.protocol import PROMPTS, Protocol
+from captioning.vision.hub_checkpoint import Checkpoint, gist, load_model
+from captioning.vision.hub_logs import quiet_transformers
+
+CHAT_PROMPT = next(iter(PROMPTS.values()))
+# Models that do many tasks, and the prompt that their makers give for a short caption.
+TASK_PROMPTS = {
+    "florence2": "<CAPTION>",
+    "paligemma": "caption en",
+    "instructblip": "A short image description:",
+}
+# What image processors call cutting a picture into tiles.
+TILING = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
+MAX_SIDE = 1024  # without tiles. Qwen-VL would spend 16,000 tokens on a phone's photograph
+# A model's own generation settings that change a search, and so belong in the record.
+PENALTIES = (
+    "repetition_penalty",
+    "no_repeat_ngram_size",
+    "length_penalty",
+    "early_stopping",
+    "min_length",
+    "min_new_tokens",
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """With the picture and `top`, all that decides a caption."""
+
+    checkpoint: Checkpoint
+    prompt: str | None
+    max_tokens: int
+    tiles: bool
+    precision: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    captions: list[str]  # best first
+    cut: list[bool]  # for each, whether the token limit stopped it
+    protocol: Protocol
+
+
+def _listed(ids: int | list[int] | None) -> list[int | None]:
+    return [*ids] if isinstance(ids, list) else [ids]
+
+
+class Network:
+    def __init__(self, request: Request, device: torch.device) -> None:
+        self.request, self.device, self.name = request, device, request.checkpoint.name
+        self.dtype = torch.bfloat16 if request.precision == "bf16" else torch.float32
+        try:
+            with quiet_transformers():
+                self.model = load_model(request.checkpoint, self.dtype).to(device).eval()
+                self._load_processor(request.checkpoint.with_processor())
+        except ModuleNotFoundError:
+            raise  # the caller names the extra that has it
+        except (CaptioningError, ImportError) as error:
+            raise CaptioningError(f"cannot load {self.name}: {error}") from None
+        except Exception as error:  # each of its file formats has errors of its own
+            raise CaptioningError(
+                f"cannot load {self.name}: it must be an image-to-text model that transformers "
+                f"knows, with no code of its own ({gist(error)})"
+            ) from None
+        self.family = self.model.config.model_type
+        self.template = getattr(self.processor, "chat_template", None)
+        self.prompt = self._prompt()
+        self.switches = [key for key in TILING if hasattr(self.pixels, key)]
+        self.options = {} if request.tiles else dict.fromkeys(self.switches, False)
+        self.ends = self._end_tokens()
+        for part in self.model.modules():
+            if settings := getattr(part, "generation_config", None):
+                settings.forced_eos_token_id = None  # or a cut caption would end like a whole one
+
+    def _load_processor(self, source: Checkpoint) -> None:
+        import transformers as hub
+
+        self.processor = None
+        if self.model.config.model_type == "vision-encoder-decoder":  # has the two halves of one
+            self.pixels = hub.AutoImageProcessor.from_pretrained(source.name, **source.where)
+            self.tokenizer = hub.AutoTokenizer.from_pretrained(source.name, **source.where)
+        else:
+            self.processor = hub.AutoProcessor.from_pretrained(source.name, **source.where)
+            self.pixels, self.tokenizer = self.processor.image_processor, self.processor.tokenizer
+        self.tokenizer.padding_side = "left"  # pictures may take different numbers of tokens
+        self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
+
+    def _prompt(self) -> str | None:
+        given = self.request.prompt
+        if given in PROMPTS:
+            require(
+                self.template or self.family == "instructblip",
+                f"the prompt {given!r} is a request for a chat model, and {self.name} is none: "
+                "leave the prompt out",
+            )
+            return PROMPTS[given]
+        return given or (CHAT_PROMPT if self.template else TASK_PROMPTS.get(self.family))
+
+    def _end_tokens(self) -> set[int | None]:
+        """What a finished caption may end in, or be padded with. Each family keeps them elsewhere."""
+        ends = {*self.tokenizer.all_special_ids} - {self.tokenizer.unk_token_id}
+        for source in (
+            self.tokenizer,
+            self.model.generation_config,
+            self.model.config.get_text_config(decoder=True),
+        ):
+            for key in ("eos_token_id", "pad_token_id"):
+                ends.update(_listed(getattr(source, key, None)))
+        return ends
+
+    def _beam(self, top: int) -> int:
+        return max(top, self.model.generation_config.num_beams or 1)
+
+    def protocol(self, top: int) -> Protocol:
+        own, request = self.model.generation_config, self.request
+        return {
+            "prompt": self.prompt,
+            "beam": self._beam(top),
+            "sampling": False,
+            **{key: value for key in PENALTIES if (value := getattr(own, key, None)) is not None},
+            "max_tokens": request.max_tokens,
+            **({"tiles": request.tiles} if self.switches else {}),
+            **({} if request.tiles else {"max_side": MAX_SIDE}),
+            "precision": request.precision,
+        }
+
+    def prepare(self, image: Image.Image) -> Image.Image:
+        if not self.request.tiles and max(image.size) > MAX_SIDE:
+            image = image.copy()
+            image.thumbnail((MAX_SIDE, MAX_SIDE))
+        return image
+
+    def _chat_inputs(self, images: list[Image.Image]) -> Any:
+        assert self.processor
+        text = {"type": "text", "text": self.prompt}
+        return self.processor.apply_chat_template(
+            [[{"role": "user", "content": [{"type": "image", "image": i}, text]}] for i in images],
+            add_generation_prompt=True,
+            tokenize=True,
+            return_dict=True,
+            return_tensors="pt",
+            processor_kwargs={"padding": True, **self.options},
+            **({"enable_thinking": False} if "enable_thinking" in str(self.template) else {}),
+        )
+
+    def _inputs(self, images: list[Image.Image]) -> Any:
+        prompt = self.prompt
+        if self.template:
+            return self._chat_inputs(images)
+        if self.processor is None:
+            inputs = self.pixels(images, return_tensors="pt")
+            if prompt:
+                start = self.tokenizer(prompt, add_special_tokens=False)["input_ids"]
+                inputs["decoder_input_ids"] = torch.tensor([start] * len(images))
+            return inputs
+        texts = {"text": [prompt] * len(images), "padding": True} if prompt else {}
+        inputs = self.processor(images=images, return_tensors="pt", **texts, **self.options)
+        inputs.pop("labels", None)  # PaliGemma's processor adds them, for training
+        if prompt and self.family == "git":  # its tokenizer ends the sentence
+            inputs.update({key: inputs[key][:, :-1] for key in ("input_ids", "attention_mask")})
+        return inputs
+
+    def _require_picture(self, asked: torch.Tensor | None) -> None:
+        """BLIP-2 puts the picture where its placeholders are. With none, it writes on, blind."""
+        config = self.model.config
+        if queries := getattr(config, "num_query_tokens", None):
+            token = config.image_token_id
+            require(
+                token is not None and (asked is None or int((asked[0] == token).sum()) == queries),
+                f"{self.name} would ignore the picture: its files were saved by an old "
+                f"transformers, with no place for it in the prompt. Its processor needs "
+                f"num_query_tokens of {queries}, and config.json an image_token_index that is the "
+                "tokenizer's <image>. Take those files from the current base model",
+            )
+
+    def _text(self, tokens: torch.Tensor) -> str:
+        return str(self.tokenizer.decode(tokens, skip_special_tokens=True)).strip()
+
+    def _caption(self, tokens: torch.Tensor, asked: torch.Tensor | None) -> str:
+        """Without the prompt, which most models repeat as it is, and BLIP with other markers."""
+        if asked is None:
+            return self._text(tokens)
+        if torch.equal(tokens[: len(asked)], asked):
+            return self._text(tokens[len(asked) :])
+        return self._text(tokens).removeprefix(self._text(asked)).strip()
+
+    @torch.inference_mode()
+    def __call__(self, images: list[Image.Image], top: int) -> list[Answer]:
+        try:
+            with quiet_transformers():
+                inputs = self._inputs(images).to(self.device, dtype=self.dtype)
+                asked = inputs.get("decoder_input_ids", inputs.get("input_ids"))
+                self._require_picture(asked)
+                prompts = [None] * len(images) if asked is None else [*asked.to("cpu", copy=True)]
+                written = self.model.generate(
+                    **inputs,
+                    max_new_tokens=self.request.max_tokens,
+                    do_sample=False,
+                    num_beams=self._beam(top),
+                    num_return_sequences=top,
+                    return_dict_in_generate=False,
+                )
+        except CaptioningError:
+            raise
+        except torch.OutOfMemoryError:
+            raise CaptioningError("the GPU is out of memory: lower the batch size") from None
+        except (ValueError, TypeError, IndexError, AttributeError) as error:
+            raise CaptioningError(
+                f"{self.name} cannot caption with these settings: it may need a prompt in the "
+                f"form that its model card gives, or fewer tokens ({gist(error)})"
+            ) from None
+        return [
+            Answer(
+                [self._caption(tokens, prompt) for tokens in beam],
+                [int(tokens[-1]) not in self.ends for tokens in beam],
+                self.protocol(top),
+            )
+            for beam, prompt in zip(written.cpu().split(top), prompts, strict=True)
+        ]
