@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from captioning.base.downloads import cache_folder, download_and_unpack
 from captioning.base.errors import CaptioningError, require
 
-GLOVE = "https://nlp.stanford.edu/data/glove.6B.zip"
+GLOVE = "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.6B.zip"
 SPACY = "en_core_web_lg"  # in the md model, "two" and "three" are one vector
 
 type Vectors = dict[str, NDArray[np.float32]]
