@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from captioning.base.errors import CaptioningError
 
 EXTRAS = {
-    "caption": ("open_clip", "safetensors", "torch", "torchvision", "transformers"),
+    "caption": ("open_clip", "peft", "safetensors", "torch", "torchvision", "transformers"),
     "pipeline": ("dvc", "dvclive", "matplotlib", "stanza", "tenacity"),
     "prefect": ("prefect", "psutil"),
     "cluster": ("distributed",),
