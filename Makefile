@@ -4,8 +4,7 @@ CONDA ?= $(or $(shell command -v micromamba || command -v mamba || command -v co
 # `make env BUILD=cpu` or `BUILD=cuda` overrides the choice.
 BUILD ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),cuda,cpu)
 TORCH_cpu := 'detectron2=0.6=cpu*' 'pytorch=2.10.0=cpu*' 'torchvision=0.25.0'
-# A CUDA build of detectron2 exists for only some versions of torch, so it chooses.
-TORCH_cuda := 'detectron2=0.6=cuda*' 'pytorch >=2.10,<2.13 cuda*' 'torchvision=*=cuda*'
+TORCH_cuda := 'detectron2=0.6=cuda129*' 'pytorch=2.10.0=cuda129*' 'torchvision=0.25.0=cuda129*'
 RUN := PATH="$(ENV)/bin:$$PATH" PYTHONNOUSERSITE=1
 # Tests that share a workspace are a group, and stay on one worker. Some wait on servers, so
 # three workers keep two cores busy.
@@ -61,9 +60,10 @@ scale: $(READY)
 	  $$(grep -v '^#' conda.txt) $(or $(TORCH_$(BUILD)),$(error BUILD must be cpu or cuda))
 	@touch $@
 
-# detectron2 is compiled against conda's torch, so pip must fail sooner than replace that.
+# detectron2 is compiled against conda's torch, and pyarrow must share its C++ runtime,
+# so pip must fail sooner than replace them.
 $(READY): .conda/.packages pyproject.toml constraints.txt
-	$(RUN) python -m pip list --format freeze | grep -E '^torch(vision)?==' > .conda/torch.txt
+	$(RUN) python -m pip list --format freeze | grep -E '^(torch|torchvision|pyarrow)==' > .conda/torch.txt
 	$(RUN) python -m pip install --quiet --constraint constraints.txt --constraint .conda/torch.txt \
 	  --editable ".[pipeline,prefect,cluster,dev]"
 	@touch $@

@@ -4,10 +4,10 @@ The names in `__all__` are the public Python API. The modules below are the pipe
 """
 # Plumbing: no result depends on this file.
 
-import ctypes
-import sys
+# Before pyarrow. pip's build of that takes the system's C++ runtime, which may be too old for the
+# sqlite3 of a conda Python.
+import sqlite3  # noqa: F401
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from captioning.base.errors import CaptioningError
@@ -29,11 +29,6 @@ _HOMES = {
     "load": "exported.loaded",
     "score": "evaluation.api",
 }
-
-# In a conda environment, pip's pyarrow would load the system's C++ runtime, and conda's torch then
-# fails to import if that is older than the environment's. So load the environment's first.
-if (_runtime := Path(sys.prefix, "lib", "libstdc++.so.6")).exists():
-    ctypes.CDLL(str(_runtime))
 
 
 def __getattr__(name: str) -> Any:
