@@ -26,7 +26,8 @@ from captioning.batches.packing import pack, to_device
 from captioning.benchmark.concepts import Pair, Target
 from captioning.benchmark.splitting import SplitConfig
 from captioning.datasets.dataset import read_captions
-from captioning.evaluation.scoring import Analyses, EvaluateConfig, score_systems
+from captioning.evaluation.config import EvaluateConfig
+from captioning.evaluation.scoring import Analyses, Scorer
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.split_captions import open_system
 from captioning.experiment.split_images import SplitImages
@@ -136,14 +137,13 @@ def diagnose(matrix: Matrix, split: str, name: str, device: torch.device) -> str
             for image, beam in zip(images, beams, strict=True)
         }
         given[row] = {str(i): [captions.texts[r] for r in chosen[i] if r >= 0] for i in images}
-    scores = score_systems(
-        said,
+    scorer = Scorer(
         {str(image): captions.of(image) for image in images},
         targets,
         EvaluateConfig(metrics=["cider", "recall"]),
         matrix.shared(ParseConfig, "parse"),
-        analyses=Analyses(given, {}),
     )
+    scores = scorer(said, Analyses(given, {}))
     rows = [[row, *(points(s.estimates.get(key)) for key in COLUMNS)] for row, s in scores.items()]
     return page(
         "# RAC with better and worse prototypes",

@@ -16,15 +16,28 @@ from captioning.base.extras import naming_extras
 if TYPE_CHECKING:
     from captioning.datasets.outside import Item, Reader
     from captioning.evaluation.api import compare, score
+    from captioning.evaluation.metric import Metric, Sample
     from captioning.exported.loaded import load
     from captioning.models.outside import Model
 
 __version__ = "0.1.0"
-__all__ = ["CaptioningError", "Item", "Model", "Reader", "compare", "load", "score"]
+__all__ = [
+    "CaptioningError",
+    "Item",
+    "Metric",
+    "Model",
+    "Reader",
+    "Sample",
+    "compare",
+    "load",
+    "score",
+]
 _HOMES = {
     "Item": "datasets.outside",
+    "Metric": "evaluation.metric",
     "Model": "models.outside",
     "Reader": "datasets.outside",
+    "Sample": "evaluation.metric",
     "compare": "evaluation.api",
     "load": "exported.loaded",
     "score": "evaluation.api",

@@ -4,7 +4,7 @@ import numpy as np
 
 from captioning.benchmark.splitting import SplitConfig
 from captioning.datasets.dataset import read_captions, read_lists
-from captioning.evaluation.nouns import noun_images
+from captioning.evaluation.controls import control_images
 from captioning.experiment.split_nouns import write_nouns
 from captioning.language.parsers import ParseConfig
 from captioning.store.layout import DATASET
@@ -16,7 +16,7 @@ def main(split: str) -> None:
     side = np.flatnonzero(read_lists(DATASET)[1] != "train") if config.kind == "common" else ()
     references = {int(image): captions.of(int(image)) for image in side}
     parse = setting(ParseConfig, "parse")
-    chosen = noun_images(references, config.held_out(), parse) if references else []
+    chosen = control_images(references, config.held_out(), parse) if references else []
     write_nouns(split, np.array(chosen, np.int64))
 
 

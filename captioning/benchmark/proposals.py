@@ -1,12 +1,21 @@
-"""Groups of pairs that a data set can afford to hold out, by the benchmark's own rule for a match."""
+"""Groups of pairs that a data set can afford to hold out."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
 
 from captioning.base.errors import at_least, require, some
-from captioning.benchmark.concepts import Concept, Pair, bound_to
+from captioning.benchmark.concepts import Concept, Pair
+from captioning.benchmark.matching import parse_sentences, word_set
+from captioning.benchmark.prose.reading import Reading
+from captioning.benchmark.splitting import hold_out, without_leaks
+from captioning.datasets.dataset import Example, picture_numbers
 from captioning.language import lexicon
+from captioning.language.cache import CachedParser
 from captioning.language.tree import Parse, children
 
 MOST_HELD_OUT = 0.3  # of the training images, by one group
@@ -18,7 +27,7 @@ EMPTY = frozenset(
     "next front top side middle background foreground group couple lot one something someone".split()
 )
 
-type Parsed = Sequence[Sequence[Parse]]  # for each image, its captions
+type Parsed = Sequence[Sequence[Parse]]  # for each image, the sentences of its captions
 
 
 @dataclass(frozen=True)
@@ -77,55 +86,77 @@ def new_concepts(images: Parsed, known: Iterable[Concept], least: int) -> list[C
     return found
 
 
-def occurrences(
-    images: Parsed, concepts: Iterable[Concept]
-) -> tuple[dict[Concept, set[int]], dict[Pair, set[int]]]:
-    """The images of every concept and of every pair, in one pass."""
-    by_form = defaultdict(list)
-    for concept in concepts:
-        for form in concept.forms:
-            by_form[form].append(concept)
-    alone, together = defaultdict(set), defaultdict(set)
-    for image, parses in enumerate(images):
-        for parse in parses:
-            places = defaultdict(set)
-            for index, token in enumerate(parse):
-                for concept in by_form.get(token.text, ()):
-                    if concept.names(token):
-                        places[concept].add(index)
-                        alone[concept].add(image)
-            for noun in (concept for concept in places if concept.pos == "NOUN"):
-                bound = {pos: bound_to(parse, places[noun], pos) for pos in ("ADJ", "VERB")}
-                for other, indices in places.items():
-                    if not indices.isdisjoint(bound.get(other.pos, ())):
-                        together[noun, other].add(image)
-    pairs = {}
-    for (noun, other), found in together.items():
-        first, second = (other, noun) if other.pos == "ADJ" else (noun, other)
-        pairs[Pair(f"{first.name}_{second.name}", noun, other)] = found
-    return alone, pairs
+class Occurrences:
+    """The images of every concept and of every pair, from one pass over the captions."""
+
+    def __init__(
+        self,
+        images: Sequence[Sequence[str]],
+        parses: Mapping[str, Sequence[Parse]],
+        concepts: Iterable[Concept],
+    ) -> None:
+        by_form = defaultdict(list)
+        for concept in concepts:
+            for form in concept.forms:
+                by_form[form].append(concept)
+        self.alone: dict[Concept, set[int]] = defaultdict(set)
+        self._captions: dict[Concept, set[tuple[int, int]]] = defaultdict(set)
+        together = defaultdict(set)
+        for image, texts in enumerate(images):
+            for place, text in enumerate(texts):
+                for concept in (c for word in word_set(text) for c in by_form.get(word, ())):
+                    self._captions[concept].add((image, place))
+                reading = Reading.of(parses[text])
+                for word, pos in reading.words:
+                    for concept in by_form.get(word, ()):
+                        if concept.pos in ("NOUN", pos):
+                            self.alone[concept].add(image)
+                for name, word, pos in reading.pairs:
+                    for noun, other in product(by_form.get(name, ()), by_form.get(word, ())):
+                        if (noun.pos, other.pos) == ("NOUN", pos):
+                            together[noun, other].add(image)
+        self.saying: dict[Pair, set[int]] = {}
+        for (noun, other), found in together.items():
+            first, second = (other, noun) if other.pos == "ADJ" else (noun, other)
+            self.saying[Pair(f"{first.name}_{second.name}", noun, other)] = found
+
+    def with_both_words(self, pair: Pair) -> set[int]:
+        return {image for image, _ in self._captions[pair.noun] & self._captions[pair.other]}
 
 
 @dataclass(frozen=True)
 class _Chooser:
     alone: Mapping[Concept, Set[int]]
     together: Mapping[Pair, Set[int]]
+    with_words: Mapping[Pair, Set[int]]
     pool: Set[int]
+    pictures: NDArray[np.int64]
+    source: NDArray[np.str_]
     wanted: Wanted
 
     def group(self, pairs: Sequence[Pair]) -> Group:
-        matching = set[int]().union(*(self.together[pair] for pair in pairs))
-        train = self.pool - matching
+        def mask(images: Mapping[Pair, Set[int]]) -> NDArray[np.bool_]:
+            found = np.zeros(len(self.source), bool)
+            found[[image for pair in pairs for image in images[pair]]] = True
+            return found
+
+        parts = without_leaks(
+            hold_out(mask(self.together), self.source),
+            mask(self.with_words),
+            self.pictures,
+            np.flatnonzero(self.source != "train"),
+        )
+        train, val, test = (set(part.tolist()) for part in parts)
         proposed = [
             Proposed(
                 pair,
-                len(self.together[pair] & self.pool),
-                len(self.together[pair] - self.pool),
+                len(self.together[pair] & val),
+                len(self.together[pair] & test),
                 {part.name: len(self.alone[part] & train) for part in (pair.noun, pair.other)},
             )
             for pair in pairs
         ]
-        return Group(proposed, len(train), len(matching & self.pool), len(matching - self.pool))
+        return Group(proposed, len(train), len(val), len(test))
 
     def fits(self, pairs: Sequence[Pair]) -> bool:
         uses = Counter(part for pair in pairs for part in (pair.noun, pair.other))
@@ -133,7 +164,7 @@ class _Chooser:
             return False
         group = self.group(pairs)
         apart = {name: count for found in group.pairs for name, count in found.apart.items()}
-        return group.val <= MOST_HELD_OUT * len(self.pool) and all(
+        return len(self.pool) - group.train <= MOST_HELD_OUT * len(self.pool) and all(
             apart[part.name]
             >= max(self.wanted.min_apart, LEAST_KEPT * len(self.alone[part] & self.pool))
             for part in uses
@@ -148,7 +179,7 @@ class _Chooser:
             share = 1.5 * MOST_HELD_OUT * len(self.pool) / self.wanted.size
             order = sorted(
                 waiting,
-                key=lambda p: (len(self.together[p] & self.pool) > share, p.other.pos != turn),
+                key=lambda p: (len(self.with_words[p] & self.pool) > share, p.other.pos != turn),
             )
             pair = next((pair for pair in order if self.fits([*chosen, pair])), None)
             if pair is None:
@@ -159,16 +190,23 @@ class _Chooser:
 
 
 def propose(
-    images: Parsed, pool: Set[int], known: Sequence[Concept], wanted: Wanted
+    examples: Sequence[Example], parser: CachedParser, known: Sequence[Concept], wanted: Wanted
 ) -> list[Group]:
-    """`pool` holds the images that may be trained on. Known concepts go first: they have synonyms."""
-    alone, together = occurrences(images, [*known, *new_concepts(images, known, wanted.min_apart)])
-    tests = {pair: len(found - pool) for pair, found in together.items()}
+    """Known concepts go first, since they have synonyms."""
+    images = [example.captions for example in examples]
+    pool = {image for image, example in enumerate(examples) if example.source == "train"}
+    parses = dict(parse_sentences(dict.fromkeys(t for texts in images for t in texts), parser))
+    sentences = [[parse for text in texts for parse in parses[text]] for texts in images]
+    found = Occurrences(images, parses, [*known, *new_concepts(sentences, known, wanted.min_apart)])
+    together = found.saying
+    tests = {pair: len(saying - pool) for pair, saying in together.items()}
     waiting = sorted(
         (p for p in together if tests[p] >= wanted.min_test and len(together[p]) - tests[p] >= 2),
         key=lambda p: (p.noun not in known or p.other not in known, -tests[p], p.name),
     )
-    chooser = _Chooser(alone, together, pool, wanted)
+    with_words = {pair: found.with_both_words(pair) for pair in waiting}
+    pictures, source = picture_numbers(examples), np.array([e.source for e in examples])
+    chooser = _Chooser(found.alone, together, with_words, pool, pictures, source, wanted)
     chosen = [chooser.choose(waiting) for _ in range(wanted.groups)]
     best = sorted(tests, key=lambda pair: (-tests[pair], pair.name))[:3]
     require(

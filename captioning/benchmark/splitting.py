@@ -4,18 +4,26 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from captioning.base.errors import fraction, require, some
 from captioning.benchmark import nikolaus
-from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair, Target
+from captioning.benchmark.concepts import BUILT_IN, Concepts, Target
+from captioning.benchmark.matching import Matcher
 from captioning.benchmark.split import Split
-from captioning.datasets.dataset import PARTS, Captions, read_captions, read_images, read_lists
+from captioning.datasets.dataset import (
+    PARTS,
+    read_captions,
+    read_images,
+    read_lists,
+    read_picture_numbers,
+)
 from captioning.datasets.unreadable import UNREADABLE
-from captioning.language.stored_parses import Trees
+from captioning.language.cache import CachedParser
+from captioning.language.parsers import ParseConfig
 from captioning.store.artifacts import read_header
 
 log = logging.getLogger(__name__)
@@ -31,13 +39,18 @@ class SplitConfig:
     pairs: list[str] = field(default_factory=list)
     concepts: list[str] = field(default_factory=list)
     keep: float = 0.05  # the share of a rare concept's images that stays in training
-    lists: str | None = None  # `published`, or a file of image ids to take as they are
+    validation: float = 1  # of the held-out training images; the others are tested
+    lists: str | None = None  # `published`, or a file of image ids to start from
     seed: int = 0
     concept_file: str | None = None  # synonym sets to use in place of the benchmark's
     group: str | int | None = None  # one of that file's groups, in place of `pairs`
 
     def __post_init__(self) -> None:
-        fraction(self, "keep")
+        fraction(self, "keep", "validation")
+        require(
+            self.validation == 1 or (self.kind == "common" and not self.lists),
+            "validation can be set only for a split of kind common, without lists",
+        )
         require(not self.pairs or self.group is None, "give pairs or a group, not both")
         for key, given, kind in (
             ("pairs", bool(self.pairs) or self.group is not None, "common"),
@@ -96,64 +109,93 @@ def listed_parts(path: Path, listed: Sequence[Sequence[str]], ids: list[str]) ->
     return parts
 
 
-def rows_saying(trees: Trees, target: Target) -> list[int]:
-    parts = (target.noun, target.other) if isinstance(target, Pair) else (target,)
-    rows = sorted(set.intersection(*(trees.mentioning(part.forms) for part in parts)))
-    return [row for row, parse in zip(rows, trees.parses(rows), strict=True) if target.is_in(parse)]
+def without_leaks(
+    parts: Parts,
+    has_words: NDArray[np.bool_],
+    pictures: NDArray[np.int64],
+    scored: NDArray[np.int64],
+) -> Parts:
+    """Take out of training each image that `has_words`, or is a copy of one in a later part.
+
+    `scored` has all that testing may score: the test images, and those that show false alarms.
+    """
+    train, val, test = parts
+    train = train[~has_words[train] & ~np.isin(pictures[train], pictures[np.union1d(val, scored)])]
+    return [train, val[~np.isin(pictures[val], pictures[np.setdiff1d(scored, val)])], test]
 
 
-def find_leaks(
-    train: NDArray[np.int64], captions: Captions, saying: dict[str, list[int]]
-) -> list[str]:
-    rows = set(captions.rows_of(train).tolist())
-    return [
-        f"{name} in {captions.texts[row]!r}"
-        for name in saying
-        for row in saying[name]
-        if row in rows
-    ]
+def _given_lists(
+    config: SplitConfig, path: Path, dataset: Path
+) -> tuple[Parts, list[list[str]], bool]:
+    """The parts; each one's pictures that could not be read; and whether the lists are published."""
+    left_out = read_header(dataset / "lists.parquet", "lists").get("left_out", {})
+    unreadable, given = set(left_out.get(UNREADABLE, ())), nikolaus.read_ids(path)
+    group = nikolaus.group_of(config.held_out())
+    published = group is not None and nikolaus.GROUPS[group].ids == nikolaus.ids_digest(given)
+    lost = [sorted(unreadable.intersection(names)) for names in given]
+    given = [[each for each in names if each not in unreadable] for names in given]
+    return listed_parts(path, given, read_images(dataset).ids), lost, published
 
 
-def make_split(name: str, config: SplitConfig, dataset: Path, parses: Path) -> Split:
-    captions, (listed, source) = read_captions(dataset), read_lists(dataset)
+def make_split(name: str, config: SplitConfig, dataset: Path, parse: ParseConfig) -> Split:
+    stored, (listed, source) = read_captions(dataset), read_lists(dataset)
     targets = config.held_out()
-    trees = Trees(parses)
-    saying = {target.name: rows_saying(trees, target) for target in targets}
-    matches = {key: np.unique(captions.images[rows]) for key, rows in saying.items()}
-    lost: list[list[str]] = []  # of each part, the listed images whose pictures were left out
+    captions = [stored.of(image) for image in range(len(source))]
+    matcher = Matcher(targets, CachedParser(parse))
+    saying = matcher(captions)
+    lost: list[list[str]] = []
+    published = False
     if (path := config.lists_file()) is not None:
-        left_out = read_header(dataset / "lists.parquet", "lists").get("left_out", {})
-        unreadable, given = set(left_out.get(UNREADABLE, ())), nikolaus.read_ids(path)
-        lost = [sorted(unreadable.intersection(names)) for names in given]
-        given = [[each for each in names if each not in unreadable] for names in given]
-        parts = listed_parts(path, given, read_images(dataset).ids)
+        parts, lost, published = _given_lists(config, path, dataset)
     elif config.kind == "standard":
         parts = [np.flatnonzero(listed == part) for part in PARTS]
     else:
-        matching = np.isin(np.arange(len(source)), np.concatenate(list(matches.values())))
-        parts = hold_out(matching, source)
+        parts = hold_out(saying.any(1), source)
         if config.kind == "rare":
             shuffled = np.random.default_rng(config.seed).permutation(parts[1])
             kept, moved = np.split(shuffled, [round(len(shuffled) * config.keep)])
             parts[:2] = np.union1d(parts[0], kept), np.sort(moved)
+        else:
+            shuffled = np.random.default_rng(config.seed).permutation(parts[1])
+            kept, moved = np.split(shuffled, [round(len(shuffled) * config.validation)])
+            parts[1:] = np.sort(kept), np.union1d(parts[2], moved)
+
+    common, offered = config.kind == "common", len(parts[0])
+    if not published:  # figures on the published lists compare only if those stay whole
+        has_words = matcher.all_words(captions).any(1) & common
+        others = np.setdiff1d(np.flatnonzero(source != "train"), np.concatenate(parts))
+        scored = np.union1d(parts[2], others) if common else parts[2]
+        parts = without_leaks(parts, has_words, read_picture_numbers(dataset), scored)
+    if removed := offered - len(parts[0]):
+        log.info(
+            "splits.%s: %d more images are not trained on: each has both words of a held-out pair "
+            "in one caption, or is a copy of a validation or test picture",
+            name,
+            removed,
+        )
     for part, images in zip(PARTS, parts, strict=True):
-        advice = "; `captioning pairs .` proposes pairs that fit" * (config.kind == "common")
+        advice = "; `captioning pairs .` proposes pairs that fit" if common else ""
         require(
             len(images) > 1,
             f"splits.{name} leaves {len(images)} {part} images; it needs 2{advice}",
         )
 
-    leaks = find_leaks(parts[0], captions, saying) if config.kind == "common" else []
-    message = f"splits.{name}: {len(leaks)} training captions say a held-out pair: {some(leaks, 3)}"
-    require(not leaks or config.lists, message)
-    if leaks:  # another parser made those lists, and figures compare only if they stay whole
-        log.warning("%s. The lists in %s are kept as they are.", message, path)
     counts = {
-        key: {
-            part: int(np.isin(images, found).sum())
+        target.name: {
+            part: int(np.count_nonzero(saying[images, column]))
             for part, images in zip(PARTS, parts, strict=True)
         }
-        for key, found in matches.items()
+        for column, target in enumerate(targets)
     }
-    made_by = {"kind": config.kind, "targets": counts, "lists": config.lists, "leaks": len(leaks)}
-    return Split(parts[0], parts[1], parts[2], made_by | ({"lost": lost} if any(lost) else {}))
+    leaks = int(saying[parts[0]].sum()) if common else 0
+    made_by: dict[str, Any] = {
+        "kind": config.kind,
+        "targets": counts,
+        "lists": config.lists,
+        "leaks": leaks,
+    }
+    if removed:
+        made_by["removed"] = removed
+    if any(lost):
+        made_by["lost"] = lost
+    return Split(parts[0], parts[1], parts[2], made_by)

@@ -82,16 +82,16 @@ def _add_scoring(command: ArgumentParser) -> None:
     held_out.add_argument("--group", metavar="1..4", help="a group of the benchmark's pairs")
     add(
         "--metrics",
-        help="from bleu,meteor,rouge,cider,spice,graph,recall,diversity,clipscore,chair, or all "
+        help="from bleu,meteor,rouge,cider,spice,graph,recall,diversity,clipscore,chair, a plug-in "
+        "as module:Class, or all "
         "(default: all that apply, but spice and graph)",
     )
     add("--top", type=int, default=5, metavar="K", help="for recall and diversity (default: 5)")
     add(
         "--matching",
         choices=("benchmark", "prose"),
-        default="benchmark",
-        help="when a caption says a pair: by the benchmark's rule (the default), or as prose, "
-        "with several sentences, pronouns and denials",
+        help="when a caption or a reference says a pair: as a reader would take it (prose, the "
+        "default), or by the benchmark's rule (the default for its four groups)",
     )
     add("--concepts", metavar="FILE", help="synonym sets to use in place of the benchmark's")
     add("--parser", choices=("spacy", "stanza"), default="spacy", help="(default: spacy)")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from tqdm import tqdm
 
 from captioning.base.errors import CaptioningError, require, some
 from captioning.base.images import load_image
+from captioning.datasets.dataset import Example
 
 SIDE = 12
 BLOCK = 512
@@ -54,3 +56,8 @@ def find_copies(paths: Sequence[Path], similarity: float) -> list[int]:
                 group[np.isin(group, joined)] = joined[0]
     firsts: list[int] = group.tolist()
     return firsts
+
+
+def mark_copies(examples: Sequence[Example], root: Path, similarity: float) -> list[Example]:
+    firsts = find_copies([root / example.file for example in examples], similarity)
+    return [replace(e, original=examples[i].file) for e, i in zip(examples, firsts, strict=True)]

@@ -24,6 +24,7 @@ class Example:
     captions: Sequence[str]
     part: str | None  # in the standard split; None for an image that is in no list
     source: str  # the pool that held-out splits draw it from: "train", or "test" (COCO's val2014)
+    original: str | None = None  # the file that stands for all copies of its picture, if known
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,13 @@ class Captions:
         return np.flatnonzero(np.isin(self.images, images))
 
 
+def picture_numbers(examples: Sequence[Example]) -> NDArray[np.int64]:
+    """For each image, a number that only the copies of its picture share."""
+    keys = [example.original or row for row, example in enumerate(examples)]
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return np.array([numbers[key] for key in keys], np.int64)
+
+
 def write_dataset(
     folder: Path, root: Path | None, examples: Sequence[Example], made_by: Mapping[str, Any]
 ) -> None:
@@ -81,6 +89,7 @@ def write_dataset(
     lists = {
         "part": pa.array([example.part for example in examples], pa.string()),
         "source": [example.source for example in examples],
+        "picture": picture_numbers(examples),
     }
     name = {"dataset": made_by["dataset"]}
     write_table(folder / "images.parquet", pa.table(images), "images", name)
@@ -102,3 +111,11 @@ def read_lists(folder: Path) -> tuple[NDArray[np.str_], NDArray[np.str_]]:
     """Each image's standard part ("" for none), and its pool."""
     table, _ = read_table(folder / "lists.parquet", "lists")
     return np.array(table["part"].fill_null("").to_pylist()), np.array(table["source"].to_pylist())
+
+
+def read_picture_numbers(folder: Path) -> NDArray[np.int64]:
+    table, _ = read_table(folder / "lists.parquet", "lists")
+    # Lists from before that column know copies by their bytes alone.
+    known = "picture" in table.column_names
+    keys = table["picture"].to_numpy() if known else read_images(folder).digests
+    return np.unique(keys, return_inverse=True)[1]

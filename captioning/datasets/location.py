@@ -33,9 +33,9 @@ class PrepareConfig:
     val: float = 0.1  # shares of the images, for a part that the files do not give
     test: float = 0.1
     seed: int = 0
-    duplicate_similarity: float = 0.995
-    # For any data set: leave out a picture that cannot be read, where it would stop the run.
-    skip_unreadable: bool = False
+    # These are for any data set.
+    duplicate_similarity: float = 0.995  # of two thumbnails, above which they are one picture
+    skip_unreadable: bool = False  # leave out a picture that would stop the run
 
     def __post_init__(self) -> None:
         require(

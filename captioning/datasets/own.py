@@ -114,7 +114,11 @@ def draw_parts(
     mixed = [rows for rows in members.values() if len({parts[row] for row in rows}) > 1]
     if mixed:
         names = (" = ".join(examples[row].file for row in rows) for rows in mixed)
-        log.warning("the given split has copies of a picture in different parts: %s", some(names))
+        log.warning(
+            "the given split has copies of a picture in different parts, and only the scored one "
+            "is used: %s",
+            some(names),
+        )
     if unlisted := parts.count(None):
         log.warning("%d images have no split, so the standard split does not use them", unlisted)
     # By name, so that neither the order of the rows nor a few new images reshuffle the rest.
@@ -139,8 +143,9 @@ def draw_parts(
             example,
             part="train" if part == "restval" else part,
             source="train" if part == "train" else "test",
+            original=examples[members[group][0]].file,
         )
-        for example, part in zip(examples, parts, strict=True)
+        for example, part, group in zip(examples, parts, groups, strict=True)
     ]
 
 

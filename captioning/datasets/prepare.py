@@ -5,6 +5,7 @@ from pathlib import Path
 from captioning.base.downloads import download_and_unpack
 from captioning.base.errors import require
 from captioning.datasets import coco, flickr8k, own, scenes
+from captioning.datasets.copies import mark_copies
 from captioning.datasets.dataset import write_dataset
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.unreadable import check_pictures
@@ -30,6 +31,7 @@ def prepare(config: PrepareConfig, out: Path) -> None:
             download_and_unpack(url, root, advice)
         loaded = read(root)
         check_pictures(root, loaded, config.skip_unreadable)
+        loaded.examples = mark_copies(loaded.examples, root, config.duplicate_similarity)
         mark_unused(out / "boxes")
     require(loaded.examples, f"{root} holds no captioned image")
     loaded.warn()

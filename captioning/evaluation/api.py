@@ -1,29 +1,39 @@
 """`captioning.score` and `captioning.compare`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
-from operator import or_
+from contextlib import nullcontext
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict, Unpack
 
-from captioning.base.errors import CaptioningError, require
-from captioning.base.settings import load_settings, suggestion
+from captioning.base.errors import require
+from captioning.base.outside import importing_from, is_outside
+from captioning.base.settings import load_settings
+from captioning.benchmark import nikolaus
 from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair
+from captioning.benchmark.matching import Matcher
+from captioning.evaluation import coverage
+from captioning.evaluation.chair import instances_beside
+from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.files import ByImage, Source, read_matched, read_results
-from captioning.evaluation.grounding import GROUNDED, Grounding, instances_beside
 from captioning.evaluation.needs import check_needs
+from captioning.evaluation.pictures import find_pictures
+from captioning.evaluation.registry import METRICS, NAMES, RECALL, check_name, metric_class
+from captioning.evaluation.scale import score_people
 from captioning.evaluation.scores import Scores
-from captioning.evaluation.scoring import METRICS, EvaluateConfig, same_images, score_systems
+from captioning.evaluation.scoring import Scorer, same_images
 from captioning.language.parsers import ParseConfig
+
+ALL = "all"
 
 
 class Options(TypedDict, total=False):
     pairs: Iterable[str] | str | None  # as in black_cat, in either order
     group: int | str | None  # one of the benchmark's groups of pairs
-    metrics: Iterable[str] | str | None  # or "all"
+    metrics: Iterable[str] | str | None  # or "all"; a plug-in as module:Class
     top: int
-    matching: str  # "benchmark" or "prose"
+    matching: str | None  # "prose" or "benchmark", which is the default only for its groups
     concepts: str | PathLike[str] | None  # a concept file to use in place of the benchmark's
     parser: str
     parser_model: str | None
@@ -42,6 +52,7 @@ class Scored(NamedTuple):
     files: Mapping[str, str]  # of the images
     pairs: Sequence[Pair]
     parse: ParseConfig
+    scorer: Scorer
 
 
 def _names(given: Iterable[str] | str | None) -> list[str]:
@@ -49,45 +60,63 @@ def _names(given: Iterable[str] | str | None) -> list[str]:
     return [name.strip() for name in parts if name.strip()]
 
 
-def _metrics(given: list[str], has_pairs: bool, options: Options) -> list[str]:
-    """By default, with diversity, which is dropped later if no image has several captions."""
-    known = [*METRICS, *GROUNDED]
-    for name in given:
-        if name not in (*known, "all"):
-            raise CaptioningError(f"{name!r} is not a metric{suggestion(name, [*known, 'all'])}")
-    require(has_pairs or "recall" not in given, "recall needs pairs: give --pairs or --group")
-    everything = "all" in given
-    fits = {
-        "recall": has_pairs,
-        "spice": everything,
-        "graph": everything,
-        "clipscore": options.get("images"),
-        "chair": options.get("instances"),
-    }
-    by_default = everything or not given
-    return [name for name in known if name in given or (by_default and fits.get(name, True))]
-
-
-def _grounding(metrics: list[str], references: Source | None, options: Options) -> Grounding:
-    images, given = options.get("images"), options.get("instances") or []
-    instances = [Path(given)] if isinstance(given, str | PathLike) else list(map(Path, given))
-    return Grounding(
-        [name for name in metrics if name in GROUNDED],
-        Path(images) if images else None,
-        str(options.get("encoder") or "") or None,
-        instances or instances_beside(references),
-    )
-
-
-def _config(metrics: Sequence[str], options: Options) -> EvaluateConfig:
-    corenlp = options.get("corenlp")
+def _config(
+    asked: list[str], has_pairs: bool, references: Source | None, options: Options
+) -> EvaluateConfig:
+    """Without a choice, the metrics that have what they need. `all` adds the slow ones."""
+    for name in set(asked) - {ALL}:
+        check_name(name)
+    require(has_pairs or RECALL not in asked, "recall needs pairs: give --pairs or --group")
+    given = options.get("instances") or []
+    instances = [given] if isinstance(given, str | PathLike) else list(given)
+    at_hand = {"pictures": options.get("images"), "instances": instances}
+    usable = {
+        name
+        for name, kind in zip(METRICS, map(metric_class, METRICS), strict=True)
+        if (kind.by_default or ALL in asked) and all(at_hand.get(n, True) for n in kind.needs)
+    } | ({RECALL} if has_pairs else set())
+    chosen = {*asked, *(usable if ALL in asked or not asked else ())}
     settings = {
-        "metrics": list(metrics),
+        "metrics": [*(n for n in NAMES if n in chosen), *filter(is_outside, asked)],
         "top": options.get("top", 5),
-        "corenlp": str(corenlp) if corenlp else None,
-        "matching": options.get("matching", "benchmark"),
+        "matching": options.get("matching"),
+        "instances": list(map(str, instances or instances_beside(references))),
+        **{key: str(value) for key in ("corenlp", "encoder") if (value := options.get(key))},
     }
-    return load_settings(EvaluateConfig, settings, "", "options")
+    config = load_settings(EvaluateConfig, settings, "", "options")
+    for name in config.needing("pictures"):
+        require(options.get("images"), f"{name} needs the pictures: give --images DIR")
+    for name in config.needing("instances"):
+        require(
+            config.instances,
+            f"{name} needs COCO's instance file, such as instances_val2014.json: give --instances FILE",
+        )
+    require(
+        references is not None
+        or not any(
+            name == RECALL or metric_class(name).needs_references for name in config.metrics
+        ),
+        "give --references FILE: only --metrics clipscore runs without",
+    )
+    return config
+
+
+def _coverage(
+    scorer: Scorer, systems: Mapping[str, ByImage], references: Source, is_group: bool
+) -> tuple[Scorer, dict[str, Any]]:
+    """Refuse results that lack images of a known set, and say how many of how many there are."""
+    name, captioned = next(iter(systems.items()))
+    truths = scorer.references
+    details: dict[str, Any] = {"captioned_images": len(captioned), "reference_images": len(truths)}
+    if (split := coverage.split_of(references)) is not None:
+        coverage.require_all(name, captioned, truths, label(references, "the split"))
+        return replace(scorer, scored=coverage.scored_in(split, truths)), details
+    if is_group and scorer.matcher.targets and nikolaus.group_of(scorer.targets):
+        same_rule = scorer.matcher.rule == "benchmark"
+        matcher = scorer.matcher if same_rule else Matcher(scorer.targets, scorer.tools.parser)
+        if counts := coverage.require_group(name, captioned, truths, scorer.files, matcher):
+            details["group"] = counts
+    return scorer, details
 
 
 def read_and_score(
@@ -95,40 +124,49 @@ def read_and_score(
 ) -> Scored:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    asked = [name if is_outside(name) else name.lower() for name in _names(options.get("metrics"))]
+    with importing_from(Path()) if any(map(is_outside, asked)) else nullcontext():
+        return _read_and_score(sources, references, asked, options)
+
+
+def _read_and_score(
+    sources: Mapping[str, Source], references: Source | None, asked: list[str], options: Options
+) -> Scored:
     concepts = Concepts(Path(options.get("concepts") or BUILT_IN))
     names, group = _names(options.get("pairs")), options.get("group")
     require(not names or group is None, "give pairs or a group, not both")
     pairs = concepts.pairs(names if group is None else concepts.group(str(group)))
-    asked = [name.lower() for name in _names(options.get("metrics"))]
-    metrics = _metrics(asked, bool(pairs), options)
-    require(
-        references is not None or metrics == ["clipscore"],
-        "give --references FILE: only --metrics clipscore runs without",
-    )
+    config = _config(asked, bool(pairs), references, options)
     parser = {"backend": options.get("parser", "spacy"), "model": options.get("parser_model")}
     parse = load_settings(ParseConfig, parser, "parser", "options")
-    grounding = _grounding(metrics, references, options)
-    check_needs(metrics, parse)
+    check_needs(config, parse)
 
+    truths: ByImage = {}
+    files: Mapping[str, str] = {}
     if references is None:
-        alone = {name: read_results(source) for name, source in sources.items()}
-        same_images(alone)
-        said = list(alone.values())
-        return Scored(grounding(said, None, {}), said, {}, {}, pairs, parse)
-    systems, truths, files = read_matched(sources, references)
+        systems = {name: read_results(source) for name, source in sources.items()}
+    else:
+        systems, truths, files = read_matched(sources, references)
     same_images(systems)
-    has_lists = any(len(ranked) > 1 for results in systems.values() for ranked in results.values())
-    if not has_lists and "diversity" not in asked:
-        metrics = [name for name in metrics if name != "diversity"]
-    of_text = [name for name in metrics if name in METRICS]
-    config = _config(of_text, options) if of_text else None
-    if config and "spice" in metrics:
+    if all(len(ranked) < 2 for results in systems.values() for ranked in results.values()):
+        unasked = set(config.needing("ranked")) - set(asked)
+        config = replace(config, metrics=[name for name in config.metrics if name not in unasked])
+    if "spice" in config.metrics:
         config.check_tools()
-    parts = [grounding(list(systems.values()), truths, files)] if grounding.metrics else []
-    if config:
-        parts.insert(0, list(score_systems(systems, truths, pairs, config, parse).values()))
-    scores = [reduce(or_, own) for own in zip(*parts, strict=True)]
-    return Scored(scores, list(systems.values()), truths, files, pairs, parse)
+    captioned, pictures = list(next(iter(systems.values()))), {}
+    if config.needing("pictures"):
+        folder = Path(options.get("images") or "")
+        paths = find_pictures(folder, [files.get(image, image) for image in captioned])
+        pictures = dict(zip(captioned, paths, strict=True))
+    scorer = Scorer(truths, pairs, config, parse, concepts=concepts, files=files, pictures=pictures)
+    details: dict[str, Any] = {}
+    if references is not None:
+        scorer, details = _coverage(scorer, systems, references, group is not None)
+    scores = list(scorer(systems).values())
+    if scorer.matcher.targets and (people := score_people(scorer, captioned, ["cider"]).headline):
+        details["people"] = people
+    scores = [replace(own, details=own.details | details) for own in scores]
+    return Scored(scores, list(systems.values()), truths, files, pairs, parse, scorer)
 
 
 def score_sources(

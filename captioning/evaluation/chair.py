@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ import numpy as np
 
 from captioning.base.errors import CaptioningError, require, some
 from captioning.base.names import bare, image_id
+from captioning.base.progress import progress
 from captioning.base.textfiles import read_text, read_yaml
 from captioning.benchmark.concepts import Concepts
-from captioning.evaluation.estimates import Measure, mean, mean_of_ratios
-from captioning.evaluation.progress import progress
+from captioning.evaluation.estimates import share
+from captioning.evaluation.metric import Metric, Sample, Tools, Values
 from captioning.language.lexicon import inflections
 from captioning.language.tokens import pieces
 
@@ -72,12 +74,16 @@ def _read(path: Path) -> Any:
         raise CaptioningError(f"{path}: not usable JSON ({error})") from None
 
 
-class Chair:
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self.paths, categories = paths, set()
+class Chair(Metric):
+    needs = ("instances",)
+    lower_is_better = ("CHAIRs", "CHAIRi")
+
+    def __init__(self, tools: Tools) -> None:
+        super().__init__(tools)
+        self.paths, categories = tools.instances, set()
         self._by_id: dict[str, set[str]] = {}
         self._by_file: dict[str, set[str]] = {}
-        for path in paths:
+        for path in self.paths:
             file = _read(path)
             try:
                 names = {row["id"]: row["name"].lower() for row in file["categories"]}
@@ -114,20 +120,21 @@ class Chair:
         require(not lost, f"{some(self.paths)} lacks {len(lost)} of the images: {some(lost)}")
         return [own or set() for own in found]
 
-    def __call__(
-        self,
-        annotated: Sequence[set[str]],
-        systems: Sequence[Sequence[str]],
-        references: Sequence[Sequence[str]],
-    ) -> list[dict[str, Measure]]:
+    def score(self, sample: Sample) -> Values:
         """As in the paper, an object is there if it is annotated or a reference names it."""
-        counts = np.zeros((len(systems), 2, len(annotated)))
+        annotated, captions = self.annotated(sample.images, sample.files), sample.captions
+        absent, named = np.zeros((2, len(annotated)))
         for image in progress(range(len(annotated)), "chair", "image"):
-            there = annotated[image].union(*map(self.objects, references[image]))
-            for own, captions in zip(counts, systems, strict=True):
-                named = list(self.objects(captions[image]))
-                own[:, image] = sum(name not in there for name in named), len(named)
-        return [
-            {"CHAIRs": mean((absent > 0) * 1.0), "CHAIRi": mean_of_ratios(absent, named)}
-            for absent, named in counts
-        ]
+            there = annotated[image].union(*map(self.objects, sample.references[image]))
+            said = list(self.objects(captions[image]))
+            absent[image], named[image] = sum(name not in there for name in said), len(said)
+        return {"CHAIRs": absent > 0, "CHAIRi": share(absent, named)}
+
+
+def instances_beside(references: object) -> list[Path]:
+    """COCO keeps instances_val2014.json beside captions_val2014.json."""
+    if not isinstance(references, str | PathLike) or "captions" not in Path(references).name:
+        return []
+    path = Path(references)
+    beside = path.with_name(path.name.replace("captions", "instances", 1))
+    return [beside] if beside.is_file() else []

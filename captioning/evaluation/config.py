@@ -1,30 +1,47 @@
-"""Which metrics to compute, and what they need."""
+"""Which metrics to compute, and with what."""
 
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal
 
 from captioning.base.errors import at_least, require
-from captioning.evaluation.java import java_version
-from captioning.evaluation.spice import prepare_spice
+from captioning.evaluation.registry import RECALL, check_name, metric_class
 
-Metric = Literal["bleu", "meteor", "rouge", "cider", "spice", "graph", "recall", "diversity"]
-METRICS: tuple[Metric, ...] = get_args(Metric)
-TOKENIZED = {"bleu", "meteor", "rouge", "cider", "spice"}
+USUAL = ("bleu", "meteor", "rouge", "cider", "graph", RECALL, "diversity")
 
 
 @dataclass(frozen=True)
 class EvaluateConfig:
-    metrics: list[Metric] = field(default_factory=lambda: [m for m in METRICS if m != "spice"])
+    metrics: list[str] = field(default_factory=lambda: list(USUAL))  # or plug-ins, as module:Class
     top: int = 5
     corenlp: str | None = None
-    matching: Literal["benchmark", "prose"] = "benchmark"  # for systems' captions, not references
+    matching: Literal["benchmark", "prose"] | None = None  # by default, as the pairs call for
+    encoder: str | None = None  # a dual encoder for clipscore, in place of the paper's
+    instances: list[str] = field(default_factory=list)  # COCO's instance files, for chair
+    # For a pretrained part that declares nothing, by its name: has it read text from elsewhere?
+    declared: dict[str, Literal["open", "closed"]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         at_least(1, self, "top")
         require(self.metrics, "metrics must name at least one metric")
+        for name in self.metrics:
+            check_name(name)
+
+    def needing(self, need: str) -> list[str]:
+        """The chosen metrics that have this among their `Metric.needs`."""
+        return [
+            name
+            for name in self.metrics
+            if need in (("parser",) if name == RECALL else metric_class(name).needs)
+        ]
 
     def check_tools(self) -> None:
+        """So that a run does not train for hours and then find that it cannot score."""
+        from captioning.evaluation.java import java_version
+        from captioning.evaluation.spice import prepare_spice
+
         if "spice" in self.metrics:
             prepare_spice(self.corenlp)
-        elif needing := sorted(TOKENIZED.intersection(self.metrics)):
-            java_version(f"scoring with {', '.join(needing)}")
+        elif names := self.needing("java"):
+            java_version(f"scoring with {', '.join(names)}")
+        for name in self.needing("instances"):
+            require(self.instances, f"{name} needs COCO's instance files in evaluate.instances")

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from captioning.evaluation.estimates import Measure, mean
+from captioning.base.progress import progress
+from captioning.evaluation.estimates import mean
+from captioning.evaluation.metric import Metric, Sample, Values
 from captioning.evaluation.overlap import bleu_from_totals
-from captioning.evaluation.progress import progress
 from captioning.language.tokens import words
 
 type Grams = Counter[tuple[str, ...]]
@@ -35,13 +36,17 @@ def _self_bleu(grams: Sequence[list[Grams]], lengths: Sequence[int]) -> float:
     return float(np.mean(scores))
 
 
-def diversity(ranked: Sequence[Sequence[str]]) -> dict[str, Measure]:
-    rows = []
-    for texts in progress(ranked, "diversity", "image"):
-        captions = [words(text) for text in texts]
-        grams, lengths = [_grams(caption) for caption in captions], [len(c) for c in captions]
-        distinct = [
-            len(set().union(*(own[n] for own in grams))) / max(sum(lengths), 1) for n in (0, 1)
-        ]
-        rows.append([*distinct, _self_bleu(grams, lengths) if len(captions) > 1 else np.nan])
-    return dict(zip(("Div-1", "Div-2", "self-BLEU"), map(mean, np.array(rows).T), strict=True))
+class Diversity(Metric):
+    needs = ("ranked",)
+    lower_is_better = ("self-BLEU",)
+
+    def score(self, sample: Sample) -> Values:
+        rows = []
+        for texts in progress(sample.ranked, "diversity", "image"):
+            captions = [words(text) for text in texts]
+            grams, lengths = [_grams(caption) for caption in captions], [len(c) for c in captions]
+            distinct = [
+                len(set().union(*(own[n] for own in grams))) / max(sum(lengths), 1) for n in (0, 1)
+            ]
+            rows.append([*distinct, _self_bleu(grams, lengths) if len(captions) > 1 else np.nan])
+        return dict(zip(("Div-1", "Div-2", "self-BLEU"), map(mean, np.array(rows).T), strict=True))

@@ -4,16 +4,15 @@ It follows the idea of SPICE with another parser, so its figures are not SPICE's
 """
 
 import zipfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
 
 from captioning.evaluation.estimates import Measure, mean
 from captioning.evaluation.java import bundled
-from captioning.evaluation.overlap import Case
+from captioning.evaluation.metric import Case, CaseMetric
 from captioning.language import lexicon
-from captioning.language.cache import CachedParser
 from captioning.language.scene_graph import Fact, scene_graph
 
 type Meaning = tuple[frozenset[str], ...]  # for each part of a fact: its word, and its synsets
@@ -68,13 +67,17 @@ def f_scores(caption: Iterable[Fact], references: Iterable[Fact]) -> list[float]
     return scores
 
 
-def graph_f(cases: Sequence[Case], parser: CachedParser) -> dict[str, Measure]:
-    texts = (text for caption, references in cases for text in (*references, caption))
-    facts = {text: scene_graph(parse).facts for text, parse in parser.each(texts)}
-    rows = np.array(
-        [
-            f_scores(facts[caption], (fact for text in references for fact in facts[text]))
-            for caption, references in cases
-        ]
-    )
-    return {name: mean(column) for name, column in zip(CATEGORIES, rows.T, strict=True)}
+class GraphF(CaseMetric):
+    needs = ("parser",)
+    by_default = False
+
+    def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:
+        texts = (text for caption, references in cases for text in (*references, caption))
+        facts = {text: scene_graph(parse).facts for text, parse in self.tools.parser.each(texts)}
+        rows = np.array(
+            [
+                f_scores(facts[caption], (fact for text in references for fact in facts[text]))
+                for caption, references in cases
+            ]
+        )
+        return {name: mean(column) for name, column in zip(CATEGORIES, rows.T, strict=True)}

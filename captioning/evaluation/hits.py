@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captioning.benchmark.concepts import Pair, Target
-from captioning.evaluation.estimates import Measure, mean_of_ratios
+from captioning.evaluation.estimates import Measure, share
 from captioning.language.tokens import pieces
 
 
@@ -33,9 +33,7 @@ def concept_hits(
             [[t.may_be_in(words) for t in wanted.values()] for words in said], bool
         )
         if wanted:
-            measures[f"hits/{part}"] = mean_of_ratios(hit, there)
+            measures[f"hits/{part}"] = share(hit, there)
         for place, column in enumerate(wanted if part in ("all", "noun", "other") else ()):
-            measures[f"hits/{part}/{targets[column].name}"] = mean_of_ratios(
-                hit[:, place], there[:, place]
-            )
+            measures[f"hits/{part}/{targets[column].name}"] = share(hit[:, place], there[:, place])
     return measures

@@ -2,29 +2,26 @@
 
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 from captioning.base.errors import CaptioningError
-from captioning.evaluation.config import TOKENIZED
+from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.java import getting_java, java_version
 from captioning.evaluation.spice import LAST_JAVA
 from captioning.language.cache import installed_version
 from captioning.language.parsers import ParseConfig
 
-PARSED = {"recall", "graph"}
 
-
-def _java(metrics: Sequence[str]) -> Iterator[tuple[set[str], str]]:
-    old = "spice" in metrics
+def _java(old: bool) -> Iterator[tuple[str, str]]:
     try:
         version = java_version("scoring")
     except CaptioningError:  # macOS has a `java` that only fails
-        yield TOKENIZED, f"Java: {getting_java(old)}"
+        yield "java", f"Java: {getting_java(old)}"
     else:
         if old and version > LAST_JAVA:
-            yield {"spice"}, f"Java 8 to {LAST_JAVA}, not {version}: {getting_java(old)}"
+            yield "old java", f"Java 8 to {LAST_JAVA}, not {version}: {getting_java(old)}"
 
 
 def _parser(parse: ParseConfig) -> str | None:
@@ -41,27 +38,28 @@ def check_parser(parse: ParseConfig) -> None:
         raise CaptioningError(f"finding pairs needs {remedy}")
 
 
-def _missing(metrics: Sequence[str], parse: ParseConfig) -> Iterator[tuple[set[str], str]]:
-    """The metrics that cannot run, with what they lack and the command that gets it."""
+def _missing(config: EvaluateConfig, parse: ParseConfig) -> Iterator[tuple[str, str]]:
+    """Each need that is not met, with the command that gets it."""
     python = shlex.quote(sys.executable)
-    if TOKENIZED.intersection(metrics):
-        yield from _java(metrics)
+    if config.needing("java"):
+        yield from _java(bool(config.needing("old java")))
     if remedy := _parser(parse):
-        yield PARSED, remedy
+        yield "parser", remedy
     if not all(map(find_spec, ("torch", "transformers", "open_clip"))):
         yield (
-            {"clipscore"},
+            "torch",
             f'torch: in a clone of the project, {python} -m pip install ".[caption]"',
         )
 
 
-def check_needs(metrics: Sequence[str], parse: ParseConfig) -> None:
-    lines, left = [], list(metrics)
-    for needing, remedy in _missing(metrics, parse):
-        if names := [name for name in metrics if name in needing]:
-            lines.append(f"  {', '.join(names)} need{'s' * (len(names) == 1)} {remedy}")
-            left = [name for name in left if name not in needing]
+def check_needs(config: EvaluateConfig, parse: ParseConfig) -> None:
+    lines, left = [], list(config.metrics)
+    for need, remedy in _missing(config, parse):
+        if names := config.needing(need):
+            lines.append(f"  {', '.join(names)} {'needs' if len(names) == 1 else 'need'} {remedy}")
+            left = [name for name in left if name not in names]
     if lines:
-        rest = f"The rest runs now: --metrics {','.join(left)}"
-        head = "some of what this needs is not installed."
-        raise CaptioningError("\n".join([head, *lines, *[rest] * bool(left)]))
+        rest = [f"The rest runs now: --metrics {','.join(left)}"] if left else []
+        raise CaptioningError(
+            "\n".join(["some of what this needs is not installed.", *lines, *rest])
+        )

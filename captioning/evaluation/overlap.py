@@ -1,51 +1,27 @@
 """BLEU, METEOR, ROUGE-L and CIDEr, as pycocoevalcap has them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import batched, count
+from itertools import batched, count, groupby
 
 import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
 from pycocoevalcap.meteor.meteor import METEOR_JAR
 from pycocoevalcap.rouge.rouge import Rouge
-from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
 
+from captioning.base.progress import progress
 from captioning.batches.corpus import Ragged
 from captioning.evaluation.cider import Cider
 from captioning.evaluation.estimates import Floats, Measure, mean
 from captioning.evaluation.java import bundled, run_java
-from captioning.evaluation.progress import progress
+from captioning.evaluation.metric import Case, CaseMetric, Metric, Sample, Values
 
-type Case = tuple[str, Sequence[str]]  # a caption, and its image's references
-
-CIDER_BATCH, TOKENIZER_BATCH = 1024, 65536
+CIDER_BATCH = 1024
 
 # METEOR 1.5's English parameters, and its weights for exact, stem, synonym and paraphrase matches.
 ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
 STAGE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
-
-
-def tokenize(texts: Sequence[str]) -> list[str]:
-    jar = bundled("tokenizer", STANFORD_CORENLP_3_4_1_JAR)
-    command = [
-        *("-Xmx128m", "-XX:+UseSerialGC"),  # it streams, but would let its heap grow
-        "-cp",
-        jar.name,
-        "edu.stanford.nlp.process.PTBTokenizer",
-        "-preserveLines",
-        "-lowerCase",
-    ]
-    spaced = (" ".join(text.split()) for text in progress(texts, "tokenize", "caption"))
-    batches = batched(spaced, TOKENIZER_BATCH)
-    lines = (
-        line
-        for part in batches
-        for line in run_java("the PTB tokenizer", command, part, jar.parent)
-    )
-    return [
-        " ".join(w for w in line.rstrip().split(" ") if w not in PUNCTUATIONS) for line in lines
-    ]
 
 
 def bleu_from_totals(totals: Floats, order: int) -> Floats:
@@ -56,21 +32,31 @@ def bleu_from_totals(totals: Floats, order: int) -> Floats:
     return scores
 
 
-def bleu(cases: Sequence[Case]) -> dict[str, Measure]:
-    cooked = lru_cache(1)(cook_refs)  # an image's cases come together
-    counts = (
-        cook_test(text, cooked(tuple(truths)), "closest")
-        for text, truths in progress(cases, "bleu", "image")
-    )
-    rows = np.array(
-        [[*c["correct"], *c["guess"], c["testlen"], c["reflen"]] for c in counts], float
-    )
-    return {f"Bleu_{n}": Measure(rows, partial(bleu_from_totals, order=n)) for n in (1, 2, 3, 4)}
+class Bleu(CaseMetric):
+    needs = ("java",)
+
+    def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:
+        cooked = lru_cache(1)(cook_refs)  # an image's cases come together
+        counts = (
+            cook_test(text, cooked(tuple(truths)), "closest")
+            for text, truths in progress(cases, "bleu", "image")
+        )
+        rows = np.array(
+            [[*c["correct"], *c["guess"], c["testlen"], c["reflen"]] for c in counts], float
+        )
+        return {
+            f"Bleu_{n}": Measure(rows, partial(bleu_from_totals, order=n)) for n in (1, 2, 3, 4)
+        }
 
 
-def rouge(cases: Sequence[Case]) -> dict[str, Measure]:
-    each = progress(cases, "rouge", "image")
-    return {"ROUGE_L": mean([Rouge().calc_score([text], references) for text, references in each])}
+class RougeL(CaseMetric):
+    needs = ("java",)
+
+    def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:
+        each = progress(cases, "rouge", "image")
+        return {
+            "ROUGE_L": mean([Rouge().calc_score([text], references) for text, references in each])
+        }
 
 
 def cider(
@@ -90,6 +76,19 @@ def cider(
         scores = [scorer(numbered(captions[i] for i in part), np.array(part)) for part in parts]
         found.append({"CIDEr": mean(np.concatenate(scores))})
     return found
+
+
+class CiderD(Metric):
+    needs = ("java",)
+
+    def score(self, sample: Sample) -> Values:
+        return self.score_each([sample])[0]
+
+    def score_each(self, samples: Sequence[Sample]) -> Sequence[Values]:
+        alike = groupby(self.tools.tokenized(samples), lambda sample: sample.references)
+        return [
+            found for truths, own in alike for found in cider([s.captions for s in own], truths)
+        ]
 
 
 def meteor_statistics(cases: Sequence[Case]) -> Floats:
@@ -123,5 +122,9 @@ def meteor_from_totals(totals: Floats) -> Floats:
     return scores
 
 
-def meteor(cases: Sequence[Case]) -> dict[str, Measure]:
-    return {"METEOR": Measure(meteor_statistics(cases), meteor_from_totals)}
+class Meteor(CaseMetric):
+    needs = ("java",)
+    in_background = True
+
+    def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:
+        return {"METEOR": Measure(meteor_statistics(cases), meteor_from_totals)}

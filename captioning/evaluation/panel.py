@@ -1,37 +1,35 @@
 """The images that a score is taken over, and what their references say."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from captioning.base.errors import require
+from captioning.benchmark.matching import Captions, Counts, Matcher
+from captioning.evaluation.controls import ControlSample, drawn
 from captioning.evaluation.files import ByImage
-from captioning.evaluation.matching import Counts, Matcher
-from captioning.evaluation.nouns import drawn
+
+type Mask = NDArray[np.bool_]
 
 
 def _ordered(images: Iterable[str]) -> list[str]:
     return sorted(images, key=lambda image: (len(image), image))
 
 
-def scored_images(captioned: Collection[str], scored: Collection[str] | None) -> list[str]:
-    images = _ordered(captioned if scored is None else set(captioned) & set(scored))
-    require(images, "none of the images to score has a caption")
-    return images
-
-
 @dataclass(frozen=True)
 class Panel:
     """Arrays are [images, targets]."""
 
-    images: list[str]  # the scored ones, then those that count only towards noun false alarms
+    images: list[str]  # the scored ones, then those that are there to show false alarms
     scored: int
     matching: Counts  # how many references say the target
     nouns: Counts  # how many have its noun
-    sampled: NDArray[np.bool_]  # may the image count towards the target's noun false alarms?
+    modifiers: Counts  # how many have its adjective or verb
+    in_noun_sample: Mask
+    in_modifier_sample: Mask
 
     @classmethod
     def of(
@@ -40,30 +38,44 @@ class Panel:
         scored: Collection[str] | None,
         references: ByImage,
         matcher: Matcher,
-        noun_sample: tuple[int, int],
+        sample: ControlSample | None,
     ) -> Self:
-        first = scored_images(captioned, scored)
-        images = first if scored is None else [*first, *_ordered(references.keys() - set(first))]
-        truths = [references[image] for image in images]
-        matching, nouns = matcher(truths), matcher.nouns(truths)
-        noun_only = (nouns > 0) & (matching == 0)
-        sampled = (
-            np.ones_like(noun_only) if scored is None else drawn(truths, noun_only, *noun_sample)
-        )
-        counts, known = (noun_only & sampled).any(1), set(captioned)
-        rows = [
-            i for i, image in enumerate(images) if i < len(first) or (counts[i] and image in known)
+        """A `sample` is drawn among all the `references`, whether they were captioned or not."""
+        known = set(captioned)
+        first = _ordered(known if scored is None else known.intersection(scored))
+        require(first, "none of the images to score has a caption")
+        images = [*first, *_ordered((references.keys() if sample else known) - set(first))]
+        truths = [references.get(image, ()) for image in images]
+        matching, words = matcher(truths), (matcher.nouns(truths), matcher.modifiers(truths))
+        sampled = [
+            drawn(truths, (counts > 0) & (matching == 0), sample) if sample else counts >= 0
+            for counts in words
         ]
-        return cls(
-            [images[i] for i in rows], len(first), matching[rows], nouns[rows], sampled[rows]
+        rows = [row for row, image in enumerate(images) if image in known]
+        nouns, modifiers = (counts[rows] for counts in words)
+        kept = [images[row] for row in rows]
+        return cls(kept, len(first), matching[rows], nouns, modifiers, *(s[rows] for s in sampled))
+
+    def without(self, captions: Captions, matcher: Matcher) -> Self:
+        """As if each image lacked these of its references."""
+        return replace(
+            self,
+            matching=self.matching - matcher(captions),
+            nouns=self.nouns - matcher.nouns(captions),
+            modifiers=self.modifiers - matcher.modifiers(captions),
         )
 
     @property
-    def present(self) -> NDArray[np.bool_]:
+    def present(self) -> Mask:
         """For the scored images only."""
         return self.matching[: self.scored] > 0
 
     @property
-    def noun_only(self) -> NDArray[np.bool_]:
-        found: NDArray[np.bool_] = (self.nouns > 0) & (self.matching == 0) & self.sampled
+    def noun_only(self) -> Mask:
+        found: Mask = (self.nouns > 0) & (self.matching == 0) & self.in_noun_sample
+        return found
+
+    @property
+    def modifier_only(self) -> Mask:
+        found: Mask = (self.modifiers > 0) & (self.matching == 0) & self.in_modifier_sample
         return found

@@ -4,47 +4,44 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from captioning.benchmark.concepts import Pair, Target
-from captioning.evaluation.estimates import Measure, mean_of_gaps, mean_of_ratios
-from captioning.evaluation.panel import Panel
+from captioning.evaluation.estimates import Measure, net_share, share
+from captioning.evaluation.panel import Mask, Panel
 
 MOST_REFERENCES = 5  # the last row of the breakdown takes this many or more
-
-type Mask = NDArray[np.bool_]
 
 
 def recall(said: Mask, panel: Panel, targets: Sequence[Target], k: int) -> dict[str, Measure]:
     """`said` is [images, targets], for a system's top K. Every mean is over targets."""
 
-    def share(images: Mask, columns: list[int] | slice) -> Measure:
-        return mean_of_ratios(said[:, columns] & images[:, columns], images[:, columns])
+    def among(images: Mask, columns: list[int] | slice, alarm: bool = False) -> Measure:
+        return share(said[:, columns] & images[:, columns], images[:, columns], alarm)
 
     scored = np.arange(len(said))[:, None] < panel.scored
     present, absent = scored & (panel.matching > 0), scored & (panel.matching == 0)
-    noun_only = panel.noun_only
-    # A rare concept has no noun to guess from, so its recall is net of plain false alarms.
+    noun_only, modifier_only = panel.noun_only, panel.modifier_only
+    # A rare concept has no word to guess from, so its recall is net of plain false alarms.
     control = np.where([isinstance(target, Pair) for target in targets], noun_only, absent)
     parts: dict[str, list[int] | slice] = {"": slice(None)}
     parts |= {f"/pair/{target.name}": [column] for column, target in enumerate(targets)}
     measures = {}
     for part, columns in parts.items():
-        measures[f"R@{k}{part}"] = share(present, columns)
-        measures[f"false_alarms@{k}{part}"] = share(absent, columns)
-        measures[f"noun_false_alarms@{k}{part}"] = share(noun_only, columns)
-        measures[f"net_recall@{k}{part}"] = mean_of_gaps(
-            said[:, columns], present[:, columns], control[:, columns]
+        measures[f"R@{k}{part}"] = among(present, columns)
+        for kind, images in (("", absent), ("noun_", noun_only), ("modifier_", modifier_only)):
+            measures[f"{kind}false_alarms@{k}{part}"] = among(images, columns, alarm=True)
+        measures[f"net_recall@{k}{part}"] = net_share(
+            *(mask[:, columns] for mask in (said, present, control, modifier_only))
         )
     categories: dict[str, list[int]] = {}
     for column, target in enumerate(targets):
         if isinstance(target, Pair):
             categories.setdefault(target.category, []).append(column)
     for category, columns in sorted(categories.items()):
-        measures[f"R@{k}/category/{category}"] = share(present, columns)
+        measures[f"R@{k}/category/{category}"] = among(present, columns)
     for count in range(1, MOST_REFERENCES + 1):
         chosen = scored & (panel.matching.clip(max=MOST_REFERENCES) == count)
-        measures[f"R@{k}/references/{count}"] = share(chosen, slice(None))
+        measures[f"R@{k}/references/{count}"] = among(chosen, slice(None))
     return measures
 
 
@@ -56,5 +53,15 @@ def pair_counts(
     pairs = {
         t.name: {"images": int(images[i]), "hits": int(hits[i])} for i, t in enumerate(targets)
     }
-    nouns = zip(targets, panel.noun_only.sum(0).tolist(), strict=True)
-    return pairs, {"noun_images": {t.name: count for t, count in nouns if isinstance(t, Pair)}}
+    details = {
+        key: {
+            t.name: n
+            for t, n in zip(targets, mask.sum(0).tolist(), strict=True)
+            if isinstance(t, Pair)
+        }
+        for key, mask in (
+            ("noun_images", panel.noun_only),
+            ("modifier_images", panel.modifier_only),
+        )
+    }
+    return pairs, details

@@ -10,22 +10,16 @@ from typing import Any
 import numpy as np
 
 from captioning.batches.corpus import Ragged
-from captioning.benchmark.concepts import Target
 from captioning.evaluation.cider import ORDERS, ngrams
-from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.estimates import Bootstrap, Floats, Measure
-from captioning.evaluation.files import ByImage
-from captioning.evaluation.likeness import Trial, likeness
-from captioning.evaluation.matching import Matcher, ProseMatcher
-from captioning.evaluation.nouns import MOST
-from captioning.evaluation.panel import Panel
+from captioning.evaluation.metric import Sample
 from captioning.evaluation.recall import pair_counts, recall
 from captioning.evaluation.scores import Scores
-from captioning.language.cache import CachedParser
-from captioning.language.parsers import ParseConfig
+from captioning.evaluation.scoring import Scorer
 from captioning.language.tokens import words
 
 VOTERS = 10_000  # images; more would change little
+JUDGED = 10_000  # references, at least one an image, for people's pair precision: each is parsed
 
 
 def blind_captions(
@@ -60,55 +54,53 @@ def _turn_weights(sizes: Sequence[int], turns: int) -> Floats:
 
 
 def score_people(
-    references: ByImage,
-    targets: Sequence[Target],
-    config: EvaluateConfig,
-    parse: ParseConfig,
-    seed: int = 0,
-    scored: Collection[str] | None = None,
-    noun_sample: tuple[int, int] = (MOST, 0),
+    scorer: Scorer, captioned: Collection[str], metrics: Collection[str] | None = None
 ) -> Scores:
-    """Each reference in turn against its image's others, on the draws that `score_systems` makes.
+    """Each reference in turn against its image's others, on the draws that the systems get.
 
     An image with one reference is left out; if all are, there are no estimates.
     """
-    parser = CachedParser(parse)
-    matcher = Matcher(targets if "recall" in config.metrics else (), parser)
-    panel = Panel.of(references, scored, references, matcher, noun_sample)
-    truths = [[text for text in references[image] if words(text)] for image in panel.images]
+    panel, matcher = scorer.panel(captioned), scorer.matcher
+    truths = [[text for text in scorer.references[image] if words(text)] for image in panel.images]
     sizes = [len(texts) for texts in truths]
     rows = [row for row in range(panel.scored) if sizes[row] > 1]
     if not rows:
         return Scores(panel.scored, {})
     turns = range(max(sizes))
-    own = [[texts[turn % len(texts)] for texts in truths] for turn in turns]
-    trials = [
-        Trial(
-            [[t for i, t in enumerate(truths[row]) if i != turn % sizes[row]] for row in rows],
-            [[own[turn][row] for row in rows]],
-        )
-        for turn in turns
-    ]
     weights, pooled = _turn_weights(sizes, len(turns)), dict[str, Measure]()
 
     def add(measures: Mapping[str, Measure], turn: int, images: Sequence[int]) -> None:
         for name, measure in measures.items():
             empty = np.zeros((len(sizes), measure.statistics.shape[1]))
-            total = pooled.setdefault(name, Measure(empty, measure.from_totals))
+            total = pooled.setdefault(name, replace(measure, statistics=empty))
             total.statistics[images] += weights[turn, images][:, None] * measure.statistics
 
-    as_system = ProseMatcher(matcher.targets, parser) if config.matching == "prose" else matcher
-    for turn, (measures,) in enumerate(likeness(trials, config, parser)):
+    def take_turn(turn: int) -> Sample:
+        own = [[texts[turn % len(texts)]] for texts in truths]
+        others = [[t for i, t in enumerate(texts) if i != turn % len(texts)] for texts in truths]
+        return Sample(panel.images, panel.images, own, others)
+
+    samples = list(map(take_turn, turns))
+    scored = [
+        scorer.sample(s.images, s.ranked, s.references) for s in (t.take(rows) for t in samples)
+    ]
+    names = set(scorer.metrics if metrics is None else metrics) - set(
+        scorer.config.needing("ranked")
+    )
+    everyone = list(range(len(sizes)))
+    for turn, sample, measures in zip(turns, samples, scorer.measure(scored, names), strict=True):
         add(measures, turn, rows)
         if matcher.targets:
-            alone = [[text] for text in own[turn]]
-            said, nouns = matcher(alone), matcher.nouns(alone)
-            others = replace(panel, matching=panel.matching - said, nouns=panel.nouns - nouns)
-            add(recall(as_system(alone) > 0, others, targets, 1), turn, list(range(len(sizes))))
+            others = panel.without(sample.ranked, matcher)
+            add(recall(matcher(sample.ranked) > 0, others, matcher.targets, 1), turn, everyone)
+            if turn < max(1, JUDGED // len(sizes)):
+                add(
+                    scorer.judge(sample.captions, sample.references, in_corpus=True), turn, everyone
+                )
     # An image is a hit for some of its references and not for others, so hits are not counted.
     pairs, details = (
-        pair_counts(panel.matching > 0, panel, targets) if matcher.targets else ({}, {})
+        pair_counts(panel.matching > 0, panel, matcher.targets) if matcher.targets else ({}, {})
     )
     pairs = {name: {"images": counts["images"]} for name, counts in pairs.items()}
-    bootstrap = Bootstrap(panel.scored, seed, len(sizes) - panel.scored)
-    return Scores(panel.scored, bootstrap.each(pooled), pairs, details)
+    estimates = Bootstrap(len(sizes), scorer.seed).each(pooled)
+    return Scores(panel.scored, estimates, pairs, {"captions_per_image": 1, **details})

@@ -1,8 +1,9 @@
 """What scoring gives, and how the pipeline stores it."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,10 @@ import pyarrow as pa
 
 from captioning.evaluation.estimates import Estimate
 from captioning.store.artifacts import Header, read_table, write_table
+
+BASELINE = "updown"  # or, in a run without it, the first system
+# Beside an estimate's draws. Scores that were stored with the value alone take the others' defaults.
+STORED = {"value": float, "images": float, "weight": float, "signed": bool, "lower_is_better": bool}
 
 
 @dataclass(frozen=True)
@@ -31,13 +36,18 @@ class Scores:
         return {name: e.value for name, e in self.estimates.items() if "/" not in name}
 
     def __sub__(self, other: "Scores") -> "Scores":
-        shared = (name for name in self.estimates if name in other.estimates)
-        return Scores(self.images, {k: self.estimates[k] - other.estimates[k] for k in shared})
-
-    def __or__(self, other: "Scores") -> "Scores":
-        """With further metrics, of the same images."""
-        estimates, details = self.estimates | other.estimates, self.details | other.details
-        return Scores(self.images, estimates, self.pairs | other.pairs, details)
+        """The intervals of one breakdown hold together, so that its largest gap is no fluke."""
+        gaps = {
+            n: e - other.estimates[n] for n, e in self.estimates.items() if n in other.estimates
+        }
+        rows = Counter(name.rpartition("/")[0] for name in gaps if "/" in name)
+        return Scores(
+            self.images,
+            {
+                n: replace(gap, comparisons=rows[n.rpartition("/")[0]] or 1)
+                for n, gap in gaps.items()
+            },
+        )
 
     def to_dict(self) -> dict[str, Any]:
         breakdown = {name: e.value for name, e in self.estimates.items() if "/" in name}
@@ -47,13 +57,19 @@ class Scores:
             **({"pairs": self.pairs} if self.pairs else {}),
             **self.details,
             **({"breakdown": breakdown} if breakdown else {}),
-            "intervals": {name: list(e.interval) for name, e in self.estimates.items()},
+            "intervals": {name: e.ends for name, e in self.estimates.items()},
         }
+
+
+def on_sample_of(row: str) -> str:
+    """The name of the baseline's scores on the images that this row was sampled on."""
+    return f"{row}@baseline"
 
 
 def write_scores(path: Path, systems: Mapping[str, Scores], made_by: Mapping[str, Any]) -> None:
     rows = [
-        {"system": system, "metric": name, "value": estimate.value, "draws": estimate.draws}
+        {"system": system, "metric": name, "draws": estimate.draws}
+        | {key: kind(getattr(estimate, key)) for key, kind in STORED.items()}
         for system, scores in systems.items()
         for name, estimate in scores.estimates.items()
     ]
@@ -71,6 +87,6 @@ def read_scores(path: Path) -> tuple[dict[str, Scores], Header]:
     }
     for row in table.to_pylist():
         systems[row["system"]].estimates[row["metric"]] = Estimate(
-            row["value"], np.array(row["draws"])
+            draws=np.array(row["draws"]), **{key: row[key] for key in STORED if key in row}
         )
     return systems, made_by

@@ -2,26 +2,29 @@
 
 import logging
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from captioning.base.errors import require, some
-from captioning.benchmark.concepts import Pair, Target
-from captioning.evaluation.config import METRICS as METRICS
-from captioning.evaluation.config import TOKENIZED as TOKENIZED
-from captioning.evaluation.config import EvaluateConfig as EvaluateConfig
-from captioning.evaluation.config import Metric as Metric
-from captioning.evaluation.diversity import diversity
-from captioning.evaluation.estimates import Bootstrap
+from captioning.benchmark.concepts import Concept, Concepts, Pair, Target
+from captioning.benchmark.matching import Matcher, Rule
+from captioning.evaluation.config import EvaluateConfig
+from captioning.evaluation.controls import ControlSample
+from captioning.evaluation.estimates import Bootstrap, Measure, mean
 from captioning.evaluation.files import ByImage
 from captioning.evaluation.hits import concept_hits
-from captioning.evaluation.likeness import Lists, Trial, likeness
-from captioning.evaluation.matching import Matcher, ProseMatcher
-from captioning.evaluation.nouns import MOST
-from captioning.evaluation.panel import Panel, scored_images
+from captioning.evaluation.metric import Lists, Metric, Sample, Tools, Values
+from captioning.evaluation.panel import Panel
 from captioning.evaluation.recall import pair_counts, recall
+from captioning.evaluation.registry import METRICS, RECALL, metric_class
 from captioning.evaluation.scores import Scores
+from captioning.evaluation.sense import PairJudge
 from captioning.evaluation.word_counts import word_counts
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
@@ -31,6 +34,7 @@ log = logging.getLogger(__name__)
 
 WORD = re.compile(r"[^\W_]")
 PROSE = re.compile(r"[a-z]{2}[.!?] [A-Z]|\*\*")
+HELD_OUT_CIDER = "CIDEr_held_out"
 
 
 @dataclass(frozen=True)
@@ -46,111 +50,211 @@ def same_images(systems: Mapping[str, ByImage]) -> None:
     for name, results in others:
         odd = sorted(images.keys() ^ results.keys())
         require(
-            not odd, f"{first} and {name} must caption the same images; only one has {some(odd)}"
+            not odd,
+            f"{first} and {name} must caption the same images; only one has {some(odd)} "
+            f"({len(odd):,} in all)",
         )
 
 
-def _images(systems: Mapping[str, ByImage], references: ByImage) -> list[str]:
-    same_images(systems)
-    first, images = next(iter(systems.items()))
-    unknown = [image for image in images if not any(map(WORD.search, references.get(image, ())))]
-    require(
-        not unknown,
-        f"{first}: the references have no caption for {len(unknown)} of its images: {some(unknown)}",
-    )
-    return list(images)
-
-
-def _warn(name: str, ranked: Lists, config: EvaluateConfig, has_targets: bool) -> None:
-    if len(ranked) == 1 and "cider" in config.metrics:
-        log.warning(
-            "CIDEr is 0 for a single image: it weighs n-grams by how few of the scored images have them"
+def _as_measures(name: str, metric: Metric, values: Values, images: int) -> dict[str, Measure]:
+    found = {}
+    for key, given in values.items():
+        require(
+            isinstance(key, str) and re.fullmatch(r"[^/@]+", key),
+            f"the metric {name} gives a score named {key!r}: a name is text without / or @",
         )
-    if empty := sum(not WORD.search(captions[0]) for captions in ranked):
-        log.warning("%s: %d of the captions are empty, and score 0", name, empty)
-    by_rule = "recall" in config.metrics and has_targets and config.matching != "prose"
-    if by_rule and 10 * sum(bool(PROSE.search(captions[0])) for captions in ranked) > len(ranked):
-        log.warning(
-            "%s has several sentences or Markdown, which the benchmark's rule does not read: "
-            "see --matching prose",
-            name,
-        )
-    ranks = "diversity" in config.metrics or ("recall" in config.metrics and has_targets)
-    if ranks and (short := sum(len(captions) < config.top for captions in ranked)):
-        log.warning("%s: %d images have fewer than %d captions", name, short, config.top)
+        if not isinstance(given, Measure):
+            numbers = np.asarray(given)
+            require(
+                numbers.shape == (images,)
+                and numbers.dtype.kind in "biuf"
+                and not np.isinf(numbers).any(),
+                f"the metric {name} must give one finite number or NaN for each of the "
+                f"{images:,} images, under {key}",
+            )
+            given = replace(mean(numbers.astype(float)), is_share=numbers.dtype.kind == "b")
+        found[key] = replace(given, lower_is_better=key in metric.lower_is_better)
+    return found
 
 
-def _warn_of_gaps(panel: Panel, targets: Sequence[Target], captioned: int) -> None:
-    kinds = list(zip(targets, panel.present.any(0), panel.noun_only.any(0), strict=True))
-    if absent := [target.name for target, present, _ in kinds if not present]:
-        log.warning("no reference says %s, so recall leaves that out", some(absent))
-    if lone := [
-        t.name for t, present, noun in kinds if isinstance(t, Pair) and present and not noun
-    ]:
-        log.warning(
-            "net recall leaves out %s: caption some images that have the noun but not the pair",
-            some(lone),
-        )
-    if unused := captioned - len(panel.images):
-        log.warning("%d images are not scored, nor in a pair's sample of noun images", unused)
+@dataclass(frozen=True)
+class Scorer:
+    """Scores systems on the same images and the same bootstrap draws, so that differences pair up."""
 
+    references: ByImage
+    targets: Sequence[Target]
+    config: EvaluateConfig
+    parse: ParseConfig
+    seed: int = 0
+    # If given, other images count only towards false alarms, pair precision and unattested pairs.
+    scored: Collection[str] | None = None
+    control_sample: ControlSample | None = None  # as `control_images` drew those other images
+    corpus: Iterable[str] | None = None  # every image's references, if `references` has only some
+    concepts: Iterable[Concept] = field(default_factory=Concepts)  # for synonyms in pair precision
+    files: Mapping[str, str] = field(default_factory=dict)  # of the images
+    pictures: Mapping[str, Path] = field(default_factory=dict)
 
-def score_systems(
-    systems: Mapping[str, ByImage],
-    references: ByImage,
-    targets: Sequence[Target],
-    config: EvaluateConfig,
-    parse: ParseConfig,
-    seed: int = 0,
-    analyses: Analyses | None = None,
-    scored: Collection[str] | None = None,
-    noun_sample: tuple[int, int] = (MOST, 0),
-    prose: Collection[str] | None = None,
-) -> dict[str, Scores]:
-    """Score systems on the same images and the same bootstrap draws, so that differences pair up.
+    @cached_property
+    def tools(self) -> Tools:
+        instances = list(map(Path, self.config.instances))
+        return Tools(CachedParser(self.parse), self.config.corenlp, self.config.encoder, instances)
 
-    Given `scored`, the other images count only towards noun false alarms. A pair's rate then comes
-    from its own sample, which `noun_images` drew with `noun_sample` as its `most` and `seed`.
-    The systems may have captioned only some of the images in `references` and `scored`.
-    `prose` names the systems to match as prose; without it, `config.matching` holds for all.
-    """
-    captioned = _images(systems, references)
-    images = scored_images(captioned, scored)
-    ranked = [[results[image][: config.top] for image in images] for results in systems.values()]
-    for name, lists in zip(systems, ranked, strict=True):
-        if not analyses:  # the pipeline's greedy systems have one caption by design
-            _warn(name, lists, config, bool(targets))
-    best = [[captions[0] for captions in lists] for lists in ranked]
-    parser = CachedParser(parse)
-    (found,) = likeness([Trial([references[image] for image in images], best)], config, parser)
-    matcher = Matcher(targets if "recall" in config.metrics else (), parser)
-    panel = Panel.of(captioned, scored, references, matcher, noun_sample)
-    if matcher.targets:
-        _warn_of_gaps(panel, targets, len(captioned))
-    bootstrap = Bootstrap(len(images), seed, len(panel.images) - len(images))
-    as_prose = ProseMatcher(matcher.targets, parser)
-    if prose is None:
-        prose = systems.keys() if config.matching == "prose" else ()
-    scores = {}
-    for name, lists, first, measures in zip(systems, ranked, best, found, strict=True):
-        pairs: dict[str, dict[str, int]] = {}
-        details: dict[str, Any] = {}
-        if matcher.targets:
-            match = as_prose if name in prose else matcher
-            said = {
-                k: match([systems[name][image][:k] for image in panel.images]) > 0
-                for k in (config.top, 1)
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        chosen = self.config.metrics
+        names = dict.fromkeys([*(name for name in METRICS if name in chosen), *chosen])
+        return {name: metric_class(name)(self.tools) for name in names if name != RECALL}
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        targets = self.targets if RECALL in self.config.metrics else ()
+        return Matcher(targets, self.tools.parser, self.config.matching)
+
+    @cached_property
+    def judge(self) -> PairJudge:
+        corpus = self.corpus or (text for texts in self.references.values() for text in texts)
+        return PairJudge(corpus, self.concepts, self.tools.parser)
+
+    def panel(self, captioned: Collection[str]) -> Panel:
+        return Panel.of(captioned, self.scored, self.references, self.matcher, self.control_sample)
+
+    def sample(self, images: Sequence[str], ranked: Lists, references: Lists) -> Sample:
+        pictures = [self.pictures[i] for i in images] if self.config.needing("pictures") else []
+        return Sample(images, [self.files.get(i, i) for i in images], ranked, references, pictures)
+
+    def measure(
+        self, samples: Sequence[Sample], names: Collection[str]
+    ) -> list[dict[str, Measure]]:
+        """All samples at once: METEOR's JVM takes many seconds to load its paraphrases."""
+        metrics = {name: metric for name, metric in self.metrics.items() if name in names}
+        with ThreadPoolExecutor() as pool:
+            jobs = {
+                n: pool.submit(m.score_each, samples) for n, m in metrics.items() if m.in_background
             }
-            for k, hit in said.items():
-                measures |= recall(hit, panel, targets, k)
-            pairs, details = pair_counts(said[config.top], panel, targets)
-            details["matching"] = "prose" if name in prose else "benchmark"
-            details["mean_length"] = sum(len(words(text)) for text in first) / len(first)
-        if "diversity" in config.metrics:
-            measures |= diversity(lists)
-        if analyses:
-            measures |= word_counts(first, analyses.word_lists)
-        if analyses and matcher.targets and (given := analyses.prototypes.get(name)):
-            measures |= concept_hits([given[i] for i in images], panel.present, targets)
-        scores[name] = Scores(len(images), bootstrap.each(measures), pairs, details)
-    return scores
+            values = {n: m.score_each(samples) for n, m in metrics.items() if n not in jobs}
+            values |= {name: job.result() for name, job in jobs.items()}
+        found: list[dict[str, Measure]] = [{} for _ in samples]
+        for name, metric in metrics.items():
+            for own, sample, given in zip(found, samples, values[name], strict=True):
+                measures = _as_measures(name, metric, given, len(sample.images))
+                taken = own.keys() & measures.keys()
+                require(not taken, f"the metric {name} gives {some(taken)}, as another does")
+                own |= measures
+        return found
+
+    def __call__(
+        self,
+        systems: Mapping[str, ByImage],
+        analyses: Analyses | None = None,
+        rules: Mapping[str, Rule] | None = None,
+    ) -> dict[str, Scores]:
+        """`rules` names the systems whose captions are matched by another rule than the references."""
+        self._check_images(systems)
+        panel = self.panel(next(iter(systems.values())))
+        images, top = panel.images[: panel.scored], self.config.top
+        truths = [self.references.get(image, []) for image in images]
+        samples = [
+            self.sample(images, [said[i][:top] for i in images], truths)
+            for said in systems.values()
+        ]
+        if not analyses:  # the pipeline's greedy systems have one caption by design
+            for name, sample in zip(systems, samples, strict=True):
+                self._warn(name, sample)
+        self._warn_of_gaps(panel)
+        found = self.measure(samples, self.metrics)
+        held_out = self._held_out_cider(samples, panel)
+        shared = {k: v for metric in self.metrics.values() for k, v in metric.details.items()}
+        scores = {}
+        for name, sample, measures, more in zip(systems, samples, found, held_out, strict=True):
+            pairs: dict[str, dict[str, int]] = {}
+            details = {"captions_per_image": max(map(len, sample.ranked)), **shared}
+            measures |= more
+            if self.matcher.targets:
+                of_pairs, pairs, noted = self._pairs(systems[name], panel, (rules or {}).get(name))
+                measures |= of_pairs
+                details |= noted
+                details["mean_length"] = sum(len(words(t)) for t in sample.captions) / len(images)
+            if analyses:
+                measures |= word_counts(sample.captions, analyses.word_lists)
+            if analyses and self.matcher.targets and (given := analyses.prototypes.get(name)):
+                measures |= concept_hits([given[i] for i in images], panel.present, self.targets)
+            estimates = Bootstrap(len(panel.images), self.seed).each(measures)
+            scores[name] = Scores(len(images), estimates, pairs, details)
+        return scores
+
+    def _pairs(
+        self, results: ByImage, panel: Panel, rule: Rule | None
+    ) -> tuple[dict[str, Measure], dict[str, dict[str, int]], dict[str, Any]]:
+        match = Matcher(self.targets, self.tools.parser, rule) if rule else self.matcher
+        depths = (self.config.top, 1)
+        said = {k: match([results[image][:k] for image in panel.images]) > 0 for k in depths}
+        measures = {n: m for k in said for n, m in recall(said[k], panel, self.targets, k).items()}
+        best = [results[image][0] for image in panel.images]
+        measures |= self.judge(best, [self.references[image] for image in panel.images])
+        pairs, details = pair_counts(said[self.config.top], panel, self.targets)
+        return measures, pairs, details | {"matching": match.rule}
+
+    def _held_out_cider(self, samples: Sequence[Sample], panel: Panel) -> list[dict[str, Measure]]:
+        """On the images that show a pair, as a report has it. CIDEr's weights depend on the images."""
+        rows = np.flatnonzero(panel.present.any(1)).tolist()
+        if (
+            "cider" not in self.metrics
+            or self.scored is not None
+            or not 1 < len(rows) < panel.scored
+        ):
+            return [{} for _ in samples]
+        found = self.measure([sample.take(rows) for sample in samples], ["cider"])
+        return [{HELD_OUT_CIDER: own["CIDEr"].placed_at(rows)} for own in found]
+
+    def _check_images(self, systems: Mapping[str, ByImage]) -> None:
+        same_images(systems)
+        first, images = next(iter(systems.items()))
+        if self.matcher.targets or any(metric.needs_references for metric in self.metrics.values()):
+            unknown = [i for i in images if not any(map(WORD.search, self.references.get(i, ())))]
+            require(
+                not unknown,
+                f"{first}: the references have no caption for {len(unknown)} of its images: "
+                f"{some(unknown)}",
+            )
+
+    def _warn(self, name: str, sample: Sample) -> None:
+        best, top = sample.captions, self.config.top
+        if len(best) == 1 and "cider" in self.metrics:
+            log.warning(
+                "CIDEr is 0 for a single image: it weighs n-grams by how few of the scored images have them"
+            )
+        if empty := sum(not WORD.search(text) for text in best):
+            log.warning("%s: %d of the captions are empty, and score 0", name, empty)
+        by_benchmark = self.matcher.targets and self.matcher.rule == "benchmark"
+        if by_benchmark and 10 * sum(bool(PROSE.search(text)) for text in best) > len(best):
+            log.warning(
+                "%s has several sentences or Markdown, which the benchmark's rule does not read: "
+                "see --matching prose",
+                name,
+            )
+        sizes = list(map(len, sample.ranked))
+        ranks = self.config.needing("ranked") or (self.matcher.targets and max(sizes) > 1)
+        if ranks and (short := sum(size < top for size in sizes)):
+            log.warning("%s: %d images have fewer than %d captions", name, short, top)
+
+    def _warn_of_gaps(self, panel: Panel) -> None:
+        masks = (panel.present, panel.noun_only, panel.modifier_only)
+        kinds = list(zip(self.matcher.targets, *(mask.any(0) for mask in masks), strict=True))
+        if absent := [target.name for target, present, *_ in kinds if not present]:
+            log.warning("no reference says %s, so recall leaves that out", some(absent))
+        for problem, lacking, wanted in (
+            ("leaves out", "the noun, and some that have the modifier,", [False, False]),
+            ("has no noun false alarms for", "the noun", [False, True]),
+            ("has no modifier false alarms for", "the modifier", [True, False]),
+        ):
+            if names := [
+                target.name
+                for target, present, *controls in kinds
+                if isinstance(target, Pair) and present and controls == wanted
+            ]:
+                log.warning(
+                    "net recall %s %s: caption some images that have %s but not the pair",
+                    problem,
+                    some(names),
+                    lacking,
+                )

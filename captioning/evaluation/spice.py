@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ from captioning.base.errors import require
 from captioning.base.files import file_digest
 from captioning.evaluation.estimates import Measure, mean
 from captioning.evaluation.java import ADVICE, bundled, find_program, java_version, run_java
-from captioning.evaluation.overlap import Case
+from captioning.evaluation.metric import Case, CaseMetric
 
 log = logging.getLogger(__name__)
 
@@ -100,16 +100,29 @@ def prepare_spice(corenlp: str | None) -> list[Path]:
     return [*(folder / name for name in JARS), *own]
 
 
-def spice(cases: Sequence[Case], corenlp: str | None) -> dict[str, Measure]:
-    """A category's score is the mean over the images whose references have a tuple of that kind."""
-    class_path = os.pathsep.join(map(str, prepare_spice(corenlp)))
-    items = [{"image_id": i, "test": text, "refs": refs} for i, (text, refs) in enumerate(cases)]
-    cache = cache_folder("spice")
-    with tempfile.TemporaryDirectory() as scratch, FileLock(cache.with_suffix(".lock")):
-        given, scored = Path(scratch, "in.json"), Path(scratch, "out.json")
-        given.write_text(json.dumps(items), encoding="utf-8")
-        program = ["-Xmx8G", "-cp", class_path, "edu.anu.spice.SpiceScorer"]
-        run_java("SPICE", [*program, given, "-cache", cache, "-out", scored, "-subset", "-silent"])
-        scores = {item["image_id"]: item["scores"] for item in json.loads(scored.read_bytes())}
-    rows = np.array([[scores[i][key]["f"] for key in CATEGORIES] for i in range(len(cases))], float)
-    return {name: mean(column) for name, column in zip(CATEGORIES.values(), rows.T, strict=True)}
+class Spice(CaseMetric):
+    needs = ("java", "old java")
+    by_default = False
+    in_background = True
+
+    def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:
+        """A category's score is the mean over the images whose references have a tuple of that kind."""
+        class_path = os.pathsep.join(map(str, prepare_spice(self.tools.corenlp)))
+        items = [
+            {"image_id": i, "test": text, "refs": refs} for i, (text, refs) in enumerate(cases)
+        ]
+        cache = cache_folder("spice")
+        with tempfile.TemporaryDirectory() as scratch, FileLock(cache.with_suffix(".lock")):
+            given, scored = Path(scratch, "in.json"), Path(scratch, "out.json")
+            given.write_text(json.dumps(items), encoding="utf-8")
+            program = ["-Xmx8G", "-cp", class_path, "edu.anu.spice.SpiceScorer"]
+            run_java(
+                "SPICE", [*program, given, "-cache", cache, "-out", scored, "-subset", "-silent"]
+            )
+            scores = {item["image_id"]: item["scores"] for item in json.loads(scored.read_bytes())}
+        rows = np.array(
+            [[scores[i][key]["f"] for key in CATEGORIES] for i in range(len(cases))], float
+        )
+        return {
+            name: mean(column) for name, column in zip(CATEGORIES.values(), rows.T, strict=True)
+        }

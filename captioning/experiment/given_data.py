@@ -9,7 +9,14 @@ from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
 from captioning.datasets import flickr8k
 from captioning.datasets.caption_files import CaptionFile
-from captioning.datasets.dataset import Example, read_captions, read_images, read_lists
+from captioning.datasets.copies import mark_copies
+from captioning.datasets.dataset import (
+    Example,
+    read_captions,
+    read_images,
+    read_lists,
+    read_picture_numbers,
+)
 from captioning.datasets.discovery import caption_files_at
 from captioning.datasets.folders import Folder, Loaded
 from captioning.datasets.location import PrepareConfig
@@ -36,8 +43,17 @@ def _read_workspace(folder: Path) -> GivenData:
         parse = ParseConfig(parse.backend, str(folder / parse.model), parse.batch_size)
     check_parser(parse)
     images, captions = read_images(dataset), read_captions(dataset)
+    pictures = read_picture_numbers(dataset)
+    originals = dict(zip(pictures, images.files, strict=True))
     examples = [
-        Example(images.ids[row], images.files[row], captions.of(row), None, source)
+        Example(
+            images.ids[row],
+            images.files[row],
+            captions.of(row),
+            None,
+            source,
+            originals[pictures[row]],
+        )
         for row, source in enumerate(read_lists(dataset)[1].tolist())
     ]
     return GivenData(examples, parse)
@@ -59,6 +75,7 @@ def read_data(data: Path) -> GivenData:
     loose = folder and not files[0].has_pictures and any(map(is_picture, folder.files()))
     if folder and loose and all(map(folder.find, flickr8k.FILES)):
         loaded = flickr8k.read_flickr8k(data)
+        loaded.examples = mark_copies(loaded.examples, data, PrepareConfig.duplicate_similarity)
         loaded.origins = {(files[0].path, image_id(e.id)): e.file for e in loaded.examples}
     else:
         loaded = gather(files, Pictures(folder) if folder and loose else None)

@@ -16,7 +16,7 @@ from captioning.batches.vocabulary import VocabularyConfig
 from captioning.benchmark.splitting import KINDS, SplitConfig
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.outside import reader_class
-from captioning.evaluation.scoring import EvaluateConfig
+from captioning.evaluation.config import EvaluateConfig
 from captioning.experiment.entry import ModelConfig
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.outside import OutsideConfig

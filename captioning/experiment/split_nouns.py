@@ -1,4 +1,4 @@
-"""A split's images that have a held-out pair's noun and no such pair. Systems caption them too."""
+"""A split's images that have one word of a held-out pair and no such pair. Systems caption them too."""
 
 import numpy as np
 import pyarrow as pa

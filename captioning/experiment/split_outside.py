@@ -10,6 +10,7 @@ from captioning.base.files import write_json
 from captioning.benchmark.split import Split
 from captioning.datasets.dataset import read_images, read_lists
 from captioning.datasets.location import PrepareConfig
+from captioning.evaluation.coverage import require_all
 from captioning.evaluation.files import read_results_for
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.outside import OutsideConfig, outside_on
@@ -61,10 +62,12 @@ def store_outside(matrix: Matrix, split: str) -> None:
         if config.sample:
             wanted = _sampled(wanted, config.sample, part)
         found = _captions(matrix, config, wanted)
+        whose = f"{'the sample of ' if config.sample else ''}the split {split}"
+        require_all(f"outside.{name}", {ids[i] for i in found}, [ids[i] for i in wanted], whose)
         require(
             len(found.keys() & set(scored)) > 1,
-            f"outside.{name} has fewer than 2 of the {len(scored):,} {part} images of {split}, "
-            f"such as {ids[scored[0]]}",
+            f"outside.{name}: its sample has fewer than 2 of the {len(scored):,} {part} images of "
+            f"{split}",
         )
         results = [
             {"image_id": ids[image], "caption": captions[0], "captions": captions}

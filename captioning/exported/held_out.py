@@ -1,48 +1,27 @@
 """`captioning split`: a held-out split as caption files, for those who train elsewhere."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from captioning.base.errors import require
 from captioning.base.files import write_json
 from captioning.base.new_folders import require_empty, undone_on_fault
-from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair
-from captioning.benchmark.splitting import hold_out
+from captioning.benchmark.concepts import BUILT_IN, Concepts
+from captioning.benchmark.matching import Matcher
+from captioning.benchmark.splitting import hold_out, without_leaks
 from captioning.datasets.caption_files import CaptionFile, Entry
-from captioning.datasets.dataset import PARTS
+from captioning.datasets.dataset import PARTS, picture_numbers
 from captioning.datasets.packed import TARS
 from captioning.datasets.rewriting import Rewriter, coco_document
+from captioning.evaluation.coverage import OWN, WITH_NOUNS, split_info
 from captioning.experiment.given_data import GivenData, read_data
 from captioning.language.cache import CachedParser
-from captioning.language.tokens import pieces
-
-OWN = "own"
-WITH_NOUNS = "test_with_nouns"  # the test images, and those that net recall sets against them
 
 type Sets = Mapping[str, Mapping[str, str]]  # for each set: its images' files, and their parts
-
-
-def _matches(
-    given: GivenData, pairs: Sequence[Pair]
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """[images, pairs] for each pair, and [images] for any of their nouns."""
-    saying = np.zeros((len(given.examples), len(pairs)), bool)
-    nouns = np.zeros(len(saying), bool)
-    candidates: dict[str, list[int]] = {}
-    for image, example in enumerate(given.examples):
-        for text in example.captions:
-            words = {piece for piece, _ in pieces(text)}
-            nouns[image] |= any(pair.noun.may_be_in(words) for pair in pairs)
-            if any(pair.may_be_in(words) for pair in pairs):
-                candidates.setdefault(text, []).append(image)
-    for text, parse in CachedParser(given.parse).each(candidates):
-        saying[candidates[text]] |= [pair.is_in(parse) for pair in pairs]
-    return saying, nouns
 
 
 def _write_own(given: GivenData, file: CaptionFile, sets: Sets, folder: Path) -> None:
@@ -72,31 +51,43 @@ def write_split(
         not given.files or not out.resolve().is_relative_to(data.resolve()),
         f"{out} lies inside the data folder, where it would be read as data: give another --out",
     )
-    saying, nouns = _matches(given, pairs)
+    captions = [example.captions for example in given.examples]
+    matcher = Matcher(pairs, CachedParser(given.parse))
+    saying = matcher(captions) > 0
     source = np.array([example.source for example in given.examples])
-    rows = dict(zip(PARTS, hold_out(saying.any(1), source), strict=True))
+    parts = without_leaks(
+        hold_out(saying.any(1), source),
+        matcher.all_words(captions).any(1),
+        picture_numbers(given.examples),
+        np.flatnonzero(source != "train"),
+    )
+    rows = dict(zip(PARTS, parts, strict=True))
     for part, images in rows.items():
         require(
             len(images) > 1,
             f"these pairs leave {len(images)} {part} images, and it needs 2: `captioning pairs` "
             "proposes pairs that fit",
         )
-    rows[WITH_NOUNS] = np.flatnonzero((source != "train") & (nouns | saying.any(1)))
-    sets = {}
+    has_a_word = (matcher.nouns(captions) + matcher.modifiers(captions)).any(1)
+    rows[WITH_NOUNS] = np.flatnonzero((source != "train") & has_a_word)
+    by_pair = {
+        pair.name: {part: int(saying[rows[part], column].sum()) for part in PARTS[1:]}
+        for column, pair in enumerate(pairs)
+    }
+    test_ids, sets = [given.examples[image].id for image in rows["test"]], {}
     with undone_on_fault(out):
         for key, images in rows.items():
             examples = [given.examples[image] for image in images]
             entries = [Entry(e.id, e.file, list(e.captions)) for e in examples]
-            write_json(out / f"{key}.json", coco_document(entries))
+            document = coco_document(entries)
+            document["info"] = split_info(list(by_pair), test_ids if key == WITH_NOUNS else None)
+            write_json(out / f"{key}.json", document)
             sets[key] = {example.file: key.partition("_")[0] for example in examples}
         for file in given.files:
             _write_own(given, file, sets, out / OWN)
     return {
         **{key: len(images) for key, images in rows.items()},
-        "pairs": {
-            pair.name: {part: int(saying[rows[part], column].sum()) for part in PARTS[1:]}
-            for column, pair in enumerate(pairs)
-        },
+        "pairs": by_pair,
         "layout": given.files[0].layout if given.files else None,
     }
 

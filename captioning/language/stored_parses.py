@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from captioning.base.files import file_digest
@@ -86,9 +85,3 @@ class Trees:
         table = self.table.select(FIELDS).take(pa.array(rows, pa.int64()))
         columns = [column.to_pylist() for column in table.columns]
         return [list(map(Token, *row)) for row in zip(*columns, strict=True)]
-
-    def mentioning(self, forms: Iterable[str]) -> set[int]:
-        """The rows of the captions that have one of these words."""
-        texts = self.table["text"].combine_chunks()
-        found = pc.is_in(pc.list_flatten(texts), pa.array(sorted(forms), pa.string()))
-        return set(pc.list_parent_indices(texts).filter(found).to_pylist())

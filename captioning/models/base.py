@@ -51,6 +51,8 @@ class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
     needs_prototypes: ClassVar[bool] = False
     needs_word_lists: ClassVar[bool] = False  # if so, they are the constructor's last argument
     takes_padding: ClassVar[bool] = False  # its loss is the same on `batches/fixed.py`'s batches
+    # It learns from the split's captions alone. None, for a plug-in that declares nothing.
+    closed: ClassVar[bool | None] = True
     output: nn.Linear  # to the logits
 
     def __init__(

@@ -22,6 +22,7 @@ class Model(nn.Module, ABC):
     """A captioner as two functions. Training, beam search and export are built on them."""
 
     Options: ClassVar[type] = NoOptions  # a dataclass, filled from `models.<name>.options`
+    closed: ClassVar[bool | None] = None  # True if it has read no text but the split's; else False
 
     def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
         """`words` is V, and `width` the size of a region's features."""
@@ -121,5 +122,9 @@ def outside_architecture(name: str) -> type[Captioner]:
     require(not missing, f"architecture is {name}, which lacks the method {missing}")
     require(is_dataclass(found.Options), f"architecture is {name}, whose Options is no dataclass")
     if issubclass(found, Captioner):
+        own = (base for base in found.__mro__ if not base.__module__.startswith("captioning."))
+        if not any("closed" in vars(base) for base in own):
+            found.closed = None  # the library's declaration is of the library's models alone
         return found
-    return type(found.__name__, (Adapter,), {"wraps": found, "Options": found.Options})
+    members = {"wraps": found, "Options": found.Options, "closed": found.closed}
+    return type(found.__name__, (Adapter,), members)

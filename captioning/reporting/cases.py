@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from captioning.benchmark.concepts import Pair, Target, bound_to
-from captioning.evaluation.matching import Matcher, ProseMatcher
+from captioning.benchmark.matching import Matcher
 from captioning.language.cache import CachedParser
 from captioning.language.tokens import pieces, words
 from captioning.language.tree import Parse
@@ -56,7 +56,9 @@ def find_marks(
 ) -> Marks:
     """For each text that says some target, as the scores count it: the words that do, by target."""
     distinct = list(dict.fromkeys(texts))
-    said = (ProseMatcher if prose else Matcher)(targets, parser)([[text] for text in distinct])
+    said = Matcher(targets, parser, "prose" if prose else "benchmark")(
+        [[text] for text in distinct]
+    )
     found = {text: row for text, row in zip(distinct, said, strict=True) if row.any()}
     parses = parser(found) if found and not prose else {}
     return {

@@ -1,6 +1,7 @@
 """Each claim of the two papers, against this run."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,10 +15,16 @@ from captioning.reporting.markdown import escape, page
 from captioning.reporting.rac import by_retriever
 from captioning.reporting.run import Run
 from captioning.reporting.tables import Cell, Table, label
-from captioning.reporting.wording import method_note, scale_note, warning
+from captioning.reporting.wording import figure, method_note, scale_note, warning
 
 HELD, SMALL, FAILED = "held", "held, but small", "failed"
 UNTOLD, NOT_RUN = "could not tell", "not run"
+# One training cannot decide a claim about a method.
+ONE_SEED = {
+    HELD: "undecided; one seed agrees",
+    SMALL: "undecided; one seed agrees",
+    FAILED: "undecided; one seed disagrees",
+}
 UNSEEN = 0.05  # points: a difference that prints as 0.0
 STUDY = (
     "CNM also claims that people prefer the modules' captions to UpDown's: by 5 points, "
@@ -50,9 +57,15 @@ class Claim:
             return f"within {self.within:g}" if self.within else f"below {self.below:g}"
         return f"margin {self.enough:g}"
 
-    def judge(self, difference: Estimate | None) -> str:
+    def judge(self, difference: Estimate | None, sides: Sequence[Estimate | None] = ()) -> str:
         if difference is None:
             return NOT_RUN
+        if sides and not any(side and side.value for side in sides):
+            return UNTOLD  # 0 against 0: the run never reached what the claim is about
+        found = self._by_interval(difference)
+        return ONE_SEED.get(found, found) if difference.one_seed else found
+
+    def _by_interval(self, difference: Estimate) -> str:
         low, high = (100 * end for end in difference.interval)
         if most := self.within or self.below:
             least = -most if self.within else -np.inf
@@ -62,29 +75,6 @@ class Claim:
         if low > 0 and high >= UNSEEN:
             return SMALL if high < self.enough else HELD
         return FAILED if high < max(self.enough, UNSEEN) else UNTOLD
-
-
-def _images(run: Run, kind: str, system: str, metric: str) -> int | None:
-    """For a share of images, as many as it is worth: a mean over pairs moves most with its rarest."""
-    scores, (name, *part) = run.results[kind][system], metric.split("/")
-    if name == "words":
-        return scores.images
-    if name not in ("R", "hits"):
-        return None
-    categories = {k: v for split in run.splits for k, v in split.scoring["categories"].items()}
-    sizes = [
-        counts["images"]
-        for pair, counts in scores.pairs.items()
-        if counts["images"] and (part[:1] != ["category"] or categories.get(pair) == part[1])
-    ]
-    return len(sizes) * min(sizes)
-
-
-def not_narrower(difference: Estimate, images: int) -> Estimate:
-    """A bootstrap cannot draw what never happened, though 3 in n of it might: the rule of three."""
-    low, high = difference.interval
-    ends = min(low, difference.value - 3 / images), max(high, difference.value + 3 / images)
-    return Estimate(difference.value, np.repeat(ends, 50))
 
 
 def _like_clip(run: Run) -> str | None:
@@ -107,23 +97,20 @@ def _row(run: Run, claim: Claim) -> list[Cell]:
     (first, one), (second, other) = sides = [(aliases.get(key, key), m) for key, m in sides]
     a, b = (run.estimate(kind, *side) for side in sides)
     difference = run.difference(kind, first, second, one) if claim.metric else a and b and a - b
-    alarms = []
-    if difference:
-        if sizes := list(filter(None, (_images(run, kind, *side) for side in sides))):
-            difference = not_narrower(difference, min(sizes))
-        for key in dict.fromkeys([first, second]) if one.split("/")[0] == "R" else ():
-            found = run.estimate(kind, key, run.alarms(kind, run.top))
-            alarms.append(f"{100 * found.value:.1f}" if found else "–")
+    beside = []
+    for key in dict.fromkeys([first, second]) if difference and one.split("/")[0] == "R" else ():
+        found = (run.estimate(kind, key, metric) for metric in run.beside_recall(kind, run.top))
+        beside.append(", ".join(figure(each) if each else "–" for each in found))
     one, other = (label(run.metric(m)).replace("/category", "") for m in (one, other))
     first, second = (key.replace("by ", "retrieved by ") for key in (first, second))
     measured = f"{one}: {first} − {second}" if claim.metric else f"{first}: {one} − {other}"
     return [
         says,
-        claim.judge(difference),
+        claim.judge(difference, [a, b]),
         kind,
         f"{measured} ({claim.margin})",
         difference,
-        " and ".join(alarms) or None,
+        "; ".join(beside) or None,
         claim.paper,
     ]
 
@@ -146,7 +133,15 @@ def claims_page(run: Run, out: Path) -> str:
     rows = {paper: [_row(run, claim) for claim in claims] for paper, claims in papers.items()}
     counts = {paper: Counter(row[1] for row in own) for paper, own in rows.items()}
     here, theirs = "Here (95% interval)", "The paper's, on COCO"
-    header = ["Claim", "Verdict", "Split", "Difference", here, "False alarms of each", theirs]
+    header = [
+        "Claim",
+        "Verdict",
+        "Split",
+        "Difference",
+        here,
+        "False alarms and pair precision of each",
+        theirs,
+    ]
     tables = {
         paper: Table(f"{paper}'s claims.", header, own, labels=4, signed=[here, theirs])
         for paper, own in rows.items()
@@ -155,23 +150,25 @@ def claims_page(run: Run, out: Path) -> str:
         f"# The papers' claims: {run.params['profile']}",
         warning(run),
         "\n".join(
-            f"- **{paper}.** Held: {n[HELD] + n[SMALL]}{f' ({n[SMALL]} of them small)' * bool(n[SMALL])}. "
-            f"Failed: {n[FAILED]}. Could not be told at this size: {n[UNTOLD]}. Not run: {n[NOT_RUN]}."
+            f"- **{paper}.** Held: {n[HELD] + n[SMALL]} ({n[SMALL]} of them small). "
+            f"Failed: {n[FAILED]}. Could not be told at this size: {n[UNTOLD]}. Undecided, for want of "
+            f"seeds: {n[ONE_SEED[HELD]] + n[ONE_SEED[FAILED]]}. Not run: {n[NOT_RUN]}."
             for paper, n in counts.items()
         ),
         "Each claim has a margin, in brackets, which is ours: half of the paper's effect, where it gives "
         "one. A claimed gain *held* if its interval lies above zero, and is *small* if that is also below "
         "the margin. Otherwise it *failed* if the interval lies below the margin, since the effect is then "
         "shown to be absent here. A claim of no difference held if the whole interval is inside its "
-        "margin, and failed if none of it is. One that is *not run* needs a system or a pair that this "
-        "run lacks.",
-        f"{scale_note(run)} {method_note(run)} For a share of n images, an interval reaches at least 3/n "
-        "each way, since a bootstrap cannot draw what never happened. Intervals are not widened for the "
-        "number of claims: expect about one verdict in twenty to be chance. On held-out pairs, false "
-        "alarms are those on images with the noun.",
+        "margin, and failed if none of it is. A claim on 0 against 0 could not be told. One seed "
+        "shows only what its own weights do, so it leaves a claim *undecided*. One that is *not run* "
+        "needs a system or a pair that this run lacks.",
+        f"{scale_note(run)} {method_note(run)} Each claim was made beforehand, so its interval is not "
+        "widened for the others: up to one verdict in twenty may be chance. On held-out pairs, false "
+        "alarms are those on images with the noun, then those with the modifier.",
         _encoders(run),
         f"Where a paper has SPICE, this run has {run.metric('graph')}."
-        * (run.metric("graph") != "SPICE"),
+        if run.metric("graph") != "SPICE"
+        else "",
         *(
             f"## {paper}\n\n{table.publish(out, f'claims_{paper.lower()}')}"
             for paper, table in tables.items()

@@ -1,6 +1,7 @@
 """CNM's tables 1 to 4, and figures 1, 5 and 6."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ def attention_by_half(traces: Traces) -> dict[str, Estimate]:
         ]
         for index, half in enumerate(("early", "late")):
             values = [np.array_split(each, 2)[index].mean() for each in weights]
-            estimates[f"attention/{group}/{half}"] = bootstrap(mean(values))
+            estimates[f"attention/{group}/{half}"] = replace(bootstrap(mean(values)), one_seed=True)
     return estimates
 
 

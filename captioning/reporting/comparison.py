@@ -8,19 +8,19 @@ from captioning.evaluation.pictures import find_pictures
 from captioning.language.cache import CachedParser
 from captioning.reporting.browser import write_browser
 from captioning.reporting.cases import Said, gather_cases
-from captioning.reporting.console import HEADLINE
-from captioning.reporting.markdown import judged, points
+from captioning.reporting.console import HEADLINE, better
+from captioning.reporting.markdown import points
 from captioning.reporting.tables import label
 
 
 def _lead(scored: Scored) -> list[str]:
     a, b = (scores.estimates for scores in scored.scores)
+    gaps = scored.scores[1] - scored.scores[0]
     lines = [
         f"{label(name)}: {100 * a[name].value:.1f} for A and {100 * b[name].value:.1f} for B; B − A is "
-        f"{points(gap, signed=True)}: {judged(name, gap, 'B is better', 'A is better')}."
+        f"{points(b[name] - a[name], signed=True)}: {better(name, gaps, 'B is better', 'A is better')}."
         for name in HEADLINE
         if name in a and name in b
-        for gap in [b[name] - a[name]]
     ]
     return lines + ["Scores are times 100, with 95% intervals over images."] * bool(lines)
 
@@ -28,7 +28,7 @@ def _lead(scored: Scored) -> list[str]:
 def write_comparison(
     scored: Scored, names: Sequence[str], top: int, pictures: Path | None, out: Path
 ) -> None:
-    prose = scored.scores[0].details.get("matching") == "prose"
+    prose = scored.scorer.matcher.rule == "prose"
     systems = {
         key: Said(name, {image: texts[:top] for image, texts in said.items()}, prose=prose)
         for key, name, said in zip("AB", names, scored.systems, strict=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from captioning.evaluation.sense import PRECISION, UNATTESTED
 from captioning.reporting.markdown import page
 from captioning.reporting.plots import plot_thresholds
 from captioning.reporting.results import gaps, present, scores_table
@@ -31,7 +32,7 @@ def _thresholds(run: Run, kind: str) -> dict[str, float]:
 def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     rows, thresholds = run.rows[kind], _thresholds(run, kind)
     headline = present(run, kind, HEADLINE, "CIDEr")
-    columns = present(run, kind, *headline, "R@1", run.alarms(kind, 1))
+    columns = present(run, kind, *headline, PRECISION, UNATTESTED, "R@1", *run.alarms(kind, 1))
     own = [
         k for k, r in rows.items() if (r.system or "").startswith("composer") and not r.is_ablation
     ]
@@ -40,7 +41,7 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     bases = [f"updown_{rows[key].variant}" for key in own]
     wanted = dict.fromkeys(["updown", "updown_diverse", *bases, *own, *AROUND, "people"])
     # The plain composer's first caption is the baseline's, and only the top K tells them apart.
-    wide = columns | present(run, kind, run.recall, run.alarms(kind, run.top))
+    wide = columns | present(run, kind, run.recall, *run.alarms(kind, run.top))
     table = scores_table(run, kind, "the composer", wide, [key for key in wanted if key in rows])
     yield f"## {TITLES[kind]}"
     yield replace(table, brief=list(wide.values())[2:]).publish(out, f"{kind}_composer")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from captioning.evaluation.sense import PRECISION, UNATTESTED
 from captioning.reporting.backends import backends
 from captioning.reporting.cases import Cases
 from captioning.reporting.examples import first_examples
@@ -10,6 +11,7 @@ from captioning.reporting.markdown import page
 from captioning.reporting.plots import plot_headline
 from captioning.reporting.provenance import run_notes
 from captioning.reporting.rows import Row
+from captioning.reporting.samples import protocol_notes, sample_blocks
 from captioning.reporting.summary import Contest, sentences, too_few
 from captioning.reporting.tables import Table, label
 from captioning.reporting.wording import (
@@ -19,16 +21,15 @@ from captioning.reporting.wording import (
     WORDS,
     length,
     named,
-    sample_note,
     scale_note,
     warning,
 )
 
-LEADERS, OUTSIDERS = 2, 2
+LEADERS, EXTERNAL = 2, 2
 ALWAYS = ("analogy", "analogy_rank", "modules", "composer_first", "composer_first_closed")
 RULE = (
     "the best two, the best closed one, their baselines, and whichever the run has of RAC, CNM, "
-    "Composer-first, the rows for scale, and two from outside"
+    "Composer-first, the rows for scale, and two external ones"
 )
 PAGES = {
     "scores.md": "Every system and metric",
@@ -49,24 +50,25 @@ def chosen(contest: Contest) -> list[Row]:
     closed = [row for row in ranked if row.open is False][:1]
     keys = {row.key for row in (*ranked[:LEADERS], *closed)} | set(ALWAYS)
     keys |= {f"{base.key}_{row.variant}" for row in ranked if row.key in keys}
+    keys.update([row.key for row in ranked if row.role == "outside"][:EXTERNAL])
     return [
         base,
         *(row for row in ranked if row.key in keys),
-        *[row for row in rows.values() if row.role == "outside"][:OUTSIDERS],
         *(row for row in rows.values() if row.role == "scale"),
     ]
 
 
+def headline_metrics(contest: Contest) -> list[str]:
+    further = ["Bleu_4", "METEOR"]
+    if contest.is_recall:
+        further = [PRECISION, UNATTESTED, "R@1", *contest.run.alarms(contest.kind, 1)]
+    return list(dict.fromkeys([contest.metric, "CIDEr", *further]))
+
+
 def main_table(contest: Contest, rows: list[Row]) -> Table:
     run, kind = contest.run, contest.kind
-    alarms = run.alarms(kind, run.top)
-    if not contest.score(contest.baseline.key, alarms):
-        alarms = f"false_alarms@{run.top}"
-    further = [run.recall, alarms] if contest.is_recall else ["Bleu_4", "METEOR"]
     metrics = [
-        metric
-        for metric in dict.fromkeys([contest.metric, "CIDEr", *further])
-        if any(contest.score(row.key, metric) for row in rows)
+        m for m in headline_metrics(contest) if any(contest.score(row.key, m) for row in rows)
     ]
     cells = [
         [*named(run, kind, row.key), *(contest.score(row.key, m) for m in metrics), length(row)]
@@ -83,23 +85,23 @@ def main_table(contest: Contest, rows: list[Row]) -> Table:
 
 def _notes(contest: Contest, rows: list[Row]) -> str:
     run, kind = contest.run, contest.kind
-    groups, everyone = sum(split.kind == kind for split in run.splits), run.rows[kind]
-    lacking = "have the noun but not the pair" if kind == "common" else "lack the concept"
+    groups, everyone = sum(split.kind == kind for split in run.splits), run.results[kind]
+    lacking = "lack the concept"
+    if kind == "common":
+        lacking = "have only its noun, or only its modifier, whichever is more"
     notes = [
-        f"{TITLES[kind]}{f', the mean of {groups} groups' * (groups > 1)}.",
+        f"{TITLES[kind]}, the mean of {groups} groups." if groups > 1 else f"{TITLES[kind]}.",
         scale_note(run, kind),
-        f"Net recall@1 is how often the first caption says it on pictures that show it, less how often "
-        f"on those that {lacking}: guessing nets 0. R@{run.top} counts any of {run.top} captions, as the "
-        "papers do." * contest.is_recall,
-        f"A row with one caption has no R@{run.top}."
-        * (contest.is_recall and run.top > 1 and any(row.single for row in rows)),
-        OPEN,
-        f"Of {len(everyone)} rows, these are {RULE}." * (len(rows) < len(everyone)),
-        "Only systems that were trained here can be called best."
-        * any(row.role == "outside" for row in rows),
-        sample_note(run, kind, rows),
     ]
-    return " ".join(filter(None, notes))
+    if contest.is_recall:
+        notes += [
+            "Net recall@1 is how often the first caption says it on pictures that show it (R@1), less "
+            f"how often on those that {lacking}: guessing nets 0.",
+        ]
+    notes.append(OPEN)
+    if len(rows) < len(everyone):
+        notes.append(f"Of {len(everyone)} rows, these are {RULE}.")
+    return " ".join(notes)
 
 
 def front_page(contest: Contest, cases: Mapping[str, Cases], out: Path) -> str:
@@ -115,6 +117,8 @@ def front_page(contest: Contest, cases: Mapping[str, Cases], out: Path) -> str:
         main_table(contest, rows).publish(out, "main"),
         f"![{label(contest.metric)} of the table's rows, with intervals](plots/headline.png)",
         _notes(contest, rows),
+        *sample_blocks(run, contest.kind, headline_metrics(contest), out),
+        protocol_notes(run, contest.kind),
         *first_examples(shown, run.dataset == "scenes"),
         f"**Back ends.** {backends(run)}",
         " · ".join(f"[{title}]({name})" for name, title in PAGES.items())

@@ -4,10 +4,6 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from captioning.evaluation.estimates import Estimate
-from captioning.reporting.seeds import spread
-
-LOWER_IS_BETTER = ("false_alarms", "noun_false_alarms", "self-BLEU", "CHAIR")
-NEGLIGIBLE = 0.005
 
 
 class Markdown(str):
@@ -42,34 +38,11 @@ def points(estimate: Estimate | None, signed: bool = False) -> str:
     if estimate is None:
         return "–"
     value, low, high = (
-        f"{round(100 * number, 1) + 0.0:{'+' * signed}.1f}"
+        f"{round(100 * number, 1) + 0.0:{'+' if signed else ''}.1f}"
         for number in (estimate.value, *estimate.interval)
     )
-    sd = spread(estimate)
-    return f"{value}{'' if sd is None else f' ± {100 * sd:.1f}'} ({low} to {high})"
-
-
-def verdict(metric: str, difference: Estimate) -> int:
-    """1 if the difference is a gain and -1 if a loss; 0 if its interval holds zero."""
-    return -difference.sign if metric.startswith(LOWER_IS_BETTER) else difference.sign
-
-
-def is_same(difference: Estimate) -> bool:
-    """No image and no seed tells the two apart, as when they have the same first captions."""
-    return not difference.value and difference.interval == (0, 0)
-
-
-def judged(metric: str, difference: Estimate, gain: str, loss: str) -> str:
-    """A difference that is shown to be absent is not one that cannot be told."""
-    if found := verdict(metric, difference):
-        return gain if found > 0 else loss
-    if is_same(difference):
-        return "the same"
-    return "about the same" if is_negligible(difference) else "cannot tell"
-
-
-def is_negligible(difference: Estimate) -> bool:
-    return max(map(abs, difference.interval)) < NEGLIGIBLE
+    sd = "" if signed or estimate.spread is None else f" ± {100 * estimate.spread:.1f}"
+    return f"{value}{sd} ({'too few images' if None in estimate.ends else f'{low} to {high}'})"
 
 
 def listed(values: Mapping[str, object], *without: str) -> str:

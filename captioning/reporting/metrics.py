@@ -2,9 +2,16 @@
 
 from captioning.evaluation.scores import Scores
 from captioning.reporting.run import Run
-from captioning.reporting.seeds import spread
 
-DETAILED = ("net_recall@", "noun_false_alarms@", "R@", "CIDEr")
+DETAILED = (
+    "net_recall@",
+    "noun_false_alarms@",
+    "modifier_false_alarms@",
+    "R@",
+    "CIDEr",
+    "pair_precision",
+    "unattested_pairs",
+)
 
 
 def _numbers(scores: Scores) -> dict[str, float]:
@@ -12,11 +19,12 @@ def _numbers(scores: Scores) -> dict[str, float]:
     found = scores.headline
     for name, estimate in scores.estimates.items():
         metric, *breakdown = name.split("/")
-        if not breakdown and (sd := spread(estimate)) is not None:
+        if not breakdown and (sd := estimate.spread) is not None:
             found[f"{name}/sd"] = sd
         if metric.startswith(DETAILED) and breakdown[:1] in ([], ["pair"]):
             found[name] = estimate.value
-            found[f"{name}/low"], found[f"{name}/high"] = estimate.interval
+            ends = zip(("low", "high"), estimate.ends, strict=True)
+            found |= {f"{name}/{key}": end for key, end in ends if end is not None}
     return found
 
 

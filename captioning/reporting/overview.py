@@ -50,10 +50,7 @@ def show_inspection(found: dict[str, Any]) -> str:
 def propose_pairs(data: Path, concept_file: Path | None, wanted: Wanted) -> dict[str, Any]:
     known = list(Concepts(concept_file or BUILT_IN))
     given = read_data(data)
-    captions = [example.captions for example in given.examples]
-    parses = CachedParser(given.parse)(text for texts in captions for text in texts)
-    pool = {image for image, example in enumerate(given.examples) if example.source == "train"}
-    groups = propose([[parses[text] for text in texts] for texts in captions], pool, known, wanted)
+    groups = propose(given.examples, CachedParser(given.parse), known, wanted)
     new: dict[str, dict[str, list[str]]] = {}
     for found in (found for group in groups for found in group.pairs):
         for concept in (found.pair.noun, found.pair.other):

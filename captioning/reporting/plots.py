@@ -25,7 +25,7 @@ LINES = ("-", "--", ":")
 MARKERS = "os^Dv"
 MOST_PANELS = 7
 # A row's colour and what the legend calls it.
-MARKS = {"closed": COLOURS[0], "open": COLOURS[1], "not known": COLOURS[3], "for scale": "0.45"}
+MARKS = {"closed": COLOURS[0], "open": COLOURS[1], "unknown": COLOURS[3], "for scale": "0.45"}
 # Without these a file would differ from run to run.
 UNSTAMPED: dict[str, Any] = {
     ".png": {"Software": None},
@@ -71,7 +71,7 @@ def plot_bars(
 
 
 def _mark(row: Row) -> str:
-    return "for scale" if row.role == "scale" else "not known" if row.open is None else row.mark
+    return "for scale" if row.role == "scale" else row.mark
 
 
 def _panels(
@@ -93,7 +93,7 @@ def _panels(
                 values = [100 * estimate.value for estimate in found.values()]
                 axes.plot(values, list(found), "o", color=colour, label=mark)
         axes.set_title(title, fontsize=10, parse_math=False)
-    names = [row.name + " (a sample)" * run.is_sample(kind, row.key) for row in rows]
+    names = [row.name for row in rows]
     panels[0].set_yticks(range(len(rows)), names, parse_math=False)
     panels[0].set_ylim(len(rows) - 0.5, -0.5)
     return figure
@@ -111,7 +111,7 @@ def plot_recall(run: Run, kind: str, path: Path) -> None:
     titles = {HEADLINE: "mean"}
     if len(pairs) < MOST_PANELS:
         titles |= {f"{HEADLINE}/pair/{pair}": pair for pair in pairs}
-    rows = [row for row in run.rows[kind].values() if not row.is_ablation]
+    rows = [row for row in run.rows[kind].values() if not (row.is_ablation or row.sample)]
     figure = _panels(run, kind, rows, titles, max(1.25, 4 / len(titles)))
     for axes in figure.axes[2:]:  # not the mean's, which a rare pair's interval would dwarf
         axes.sharex(figure.axes[1])
@@ -132,7 +132,7 @@ def _cross(
 
 def plot_trade(run: Run, rows: Sequence[Row], path: Path) -> None:
     figure = Figure((10, 4 + 0.06 * len(rows)), layout="constrained")
-    sides = ((run.alarms("common", run.top), run.recall), ("CIDEr", HEADLINE))
+    sides = ((run.alarms("common", run.top)[0], run.recall), ("CIDEr", HEADLINE))
     for axes, metrics in zip(figure.subplots(1, 2), sides, strict=True):
         for index, row in enumerate(rows):
             x, y = (run.estimate("common", row.key, metric) for metric in metrics)

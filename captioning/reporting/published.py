@@ -39,7 +39,8 @@ def paper_label(run: Run, kind: str) -> str:
 def paper_table(run: Run, name: str, out: Path) -> str:
     printed, rows = published(name), []
     kind, metrics = printed["kind"], printed["metrics"]
-    alarms = [run.alarms(kind, run.top)] * (metrics[0].split("/")[0] == "R")  # the papers have none
+    is_recall = metrics[0].split("/")[0] == "R"
+    alarms = run.beside_recall(kind, run.top) if is_recall else []  # the papers have none
     whose, why = paper_label(run, kind), " ".join(differences(run, kind))
     for title, system, figures in printed["rows"]:
         if system in run.results.get(kind, {}):

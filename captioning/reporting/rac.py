@@ -63,14 +63,16 @@ def _grid(run: Run, varied: int, out: Path) -> Iterator[str]:
         if recall and trained[1 - varied] == given[1 - varied] == _usual(run)[1 - varied]:
             row, column = f"trained with {trained[varied]}", f"given {given[varied]}"
             cells.setdefault(row, {})[column] = recall
-            alarms = run.estimate("common", name, run.alarms("common", run.top))
-            shown[row, column] = f"{points(recall)}; {figure(alarms) if alarms else '–'}"
+            beside = (run.estimate("common", name, m) for m in run.beside_recall("common", run.top))
+            shown[row, column] = "; ".join(
+                [points(recall), *(figure(e) if e else "–" for e in beside)]
+            )
     if not cells:
         yield NOT_RUN
         return
     columns = sorted({column for row in cells.values() for column in row})
     yield table(
-        [f"{run.recall}; noun false alarms", *columns],
+        [f"{run.recall}; noun and modifier false alarms; pair precision", *columns],
         ([row, *(shown.get((row, column), "–") for column in columns)] for row in cells),
     )
     if len(cells) > 1:

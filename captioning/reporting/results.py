@@ -4,14 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from captioning.evaluation.scores import Scores
+from captioning.evaluation.sense import PRECISION, SENSE, UNATTESTED
 from captioning.reporting.backends import ranker
 from captioning.reporting.front import chosen
-from captioning.reporting.markdown import NEGLIGIBLE, judged, listed, page, table
+from captioning.reporting.markdown import listed, page, table
 from captioning.reporting.plots import plot_recall, plot_trade
 from captioning.reporting.rows import Row
 from captioning.reporting.run import Run
+from captioning.reporting.samples import protocol_notes, sample_blocks
 from captioning.reporting.summary import Contest
 from captioning.reporting.tables import Cell, Table, label
+from captioning.reporting.verdicts import NEGLIGIBLE, judged
 from captioning.reporting.wording import (
     HEADLINE,
     NAMED,
@@ -21,7 +24,6 @@ from captioning.reporting.wording import (
     length,
     method_note,
     named,
-    sample_note,
     scale_note,
     warning,
 )
@@ -34,6 +36,7 @@ FAMILIES = {
     "SPICE": ("SPICE",),
     "GraphF": ("GraphF",),
     "Diversity": ("Div", "self"),
+    "Other": ("",),
 }
 
 
@@ -45,7 +48,7 @@ def columns_under(systems: Mapping[str, Scores], start: str) -> dict[str, str]:
 def _decoding(system: SystemConfig) -> str:
     plan = system.plan and (
         f"{system.plan.plans} plans, pair weight {system.plan.pair_weight:g}"
-        + ", a plan first" * system.plan.lead
+        + (", a plan first" if system.plan.lead else "")
     )
     prior = system.prior_weight and f"against the prior, λ {system.prior_weight:g}"
     edit = system.edit and (
@@ -66,8 +69,8 @@ def _systems(run: Run, kind: str) -> str:
             how = [_decoding(system), ranked, system.beam]
         elif row.role == "outside":
             how[0] = listed(run.params["outside"][key], "splits")
-        why = f": {'; '.join(row.open_because)}" * bool(row.open_because)
-        model = (row.model or "–") + ", self-critical" * row.self_critical
+        why = f": {'; '.join(row.open_because)}" if row.open_because else ""
+        model = f"{row.model}, self-critical" if row.self_critical else row.model or "–"
         seeds = ", ".join(map(str, row.seeds)) if row.model else "–"
         rows.append([named(run, kind, key)[0], key, row.mark + why, model, *how, seeds])
     return table([*NAMED, "Model", "Search", "Re-ranker", "Beam", "Seeds"], rows, labels=6)
@@ -88,12 +91,13 @@ def gaps(run: Run, kind: str, against: Mapping[str, str], metrics: Sequence[str]
     for key, other in against.items():
         cells: list[Cell] = [*named(run, kind, key)[:2], other]
         for metric in metrics:
-            gap = run.difference(kind, key, other, metric)
-            cells += [gap, gap and judged(metric, gap, "better", "worse")]
+            gap = run.gain(kind, key, other, metric)
+            costs = run.costs(kind, key, other) if metric == HEADLINE else []
+            cells += [gap, gap and judged(gap, "better", "worse", costs)]
         rows.append(cells)
     titles = [title for m in metrics for title in (label(m), f"Verdict on {label(m)}")]
     return Table(
-        f"{TITLES[kind]}: differences, with 95% intervals.",
+        f"{TITLES[kind]}: differences, with 95% intervals that hold for all systems at once.",
         [*NAMED[:2], "Against", *titles],
         rows,
         labels=3,
@@ -105,13 +109,13 @@ def scores_table(
     run: Run, kind: str, what: str, columns: Mapping[str, str], keys: Sequence[str] = ()
 ) -> Table:
     """Length stands beside recall, since a longer caption has more room for a pair."""
-    lengths = [WORDS] * ("R@1" in columns)
+    lengths = [WORDS] if "R@1" in columns else []
     rows = [
         [*named(run, kind, key), *cells, *[length(run.rows[kind][key])] * len(lengths)]
         for key in keys or run.rows[kind]
         if any(cells := [run.estimate(kind, key, metric) for metric in columns])
     ]
-    caption = f"{TITLES[kind]}{f': {what}' * bool(what)}."
+    caption = f"{TITLES[kind]}: {what}." if what else f"{TITLES[kind]}."
     return Table(caption, [*NAMED, *columns.values(), *lengths], rows, labels=len(NAMED))
 
 
@@ -123,14 +127,18 @@ def present(run: Run, kind: str, *metrics: str) -> dict[str, str]:
 def _breakdowns(run: Run, kind: str) -> Iterator[tuple[str, str, dict[str, str]]]:
     scored, alarms = run.results[kind], run.alarms(kind, run.top)
     sizes = scored[run.baseline(kind).key].pairs
-    for metric in dict.fromkeys([HEADLINE, run.recall, alarms, f"false_alarms@{run.top}"]):
+    for metric in dict.fromkeys([HEADLINE, run.recall, *alarms, f"false_alarms@{run.top}"]):
         columns = columns_under(scored, f"{metric}/pair/")
         if "false_alarms" not in metric:
             columns = {m: f"{pair} ({sizes[pair]['images']} images)" for m, pair in columns.items()}
         yield f"{metric.replace('@', '_at_').lower()}_by_pair", f"{label(metric)} of each", columns
     for part, title in (("category", "category"), ("references", "matching references")):
         if columns := columns_under(scored, f"{run.recall}/{part}/"):
-            yield f"by_{part}", f"{run.recall} by {title}", columns | present(run, kind, alarms)
+            yield (
+                f"by_{part}",
+                f"{run.recall} by {title}",
+                columns | present(run, kind, *alarms, PRECISION),
+            )
 
 
 def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
@@ -138,18 +146,28 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     groups = sum(split.kind == kind for split in run.splits)
     yield f"## {TITLES[kind]}"
     images = scored[run.baseline(kind).key].images
-    sizes = f"{images:,} images{f'; the mean of {groups} groups' * (groups > 1)}."
-    yield f"{sizes} {sample_note(run, kind, rows.values())}".strip()
+    yield (
+        f"{images:,} images; the mean of {groups} groups." if groups > 1 else f"{images:,} images."
+    )
     headline = present(run, kind, HEADLINE, "CIDEr")
-    first = present(run, kind, *headline, "R@1", "noun_false_alarms@1", "false_alarms@1")
+    first = present(
+        run, kind, *headline, PRECISION, UNATTESTED, "R@1", *run.alarms(kind, 1), "false_alarms@1"
+    )
     if first:
         yield scores_table(run, kind, "first captions", first).publish(out, kind)
-    against = {key: other for key, row in rows.items() if (other := _against(run, kind, row))}
+    yield from sample_blocks(run, kind, list(first), out)
+    against = {key: other for key in scored if (other := _against(run, kind, rows[key]))}
     if against and headline:
         yield "### Against the baseline"
         yield gaps(run, kind, against, list(headline)).publish(out, f"{kind}_differences")
-    top = [f"{name}@{run.top}" for name in ("R", "noun_false_alarms", "false_alarms", "net_recall")]
-    tables = [("top", f"Any of {run.top} captions", present(run, kind, *top * (run.top > 1)))]
+    top = [
+        run.recall,
+        *run.alarms(kind, run.top),
+        f"false_alarms@{run.top}",
+        f"net_recall@{run.top}",
+    ]
+    top = [*top, PRECISION] if run.top > 1 and present(run, kind, run.recall) else []
+    tables = [("top", f"Any of {run.top} captions", present(run, kind, *top))]
     if HEADLINE in headline:
         plot_recall(run, kind, out / f"plots/{kind}.png")
         yield f"![Net recall of each row](plots/{kind}.png)"
@@ -160,9 +178,11 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
             yield "![Recall against false alarms, and against CIDEr](plots/trade.png)"
     if "R@1" in first:
         tables += _breakdowns(run, kind)
-    names = dict.fromkeys(name for scores in scored.values() for name in scores.headline)
+    every = dict.fromkeys(name for scores in scored.values() for name in scores.headline)
+    names = [name for name in every if name not in first and "@" not in name]
     for family, starts in FAMILIES.items():
         own = [name for start in starts for name in names if name.startswith(start)]
+        names = [name for name in names if name not in own]
         tables.append((family.lower(), family, present(run, kind, *own)))
     for name, title, columns in tables:
         if columns:
@@ -170,6 +190,7 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
             yield scores_table(run, kind, title, columns).publish(out, f"{kind}_{name}")
     yield "### What each row is"
     yield _systems(run, kind)
+    yield protocol_notes(run, kind)
 
 
 def scores_page(run: Run, out: Path) -> str:
@@ -179,7 +200,8 @@ def scores_page(run: Run, out: Path) -> str:
         warning(run),
         f"{scale_note(run)} {method_note(run)} A row is called better or worse only where the interval "
         f"of its difference excludes zero, and about the same where that lies within "
-        f"{100 * NEGLIGIBLE:g} of zero. Intervals are not widened for the number of rows. A row with "
-        f"one caption has no figure at {run.top}. {OPEN}",
+        f"{100 * NEGLIGIBLE:g} of zero. Those intervals are widened for the number of systems, so that "
+        "the best of many equals is not called better. More recall with clearly worse pair precision or "
+        f"unattested pairs is a trade. A row with one caption has no figure at {run.top}. {SENSE} {OPEN}",
         *(block for kind in kinds for block in _split(run, kind, out)),
     )

@@ -41,7 +41,7 @@ ORACLE = "oracle"  # in the key of a row that reads the references: a diagnosis,
 
 def ending(text: str) -> str:
     if counts := re.fullmatch(r"k(\d+)(?:_(\d+))?", text):
-        return f"K = {counts[1]}" + f", then {counts[2]}" * bool(counts[2])
+        return f"K = {counts[1]}, then {counts[2]}" if counts[2] else f"K = {counts[1]}"
     return ENDINGS.get(text, text.replace("_", " "))
 
 
@@ -54,9 +54,9 @@ def readable(system: str, architecture: str | None = None) -> str:
         (name for name in NAMES if f"{system}_".startswith(f"{name}_")), key=len, default=""
     )
     if not start:
-        return system.replace("_", " ").capitalize()
+        return system[:1].upper() + system[1:].replace("_", " ")
     rest = ending(system[len(start) + 1 :])
-    return NAMES[start] + f", {rest}" * bool(rest)
+    return f"{NAMES[start]}, {rest}" if rest else NAMES[start]
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ class Row:
     captions: str | None = None  # its results file, at the first seed
     self_critical: bool = False
     single: bool = False  # it gives an image one caption, and so has no R@5
+    sample: bool = False  # it is scored on some of the images, and so stands in a table of its own
     prose: bool = False  # its captions are matched as prose
+    notes: list[str] = field(default_factory=list)  # how an external system's captions were made
     words: float | None = None  # the mean length of its first captions
 
     @property
@@ -89,8 +91,10 @@ class Row:
     @property
     def competes(self) -> bool:
         """Whether it can be called the best system."""
-        return self.role == "system" and not self.is_ablation and ORACLE not in self.key
+        return not (self.role == "scale" or self.sample or self.is_ablation or ORACLE in self.key)
 
     @property
     def mark(self) -> str:
-        return {True: "open", False: "closed", None: "–"}[self.open]
+        if (self.key, self.role) == ("people", "scale"):
+            return "–"
+        return {True: "open", False: "closed", None: "unknown"}[self.open]

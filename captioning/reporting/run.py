@@ -9,15 +9,16 @@ from typing import Any, NamedTuple, Self
 
 from safetensors import SafetensorError, safe_open
 
+from captioning.base.protocol import CUT, PROTOCOL, describe
 from captioning.base.textfiles import read_json
 from captioning.benchmark.split import Split
 from captioning.benchmark.splitting import KINDS
-from captioning.evaluation.estimates import Estimate, average
-from captioning.evaluation.scores import Scores, read_scores
+from captioning.evaluation.estimates import Estimate, mean_over_groups, mean_over_seeds
+from captioning.evaluation.scores import BASELINE, Scores, on_sample_of, read_scores
+from captioning.evaluation.sense import PRECISION, UNATTESTED
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.rows import rows_on
 from captioning.reporting.rows import THRESHOLDS, Row, ending, readable
-from captioning.reporting.seeds import mean_over_seeds, over_seeds
 from captioning.store.artifacts import (
     HEADER_KEY,
     Header,
@@ -30,7 +31,17 @@ from captioning.store.artifacts import (
 from captioning.store.layout import SplitFiles
 from captioning.systems.config import SystemConfig
 
-DESCRIBED = ("role", "system", "model", "variant", "seeds", "open", "open_because", "captions")
+DESCRIBED = (
+    "role",
+    "system",
+    "model",
+    "variant",
+    "seeds",
+    "open",
+    "open_because",
+    "captions",
+    "sample",
+)
 OF_SEVERAL = re.compile(r"Div-|self-BLEU|\w+@(?!1\b)")
 
 
@@ -132,18 +143,41 @@ def pooled(groups: list[Scores], categories: dict[str, str]) -> Scores:
     estimates = {}
     for name in dict.fromkeys(name for scores in groups for name in scores.estimates):
         having = [scores for scores in groups if name in scores.estimates]
-        estimates[name] = average(
+        estimates[name] = mean_over_groups(
             [s.estimates[name] for s in having], [weight(s, name) for s in having]
         )
     pairs = {name: counts for scores in groups for name, counts in scores.pairs.items()}
-    nouns = {k: n for scores in groups for k, n in scores.details.get("noun_images", {}).items()}
-    return Scores(sum(scores.images for scores in groups), estimates, pairs, {"noun_images": nouns})
+    sizes = {
+        key: {pair: n for scores in groups for pair, n in scores.details.get(key, {}).items()}
+        for key in ("noun_images", "modifier_images")
+    }
+    return Scores(sum(scores.images for scores in groups), estimates, pairs, sizes)
 
 
 def _is_single(row: Row) -> bool:
     if not row.captions:
         return row.key == "people"
     return all(len(each.get("captions", ())) < 2 for each in read_json(Path(row.captions)))
+
+
+def _notes(details: list[dict[str, Any]]) -> list[str]:
+    notes = [describe(details[0][PROTOCOL])] if details[0].get(PROTOCOL) else []
+    if cut := sum(each.get(CUT, 0) for each in details):
+        notes.append(f"{cut:,} captions were cut off at the token limit, and count as empty")
+    return notes
+
+
+def _over_seeds(row: Row, seeds: list[Scores]) -> Scores:
+    """An external system is one training. People and the blind row are none."""
+    if row.role == "scale" and not row.model:
+        return seeds[0]
+    by_seed = dict(zip(row.seeds or [0], seeds, strict=False))
+    estimates = {
+        name: mean_over_seeds({seed: scores.estimates[name] for seed, scores in by_seed.items()})
+        for name in seeds[0].estimates
+        if all(name in scores.estimates for scores in seeds)
+    }
+    return replace(seeds[0], estimates=estimates)
 
 
 def _rows(groups: list[SplitRun]) -> dict[str, Row]:
@@ -169,6 +203,7 @@ def _rows(groups: list[SplitRun]) -> dict[str, Row]:
             self_critical=bool(setup and setup.config.self_critical),
             single=_is_single(row),
             prose=details[0].get("matching") == "prose",
+            notes=_notes(details),
             words=fmean(lengths) if lengths else None,
         )
     return rows
@@ -193,7 +228,7 @@ class Run:
     rows: dict[str, dict[str, Row]]
     seeds: dict[str, dict[str, list[Scores]]]
     means: dict[str, dict[str, Scores]]  # over seeds
-    results: dict[str, dict[str, Scores]]  # those of the means that a page may show
+    results: dict[str, dict[str, Scores]]  # those of the means that may stand side by side
 
     @classmethod
     def read(cls, params: dict[str, Any]) -> Self:
@@ -224,8 +259,12 @@ class Run:
     ) -> Self:
         means, results = {}, {}
         for kind, own in rows.items():
-            means[kind] = over_seeds(seeds[kind], {key: row.network for key, row in own.items()})
-            results[kind] = {key: _comparable(means[kind][key], row) for key, row in own.items()}
+            means[kind] = {key: _over_seeds(row, seeds[kind][key]) for key, row in own.items()}
+            results[kind] = {
+                key: _comparable(means[kind][key], row)
+                for key, row in own.items()
+                if not row.sample
+            }
         return cls(params, matrix, splits, rows, seeds, means, results)
 
     def alike(self, kind: str, keys: list[str]) -> Self:
@@ -259,17 +298,42 @@ class Run:
         first, second = (self.estimate(kind, key, metric) for key in (a, b))
         if first is None or second is None:
             return None
-        one, other, name = self.rows[kind][a], self.rows[kind][b], self.metric(metric)
-        shared = [seed for seed in one.seeds if seed in other.seeds]
-        if one.network and one.network == other.network and one.seeds != other.seeds and shared:
+        one, other = self.rows[kind][a], self.rows[kind][b]
+        if one.network and one.network == other.network and one.seeds != other.seeds:
+            name = self.metric(metric)
+            shared = [seed for seed in one.seeds if seed in other.seeds]
             first, second = (
                 mean_over_seeds(
-                    name,
-                    [self.seeds[kind][row.key][row.seeds.index(s)].estimates[name] for s in shared],
+                    {
+                        seed: scores.estimates[name]
+                        for seed, scores in zip(row.seeds, self.seeds[kind][row.key], strict=True)
+                        if seed in (shared or row.seeds)
+                    }
                 )
                 for row in (one, other)
             )
         return first - second
+
+    def rivals(self, kind: str) -> int:
+        """How many systems are held against a baseline, and so how many could win by chance."""
+        rows = self.rows[kind].values()
+        return max(1, sum(row.role != "scale" and not row.sample for row in rows) - 1)
+
+    def gain(self, kind: str, a: str, b: str, metric: str) -> Estimate | None:
+        """The difference, with an interval that holds for all the rivals at once."""
+        found = self.difference(kind, a, b, metric)
+        return found and replace(found, comparisons=self.rivals(kind))
+
+    def costs(self, kind: str, a: str, b: str) -> list[Estimate | None]:
+        """The differences that make a gain in recall a trade."""
+        return [self.difference(kind, a, b, metric) for metric in (PRECISION, UNATTESTED)]
+
+    def baseline_on_sample(self, kind: str, key: str) -> Scores | None:
+        """At its first seed, on the images that the row `key` was scored on."""
+        groups = [split for split in self.splits if split.kind == kind]
+        found = [group.scores.get(on_sample_of(key)) for group in groups]
+        categories = {k: v for group in groups for k, v in group.scoring["categories"].items()}
+        return pooled(list(filter(None, found)), categories) if all(found) else None
 
     def metric(self, name: str) -> str:
         """`R` is recall at this run's K, and `graph` whichever scene-graph F-score it has."""
@@ -295,13 +359,15 @@ class Run:
     def top(self) -> int:
         return int(self.splits[0].scoring["top"])
 
-    def alarms(self, kind: str, k: int) -> str:
-        """The false alarms that net recall takes off. A rare concept has no noun to guess from."""
-        return f"{'noun_' * (kind == 'common')}false_alarms@{k}"
+    def alarms(self, kind: str, k: int) -> list[str]:
+        """The false alarms that net recall takes off. A rare concept has no word to guess from."""
+        starts = ("noun_", "modifier_") if kind == "common" else ("",)
+        return [f"{start}false_alarms@{k}" for start in starts]
+
+    def beside_recall(self, kind: str, k: int) -> list[str]:
+        """What recall never stands without."""
+        return [*self.alarms(kind, k), PRECISION]
 
     def baseline(self, kind: str) -> Row:
         rows = [row for row in self.rows[kind].values() if row.role == "system"]
-        return next((row for row in rows if row.key == "updown"), rows[0])
-
-    def is_sample(self, kind: str, key: str) -> bool:
-        return self.results[kind][key].images < self.results[kind][self.baseline(kind).key].images
+        return next((row for row in rows if row.key == BASELINE), rows[0])

@@ -4,11 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from captioning.evaluation.estimates import Estimate
-from captioning.reporting.markdown import escape, is_negligible, is_same
+from captioning.evaluation.sense import PRECISION, UNATTESTED
+from captioning.reporting.markdown import escape
 from captioning.reporting.rows import Row
 from captioning.reporting.run import Run
+from captioning.reporting.samples import sampled_rows
 from captioning.reporting.tables import label
-from captioning.reporting.wording import FEW_FOR_A_PAIR, HEADLINE, called, figure, has_seeds
+from captioning.reporting.verdicts import is_negligible, is_same, is_trade, ruled_out
+from captioning.reporting.wording import FEW_FOR_A_PAIR, HEADLINE, called, figure
 
 FEW_IN_ALL = 100
 
@@ -42,7 +45,7 @@ class Contest:
         return self.run.estimate(self.kind, key, metric or self.metric)
 
     def gain(self, key: str, metric: str = "") -> Estimate | None:
-        return self.run.difference(self.kind, key, self.baseline.key, metric or self.metric)
+        return self.run.gain(self.kind, key, self.baseline.key, metric or self.metric)
 
     def with_baseline(self, row: Row) -> Self:
         """If the two decode one network, at the seeds that both have, as their difference is."""
@@ -54,7 +57,7 @@ class Contest:
         """The baseline's rivals, best first."""
         rows = self.run.rows[self.kind].values()
         scored = {
-            row.key: (-1 if self.metric == "self-BLEU" else 1) * score.value
+            row.key: (-1 if score.lower_is_better else 1) * score.value
             for row in rows
             if row.competes and row != self.baseline and (score := self.score(row.key))
         }
@@ -91,78 +94,120 @@ def _the_baseline(contest: Contest) -> str:
     seen = contest.score(f"{base.key}_seen")
     scale = [f"{figure(people)} for people"] if people else []
     scale += [f"{figure(seen)} with the pairs left in training"] if seen else []
-    return text + f", against {' and '.join(scale)}" * bool(scale) + "."
+    return f"{text}, against {' and '.join(scale)}." if scale else f"{text}."
 
 
 def _changes(contest: Contest, row: Row) -> list[str]:
-    alarms = contest.run.alarms(contest.kind, 1) if contest.metric == HEADLINE else "false_alarms@1"
     found = []
-    for metric, name, verb in ((alarms, label(alarms)[:-2].lower(), ""), ("CIDEr", "CIDEr", "s")):
+    for metric, name, ending in (
+        (PRECISION, "pair precision", "s"),
+        (UNATTESTED, "unattested pairs", ""),
+        ("CIDEr", "CIDEr", "s"),
+    ):
         before, after = (contest.score(each.key, metric) for each in (contest.baseline, row))
         if before and after and metric != contest.metric:
             if figure(before) == figure(after):
-                found.append(f"{name} stay{verb} at {figure(after)}")
+                found.append(f"{name} stay{ending} at {figure(after)}")
             else:
                 moves = "rise" if after.value > before.value else "fall"
-                found.append(f"{name} {moves}{verb} from {figure(before)} to {figure(after)}")
+                found.append(f"{name} {moves}{ending} from {figure(before)} to {figure(after)}")
     return found
 
 
-def _the_best(contest: Contest, best: Row, ahead: bool) -> str:
-    score = contest.score(best.key)
+def _subject(contest: Contest) -> str:
+    return "net recall" if contest.metric == HEADLINE else label(contest.metric)
+
+
+def _leading_samples(contest: Contest) -> list[str]:
+    """Sampled rows cannot be ranked with the others, but one that leads the baseline is named."""
+    run, found = contest.run, []
+    for row in sampled_rows(run, contest.kind):
+        scores, baseline = (
+            run.means[contest.kind][row.key],
+            run.baseline_on_sample(contest.kind, row.key),
+        )
+        own, other = (each and each.estimates.get(contest.metric) for each in (scores, baseline))
+        if own and other and (own.value > other.value) != own.lower_is_better:
+            found.append(
+                f"on a sample of {scores.images:,} images, {called(row)} has {figure(own)} against "
+                f"the baseline's {figure(other)}"
+            )
+    return found
+
+
+def _the_best(contest: Contest, best: Row, gain: Estimate) -> str:
+    run, score = contest.run, contest.score(best.key)
     assert score
-    result = f"a {'net recall' if contest.metric == HEADLINE else label(contest.metric)} of {figure(score)}"
-    text = (
-        f"{called(best)} does best, with {result}"
-        if ahead
-        else f"No system does better: the nearest is {called(best)}, with {result}"
-    )
+    result = f"a {_subject(contest)} of {figure(score)}"
+    among = " that was scored on all images" if sampled_rows(run, contest.kind) else ""
+    baseline = contest.score(contest.baseline.key) or score
+    if (score.value - baseline.value) * (-1 if score.lower_is_better else 1) <= 0:
+        text = f"No system{among} does better: the nearest is {called(best)}, with {result}"
+    elif contest.is_recall and is_trade(
+        gain, run.costs(contest.kind, best.key, contest.baseline.key)
+    ):
+        text = f"{called(best)} leads, but by a trade: it has {result}"
+    else:
+        text = (
+            f"{called(best)} does best{among and ' of those scored on all images'}, with {result}"
+        )
     if changes := _changes(contest.with_baseline(best), best):
-        text += f", while {' and '.join(changes)}"
-    if best.open and contest.is_recall:
-        text += "; it draws on text from outside the split"
+        *first, last = changes
+        text += f", while {', '.join(first)} and {last}" if first else f", while {last}"
+    if best.open is not False and contest.is_recall:
+        text += f"; it {'draws' if best.open else 'may draw'} on text from outside the split"
         closed = next((row for row in contest.ranked() if row.open is False), None)
         if closed and (own := contest.score(closed.key)):
             text += f", and the best that does not, {called(closed)}, has {figure(own)}"
-    return text + "."
+    return "; ".join([text, *_leading_samples(contest)]) + "."
 
 
 def _interval(gap: Estimate) -> str:
+    if None in gap.ends:
+        return f"{figure(gap, signed=True)}, on too few images for an interval"
     low, high = (round(100 * end, 1) + 0.0 for end in gap.interval)
     return f"{figure(gap, signed=True)}, 95% interval {low:+.1f} to {high:+.1f}"
 
 
-def _basis(contest: Contest, row: Row) -> str:
+def _basis(contest: Contest, row: Row, one_seed: bool) -> str:
     images = contest.run.results[contest.kind][contest.baseline.key].images
-    if not has_seeds(contest.run, contest.kind):
-        return f"{images:,} images and one seed, so another training may differ"
+    if one_seed:
+        return (
+            f"{images:,} images and one seed, so it holds for these weights, and not for the method"
+        )
     own, base = len(row.seeds), len(contest.baseline.seeds)
     if own < base and row.network == contest.baseline.network:
         return (
             f"{images:,} images and {own} of the baseline's {base} seeds, at which both are taken"
         )
-    other = f" ({base} for the baseline)" * (own != base)
-    return f"{images:,} images and {own} seed{'s' * (own != 1)}{other}"
+    return f"{images:,} images and {own} seeds" + (
+        f" ({base} for the baseline)" if own != base else ""
+    )
+
+
+def _told(gap: Estimate, subject: str) -> str:
+    if is_same(gap):
+        return f"{subject} is the same on every image"
+    if gap.sign and gap.one_seed:
+        higher = "higher" if gap.sign > 0 else "lower"
+        return f"{subject} is {higher} than with the baseline's weights ({_interval(gap)})"
+    if gap.sign:
+        return f"the {'rise' if gap.sign > 0 else 'fall'} in {subject} is clear ({_interval(gap)})"
+    if is_negligible(gap):
+        return f"{subject} is about the same ({_interval(gap)})"
+    return f"the difference in {subject} could be chance ({_interval(gap)}; {ruled_out(gap)})"
 
 
 def _how_sure(contest: Contest, best: Row, gain: Estimate) -> str:
-    def told(gap: Estimate, subject: str) -> str:
-        if is_same(gap):
-            return f"{subject} is the same on every image"
-        if gap.sign:
-            return (
-                f"the {'rise' if gap.sign > 0 else 'fall'} in {subject} is clear ({_interval(gap)})"
-            )
-        if is_negligible(gap):
-            return f"{subject} is about the same ({_interval(gap)})"
-        return f"the difference in {subject} could be chance ({_interval(gap)})"
-
-    subject = "net recall" if contest.metric == HEADLINE else label(contest.metric)
-    parts = [told(gain, subject)]
+    parts = [_told(gain, _subject(contest))]
     if contest.metric != "CIDEr" and (cider := contest.gain(best.key, "CIDEr")):
-        parts.append(told(cider, "CIDEr"))
+        parts.append(_told(cider, "CIDEr"))
     text = ", and ".join(parts)
-    return f"{text[0].upper()}{text[1:]}; that rests on {_basis(contest, best)}."
+    if gain.comparisons > 1:
+        text += f"; that allows for its being picked from {gain.comparisons} systems, and rests"
+    else:
+        text += "; that rests"
+    return f"{text[0].upper()}{text[1:]} on {_basis(contest, best, gain.one_seed)}."
 
 
 def sentences(contest: Contest) -> list[str]:
@@ -170,13 +215,14 @@ def sentences(contest: Contest) -> list[str]:
     best = next(iter(contest.ranked()), None)
     gain = contest.gain(best.key) if best else None
     if not best or not gain:
+        base, samples = contest.baseline, sampled_rows(contest.run, contest.kind)
+        alone = f"It has no other system to be compared with{' on all images' if samples else ''}"
         return [
             _the_baseline(contest),
-            "It has no other system to be compared with.",
-            f"Its figures rest on {_basis(contest, contest.baseline)}.",
+            "; ".join([alone, *_leading_samples(contest)]) + ".",
+            f"Its figures rest on {_basis(contest, base, len(base.seeds) < 2)}.",
         ]
-    ahead = gain.value < 0 if contest.metric == "self-BLEU" else gain.value > 0
-    return [_the_baseline(contest), _the_best(contest, best, ahead), _how_sure(contest, best, gain)]
+    return [_the_baseline(contest), _the_best(contest, best, gain), _how_sure(contest, best, gain)]
 
 
 def too_few(contest: Contest) -> str:
@@ -186,6 +232,7 @@ def too_few(contest: Contest) -> str:
     for sizes, what in (
         (counts, "that show it"),
         (scores.details.get("noun_images", {}), "with its noun alone, for its false alarms"),
+        (scores.details.get("modifier_images", {}), "with its modifier alone"),
     ):
         if few := [f"{escape(name)} ({n})" for name, n in sizes.items() if n < FEW_FOR_A_PAIR]:
             faults.append(

@@ -11,7 +11,6 @@ from textwrap import wrap
 from captioning.base.files import write_text
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.markdown import points, table
-from captioning.reporting.seeds import spread
 
 type Cell = str | int | float | Estimate | None
 
@@ -20,6 +19,10 @@ LABELS = {
     "ROUGE_L": "ROUGE-L",
     "net_recall": "Net recall",
     "noun_false_alarms": "Noun false alarms",
+    "modifier_false_alarms": "Modifier false alarms",
+    "pair_precision": "Pair precision",
+    "unattested_pairs": "Unattested pairs",
+    "CIDEr_held_out": "CIDEr where a pair is shown",
     "false_alarms": "False alarms",
 }
 LATEX = {
@@ -63,7 +66,7 @@ def _csv_text(value: Cell) -> Cell:
 def _csv_figures(cell: Cell) -> list[Cell]:
     if not isinstance(cell, Estimate):
         return [_csv_text(cell), None, None, None]
-    numbers = (cell.value, spread(cell), *cell.interval)
+    numbers = (cell.value, cell.spread, *cell.ends)
     return [None if number is None else round(100 * number, 3) + 0.0 for number in numbers]
 
 
@@ -102,7 +105,7 @@ class Table:
             return " & ".join(cells) + r" \\"
 
         scores = [cell for row in self.rows for cell in row if isinstance(cell, Estimate)]
-        seeds = "; ± is the SD over seeds" * any(spread(score) is not None for score in scores)
+        seeds = "; ± is the SD over seeds" if any(e.spread is not None for e in scores) else ""
         caption = f"{self.caption} Scores are times 100{seeds}."
         return "\n".join(
             [

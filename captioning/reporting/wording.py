@@ -1,7 +1,5 @@
 """Names and notes that several pages share."""
 
-from collections.abc import Iterable
-
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.markdown import escape
 from captioning.reporting.rows import Row
@@ -18,12 +16,12 @@ SMOKE_TEST = (
 )
 OPEN = (
     "A row is *open* if some part of it was trained on text from outside the split, which may well "
-    "have the held-out pairs, and else *closed*."
+    "have the held-out pairs; *closed* if every part declares that it was not; and else *unknown*."
 )
 
 
 def figure(estimate: Estimate, signed: bool = False) -> str:
-    return f"{round(100 * estimate.value, 1) + 0.0:{'+' * signed}.1f}"
+    return f"{round(100 * estimate.value, 1) + 0.0:{'+' if signed else ''}.1f}"
 
 
 def called(row: Row) -> str:
@@ -33,29 +31,15 @@ def called(row: Row) -> str:
 
 def named(run: Run, kind: str, key: str) -> list[str]:
     """A row's cells under NAMED."""
-    row, images = run.rows[kind][key], run.results[kind][key].images
-    notes = [f"a sample of {images:,} images"] * run.is_sample(kind, key)
-    notes += ["matched as prose"] * (row.prose and kind != "standard")
-    return [row.name + f" ({'; '.join(notes)})" * bool(notes), key, row.mark]
+    row = run.rows[kind][key]
+    own_rule = row.prose != run.baseline(kind).prose and kind != "standard"
+    rule = "as prose" if row.prose else "by the benchmark's rule"
+    return [f"{row.name} (matched {rule})" if own_rule else row.name, key, row.mark]
 
 
 def length(row: Row) -> float | None:
     """Its cell under WORDS."""
     return None if row.words is None else round(row.words, 1)
-
-
-def sample_note(run: Run, kind: str, rows: Iterable[Row]) -> str:
-    """The mean over pairs rests as much on a sample's rarest pair as on any other."""
-    notes = []
-    for row in rows:
-        sizes = [pair["images"] for pair in run.results[kind][row.key].pairs.values()]
-        if sizes and run.is_sample(kind, row.key) and min(sizes) < FEW_FOR_A_PAIR:
-            lacking = ", and so is left out of its mean" * (0 in sizes)
-            notes += [
-                f"The figures of {called(row)} are rough: its rarest pair has {min(sizes)} of its "
-                f"sample's images{lacking}."
-            ]
-    return " ".join(notes)
 
 
 def warning(run: Run) -> str:
@@ -71,8 +55,8 @@ def scale_note(run: Run, kind: str | None = None) -> str:
     part = "validation" if run.part == "val" else "test"
     if not has_seeds(run, kind):
         return (
-            f"Scores are times 100, on the {part} images, with 95% bootstrap intervals over images. "
-            "Each model was trained once, so they leave out the spread of seeds."
+            f"Scores are times 100, on the {part} images, with 95% intervals over images. "
+            "Each model was trained once, so they are of these weights, and not of the method."
         )
     return (
         f"Scores are times 100, on the {part} images: the mean ± SD over seeds where there are several, "
@@ -81,14 +65,10 @@ def scale_note(run: Run, kind: str | None = None) -> str:
 
 
 def method_note(run: Run) -> str:
-    sampled = any(run.is_sample(kind, key) for kind, rows in run.rows.items() for key in rows)
-    unpaired = " A row that is scored on a sample is not paired with the others." * sampled
     if not has_seeds(run):
-        return f"Differences are paired by image.{unpaired} `seeds: [0, 1, 2]` trains each model thrice."
+        return "Differences are paired by image. `seeds: [0, 1, 2]` trains each model three times."
     return (
-        "An interval joins a bootstrap over images with Student's t over seeds, and differences are "
-        "paired by both. A model that was trained once is taken to vary as much as that split's rows "
-        "with several seeds do, on average; on a split with none, only images count. Two rows that "
-        "decode one network are compared at the seeds that both have, so over images alone if that is one."
-        + unpaired
+        "An interval joins that over images with Student's t over seeds, and differences are paired by "
+        "both. Two rows that decode one network are compared at the seeds that both have. A "
+        "difference with a row of one seed is of those weights alone."
     )

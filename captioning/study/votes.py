@@ -14,7 +14,7 @@ import numpy as np
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.textfiles import read_text
-from captioning.evaluation.estimates import Bootstrap, Measure
+from captioning.evaluation.estimates import Bootstrap, share
 from captioning.study.design import SUBSETS, Study
 
 log = logging.getLogger(__name__)
@@ -118,7 +118,8 @@ def read_votes(study: Study, paths: Iterable[Path]) -> Votes:
 
 
 def _shares(won: Any) -> dict[str, Any]:
-    lead = Bootstrap(len(won))(Measure(won, lambda sums: (sums[:, 1] - sums[:, 0]) / sums.sum(1)))
+    bootstrap = Bootstrap(len(won))
+    lead = bootstrap(share(won[:, 1], won.sum(1))) - bootstrap(share(won[:, 0], won.sum(1)))
     return {
         "images": len(won),
         **dict(zip(OPTIONS, (won.sum(0) / won.sum()).tolist(), strict=True)),

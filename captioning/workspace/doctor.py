@@ -28,7 +28,6 @@ from captioning.datasets.location import PrepareConfig
 from captioning.datasets.own import gather_own
 from captioning.datasets.prepare import PUBLISHED
 from captioning.evaluation.java import java_version
-from captioning.evaluation.scoring import TOKENIZED
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import Params
 from captioning.language.parsers import Parser
@@ -196,11 +195,11 @@ class Doctor:
 
     def java(self) -> str:
         config = self.params.evaluate
-        if not TOKENIZED.intersection(config.metrics):
+        if not config.needing("java"):
             return "not used"
         if "spice" in config.metrics:
             config.check_tools()
-        version = java_version(f"scoring with {', '.join(sorted(TOKENIZED & {*config.metrics}))}")
+        version = java_version(f"scoring with {', '.join(config.needing('java'))}")
         return f"Java {version}{', and CoreNLP' * ('spice' in config.metrics)}"
 
     def disk(self) -> str:

@@ -9,10 +9,9 @@ from captioning.base.errors import CaptioningError
 from captioning.base.settings import load_settings
 from captioning.benchmark.splitting import SplitConfig, make_split
 from captioning.cli import main
-from captioning.datasets.dataset import read_captions
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.prepare import prepare
-from captioning.language.stored_parses import write_parses
+from captioning.language.parsers import ParseConfig
 
 SAID = [
     f"A {adjective} {noun} is {verb} in the park."
@@ -20,6 +19,7 @@ SAID = [
     for noun in ("dog", "goat", "puppy", "monkey", "elephant")
     for verb in ("running", "jumping", "swimming", "sleeping")
 ]
+SAID[::9] = [f"{text[:-1]}, by a black wall and a white bench." for text in SAID[::9]]
 
 
 @pytest.fixture
@@ -44,10 +44,8 @@ def test_what_is_proposed_can_be_pasted_and_has_the_counts_of_the_split(
     assert len(groups) == 2 and not groups[0]["pairs"].keys() & groups[1]["pairs"].keys()
 
     prepare(PrepareConfig("own", pictures=False), tmp_path)
-    stored = read_captions(tmp_path)
-    write_parses(tmp_path, stored.texts, stored.images, parser)
     for number, group in enumerate(groups, 1):
-        split = make_split("name", splits[f"common_{number}"], tmp_path, tmp_path)
+        split = make_split("name", splits[f"common_{number}"], tmp_path, ParseConfig())
         assert all(len(split.part(part)) == group[part] for part in ("train", "val", "test"))
         assert group["val"] <= 0.3 * 320
         for name, pair in group["pairs"].items():

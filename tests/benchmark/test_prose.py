@@ -7,11 +7,11 @@ import pytest
 
 import captioning
 from captioning.benchmark.concepts import Concepts
+from captioning.benchmark.matching import Matcher
 from captioning.benchmark.prose.sentences import sentences
 from captioning.cli import main
 from captioning.evaluation.config import EvaluateConfig
-from captioning.evaluation.matching import ProseMatcher
-from captioning.evaluation.scoring import score_systems
+from captioning.evaluation.scoring import Scorer
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 
@@ -111,7 +111,7 @@ SAYS = {
 
 @pytest.fixture(scope="module")
 def matcher():
-    found = ProseMatcher(PAIRS, CachedParser(ParseConfig()))
+    found = Matcher(PAIRS, CachedParser(ParseConfig()))
     found(list(SAYS.values()))
     return found
 
@@ -123,7 +123,7 @@ def test_what_prose_says(matcher, text, pairs):
 
 
 def test_a_denied_concept_is_not_said(matcher):
-    rare = ProseMatcher([Concepts().concept("bus")], matcher.parser)
+    rare = Matcher([Concepts().concept("bus")], matcher.parser)
     assert rare([["There is no bus."], ["A road. A **bus** waits."]]).tolist() == [[0], [1]]
 
 
@@ -141,15 +141,18 @@ TRUTHS = {"1": ["a black dog"], "2": ["a white dog"]}
 SAID = {"1": ["A dog lies there. It is black."], "2": ["There is no black dog."]}
 
 
-def test_the_benchmarks_rule_is_the_default_and_systems_may_differ():
-    def net(matching, prose=None):
-        config = EvaluateConfig(["recall"], matching=matching)
-        both = {"a": SAID, "b": SAID}
-        found = score_systems(both, TRUTHS, PAIRS[:1], config, ParseConfig(), prose=prose)
+def test_one_rule_reads_references_and_results_and_a_system_may_have_another():
+    def net(matching, rules=None):
+        scorer = Scorer(
+            TRUTHS, PAIRS[:1], EvaluateConfig(["recall"], matching=matching), ParseConfig()
+        )
+        found = scorer({"a": SAID, "b": SAID}, rules=rules)
         return [(s.headline["net_recall@1"], s.details["matching"]) for s in found.values()]
 
-    assert net("prose") == [(1, "prose")] * 2
-    assert net("benchmark", ["b"]) == net("prose", ["b"]) == [(-1, "benchmark"), (1, "prose")]
+    assert net(None) == net("prose") == [(1, "prose")] * 2
+    assert net("benchmark", {"b": "prose"}) == [(-1, "benchmark"), (1, "prose")]
+    references = Scorer(SAID, PAIRS[:1], EvaluateConfig(["recall"]), ParseConfig()).panel(SAID)
+    assert references.present.tolist() == [[True], [False]]
 
 
 def test_the_option_and_the_length():
@@ -158,8 +161,9 @@ def test_the_option_and_the_length():
         for given in (SAID, TRUTHS)
     )
     options = {"pairs": "black_dog", "metrics": "recall"}
-    assert captioning.score(said, truths, **options)["R@1"] == 0
-    found = captioning.score(said, truths, matching="prose", **options)
+    assert captioning.score(said, truths, matching="benchmark", **options)["R@1"] == 0
+    assert captioning.score(said, truths, group=2, metrics="recall")["matching"] == "benchmark"
+    found = captioning.score(said, truths, **options)
     assert (found["R@1"], found["mean_length"]) == (1, 6)
     with pytest.raises(captioning.CaptioningError, match="matching"):
         captioning.score(said, truths, matching="poetry", **options)
@@ -176,4 +180,4 @@ def test_500_words_are_scored_and_their_length_is_shown(matching, tmp_path, caps
     assert re.search(r"net_recall@1 +\| +100.0 ", shown.out)
     assert re.search(r"mean length +\| +500.0 words", shown.out)
     assert ("--matching prose" in shown.err) == (matching == "benchmark")
-    assert ("matched as prose" in shown.out) == (matching == "prose")
+    assert ("by the benchmark's rule" in shown.out) == (matching == "benchmark")

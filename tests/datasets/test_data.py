@@ -12,8 +12,6 @@ from toy import make_store
 
 from captioning.base.errors import CaptioningError
 from captioning.batches.corpus import Corpus
-from captioning.benchmark import splitting
-from captioning.benchmark.splitting import SplitConfig, make_split
 from captioning.datasets import prepare
 from captioning.datasets.coco import read_coco
 from captioning.datasets.dataset import Example, read_captions, read_images, write_dataset
@@ -165,54 +163,6 @@ def parsed(tmp_path_factory, parser):
     stored = read_captions(folder)
     write_parses(folder, stored.texts, stored.images, parser)
     return folder
-
-
-def parts(folder, **config):
-    split = make_split("name", SplitConfig(**config), folder, folder)
-    return [split.part(name).tolist() for name in ("train", "val", "test")]
-
-
-def test_the_standard_and_common_splits(parsed):
-    assert parts(parsed, kind="standard") == [
-        list(range(30)),
-        [30, 32, 34, 36, 38],
-        [31, 33, 35, 37],
-    ]
-    train, val, test = parts(parsed, kind="common", pairs=["black_cat"])
-    assert (train, val, test) == (
-        [i for i in range(30) if i % 3],
-        list(range(0, 30, 3)),
-        [30, 33, 36],
-    )
-
-
-def test_the_rare_split_leaves_its_share_in_training(parsed):
-    train, val, test = parts(parsed, kind="rare", concepts=["horse"], keep=0.2)
-    assert sum(i % 3 == 1 for i in train) == 2
-    assert (sorted(train + val), test) == (list(range(30)), [31, 34, 37])
-
-
-def test_a_held_out_pair_in_training_fails_the_split(parsed, monkeypatch):
-    monkeypatch.setattr(splitting, "hold_out", lambda *_: np.split(np.arange(1, 10), 3))
-    with pytest.raises(CaptioningError, match="black_cat in 'The kitten is black"):
-        parts(parsed, kind="common", pairs=["black_cat"])
-
-
-def test_published_lists_are_taken_as_they_are(parsed, tmp_path, caplog):
-    def take(train):
-        lists = {
-            "train_images_split": train,
-            "val_images_split": ["6", "9"],
-            "test_images_split": [30, 31],
-        }
-        (tmp_path / "lists.json").write_text(json.dumps(lists))
-        return parts(parsed, kind="common", pairs=["black_cat"], lists=str(tmp_path / "lists.json"))
-
-    assert take(["3", "1"]) == [[1, 3], [6, 9], [30, 31]]
-    assert "1 training captions say a held-out pair" in caplog.text
-    for train, message in ((["1", "77"], "lacks: 77"), (["1", "6"], "more than one list: 6")):
-        with pytest.raises(CaptioningError, match=message):
-            take(train)
 
 
 def test_the_corpus_marks_entities(parsed):

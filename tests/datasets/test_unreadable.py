@@ -13,6 +13,7 @@ from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.prepare import prepare
 from captioning.datasets.unreadable import UNREADABLE
+from captioning.language.parsers import ParseConfig
 from captioning.language.stored_parses import write_parses
 from captioning.store.artifacts import read_header
 
@@ -74,6 +75,6 @@ def test_given_lists_lose_the_pictures_that_were_left_out(coco, tmp_path, parser
     (path := tmp_path / "lists.json").write_text(
         json.dumps({f"{part}_images_split": ids for part, ids in lists.items()})
     )
-    split = make_split("a", SplitConfig("standard", lists=str(path)), tmp_path, tmp_path)
+    split = make_split("a", SplitConfig("standard", lists=str(path)), tmp_path, ParseConfig())
     assert (split.train.tolist(), split.test.tolist()) == ([0, 1], [8, 9])
     assert split.made_by["lost"] == [["1"], [], ["11"]]

@@ -15,8 +15,8 @@ from scipy.optimize import nnls
 
 from captioning.base.textfiles import read_json
 from captioning.benchmark.concepts import Concepts, Pair
+from captioning.benchmark.matching import Matcher
 from captioning.evaluation.files import ByImage, read_references
-from captioning.evaluation.matching import Matcher
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 

@@ -89,7 +89,7 @@ def test_the_papers_encoder_needs_no_references(pictures, tmp_path, monkeypatch)
     said = {"bus": "a bus", "dog.png": "a dog", 3: "a cat"}
     found = captioning.compare(said, said, metrics="clipscore", images=pictures)
     assert set(asked) == {ClipConfig("ViT-B-32-quickgelu", "openai")}
-    assert found["difference"]["intervals"] == {"CLIPScore": [0, 0]}
+    assert found["difference"]["CLIPScore"] == 0
     assert found["a"]["encoder"]["comparable"]
 
 

@@ -10,11 +10,11 @@ import captioning
 from captioning.benchmark.concepts import Concepts
 from captioning.evaluation import cider, overlap
 from captioning.evaluation.config import EvaluateConfig
+from captioning.evaluation.controls import ControlSample, control_images
 from captioning.evaluation.files import read_references
-from captioning.evaluation.nouns import noun_images
 from captioning.evaluation.scale import blind_captions, score_people
 from captioning.evaluation.scores import read_scores, write_scores
-from captioning.evaluation.scoring import score_systems
+from captioning.evaluation.scoring import Scorer
 from captioning.language.parsers import ParseConfig, Parser
 from captioning.language.tokens import words
 from captioning.reporting.console import show_comparison, show_scores
@@ -28,14 +28,19 @@ TEST = [image for image in TRUTHS if int(image) % 6 in (0, 2)]
 
 def scores_of(caption, truths=TRUTHS, targets=PAIRS, config=RECALL, images=None, **options):
     said = {image: caption(image) for image in images or truths}
-    return score_systems({"it": said}, truths, targets, config, PARSE, **options)["it"]
+    return Scorer(truths, targets, config, PARSE, **options)({"it": said})["it"]
+
+
+def people_of(truths, targets, config, *options):
+    return score_people(Scorer(truths, targets, config, PARSE, *options), truths)
 
 
 def test_fixed_captions_net_nothing():
     found = scores_of(lambda _: ["a black dog", "a woman sitting"])
     assert [found.headline[m] for m in ("R@1", "R@5", "noun_false_alarms@5")] == [0.5, 1, 1]
     for name in ("net_recall@1", "net_recall@5", "net_recall@5/pair/woman_sit"):
-        assert (found.estimates[name].value, *found.estimates[name].interval) == (0, 0, 0)
+        assert found.estimates[name].value == 0
+        assert found.estimates[name].interval == pytest.approx((0, 0), abs=0.02)
 
 
 def test_a_guess_from_the_noun_nets_about_nothing_and_sight_nets_all():
@@ -54,6 +59,26 @@ def test_a_guess_from_the_noun_nets_about_nothing_and_sight_nets_all():
     assert seen.headline["net_recall@1"] == 1
     for shown in (show_scores(seen), show_comparison(guessed, seen, seen - guessed)):
         assert shown.split("\n")[2].startswith("| net_recall@1 ")
+
+
+def test_a_guess_from_the_modifier_nets_nothing():
+    kinds = ["a black dog", "a white dog", "a black car", "a bus"]
+    truths = {str(i): [kinds[i % 4], f"picture {i}"] for i in range(40)}
+    found = scores_of(
+        lambda image: ["a black dog" if "black" in truths[image][0] else "a dog"], truths, PAIRS[:1]
+    )
+    names = ("R@1", "noun_false_alarms@1", "modifier_false_alarms@1", "net_recall@1")
+    assert [found.headline[name] for name in names] == [1, 0, 1, 0]
+    assert found.details["modifier_images"] == {"black_dog": 10}
+    assert len(control_images(truths, PAIRS[:1], PARSE)) == 20
+
+
+def test_each_pair_is_net_of_its_own_larger_false_alarms():
+    kinds = ["a black dog", "a dog", "a black car", "a woman sitting", "a woman", "a cat sitting"]
+    said = ["a black dog", "a black dog", "a car", "a woman sits", "a woman", "a woman sits"]
+    found = scores_of(lambda i: [said[int(i)]], {str(i): [text] for i, text in enumerate(kinds)})
+    names = ("noun_false_alarms@1", "modifier_false_alarms@1", "net_recall@1")
+    assert [found.headline[name] for name in names] == [0.5, 0.5, 0]
 
 
 def test_the_mean_is_over_pairs_with_images_of_both_kinds(caplog):
@@ -86,12 +111,14 @@ def test_further_images_change_no_older_score_nor_its_draws(tmp_path):
     def caption(image):
         return random.Random(image).sample(SCENES, 2)
 
-    images = [*test, *noun_images(truths, PAIRS, PARSE)]
+    images = [*test, *control_images(truths, PAIRS, PARSE)]
     alone = scores_of(caption, truths, config=config, images=test, seed=3)
     more = scores_of(caption, truths, config=config, images=images, seed=3, scored=test)
     assert (more.images, more.pairs) == (alone.images, alone.pairs)
     assert "net_recall@1" in more.estimates.keys() - alone.estimates.keys()
     for name, estimate in alone.estimates.items():
+        if name in ("pair_precision", "unattested_pairs"):  # which are of every caption
+            continue
         assert more.estimates[name].value == pytest.approx(estimate.value)
         np.testing.assert_allclose(more.estimates[name].draws, estimate.draws)
     write_scores(tmp_path / "scores.parquet", {"it": more}, {})
@@ -105,16 +132,16 @@ def test_one_pairs_sample_does_not_bias_anothers():
     kinds = ["a black dog", "a woman sitting", "a woman and a dog", *["a dog"] * 17]
     truths = {str(i): [kinds[i % 20], f"picture {i}"] for i in range(2000)}
     test = [image for image in truths if int(image) % 20 < 2]
-    chosen = noun_images(truths, PAIRS, PARSE, most=200)
+    chosen = control_images(truths, PAIRS, PARSE, sample=ControlSample(200))
     beside = [image for image in truths if int(image) % 20 == 2]
     assert set(beside) < set(chosen) and len(chosen) < 300
-    assert chosen != noun_images(truths, PAIRS, PARSE, most=200, seed=1)
+    assert chosen != control_images(truths, PAIRS, PARSE, sample=ControlSample(200, 1))
     found = scores_of(
         lambda image: ["a black dog" if image in beside else "a dog"],
         truths,
         images=[*test, *chosen],
         scored=test,
-        noun_sample=(200, 0),
+        control_sample=ControlSample(200),
     )
     assert found.details["noun_images"] == {"black_dog": 200, "woman_sit": 100}
     rate = found.estimates["noun_false_alarms@1/pair/black_dog"].value
@@ -122,11 +149,13 @@ def test_one_pairs_sample_does_not_bias_anothers():
 
 
 def test_a_repeated_caption_is_scored_once(monkeypatch):
-    seen, rouge = [], overlap.rouge
-    monkeypatch.setattr(overlap, "rouge", lambda cases: seen.extend(cases) or rouge(cases))
+    seen, rouge = [], overlap.RougeL.score_cases
+    monkeypatch.setattr(
+        overlap.RougeL, "score_cases", lambda me, cases: seen.extend(cases) or rouge(me, cases)
+    )
     truths = {"1": ["a dog"], "2": ["a bus"]}
     systems = {"a": {"1": ["a dog"], "2": ["a dog"]}, "b": {"1": ["a dog"], "2": ["a bus"]}}
-    found = score_systems(systems, truths, [], EvaluateConfig(["rouge"]), PARSE)
+    found = Scorer(truths, [], EvaluateConfig(["rouge"]), PARSE)(systems)
     assert [s.headline["ROUGE_L"] for s in found.values()] == [0.75, 1]
     assert len(seen) == 3
 
@@ -138,7 +167,7 @@ def test_people_are_each_reference_against_the_others():
         "3": ["a dog sleeps", "a dog sleeps on a sofa", "a pet on a sofa"],
     }
     config = EvaluateConfig(["cider", "recall", "diversity"])
-    found = score_people(truths, PAIRS[:1], config, PARSE).headline
+    found = people_of(truths, PAIRS[:1], config).headline
     turns = [
         Cider().compute_score(
             {i: [*texts[:n], *texts[n + 1 :]] for i, texts in truths.items()},
@@ -159,16 +188,16 @@ def test_people_with_any_number_of_references_share_the_systems_draws():
     for image in ("0", "6", "7"):
         truths[image] = [f"a {'black' if image != '7' else 'white'} dog", "a pet"]
     test = [image for image in TEST if image in truths]
-    people = score_people(truths, PAIRS, RECALL, PARSE, 5, test).estimates["R@1/pair/woman_sit"]
+    people = people_of(truths, PAIRS, RECALL, 5, test).estimates["R@1/pair/woman_sit"]
     assert people.value == 1
     silent = scores_of(
         lambda i: ["a dog" if i in ("0", "6") else "a black dog"], truths, seed=5, scored=test
     )
     system = silent.estimates["R@1/pair/black_dog"]
-    people = score_people(truths, PAIRS, RECALL, PARSE, 5, test).estimates["R@1/pair/black_dog"]
+    people = people_of(truths, PAIRS, RECALL, 5, test).estimates["R@1/pair/black_dog"]
     assert (system.value, people.value) == pytest.approx((8 / 10, 8 / 9))  # those two count half
     np.testing.assert_allclose(people.draws, 2 * system.draws / (1 + system.draws))
-    assert not score_people({"1": ["a dog"]}, PAIRS, RECALL, PARSE).estimates
+    assert not people_of({"1": ["a dog"]}, PAIRS, RECALL).estimates
 
 
 def test_blind_captions_are_the_consensus():
@@ -193,7 +222,7 @@ def test_on_flickr8k_blind_nets_nothing_and_the_noun_alone_far_less_than_people(
 
     blind = scores_of(lambda _: list(guesses.values()), truths, pairs).headline
     guessed = scores_of(guess, truths, pairs).headline
-    people = score_people(truths, pairs, RECALL, PARSE).headline
+    people = people_of(truths, pairs, RECALL).headline
     print(f"\nblind {blind}\nnoun alone {guessed}\npeople {people}")
     assert (blind["R@5"], blind["net_recall@1"], blind["net_recall@5"]) == (1, 0, 0)
     assert guessed["R@1"] > 0.6 > people["R@1"]

@@ -13,11 +13,11 @@ from scipy.stats import kendalltau
 
 import captioning
 from captioning.benchmark.concepts import Concepts
+from captioning.benchmark.matching import Matcher
 from captioning.datasets.flickr8k import read_flickr8k
 from captioning.evaluation import overlap
 from captioning.evaluation.files import read_references
 from captioning.evaluation.graphs import f_scores
-from captioning.evaluation.matching import Matcher
 from captioning.language import lexicon
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import shutil
 import subprocess
 import sys
@@ -14,12 +15,11 @@ from pycocoevalcap.rouge.rouge import Rouge
 import captioning
 from captioning import CaptioningError
 from captioning.cli import main
-from captioning.evaluation import java, overlap, spice
-from captioning.evaluation.estimates import Bootstrap, Estimate, mean
+from captioning.evaluation import java, overlap, spice, tokenizer
 from captioning.evaluation.files import read_references, read_results
 from captioning.evaluation.graphs import CATEGORIES, f_scores
 from captioning.language.parsers import Parser
-from captioning.reporting.markdown import escape, points, table, verdict
+from captioning.reporting.markdown import escape, table
 
 TRUTHS = {
     1: ["a black cat sleeps on a sofa", "the black kitten is asleep"],
@@ -105,7 +105,7 @@ def test_a_jvm_that_dies_or_loses_a_line_is_an_error(tmp_path, monkeypatch, scri
 
 def test_any_line_break_inside_a_caption_is_a_space():
     texts = [f"a dog{gap}runs" for gap in "\r\f\v\n\x85\u2028\u2029"]
-    assert overlap.tokenize([*texts, "", "A café's bus."]) == ["a dog runs"] * 7 + [
+    assert tokenizer.tokenize([*texts, "", "A café's bus."]) == ["a dog runs"] * 7 + [
         "",
         "a café 's bus",
     ]
@@ -243,23 +243,6 @@ def test_identical_short_captions_are_not_diverse():
     assert found["self-BLEU"] == pytest.approx(1)
 
 
-def test_an_interval_has_the_textbook_width_and_pairing_narrows_it():
-    values, bootstrap = np.random.default_rng(0).normal(size=2500), Bootstrap(2500)
-    first, second = bootstrap(mean(values)), bootstrap(mean(values + 0.01))
-    assert np.ptp(first.interval) == pytest.approx(2 * 1.96 / 50, rel=0.1)
-    assert (second - first).interval == pytest.approx((0.01, 0.01))
-
-
-def test_better_needs_an_interval_that_excludes_zero():
-    clear, unclear = (Estimate(0.5, np.linspace(low, 1, 100)) for low in (0.1, -0.1))
-    assert [
-        verdict("CIDEr", clear),
-        verdict("false_alarms@5", clear),
-        verdict("CIDEr", unclear),
-    ] == [1, -1, 0]
-    assert points(Estimate(-1e-5, np.zeros(9)), signed=True) == "+0.0 (+0.0 to +0.0)"
-
-
 def test_users_text_stays_text_in_a_table():
     assert (
         escape("<b>a|b</b>\n[x](y) *z* black_cat _i_")
@@ -282,7 +265,9 @@ def test_the_command_prints_what_the_api_returns(files, capsys):
     )
     assert json.loads(capsys.readouterr().out) == expected
     main(arguments)
-    assert "| black_cat  |      2 |    2 | 100.0 (100.0 to 100.0) |" in capsys.readouterr().out
+    assert re.search(
+        r"black_cat +\| +2 \| +2 \| 100.0 \(1\d\.\d to 100.0\)", capsys.readouterr().out
+    )
 
 
 def test_compare_gives_paired_differences(files, capsys):
@@ -294,7 +279,7 @@ def test_compare_gives_paired_differences(files, capsys):
         files("b.json", perfect),
         files("t.json", REFERENCES),
     )
-    for second, better in ((b, "B |"), (a, "the same |")):
+    for second, better in ((b, "B |"), (a, "no gain is ruled out |")):
         main(["compare", a, second, "--references", references, "--metrics", "rouge"])
         assert capsys.readouterr().out.split("\n")[2].endswith(better)
     with pytest.raises(CaptioningError, match="only one has 4"):

@@ -10,12 +10,12 @@ from captioning.base.textfiles import read_json
 from captioning.benchmark.splitting import SplitConfig, make_split
 from captioning.cli import main
 from captioning.datasets.caption_files import read_caption_file
-from captioning.datasets.dataset import PARTS, read_captions, read_images
+from captioning.datasets.dataset import PARTS, read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.prepare import prepare
 from captioning.evaluation.files import read_references
 from captioning.language import cache
-from captioning.language.stored_parses import write_parses
+from captioning.language.parsers import ParseConfig
 from captioning.reporting.overview import inspect_file
 
 TEXTS = ["A black dog runs, fast", "The dog is black", "A dog by a black car", "A red bus"]
@@ -25,7 +25,7 @@ IMAGES = [
     for n in range(24)
 ]
 SETS = {
-    "train": {n for n in range(16) if n % 4 > 1},
+    "train": {n for n in range(16) if n % 4 == 3},
     "val": {n for n in range(16) if n % 4 < 2},
     "test": {16, 17, 20, 21},
     "test_with_nouns": {16, 17, 18, 20, 21, 22},
@@ -97,7 +97,7 @@ def test_the_sets_are_written_as_coco_and_in_the_datas_own_layout(tmp_path, caps
         assert len(COCO(out / f"{key}.json").imgs) == found[key] == len(expected)
     if data.is_file():
         whole = out / f"own/all{data.suffix}"
-        assert inspect_file(whole)["splits"] == {"train": 8, "val": 8, "test": 4}
+        assert inspect_file(whole)["splits"] == {"train": 4, "val": 8, "test": 4}
         assert read_caption_file(whole).layout == read_caption_file(data).layout
 
 
@@ -105,9 +105,8 @@ def test_the_sets_are_those_that_a_workspace_draws(tmp_path, parser):
     images = [(f"{n}.png", [TEXTS[n % 4]]) for n in range(60)]
     data, dataset = write(tmp_path / "data", with_texts(images)), tmp_path / "w/artifacts/dataset"
     prepare(PrepareConfig("own", str(data)), dataset)
-    captions, files = read_captions(dataset), read_images(dataset).files
-    write_parses(tmp_path / "parses", captions.texts, captions.images, parser)
-    drawn = make_split("s", SplitConfig("common", ["black_dog"]), dataset, tmp_path / "parses")
+    files = read_images(dataset).files
+    drawn = make_split("s", SplitConfig("common", ["black_dog"]), dataset, ParseConfig())
     for given in (data, write(tmp_path / "w", {"dvc.yaml": "", "params.yaml": "parse: {}"})):
         split(given, out := tmp_path / f"{given.name}-out")
         for part in PARTS:

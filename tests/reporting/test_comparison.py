@@ -46,7 +46,8 @@ def test_a_csv_is_one_table_with_the_figures_of_the_json(printed):
         {row["Metric"]: row for row in csv.DictReader(io.StringIO(printed(*command, "--csv")))}
         for command in (SCORE, COMPARE)
     )
-    assert scores.keys() == gaps.keys() == found["a"]["intervals"].keys() | {"mean length"}
+    at_one = {name for name in found["a"]["intervals"] if "@5" not in name}  # each has one caption
+    assert scores.keys() == gaps.keys() == at_one | {"mean length"}
     assert float(scores["R@1/pair/black_dog"]["Score"]) == 50
     assert [float(gaps["net_recall@1"][key]) for key in ("A", "B", "B - A")] == [50, 0, -50]
     assert float(gaps["mean length"]["A"]) == pytest.approx(7 / 3, abs=1e-3)

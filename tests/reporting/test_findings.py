@@ -1,18 +1,21 @@
 """What the first page says, from figures that are made up to have a known answer."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from runs import made_run
 
-from captioning.evaluation.estimates import Estimate
-from captioning.reporting.claims import Claim, not_narrower
+from captioning.evaluation.estimates import Bootstrap, Estimate, share
+from captioning.reporting.claims import Claim
 from captioning.reporting.front import chosen, main_table
-from captioning.reporting.markdown import judged
 from captioning.reporting.metrics import metrics
+from captioning.reporting.results import gaps
 from captioning.reporting.rows import readable
-from captioning.reporting.seeds import mean_over_seeds
+from captioning.reporting.samples import sample_note, sample_table
 from captioning.reporting.summary import Contest, sentences, too_few
-from captioning.reporting.wording import sample_note
+from captioning.reporting.verdicts import judged
 
 BASE = {"updown": (0.04, 0, 0.5), "blind": (0, 0, 0.1), "people": (0.32, 0.02, 0.9)}
 
@@ -21,22 +24,42 @@ def said(given, **more):
     return sentences(Contest.of(made_run(BASE | given, **more)))
 
 
-def test_the_best_system_comes_with_its_false_alarms_and_its_cider():
+def test_the_best_system_comes_with_its_precision_and_its_cider():
     first, second, third = said({"composer": (0.5, 0.185, 0.45), "analogy": (0.05, 0, 0.5)})
     assert "UpDown (`updown`), seldom says pairs" in first
     assert "4.0 net of false alarms, against 30.0 for people" in first
     assert second == (
-        "Composer (`composer`) does best, with a net recall of 31.5, while noun false alarms rise "
-        "from 0.0 to 18.5 and CIDEr falls from 50.0 to 45.0."
+        "Composer (`composer`) does best, with a net recall of 31.5, while pair precision stays "
+        "at 40.0 and CIDEr falls from 50.0 to 45.0."
     )
-    assert "rise in net recall is clear (+27.5" in third
-    assert "400 images and one seed" in third
+    assert "Net recall is higher than with the baseline's weights (+27.5" in third
+    assert "picked from 2 systems" in third and "clear" not in third
+    assert "400 images and one seed, so it holds for these weights, and not for the method" in third
+
+
+def test_more_recall_with_less_sense_is_a_trade():
+    rows = {"composer": (0.5, 0, 0.5, 0.2)}
+    assert said(rows)[1].startswith("Composer (`composer`) leads, but by a trade")
+    assert "pair precision falls from 40.0 to 20.0" in said(rows)[1]
+    table = gaps(made_run(BASE | rows), "common", {"composer": "updown"}, ["net_recall@1"])
+    assert table.rows[0][-1] == "a trade: more recall, less sense, for these weights"
+
+
+def test_an_external_row_that_leads_is_named():
+    rows = {"analogy": (0.03, 0, 0.5), "vlm": (0.7, 0, 1)}
+    whole = said(rows, vlm={"role": "outside", "open": None})[1]
+    assert whole.startswith("Vlm (`vlm`) does best") and "it may draw on text" in whole
+    sampled = said(rows, vlm={"role": "outside", "images": 100, "sample": True})[1]
+    assert sampled.startswith("No system that was scored on all images does better")
+    assert sampled.endswith(
+        "on a sample of 100 images, Vlm (`vlm`) has 70.0 against the baseline's 10.0."
+    )
 
 
 def test_hedging_does_not_win_and_nor_does_a_row_that_is_no_system():
-    rows = {"composer": (0.9, 0.9, 0.5), "analogy_oracle": (0.8, 0, 1), "vlm": (0.7, 0, 1)}
+    rows = {"composer": (0.9, 0.9, 0.5), "analogy_oracle": (0.8, 0, 1)}
     rows["composer_first_at_10"] = (0.6, 0, 0.3)
-    second = said(rows, vlm={"role": "outside"})[1]
+    second = said(rows)[1]
     assert second.startswith("No system does better: the nearest is Composer (`composer`)")
 
 
@@ -50,8 +73,7 @@ def test_a_winner_with_one_seed_is_set_beside_the_network_that_it_decodes():
     rows = {"updown": [(0.04, 0, cider) for cider in (0.6, 0.45, 0.45)], "bold": (0.3, 0, 0.55)}
     _, second, third = said(rows, bold={"model": "updown"})
     assert "CIDEr falls from 60.0 to 55.0" in second
-    assert "fall in CIDEr is clear (-5.0" in third
-    assert "1 of the baseline's 3 seeds" in third
+    assert "CIDEr is lower than with the baseline's weights (-5.0" in third
 
 
 def test_a_gain_that_one_seed_in_three_brings_could_be_chance():
@@ -61,39 +83,29 @@ def test_a_gain_that_one_seed_in_three_brings_could_be_chance():
 
     assert "rise in net recall is clear (+10.0" in third(0.15, 0.155, 0.145)
     assert "net recall could be chance (+10.0" in third(0.05, 0.05, 0.35)
+    assert re.search(r"; a gain over 5\d\.\d is ruled out", third(0.05, 0.05, 0.35))
     assert "CIDEr is the same on every image; that rests on 400 images and 3 seeds." in third(
         0, 0, 0
     )
 
 
-def test_the_interval_over_seeds_is_students():
-    found = mean_over_seeds("CIDEr", [Estimate(v, np.full(1000, v)) for v in (0.9, 1.0, 1.1)])
-    half = 4.303 * 0.1 / 3**0.5
-    assert found.interval == pytest.approx((1 - half, 1 + half), abs=0.02)
-
-
-def test_a_model_trained_once_varies_as_much_as_the_others():
-    def sign(*recalls):
-        rows = {"updown": [(r, 0, 0.5) for r in recalls], "analogy": (0.3, 0, 0.5)}
-        return made_run(rows).difference("common", "analogy", "updown", "net_recall@1").sign
-
-    assert (sign(0.2, 0.2, 0.2), sign(0.1, 0.2, 0.3)) == (1, 0)
-
-
-def test_the_table_has_no_recall_at_five_for_one_caption_and_marks_a_sample():
+def test_a_sample_stands_apart_beside_the_baseline_on_its_own_images():
     rows = BASE | {"updown": [(0.04, 0, 0.5), (0.06, 0, 0.5)], "vlm": (0.5, 0.1, 0.2)}
-    outside = {"role": "outside", "open": True, "images": 100, "single": True, "words": 31.04}
-    run = made_run(rows, vlm=outside)
+    external = {"role": "outside", "open": True, "images": 100, "single": True, "sample": True}
+    run = made_run(rows, vlm=external)
     contest = Contest.of(run)
-    lines = main_table(contest, chosen(contest)).markdown().splitlines()
-    header, _, base, vlm, *_ = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
-    assert header[3:] == ["Net recall@1", "CIDEr", "R@5", "Noun false alarms@5", "Words"]
-    assert (base[2], base[3][:11]) == ("closed", "5.0 ± 1.4 (")
-    assert "a sample of 100 images" in vlm[0]
-    assert [vlm[2], *vlm[4:]] == ["open", "20.0", "–", "–", "31.0"]
+    main = main_table(contest, chosen(contest))
+    assert main.header[3:6] == ["Net recall@1", "CIDEr", "Pair precision"]
+    assert [row[1] for row in main.rows] == ["updown", "blind", "people"]
+    assert "| closed " in main.markdown() and " 5.0 ± 1.4 (" in main.markdown()
+    apart = sample_table(run, "common", run.rows["common"]["vlm"], ["CIDEr"])
+    assert [(row[1], round(row[3].value, 3)) for row in apart.rows] == [
+        ("vlm", 0.2),
+        ("updown", 0.3),
+    ]
 
     found = metrics(run)["common"]
-    assert found["vlm"]["R@5"] == 0.5  # as it always was
+    assert found["vlm"]["images"] == 100
     assert found["updown"]["net_recall@1/seed/1"] == pytest.approx(0.06)
     assert found["updown"]["net_recall@1/sd"] == pytest.approx(0.01414, abs=1e-4)
     pair = "noun_false_alarms@5/pair/black_dog"
@@ -109,15 +121,17 @@ def test_a_pair_with_few_images_is_named_with_what_would_help():
 
 def test_a_small_sample_is_called_rough():
     def note(images):
-        run = made_run(BASE | {"vlm": (0.5, 0, 0.2)}, vlm={"role": "outside", "images": images})
-        return sample_note(run, "common", run.rows["common"].values())
+        run = made_run(
+            BASE | {"vlm": (0.5, 0, 0.2)}, vlm={"role": "outside", "images": images, "sample": True}
+        )
+        return sample_note(run, "common", run.rows["common"]["vlm"])
 
-    assert "(`vlm`) are rough: its rarest pair has 7 of" in note(7)
-    assert note(100) == ""
+    assert "are rough: its rarest pair has 7 of" in note(7)
+    assert "rough" not in note(100)
 
 
 def between(low, high):
-    return Estimate((low + high) / 200, np.repeat([low, high], 50) / 100)
+    return Estimate((low + high) / 200, np.repeat([low, high], 50) / 100, signed=True)
 
 
 @pytest.mark.parametrize(
@@ -143,32 +157,37 @@ def test_a_claim_is_judged_by_its_whole_interval(margin, low, high, verdict):
     assert claim.judge(None) == "not run"
 
 
-def test_what_never_happened_is_absent_only_on_enough_images():
-    claim = Claim("", "common", "a", "b", paper=4)
-    found = [claim.judge(not_narrower(between(0, 0), images)) for images in (20, 2000)]
-    assert found == ["could not tell", "failed"]
+def test_a_claim_is_undecided_on_zero_against_zero_and_at_one_seed():
+    claim, never = (
+        Claim("", "common", "a", "b", paper=4),
+        Bootstrap(2000)(share(np.zeros(2000), np.ones(2000))),
+    )
+    assert claim.judge(never - never, [never, never]) == "could not tell"
+    assert claim.judge(replace(between(3, 5), one_seed=True)) == "undecided; one seed agrees"
 
 
 @pytest.mark.parametrize(
-    ("metric", "low", "high", "verdict"),
+    ("lower_is_better", "low", "high", "verdict"),
     [
-        ("CIDEr", 0, 0, "the same"),
-        ("CIDEr", -0.1, 0.3, "about the same"),
-        ("CIDEr", -0.1, 3, "cannot tell"),
-        ("CIDEr", 1, 3, "better"),
-        ("noun_false_alarms@1", 1, 3, "worse"),
+        (False, 0, 0, "the same"),
+        (False, -0.1, 0.3, "about the same"),
+        (False, -0.1, 2.95, "cannot tell: a gain over 3.0 is ruled out"),
+        (True, -0.95, 3, "cannot tell: a gain over 1.0 is ruled out"),
+        (False, 1, 3, "better"),
+        (True, 1, 3, "worse"),
     ],
 )
-def test_no_difference_is_not_one_that_cannot_be_told(metric, low, high, verdict):
-    assert judged(metric, between(low, high), "better", "worse") == verdict
+def test_no_difference_is_not_one_that_cannot_be_told(lower_is_better, low, high, verdict):
+    gap = replace(between(low, high), lower_is_better=lower_is_better)
+    assert judged(gap, "better", "worse") == verdict
 
 
 def test_keys_have_readable_names():
-    keys = ("analogy_rank", "analogy_k2_3", "modules_no_objects", "my_net")
+    keys = ("analogy_rank", "analogy_k2_3", "modules_no_objects", "my_BLIP")
     assert list(map(readable, keys)) == [
         "RAC, re-ranked",
         "RAC, K = 2, then 3",
         "CNM, no objects",
-        "My net",
+        "My BLIP",
     ]
     assert readable("modules", "mine.gru:Gru") == "Gru, modules"

@@ -17,6 +17,7 @@ from captioning.base.files import write_json
 from captioning.base.placement import using_device
 from captioning.batches.vocabulary import Vocabulary
 from captioning.benchmark import nikolaus
+from captioning.benchmark.matching import Matcher
 from captioning.benchmark.splitting import SplitConfig, hold_out, listed_parts
 from captioning.datasets.dataset import (
     PARTS,
@@ -28,8 +29,7 @@ from captioning.datasets.dataset import (
     write_dataset,
 )
 from captioning.datasets.unreadable import UNREADABLE
-from captioning.evaluation.matching import Matcher
-from captioning.evaluation.nouns import MOST
+from captioning.evaluation.controls import PIPELINE_SAMPLE
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import Params, check_params
 from captioning.language.cache import CachedParser
@@ -100,7 +100,9 @@ def _noun_images(matcher: Matcher, captions: Captions, side: Images) -> float:
     has = (matcher.nouns(some) > 0) & ~matcher(some).any(1, keepdims=True)
     if not has.any():
         return 0
-    taken = (MOST / (has.mean(0) * len(side)).clip(1)).clip(max=1)  # of each pair's images
+    taken = (PIPELINE_SAMPLE.most / (has.mean(0) * len(side)).clip(1)).clip(
+        max=1
+    )  # of each pair's images
     return float((has * taken).max(1).mean() * len(side))
 
 

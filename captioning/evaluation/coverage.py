@@ -1,0 +1,91 @@
+"""Which images a results file must have. Else a system could leave out those that it gets wrong."""
+
+from collections.abc import Collection, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from captioning.base.errors import require, some
+from captioning.base.names import image_id
+from captioning.base.textfiles import read_json
+from captioning.benchmark.matching import Matcher
+from captioning.evaluation.files import ByImage, Source
+
+OWN = "own"  # the folder in which `captioning split` repeats its files in the data's own layout
+WITH_NOUNS = "test_with_nouns"  # the test images, and those that net recall sets against them
+MARK = "captioning_split"  # in the `info` of those files, which comes first
+
+VAL2014 = 40_504
+# The published lists, and the published systems' results, came from other parsers. Of the images that
+# ours finds, they lack up to 4.5% of a group's and 9% of a pair's.
+GROUP_SLACK, PAIR_SLACK = 0.05, 0.1
+
+
+def split_info(pairs: Sequence[str], scored: Sequence[str] | None) -> dict[str, Any]:
+    """`scored` has the test images of a file that also has others, to show false alarms."""
+    return {MARK: {"pairs": list(pairs), **({"scored": list(scored)} if scored else {})}}
+
+
+def _marked(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return MARK.encode() in file.read(4096)
+
+
+def split_of(references: Source) -> Mapping[str, Any] | None:
+    """What `captioning split` noted of these references, if it wrote them."""
+    document: Any = references
+    if isinstance(references, str | PathLike):
+        path = Path(references).absolute()
+        if path.parent.name == OWN:
+            path = path.parent.with_name(f"{path.name.partition('.')[0]}.json")
+        document = read_json(path) if path.suffix == ".json" and _marked(path) else None
+    info = document.get("info") if isinstance(document, dict) else None
+    noted = info.get(MARK) if isinstance(info, dict) else None
+    return noted if isinstance(noted, dict) else None
+
+
+def scored_in(split: Mapping[str, Any], references: ByImage) -> set[str] | None:
+    return {image_id(name) for name in split.get("scored", ())} & references.keys() or None
+
+
+def require_all(system: str, captioned: Collection[str], wanted: Collection[str], of: str) -> None:
+    missing = [image for image in wanted if image not in captioned]
+    require(
+        not missing,
+        f"{system}: there is no caption for {len(missing):,} of the {len(wanted):,} images of {of}: "
+        f"{some(missing)}. Caption them all; an empty caption counts as a miss",
+    )
+
+
+def require_group(
+    system: str,
+    captioned: Collection[str],
+    references: ByImage,
+    files: Mapping[str, str],
+    matcher: Matcher,
+) -> dict[str, int] | None:
+    """Of a published group's test images, how many there are and how many were captioned.
+
+    None if the references do not hold COCO's val2014, on which alone the group has a known set.
+    """
+    pool = list(references)
+    if len(pool) != VAL2014:
+        pool = [image for image in references if "val2014" in files.get(image, "")]
+    if len(pool) != VAL2014:
+        return None
+    shown = matcher([references[image] for image in pool]) > 0
+    absent = np.array([image not in captioned for image in pool])
+    wanted = shown.any(1)
+    missing = [pool[row] for row in np.flatnonzero(wanted & absent)]
+    require(
+        len(missing) <= GROUP_SLACK * wanted.sum()
+        and (shown[absent].sum(0) <= PAIR_SLACK * shown.sum(0)).all(),
+        f"{system}: there is no caption for {len(missing):,} of the {wanted.sum():,} val2014 images that "
+        f"show a pair of this group: {some(missing)}. Caption them all. To score other images, which "
+        "gives no figure of the benchmark's, name the pairs with --pairs",
+    )
+    return {"images": int(wanted.sum()), "scored": int(wanted.sum()) - len(missing)}

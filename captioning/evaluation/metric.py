@@ -1,0 +1,123 @@
+"""`captioning.Metric`, the base of the library's metrics and of a user's own."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from threading import Lock
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from captioning.base.errors import require
+from captioning.evaluation.estimates import Measure
+from captioning.evaluation.tokenizer import tokenize
+from captioning.language.cache import CachedParser
+
+type Lists = Sequence[Sequence[str]]
+type Case = tuple[str, Sequence[str]]  # a caption, and its image's references
+type Values = Mapping[str, Measure | ArrayLike]
+type Need = Literal["java", "old java", "parser", "torch", "pictures", "instances", "ranked"]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What one system wrote. Each member has one entry for each image."""
+
+    images: Sequence[str]  # their ids
+    files: Sequence[str]  # their names
+    ranked: Lists  # the captions, best first
+    references: Lists  # empty lists where none were given
+    pictures: Sequence[Path] = ()  # only if some metric needs them
+
+    @property
+    def captions(self) -> list[str]:
+        return [texts[0] for texts in self.ranked]
+
+    def take(self, rows: Sequence[int]) -> "Sample":
+        members: Sequence[Any] = (
+            self.images,
+            self.files,
+            self.ranked,
+            self.references,
+            self.pictures,
+        )
+        return Sample(*([each[row] for row in rows] if each else [] for each in members))
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What the metrics of one scoring share."""
+
+    parser: CachedParser
+    corenlp: str | None = None
+    encoder: str | None = None
+    instances: Sequence[Path] = ()
+    _tokens: dict[str, str] = field(default_factory=dict)
+    _lock: Lock = field(default_factory=Lock)
+
+    def tokenized(self, samples: Sequence[Sample]) -> list[Sample]:
+        """The best captions and the references, as the PTB tokenizer gives them."""
+        lists = (texts for sample in samples for texts in (*sample.references, sample.captions))
+        with self._lock:
+            new = list(dict.fromkeys(t for texts in lists for t in texts if t not in self._tokens))
+            self._tokens.update(zip(new, tokenize(new), strict=True))
+        references: dict[int, Lists] = {}  # systems that share their references still do
+        for given in (sample.references for sample in samples):
+            if id(given) not in references:
+                found = [tuple(filter(None, map(self._tokens.get, texts))) for texts in given]
+                require(
+                    all(found), "an image's references hold nothing that the PTB tokenizer keeps"
+                )
+                references[id(given)] = found
+        return [
+            replace(
+                sample,
+                ranked=[(self._tokens[text],) for text in sample.captions],
+                references=references[id(sample.references)],
+            )
+            for sample in samples
+        ]
+
+
+class Metric(ABC):
+    needs: ClassVar[Sequence[Need]] = ()
+    lower_is_better: ClassVar[Sequence[str]] = ()  # those of its scores' names
+    by_default: ClassVar[bool] = True  # in `captioning score`, where it has what it needs
+    needs_references: ClassVar[bool] = True
+    in_background: ClassVar[bool] = False  # it waits for another process, so others can work
+
+    def __init__(self, tools: Tools) -> None:
+        self.tools = tools
+        self.details: dict[str, Any] = {}  # further keys of the scores' JSON
+
+    @abstractmethod
+    def score(self, sample: Sample) -> Values:
+        """Under each score's name, a number for each image, or NaN to leave that image out."""
+
+    def score_each(self, samples: Sequence[Sample]) -> Sequence[Values]:
+        return [self.score(sample) for sample in samples]
+
+
+class CaseMetric(Metric):
+    """Scores a caption once, however many systems give it to the same image."""
+
+    @abstractmethod
+    def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]: ...
+
+    def score(self, sample: Sample) -> Values:
+        return self.score_each([sample])[0]
+
+    def score_each(self, samples: Sequence[Sample]) -> Sequence[Values]:
+        if "java" in self.needs:
+            samples = self.tools.tokenized(samples)
+        cases: dict[Case, int] = {}
+        rows: list[list[int]] = [[] for _ in samples]
+        for image in range(max(len(sample.images) for sample in samples)):
+            for own, sample in zip(rows, samples, strict=True):
+                if image < len(sample.images):
+                    case = sample.ranked[image][0], tuple(sample.references[image])
+                    own.append(cases.setdefault(case, len(cases)))
+        measures = self.score_cases(list(cases))
+        return [{name: m.take(np.array(own)) for name, m in measures.items()} for own in rows]

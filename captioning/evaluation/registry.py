@@ -1,0 +1,44 @@
+"""What `--metrics` and `evaluate.metrics` can name."""
+
+from inspect import isabstract
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from captioning.base.errors import CaptioningError
+from captioning.base.outside import is_outside, outside_class
+from captioning.base.settings import suggestion
+
+if TYPE_CHECKING:
+    from captioning.evaluation.metric import Metric
+
+# Imported on demand, and in the order of the tables.
+METRICS = {
+    "bleu": "captioning.evaluation.overlap:Bleu",
+    "meteor": "captioning.evaluation.overlap:Meteor",
+    "rouge": "captioning.evaluation.overlap:RougeL",
+    "cider": "captioning.evaluation.overlap:CiderD",
+    "spice": "captioning.evaluation.spice:Spice",
+    "graph": "captioning.evaluation.graphs:GraphF",
+    "diversity": "captioning.evaluation.diversity:Diversity",
+    "clipscore": "captioning.evaluation.picture_match:PictureMatch",
+    "chair": "captioning.evaluation.chair:Chair",
+}
+RECALL = "recall"  # the benchmark's own scores, which need pairs and further images
+NAMES = (*METRICS, RECALL)
+
+
+def check_name(name: str) -> None:
+    if name not in NAMES and not is_outside(name):
+        raise CaptioningError(f"{name!r} is not a metric{suggestion(name, NAMES)}")
+
+
+def metric_class(name: str) -> "type[Metric]":
+    from captioning.evaluation.metric import Metric
+
+    check_name(name)
+    found = outside_class(name, "a metric") if is_outside(name) else resolve_name(METRICS[name])
+    if not issubclass(found, Metric) or isabstract(found):
+        raise CaptioningError(
+            f"the metric {name} must subclass captioning.Metric, and define score"
+        )
+    return found

@@ -1,0 +1,52 @@
+"""External systems that captioned only a sample. Each stands beside the baseline on its own images."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from captioning.reporting.markdown import escape
+from captioning.reporting.rows import Row
+from captioning.reporting.run import Run
+from captioning.reporting.tables import Cell, Table, label
+from captioning.reporting.wording import FEW_FOR_A_PAIR, NAMED, called, named
+
+
+def sampled_rows(run: Run, kind: str) -> list[Row]:
+    return [row for row in run.rows[kind].values() if row.sample]
+
+
+def sample_table(run: Run, kind: str, row: Row, metrics: Sequence[str]) -> Table:
+    scores = {row.key: run.means[kind][row.key]}
+    if baseline := run.baseline_on_sample(kind, row.key):
+        scores[run.baseline(kind).key] = baseline
+    shown = [metric for metric in metrics if metric in scores[row.key].estimates]
+    rows: list[list[Cell]] = [
+        [*named(run, kind, key), *map(own.estimates.get, shown)] for key, own in scores.items()
+    ]
+    titles = list(map(label, shown))
+    caption = f"On a sample of {scores[row.key].images:,} images."
+    return Table(caption, [*NAMED, *titles], rows, labels=len(NAMED), brief=titles[1:])
+
+
+def sample_note(run: Run, kind: str, row: Row) -> str:
+    scores = run.means[kind][row.key]
+    note = (
+        f"{called(row)} captioned a sample, with {scores.images:,} of the scored images. It stands "
+        "apart, beside the baseline's first seed on those same images."
+    )
+    # The mean over pairs rests as much on a sample's rarest pair as on any other.
+    sizes = [pair["images"] for pair in scores.pairs.values()]
+    if sizes and min(sizes) < FEW_FOR_A_PAIR:
+        lacking = ", and so is left out of the mean" if 0 in sizes else ""
+        note += f" The figures are rough: its rarest pair has {min(sizes)} of them{lacking}."
+    return note
+
+
+def sample_blocks(run: Run, kind: str, metrics: Sequence[str], out: Path) -> Iterator[str]:
+    for number, row in enumerate(sampled_rows(run, kind), 1):
+        yield sample_note(run, kind, row)
+        yield sample_table(run, kind, row, metrics).publish(out, f"{kind}_sample_{number}")
+
+
+def protocol_notes(run: Run, kind: str) -> str:
+    rows = run.rows[kind].values()
+    return " ".join(f"{called(r)}: {escape('; '.join(r.notes))}." for r in rows if r.notes)

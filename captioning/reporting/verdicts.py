@@ -1,0 +1,54 @@
+"""What a difference between two systems shows, and what it does not."""
+
+import math
+from collections.abc import Iterable
+
+from captioning.evaluation.estimates import Estimate
+
+NEGLIGIBLE = 0.005
+TRADES = {1: "a trade: more recall, less sense", -1: "a trade: less recall, more sense"}
+
+
+def direction(difference: Estimate) -> int:
+    """1 if the difference is a gain and -1 if a loss; 0 if its interval holds zero."""
+    return -difference.sign if difference.lower_is_better else difference.sign
+
+
+def is_same(difference: Estimate) -> bool:
+    """No image and no seed tells the two apart. Equal counts may be chance, and never show that."""
+    return difference.interval == (0, 0)
+
+
+def is_negligible(difference: Estimate) -> bool:
+    return max(map(abs, difference.interval)) < NEGLIGIBLE
+
+
+def is_trade(recall: Estimate, costs: Iterable[Estimate | None]) -> bool:
+    """Recall rises, while pair precision or unattested pairs clearly worsen."""
+    return recall.value > 0 and any(cost and direction(cost) < 0 for cost in costs)
+
+
+def ruled_out(difference: Estimate) -> str:
+    low, high = difference.interval
+    most = -low if difference.lower_is_better else high
+    if math.isinf(most) or (difference.weight and most >= 1):
+        return "no gain is ruled out"
+    return f"a gain over {math.ceil(1000 * most) / 10:.1f} is ruled out"
+
+
+def judged(
+    difference: Estimate, gain: str, loss: str, costs: Iterable[Estimate | None] = ()
+) -> str:
+    """For a difference in recall, `costs` has those in pair precision and unattested pairs."""
+    if is_same(difference):
+        found = "the same"
+    elif leader := direction(difference):
+        paid = any(cost and direction(cost) == -leader for cost in costs)
+        found = gain if leader > 0 else loss
+        if paid:
+            found = TRADES[leader]
+    elif is_negligible(difference):
+        found = "about the same"
+    else:
+        found = f"cannot tell: {ruled_out(difference)}"
+    return f"{found}, for these weights" if difference.one_seed else found

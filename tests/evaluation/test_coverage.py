@@ -1,0 +1,85 @@
+"""Leaving out the hard images does not pay, and scores say which images they are on."""
+
+import json
+
+import pytest
+
+import captioning
+from captioning import CaptioningError
+from captioning.base.textfiles import read_json
+from captioning.cli import main
+from captioning.evaluation import coverage
+from captioning.language import cache
+
+TEXTS = ["a black cat on a mat", "a white cat sleeps", "a black car in town", "a red door"]
+
+
+@pytest.fixture(autouse=True)
+def loaded_once(monkeypatch, parser):
+    monkeypatch.setattr(cache, "Parser", lambda _: parser)
+
+
+def results(images):
+    return [{"image_id": image, "caption": TEXTS[int(image) % 4]} for image in images]
+
+
+def references(count):
+    return [
+        {
+            "image_id": n,
+            "caption": f"{TEXTS[n % 4]}{end}",
+            "split": "train" if n < 16 else "val" if n < 20 else "test",
+        }
+        for n in range(count)
+        for end in ("", f" number {n}")
+    ]
+
+
+def test_a_file_from_split_needs_all_its_images_and_has_cider_on_its_test_images(tmp_path, capsys):
+    given = references(32)
+    (tmp_path / "captions.json").write_text(json.dumps(given))
+    out = tmp_path / "split"
+    main(["split", str(tmp_path / "captions.json"), "--pairs", "black_cat", "--out", str(out)])
+    said = results(image["id"] for image in read_json(out / "test_with_nouns.json")["images"])
+    options = {"pairs": "black_cat", "metrics": "cider,recall"}
+    for path in (out / "test_with_nouns.json", out / "own/test_with_nouns.json"):
+        with pytest.raises(
+            CaptioningError, match=r"no caption for 2 of the 12 images of .*: 16, 17\."
+        ):
+            captioning.score(said[2:], path, **options)
+    known = captioning.score(said, out / "test_with_nouns.json", **options)
+    assert (known["images"], known["modifier_images"]) == (4, {"black_cat": 4})
+    free = captioning.score(said, given, **options)
+    assert (free["images"], free["reference_images"]) == (12, 32)
+    assert free["CIDEr_held_out"] == pytest.approx(known["CIDEr"])
+    assert free["CIDEr"] != pytest.approx(known["CIDEr"])
+
+
+def test_a_published_group_needs_its_images(monkeypatch):
+    monkeypatch.setattr(coverage, "VAL2014", 100)
+    options = {"references": references(100), "metrics": "recall"}
+    whole = captioning.score(results(range(0, 100, 4)), group=1, **options)
+    assert whole["group"] == {"images": 25, "scored": 25}
+    with pytest.raises(
+        CaptioningError, match=r"no caption for 2 of the 25 val2014 images .*: 0, 4\."
+    ):
+        captioning.score(results(range(8, 100, 4)), group=1, **options)
+    assert captioning.score(results([8]), pairs="black_cat", **options)["R@1"] == 1
+
+
+def test_the_table_says_how_many_of_how_many_has_people_and_no_top_five(tmp_path, capsys):
+    for name, value in (("a.json", results(range(8))), ("r.json", references(32))):
+        (tmp_path / name).write_text(json.dumps(value))
+    options = [
+        "--references",
+        str(tmp_path / "r.json"),
+        "--pairs",
+        "black_cat",
+        "--metrics",
+        "recall",
+    ]
+    for command in (["score"], ["compare", str(tmp_path / "a.json")]):
+        main([*command, str(tmp_path / "a.json"), *options])
+        shown = capsys.readouterr().out
+        assert "8 of the references' 32 images were scored." in shown
+        assert shown.split("\n")[0].endswith("People |") and "@5" not in shown
