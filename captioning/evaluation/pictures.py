@@ -16,18 +16,24 @@ def _alike(name: str, file: str) -> int:
     return 2 * [*same[1:], False].index(False) + same[0]
 
 
-def find_pictures(folder: Path, names: Sequence[str]) -> list[Path]:
-    """A name is a file's, with or without folders and ending, or COCO's number for it."""
+def picture_candidates(folder: Path, names: Sequence[str]) -> list[list[Path]]:
+    """The files that fit each name best. A name may lack folders and ending, or be COCO's number."""
     require(folder.is_dir(), f"--images: there is no folder {folder}")
     files = defaultdict(list)
     for file in filter(is_picture, Folder(folder).files()):
         files[bare(file)].append(file)
-    lost = [name for name in names if bare(name) not in files]
-    require(not lost, f"{folder} has no picture for {len(lost)} of the images: {some(lost)}")
     found = []
     for name in names:
-        best = max(_alike(name, file) for file in files[bare(name)])
-        fitting = [file for file in files[bare(name)] if _alike(name, file) == best]
-        require(len(fitting) == 1, f"{folder} has several pictures for {name}: {some(fitting)}")
-        found.append(folder / fitting[0])
+        best = max((_alike(name, file) for file in files[bare(name)]), default=0)
+        found.append([folder / file for file in files[bare(name)] if _alike(name, file) == best])
     return found
+
+
+def find_pictures(folder: Path, names: Sequence[str]) -> list[Path]:
+    found = list(zip(names, picture_candidates(folder, names), strict=True))
+    lost = [name for name, paths in found if not paths]
+    require(not lost, f"{folder} has no picture for {len(lost)} of the images: {some(lost)}")
+    for name, paths in found:
+        files = some(path.relative_to(folder) for path in paths)
+        require(len(paths) == 1, f"{folder} has several pictures for {name}: {files}")
+    return [paths[0] for _, paths in found]

@@ -1,125 +1,138 @@
 """`report.html`: one file in which to read two systems' captions beside the pictures."""
 
-import base64
 import html
-import io
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
 from captioning.base.files import write_text
-from captioning.base.images import load_image
-from captioning.reporting.cases import Cases, drawn
+from captioning.base.pages import fill_page, script_json
+from captioning.reporting.cases import UNCOUNTED, Cases, drawn
+from captioning.reporting.thumbnails import thumbnails
 
+TEMPLATE = Path(__file__).with_name("browser.html")
 MOST_IMAGES = 2000
 MOST_BYTES = 29_000_000
-SIDE, SMALL_SIDE = 256, 72  # of a picture, and of a prototype's
-MOST_SMALL = 4000
-SMALL_SHARE = 0.15  # of the bytes that a picture may take, for a prototype's
+
+
+class Texts(dict[str, int]):
+    """Each text and each image's name stands once in the page, and elsewhere as its number."""
+
+    def numbers(self, texts: Iterable[str]) -> list[int]:
+        return [self.setdefault(text, len(self)) for text in texts]
 
 
 def _turns(lists: Iterable[Iterable[str]]) -> Iterator[str]:
     return (each for each in chain.from_iterable(zip_longest(*lists)) if each is not None)
 
 
-def _order(splits: Sequence[Cases]) -> list[str]:
+def _order(splits: Iterable[Cases]) -> list[str]:
     """In turn from each pair's images and from the rest, so that a sample has some of each."""
-    strata: dict[tuple[int, str | None], list[str]] = {}
-    for index, cases in enumerate(splits):
-        for image in drawn(cases.references):
-            shown = [t.name for t in cases.targets if cases.says(cases.references[image], t.name)]
-            for name in shown or [None]:  # type: ignore[list-item]
-                strata.setdefault((index, name), []).append(image)
-    return list(dict.fromkeys(_turns(strata.values())))
+    strata = []
+    for cases in splits:
+        of_targets = [cases.groups[target.name, "present"] for target in cases.targets]
+        strata += [*of_targets, frozenset(cases.references).difference(*of_targets)]
+    return list(dict.fromkeys(_turns(map(drawn, strata))))
 
 
-def _data(splits: Sequence[Cases], kept: set[str]) -> dict[str, Any]:
-    """Each text and each image's name stands once, and elsewhere as its number."""
-    texts: dict[str, int] = {}
-
-    def numbers(each: Iterable[str]) -> list[int]:
-        return [texts.setdefault(text, len(texts)) for text in each]
-
-    def split(cases: Cases) -> dict[str, Any]:
-        images = [image for image in drawn(cases.references) if image in kept]
-        systems = [
-            {
-                "key": key,
-                "name": said.name,
-                "prose": int(said.prose),
-                "captions": [numbers(said.captions.get(image, ())) for image in images],
-                "prototypes": [list(map(numbers, said.prototypes.get(i, ()))) for i in images]
-                * bool(said.prototypes),
+def _system(cases: Cases, key: str, images: Sequence[str], texts: Texts) -> dict[str, Any]:
+    said = cases.systems[key]
+    namesakes = sum(other.name == said.name for other in cases.systems.values())
+    name = f"{said.name} ({key})" if namesakes > 1 else said.name
+    counts = {
+        depth: {
+            target.name: {
+                outcome.name: [*count, count.percent]
+                for outcome in cases.outcomes
+                for count in [cases.count(key, target.name, outcome, depth)]
             }
-            for key, said in cases.systems.items()
-        ]
-        return {
-            "title": cases.title,
-            "total": len(cases.references),
-            "pairs": [target.name for target in cases.targets],
-            "images": numbers(images),
-            "references": [numbers(cases.references[image]) for image in images],
-            "systems": systems,
-            "marks": [{texts[t]: each[t] for t in each if t in texts} for each in cases.marks],
+            for target in cases.targets
         }
-
-    return {"splits": [split(cases) for cases in splits], "texts": list(texts)}
-
-
-def _json(data: object) -> str:
-    return json.dumps(data, separators=(",", ":")).replace(
-        "<", "\\u003c"
-    )  # none can end the script
-
-
-def _thumbnail(path: Path, side: int, most: float) -> str:
-    """As WebP in base 64, made smaller until it has at most that many bytes, or else left out."""
-    picture = load_image(path, side)
-    while side >= 16:
-        picture.thumbnail((side, side))
-        picture.save(file := io.BytesIO(), "WEBP", quality=60, method=2)
-        if len(text := base64.b64encode(file.getvalue()).decode()) <= most:
-            return text
-        side = int(max(picture.size) * min(0.9, (most / len(text)) ** 0.5))
-    return ""
+        for depth in cases.depths
+    }
+    prototypes = [list(map(texts.numbers, said.prototypes.get(image, ()))) for image in images]
+    return {
+        "key": key,
+        "name": f"{name}, seed {said.seeds[0]}" if len(said.seeds) > 1 else name,
+        "rule": said.rule or "",
+        "captions": [texts.numbers(said.captions.get(image, ())) for image in images],
+        "prototypes": prototypes if said.prototypes else [],
+        "counts": counts,
+    }
 
 
-def _pictures(splits: Sequence[Cases], kept: set[str], texts: list[str], room: int) -> str:
-    """A line for each: the number of its image's name, and its data. The page splits them lazily."""
+def _definitions(cases: Cases) -> str:
+    sentences = [cases.definitions, "The percentage of hits is recall."]
+    if any(len(said.seeds) > 1 for said in cases.systems.values()):
+        sentences.append(
+            "These counts are of one seed, as in tables/counts.csv. The report's other tables give "
+            "the mean over seeds."
+        )
+    return " ".join(sentences)
+
+
+def _split(name: str, cases: Cases, kept: set[str], texts: Texts) -> dict[str, Any]:
+    images = drawn(kept.intersection(cases.references))
+    outcomes = [*cases.outcomes, UNCOUNTED] if cases.of_pairs else cases.outcomes
+    groups = dict.fromkeys(outcome.group for outcome in outcomes)
+    sample = (
+        f"The list is a sample: {len(images):,} of {len(cases.references):,} pictures, drawn in turn "
+        "from each pair's and from the rest, by the SHA-256 of their ids. The counts for each pair "
+        "are of all of them."
+    )
+    return {
+        "name": name,
+        "title": cases.title,
+        "definitions": _definitions(cases),
+        "sample": sample if len(images) < len(cases.references) else "",
+        "depths": cases.depths,
+        "pairs": [target.name for target in cases.targets],
+        "outcomes": [o._asdict() | {"counted": o in cases.outcomes} for o in outcomes],
+        "images": texts.numbers(images),
+        "groups": {
+            target.name: {
+                group: [at for at, i in enumerate(images) if i in cases.groups[target.name, group]]
+                for group in groups
+            }
+            for target in cases.targets
+        },
+        "references": [texts.numbers(cases.references[image]) for image in images],
+        "systems": [_system(cases, key, images, texts) for key in cases.systems],
+        "marks": {  # last, when every text has its number
+            rule or "": {texts[text]: spans for text, spans in marks.items() if text in texts}
+            for rule, marks in cases.marks.items()
+        },
+    }
+
+
+def _pictures(splits: Sequence[Cases], kept: set[str], texts: Texts, room: int) -> str:
+    """A line for each: the number of its image's name, and its data."""
     paths = {image: path for cases in splits for image, path in cases.pictures.items()}
-    large = [image for image in drawn(kept) if image in paths]
     prototypes = (
         other
         for cases in splits
         for said in cases.systems.values()
         for image in drawn(kept.intersection(said.prototypes))
         for other, _ in said.prototypes[image]
-        if other in paths and other not in kept
     )
-    small = list(islice(dict.fromkeys(prototypes), MOST_SMALL))
-    each = (room - 10 * (len(large) + len(small))) / max(len(large) + SMALL_SHARE * len(small), 1)
-    jobs = [(paths[image], SIDE, each) for image in large]
-    jobs += [(paths[image], SMALL_SIDE, each * SMALL_SHARE) for image in small]
-    number = {text: index for index, text in enumerate(texts)}
-    with ThreadPoolExecutor() as pool:
-        made = zip(large + small, pool.map(lambda job: _thumbnail(*job), jobs), strict=True)
-        return "\n".join(f"{number[image]} {data}" for image, data in made if data)
+    large = {image: paths[image] for image in drawn(kept) if image in paths}
+    small = {image: paths[image] for image in prototypes if image in paths and image not in kept}
+    made = thumbnails(large, small, room)
+    return "\n".join(f"{texts[image]} {data}" for image, data in made.items())
 
 
-def write_browser(title: str, lead: Sequence[str], splits: Sequence[Cases], path: Path) -> None:
+def write_browser(title: str, lead: Sequence[str], splits: Mapping[str, Cases], path: Path) -> None:
     """`lead` is plain text, to stand above the pictures."""
-    order, count = _order(splits), MOST_IMAGES
+    order, count = _order(splits.values()), MOST_IMAGES
     while True:
-        kept = set(order[:count])
-        data = _data(splits, kept) | {"lead": list(lead)}
-        if len(text := _json(data)) <= MOST_BYTES / 2:
+        kept, texts = set(order[:count]), Texts()
+        shown = [_split(name, cases, kept, texts) for name, cases in splits.items()]
+        data = script_json({"lead": list(lead), "splits": shown, "texts": list(texts)})
+        if len(data) <= MOST_BYTES / 2 or not kept:
             break
-        count = min(count, len(order)) * 3 // 4
-    template = Path(__file__).with_name("browser.html").read_text(encoding="utf-8")
-    head, middle, between, tail = template.split("HERE")
-    start = head + html.escape(title) + middle + text + between
-    room = MOST_BYTES - len((start + tail).encode())
-    write_text(path, start + _pictures(splits, kept, data["texts"], room) + tail)
+        count = len(kept) * 3 // 4
+    parts = {"title": html.escape(title), "data": data}
+    room = MOST_BYTES - len(fill_page(TEMPLATE, **parts, pictures="").encode())
+    pictures = _pictures(list(splits.values()), kept, texts, room)
+    write_text(path, fill_page(TEMPLATE, **parts, pictures=pictures))

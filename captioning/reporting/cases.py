@@ -1,4 +1,4 @@
-"""What was said of each image, which captions say a held-out pair, and with which words."""
+"""What each system said of each image, and how the scores count it for each held-out pair."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,68 +6,59 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import compress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from captioning.benchmark.concepts import Pair, Target, bound_to
-from captioning.benchmark.matching import Matcher
-from captioning.language.cache import CachedParser
+import numpy as np
+
+from captioning.benchmark.concepts import Pair, Target
+from captioning.benchmark.matching import Matcher, Rule
+from captioning.evaluation.scoring import Scorer
 from captioning.language.tokens import pieces, words
-from captioning.language.tree import Parse
 
 type Spans = list[tuple[int, int]]  # of characters
-type Outcome = Literal["hit", "miss", "false alarm"]
-type Marks = dict[str, dict[str, Spans]]  # by text, then by target
-
-OUTCOMES: tuple[Outcome, ...] = ("hit", "miss", "false alarm")
-
-
-def _matched(target: Target, parse: Parse) -> set[int]:
-    if not isinstance(target, Pair):
-        return {token.word for token in parse if target.names(token)}
-    return {
-        parse[index].word
-        for noun, token in enumerate(parse)
-        if target.noun.names(token)
-        for other in bound_to(parse, {noun}, target.other.pos)
-        if target.other.names(parse[other])
-        for index in (noun, other)
-    }
+type Marks = dict[str, dict[str, Spans]]  # by text, then by each target that it says
+# What an image's references have of a target. `other` is what no rate of net recall is taken over.
+type Group = Literal["present", "absent", "noun", "modifier", "other"]
 
 
-def _spans(text: str, wanted: set[int]) -> Spans:
-    """Where those of `words(text)` stand in the text as it was written."""
-    found, start = [], 0
-    for place, word in enumerate(words(text)):
-        pattern = re.compile(re.escape(word).replace("'", "['\u2019]"), re.IGNORECASE)
-        if match := pattern.search(text, start):
-            found += [match.span()] * (place in wanted)
-            start = match.end()
-    return found
+class Outcome(NamedTuple):
+    """That a system said the target, or did not, of an image in a group."""
+
+    name: str
+    plural: str
+    group: Group
+    said: bool
 
 
-def _named(target: Target, text: str) -> set[int]:
-    """Prose may bind two words from afar, so each mention of either is marked."""
-    concepts = (target.noun, target.other) if isinstance(target, Pair) else (target,)
-    return {at for piece, at in pieces(text) if any(c.may_be_in({piece}) for c in concepts)}
+HIT = Outcome("hit", "Hits", "present", True)
+MISS = Outcome("miss", "Misses", "present", False)
+PAIR_OUTCOMES = (
+    HIT,
+    MISS,
+    Outcome("noun false alarm", "Noun false alarms", "noun", True),
+    Outcome("modifier false alarm", "Modifier false alarms", "modifier", True),
+)
+CONCEPT_OUTCOMES = (HIT, MISS, Outcome("false alarm", "False alarms", "absent", True))
+UNCOUNTED = Outcome("other false alarm", "Other false alarms", "other", True)
+
+PAIR_DEFINITIONS = (
+    "A hit says the pair where a reference does, and a miss does not. A false alarm says it where no "
+    "reference does, which may yet be true of the picture. It counts among the pictures whose "
+    "references have the noun, or among those that have the modifier, or both."
+)
+CONCEPT_DEFINITIONS = (
+    "A hit says the concept where a reference does, and a miss does not. A false alarm says it where "
+    "no reference does, which may yet be true of the picture."
+)
 
 
-def find_marks(
-    texts: Iterable[str], targets: Sequence[Target], parser: CachedParser, prose: bool
-) -> Marks:
-    """For each text that says some target, as the scores count it: the words that do, by target."""
-    distinct = list(dict.fromkeys(texts))
-    said = Matcher(targets, parser, "prose" if prose else "benchmark")(
-        [[text] for text in distinct]
-    )
-    found = {text: row for text, row in zip(distinct, said, strict=True) if row.any()}
-    parses = parser(found) if found and not prose else {}
-    return {
-        text: {
-            t.name: _spans(text, _named(t, text) if prose else _matched(t, parses[text]))
-            for t in compress(targets, row)
-        }
-        for text, row in found.items()
-    }
+class Count(NamedTuple):
+    found: int
+    images: int
+
+    @property
+    def percent(self) -> str:
+        return f"{100 * (self.found / self.images):.1f}" if self.images else ""
 
 
 def drawn(images: Iterable[str]) -> list[str]:
@@ -81,51 +72,110 @@ class Said:
     captions: Mapping[str, Sequence[str]]  # by image, best first
     prototypes: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)  # image, text
     competes: bool = True
-    prose: bool = False  # how it is matched
+    rule: Rule | None = None  # if its captions are matched otherwise than the references
+    seeds: Sequence[int] = ()  # the captions are those of the first
 
 
 @dataclass(frozen=True)
 class Cases:
     title: str
     targets: Sequence[Target]
+    top: int
     references: Mapping[str, Sequence[str]]
+    groups: Mapping[tuple[str, Group], frozenset[str]]  # the images, by target and group
     systems: Mapping[str, Said]  # the first two are shown first
-    marks: Sequence[Marks]  # by the benchmark's rule, then as prose
+    marks: Mapping[Rule | None, Marks]
     pictures: Mapping[str, Path]
+
+    @property
+    def of_pairs(self) -> bool:
+        return any(isinstance(target, Pair) for target in self.targets)
+
+    @property
+    def outcomes(self) -> Sequence[Outcome]:
+        return PAIR_OUTCOMES if self.of_pairs else CONCEPT_OUTCOMES if self.targets else ()
+
+    @property
+    def definitions(self) -> str:
+        return PAIR_DEFINITIONS if self.of_pairs else CONCEPT_DEFINITIONS
+
+    @property
+    def depths(self) -> list[int]:
+        """How many of an image's captions the scores read."""
+        lists = (texts for said in self.systems.values() for texts in said.captions.values())
+        return [1, self.top] if self.top > 1 and any(len(texts) > 1 for texts in lists) else [1]
 
     def marks_of(self, system: str | None) -> Marks:
         """None is the references."""
-        return self.marks[system is not None and self.systems[system].prose]
+        return self.marks[None if system is None else self.systems[system].rule]
 
     def says(self, texts: Iterable[str], target: str, system: str | None = None) -> bool:
         marks = self.marks_of(system)
         return any(target in marks.get(text, ()) for text in texts)
 
-    def outcome(self, system: str, image: str, target: str) -> Outcome | None:
-        """Of the system's first caption."""
-        if image not in (captions := self.systems[system].captions):
-            return None
-        said = self.says(captions[image][:1], target, system)
-        if self.says(self.references[image], target):
-            return "hit" if said else "miss"
-        return "false alarm" if said else None
+    def having(self, system: str, target: str, outcome: Outcome, depth: int = 1) -> list[str]:
+        captions = self.systems[system].captions
+        return drawn(
+            image
+            for image in self.groups[target, outcome.group] & captions.keys()
+            if self.says(captions[image][:depth], target, system) == outcome.said
+        )
 
-    def having(self, system: str, target: str, outcome: Outcome) -> list[str]:
-        return drawn(i for i in self.references if self.outcome(system, i, target) == outcome)
+    def count(self, system: str, target: str, outcome: Outcome, depth: int = 1) -> Count:
+        images = self.groups[target, outcome.group] & self.systems[system].captions.keys()
+        return Count(len(self.having(system, target, outcome, depth)), len(images))
+
+
+def _spans(target: Target, text: str) -> Spans:
+    """Where the target's words stand. A sentence may bind two from afar, so each is marked."""
+    concepts = (target.noun, target.other) if isinstance(target, Pair) else (target,)
+    wanted = {at for piece, at in pieces(text) if any(c.may_be_in({piece}) for c in concepts)}
+    found, start = [], 0
+    for place, word in enumerate(words(text)):
+        pattern = re.compile(re.escape(word).replace("'", "['\u2019]"), re.IGNORECASE)
+        if match := pattern.search(text, start):
+            start = match.end()
+            if place in wanted:
+                found.append(match.span())
+    return found
+
+
+def _marks(lists: Iterable[Mapping[str, Sequence[str]]], matcher: Matcher) -> Marks:
+    texts = list(dict.fromkeys(text for each in lists for own in each.values() for text in own))
+    return {
+        text: {target.name: _spans(target, text) for target in compress(matcher.targets, said)}
+        for text, said in zip(texts, matcher([[text] for text in texts]), strict=True)
+        if said.any()
+    }
 
 
 def gather_cases(
-    title: str,
-    targets: Sequence[Target],
-    references: Mapping[str, Sequence[str]],
-    systems: Mapping[str, Said],
-    parser: CachedParser,
-    pictures: Mapping[str, Path],
+    title: str, scorer: Scorer, systems: Mapping[str, Said], pictures: Mapping[str, Path]
 ) -> Cases:
-    def marks(prose: bool) -> Marks:
-        lists = [said.captions for said in systems.values() if said.prose == prose]
-        lists += [] if prose else [references]
-        texts = (text for each in lists for image in references for text in each.get(image, ()))
-        return find_marks(texts, targets, parser, prose)
-
-    return Cases(title, targets, references, systems, [marks(False), marks(True)], pictures)
+    """The images, their groups and the rule for a match are all the scorer's own."""
+    matcher = scorer.matcher
+    panel = scorer.panel({image for said in systems.values() for image in said.captions})
+    references = {image: scorer.references[image] for image in panel.images}
+    scored = np.arange(len(panel.images))[:, None] < panel.scored
+    masks: dict[Group, np.ndarray] = {
+        "present": scored & (panel.matching > 0),
+        "absent": scored & (panel.matching == 0),
+        "noun": panel.noun_only,
+        "modifier": panel.modifier_only,
+        "other": (panel.matching == 0) & ~panel.noun_only & ~panel.modifier_only,
+    }
+    groups = {
+        (target.name, group): frozenset(compress(panel.images, mask[:, column]))
+        for column, target in enumerate(matcher.targets)
+        for group, mask in masks.items()
+    }
+    marks = {}
+    for rule in dict.fromkeys([None, *(said.rule for said in systems.values())]):
+        lists = [said.captions for said in systems.values() if said.rule == rule]
+        marks[rule] = (
+            _marks(lists, Matcher(matcher.targets, matcher.parser, rule))
+            if rule
+            else _marks([references, *lists], matcher)
+        )
+    top = scorer.config.top
+    return Cases(title, matcher.targets, top, references, groups, systems, marks, pictures)

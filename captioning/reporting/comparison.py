@@ -1,16 +1,19 @@
 """`compare --html`: the report's page of captions, for two results files."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from captioning.base.errors import some
 from captioning.evaluation.api import Scored
-from captioning.evaluation.pictures import find_pictures
-from captioning.language.cache import CachedParser
+from captioning.evaluation.pictures import picture_candidates
 from captioning.reporting.browser import write_browser
 from captioning.reporting.cases import Said, gather_cases
 from captioning.reporting.console import HEADLINE, better
 from captioning.reporting.markdown import points
 from captioning.reporting.tables import label
+
+log = logging.getLogger(__name__)
 
 
 def _lead(scored: Scored) -> list[str]:
@@ -25,22 +28,27 @@ def _lead(scored: Scored) -> list[str]:
     return lines + ["Scores are times 100, with 95% intervals over images."] * bool(lines)
 
 
+def _pictures(folder: Path, files: Mapping[str, str]) -> dict[str, Path]:
+    """An image is shown without a picture if the folder has none for it, or several."""
+    candidates = dict(zip(files, picture_candidates(folder, list(files.values())), strict=True))
+    if lost := [files[image] for image, paths in candidates.items() if len(paths) != 1]:
+        log.warning(
+            "%s has no picture, or several, for %d of the images, so the page shows their captions "
+            "alone: %s",
+            folder,
+            len(lost),
+            some(lost),
+        )
+    return {image: paths[0] for image, paths in candidates.items() if len(paths) == 1}
+
+
 def write_comparison(
     scored: Scored, names: Sequence[str], top: int, pictures: Path | None, out: Path
 ) -> None:
-    prose = scored.scorer.matcher.rule == "prose"
     systems = {
-        key: Said(name, {image: texts[:top] for image, texts in said.items()}, prose=prose)
+        key: Said(name, {image: texts[:top] for image, texts in said.items()})
         for key, name, said in zip("AB", names, scored.systems, strict=True)
     }
-    images = list(scored.systems[0])
-    paths = find_pictures(pictures, [scored.files[image] for image in images]) if pictures else []
-    cases = gather_cases(
-        "",
-        scored.pairs,
-        {image: scored.references[image] for image in images},
-        systems,
-        CachedParser(scored.parse),
-        dict(zip(images, paths, strict=False)),
-    )
-    write_browser(" against ".join(names), _lead(scored), [cases], out)
+    files = {image: scored.files[image] for image in scored.systems[0]}
+    cases = gather_cases("", scored.scorer, systems, _pictures(pictures, files) if pictures else {})
+    write_browser(" against ".join(names), _lead(scored), {"": cases}, out)

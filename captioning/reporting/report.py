@@ -57,6 +57,6 @@ def write_report(run: Run, config: ReportConfig) -> None:
     for name, text in pages.items():
         write_text(out / name, text)
     lead = [" ".join(found), *map(_plain, filter(None, [too_few(contest), warning(run)]))]
-    write_browser(f"Report: {profile}", lead, list(cases.values()), out / "report.html")
+    write_browser(f"Report: {profile}", lead, cases, out / "report.html")
     write_gallery(run, config.gallery, out / "gallery")
     write_json(out / "metrics.json", metrics(run))

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from captioning.batches.chosen import read_prototypes
-from captioning.benchmark.splitting import SplitConfig
 from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import image_id, read_results
-from captioning.language.cache import CachedParser
-from captioning.language.parsers import ParseConfig
+from captioning.experiment.split_scores import split_scorer
 from captioning.reporting.cases import Cases, Said, gather_cases
 from captioning.reporting.run import SplitRun
 from captioning.reporting.summary import Contest
@@ -32,7 +30,6 @@ def read_cases(contest: Contest) -> dict[str, Cases]:
     place = {name: row for row, name in enumerate(ids)}
     prepare = run.matrix.shared(PrepareConfig, "prepare")
     paths = dict(zip(ids, images.paths(prepare.root(DATASET)), strict=True))
-    parser = CachedParser(run.matrix.shared(ParseConfig, "parse"))
 
     def said(split: SplitRun, key: str) -> Said:
         results = read_results(Path(split.rows[key]["captions"]))
@@ -47,17 +44,16 @@ def read_cases(contest: Contest) -> dict[str, Cases]:
             prototypes[image] = [(ids[captions.images[each]], captions.texts[each]) for each in own]
         ranked = {image: texts[: run.top] for image, texts in results.items()}
         row = run.rows[split.kind][key]
-        return Said(row.name, ranked, prototypes, row.competes, row.prose)
+        rule = split.scores[key].details.get("matching") if row.role == "outside" else None
+        return Said(row.name, ranked, prototypes, row.competes, rule, row.seeds)
 
     found = {}
     for split in sorted(run.splits, key=lambda split: split.kind != contest.kind):
         systems = {key: said(split, key) for key in _order(contest, split)}
         found[split.name] = gather_cases(
-            TITLES[split.kind] + f": {split.name}" * (split.name != split.kind),
-            run.matrix.shared(dict[str, SplitConfig], "splits")[split.name].held_out(),
-            {image: captions.of(place[image]) for image in next(iter(systems.values())).captions},
+            TITLES[split.kind] + (f": {split.name}" if split.name != split.kind else ""),
+            split_scorer(run.matrix, split.name),
             systems,
-            parser,
             paths if prepare.pictures else {},
         )
     return found

@@ -1,111 +1,210 @@
 """Examples, and `report.html` in a browser."""
 
 import json
+import random
 import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
+from screens import both_screens, fits, is_phone
 
 from captioning.benchmark.concepts import Concepts
-from captioning.language.cache import CachedParser
+from captioning.evaluation.config import EvaluateConfig
+from captioning.evaluation.controls import ControlSample
+from captioning.evaluation.scoring import Scorer
 from captioning.language.parsers import ParseConfig
 from captioning.reporting import browser
-from captioning.reporting.cases import Said, gather_cases
+from captioning.reporting.cases import HIT, Said, gather_cases
 from captioning.reporting.examples import examples_page
 
-HOSTILE = '🐕 </script><img src=x onerror="document.title=0"> HERE: a Black dog | **runs**'
-REFERENCES = {"1": ["A black dog runs."], "2": ["A black dog naps."], "3": ["A brown dog."]}
-FIRST = {"1": ["a dog", "a black dog"], "2": ["a dog"], "3": ["a dog"]}
-SECOND = {"1": [HOSTILE], "2": ["a black cat and a dog"], "3": ["the puppy is black"]}
-PARSER = CachedParser(ParseConfig())
-FILLERS = [f"f{number}" for number in range(30)]
+HOSTILE = '🐕 </script><img src=x onerror="document.title=0"> $data: a Black dog | **runs**'
+BUSES = {f"f{number}": ["a bus"] for number in range(30)}
+REFERENCES = {
+    "1": ["A black dog runs."],
+    "2": ["A black dog naps.", "A red bus."],
+    "3": ["A brown dog."],
+    "4": ["A black woman."],
+}
+FIRST = {"1": ["a dog", "a black dog"], "2": ["a red bus"], "3": [""], "4": ["a man"]}
+SECOND = {"1": [HOSTILE], "2": ["a black dog"], "3": ["the puppy is black"], "4": ["a black dog"]}
+PAIRS = Concepts().pairs(["black_dog", "red_bus"])
+
+
+def scorer(references, targets=PAIRS, **options):
+    return Scorer(references, targets, EvaluateConfig(["recall"], top=2), ParseConfig(), **options)
 
 
 @pytest.fixture
 def cases(tmp_path):
-    def filled(given):
-        return given | {image: ["a bus"] for image in FILLERS}
-
     Image.new("RGB", (600, 300), "teal").save(tmp_path / "a.png")
     systems = {
-        "updown": Said("UpDown", filled(FIRST)),
-        "analogy": Said("RAC", filled(SECOND), {"1": [("9", "a black bus")]}),
+        "updown": Said("UpDown", FIRST | BUSES),
+        "analogy": Said("RAC", SECOND | BUSES, {"1": [("9", "a black bus")]}, seeds=[4, 5]),
     }
-    pictures = dict.fromkeys([*filled(REFERENCES), "9"], tmp_path / "a.png")
-    pairs = Concepts().pairs(["black_dog", "red_bus"])
-    return gather_cases("Held-out pairs", pairs, filled(REFERENCES), systems, PARSER, pictures)
+    pictures = dict.fromkeys([*REFERENCES, *BUSES, "9"], tmp_path / "a.png")
+    return gather_cases("Held-out pairs", scorer(REFERENCES | BUSES), systems, pictures)
 
 
 def test_examples_mark_the_matched_words_and_show_no_reference_or_photograph(cases, tmp_path):
     page = examples_page("own", {"common": cases}, False, tmp_path / "out")
-    assert "1 hit, 1 miss, 1 false alarm." in page
+    assert re.search(r"\| RAC +\| +2 of 2 \| +0 of 2 \| +1 of 1 \| +1 of 1 \|", page)
     assert re.search(r"\| hit +\| 1 +\|.*\\<img.* a \*\*Black\*\* \*\*dog\*\* \\\| \\\*", page)
-    assert re.search(r"\| miss +\| 2 +\| a black cat and a dog +\| a dog ", page)
-    assert re.search(r"\| false alarm \| 3 +\| the \*\*puppy\*\* is \*\*black\*\* ", page)
-    assert "naps" not in page and "![" not in page and not (tmp_path / "out").exists()
+    assert re.search(r"\| miss +\| 2 +\| a black dog +\| a \*\*red\*\* \*\*bus\*\* ", page)
+    assert re.search(r"\| noun false alarm +\| 3 +\| the \*\*puppy\*\* is \*\*black\*\* ", page)
+    assert "naps" not in page and "![" not in page and not (tmp_path / "out/plots").exists()
+    counts = (tmp_path / "out/tables/counts.csv").read_text()
+    assert "common,updown,2,black_dog,hit,1,2\n" in counts
     turned = replace(cases, references=dict(reversed(cases.references.items())))
     assert examples_page("own", {"common": turned}, False, tmp_path) == page
 
 
-def test_prose_has_its_own_outcomes():
-    said = {"3": ["A dog runs. It is black."]}
-    systems = {"plain": Said("", said), "prose": Said("", said, prose=True)}
-    cases = gather_cases("", Concepts().pairs(["black_dog"]), REFERENCES, systems, PARSER, {})
-    assert [cases.outcome(key, "3", "black_dog") for key in systems] == [None, "false alarm"]
-    assert cases.marks_of("prose") == {said["3"][0]: {"black_dog": [(2, 5), (18, 23)]}}
+def test_a_system_with_its_own_rule_has_its_own_outcomes():
+    said = {"1": ["A dog runs. It is black."]}
+    systems = {"strict": Said("", said, rule="benchmark"), "prose": Said("", said)}
+    cases = gather_cases("", scorer(REFERENCES), systems, {})
+    assert [cases.having(key, "black_dog", HIT) for key in systems] == [[], ["1"]]
+    assert cases.marks_of("prose")[said["1"][0]] == {"black_dog": [(2, 5), (18, 23)]}
 
 
-def test_a_large_run_gets_a_sample_with_every_pair_within_the_size(cases, tmp_path, monkeypatch):
+def test_a_large_run_gets_a_sample_with_every_pair_and_whole_counts(cases, tmp_path, monkeypatch):
     noise = np.random.default_rng(0).integers(256, size=(300, 300, 3), dtype=np.uint8)
     Image.fromarray(noise).save(tmp_path / "a.png")
     monkeypatch.setattr(browser, "MOST_IMAGES", 10)
     monkeypatch.setattr(browser, "MOST_BYTES", 100_000)
-    browser.write_browser("", [], [cases], tmp_path / "report.html")
+    browser.write_browser("", [], {"common": cases}, tmp_path / "report.html")
     text = (tmp_path / "report.html").read_text()
     data = json.loads(re.search('id="data">(.*?)</script>', text)[1])
     (split,) = data["splits"]
-    assert (len(split["images"]), split["total"]) == (10, 33)
+    assert len(split["images"]) == 10 and "10 of 34" in split["sample"]
     assert {"1", "2"} <= {data["texts"][image] for image in split["images"]}
+    assert split["systems"][0]["counts"]["1"]["red_bus"]["noun false alarm"] == [0, 30, "0.0"]
     assert len(re.search('(?s)id="pictures">(.*?)</script>', text)[1].splitlines()) == 11
     assert len(text.encode()) <= 100_000
 
 
+def visit(tab, folder, splits):
+    browser.write_browser("<b>Report</b>", [HOSTILE], splits, folder / "report.html")
+    tab.goto((folder / "report.html").as_uri())
+
+
+def shown(tab):
+    assert fits(tab)
+    return sorted(tab.locator("article h2").all_text_contents())
+
+
+def texts(tab, selector):
+    return tab.locator(selector).all_text_contents()
+
+
 @pytest.mark.slow
-def test_the_page_filters_by_keyboard_on_a_phone_and_captions_stay_text(cases, tmp_path, tab):
-    browser.write_browser("<b>Report</b>", [HOSTILE], [cases], tmp_path / "report.html")
-    asked, faults = [], []
+@both_screens
+def test_filters_and_search_find_pictures_and_captions_stay_text(cases, tmp_path, tab):
+    asked = []
     tab.on("request", lambda request: asked.append(request.url.partition(":")[0]))
-    tab.on("pageerror", lambda error: faults.append(error))
-    tab.set_viewport_size({"width": 320, "height": 640})
-    tab.goto((tmp_path / "report.html").as_uri())
-
-    def shown():
-        assert tab.evaluate("document.documentElement.scrollWidth") <= 320
-        return sorted(tab.locator("article h2").all_text_contents())
-
-    assert len(shown()) == 20
-    tab.keyboard.press("ArrowRight")
-    assert (len(shown()), tab.inner_text("#count")) == (13, "Images 21 to 33 of 33.")
-    tab.focus("#b")
-    for key in ("Tab", "ArrowDown"):
-        tab.keyboard.press(key)
-    assert shown() == ["1", "2", "3"]
-    for key in ("Tab", "Tab", "ArrowDown"):
-        tab.keyboard.press(key)
-    assert shown() == ["1"]
-    assert tab.locator(".caption").all_text_contents() == ["a dog", HOSTILE]
-    assert tab.locator(".b mark").all_text_contents() == ["Black", "dog"]
-    assert tab.locator(".tag").all_text_contents() == ["miss: black_dog", "hit: black_dog"]
-    assert tab.locator(".references li, .prototypes li").all_text_contents() == [
-        "a black bus",
-        "A black dog runs.",
-    ]
+    visit(tab, tmp_path, {"common": cases})
+    assert texts(tab, "#b option") == ["UpDown", "RAC, seed 4"]
+    tab.select_option("#of-a", "hit")
+    tab.select_option("#of-b", "hit")
+    assert shown(tab) == []  # each has a hit on picture 2, but for another pair
+    tab.select_option("#of-a", "miss")
+    assert shown(tab) == ["1", "2"] and not any("red_bus" in tag for tag in texts(tab, ".tag"))
+    tab.fill("#search", "RUN*")
+    assert (shown(tab), texts(tab, ".caption")) == (["1"], ["a dog", HOSTILE])
+    assert texts(tab, ".b mark") == ["Black", "dog", "runs"]
+    assert texts(tab, ".tag") == ["miss: black_dog", "hit: black_dog"]
+    assert texts(tab, ".references li, .prototypes li") == ["a black bus", "A black dog runs."]
     widths = "Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))"
     assert tab.evaluate(widths) == [256, 72]
-    tab.select_option("#depth", "Infinity")
-    assert tab.locator(".a .tag").all_text_contents() == ["hit: black_dog"]
-    tab.select_option("#of-b", "false alarm")
-    assert shown() == ["3"]
-    assert (tab.title(), faults, set(asked) - {"data"}) == ("<b>Report</b>", [], {"file"})
+    for address, expected in (
+        ("search=man", ["4"]),
+        ("search=man&within=references", []),  # they have "woman"
+        ("search=brown+dog", ["3"]),
+        ("search=(%5B%5C", []),
+        ("of-a=hit&pair=black_dog&captions=2", ["1"]),
+        ("of-b=noun+false+alarm&a=nobody&page=7", ["3"]),
+    ):
+        tab.evaluate(
+            "address => new Promise(done => { onhashchange = done; location.hash = address })",
+            address,
+        )
+        assert shown(tab) == expected, address
+    assert tab.locator(".a .caption").bounding_box()["height"] > 0  # though it is empty
+    assert (tab.title(), set(asked) - {"data"}) == ("<b>Report</b>", {"file"})
+
+
+@pytest.mark.slow
+@both_screens
+def test_a_view_can_be_reloaded_sent_and_reached_by_back(cases, tmp_path, tab):
+    def view(page=tab):
+        values = page.evaluate("[...document.forms[0].elements].map(control => control.value)")
+        return values, page.inner_text("#status"), shown(page)
+
+    other = replace(cases, title="Other", systems={"analogy": cases.systems["analogy"]})
+    visit(tab, tmp_path, {"common": cases, "other": other})
+    press, views = tab.tap if is_phone(tab) else tab.click, [view()]
+    for step, status in (
+        (lambda: tab.press("#pair", "ArrowRight"), "Pictures 21 to 34 of 34."),
+        (lambda: tab.select_option("#pair", "black_dog"), "Pictures 1 to 4 of 4."),
+        (lambda: tab.type("#search", "dog"), "Pictures 1 to 4 of 4."),
+        (lambda: press("article img >> nth=0"), "Picture 1 of 4."),
+        (lambda: tab.press("#a", "ArrowRight"), "Picture 2 of 4."),
+        (lambda: press("#next"), "Picture 3 of 4."),
+        (lambda: press("#close"), "Pictures 1 to 4 of 4."),
+        (lambda: tab.select_option("#split", "other"), "Pictures 1 to 4 of 4."),
+    ):
+        step()
+        views.append(view())
+        assert views[-1][1] == status
+    assert views[1][0] == views[0][0] and views[5][0] == views[4][0]  # no arrow changed a menu
+    for expected in views[-2::-1]:
+        tab.go_back()
+        assert view() == expected
+        if expected is views[5]:
+            tab.reload()
+            colleague = tab.context.new_page()
+            colleague.goto(tab.url)
+            assert view() == view(colleague) == expected
+
+
+# Follows each count's link, and gives its pair, its text and the length of its list.
+FOLLOW_COUNTS = """() => [...document.querySelectorAll("table a")].map(link => {
+  const asked = new URLSearchParams(link.hash.slice(1));
+  return [link.closest("table").className, asked.get("pair"), asked.get("of-a") ?? asked.get("of-b"),
+          link.parentElement.textContent, link.hash];
+}).map(found => {
+  go(found.pop());
+  return [...found, Number(document.getElementById("status").textContent.match(/of (\\d+)/)?.[1] ?? 0)];
+})"""
+RATES = {
+    "hit": "R",
+    "noun false alarm": "noun_false_alarms",
+    "modifier false alarm": "modifier_false_alarms",
+    "false alarm": "false_alarms",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("targets", [PAIRS, [Concepts().concept("bus")]], ids=["pairs", "rare"])
+def test_each_count_is_the_scores_figure_and_the_length_of_its_list(tmp_path, tab, targets):
+    rng, images = random.Random(0), list(map(str, range(60)))
+    phrases = [f"a {a} {n}" for a in ("black", "red", "small") for n in ("dog", "bus", "cat")]
+    references, a, b = ({image: rng.sample(phrases, 2) for image in images} for _ in range(3))
+    scoring = scorer(references, targets, scored=images[:40], control_sample=ControlSample(12))
+    results = {"a": a, "b": {image: b[image] for image in images[::2]}}  # as for an external sample
+    scores = {key: scoring({key: own})[key] for key, own in results.items()}
+    systems = {key: Said(key, own) for key, own in results.items()}
+    visit(tab, tmp_path, {"": gather_cases("", scoring, systems, {})})
+    for depth in ("1", "2"):
+        tab.select_option("#captions", depth)
+        cells = tab.evaluate(FOLLOW_COUNTS)
+        assert len(cells) == (16 if targets is PAIRS else 6)
+        for key, pair, outcome, text, listed in cells:
+            rate = scores[key].estimates[f"{RATES.get(outcome, 'R')}@{depth}/pair/{pair}"].value
+            rate = 1 - rate if outcome == "miss" else rate
+            sizes = scores[key].details.get(f"{outcome.split()[0]}_images")
+            size = sizes[pair] if sizes else scores[key].pairs[pair]["images"]
+            size = scores[key].images - size if outcome == "false alarm" else size
+            assert text == f"{round(rate * size)} of {size} {100 * rate:.1f}%"
+            assert listed == round(rate * size)

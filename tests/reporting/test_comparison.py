@@ -76,15 +76,15 @@ def test_the_page_writes_over_no_results(printed, tmp_path):
 
 
 @pytest.mark.slow
-def test_two_results_files_get_the_reports_page(printed, tmp_path, tab):
+def test_two_results_files_get_the_reports_page_though_pictures_are_lost(printed, tmp_path, tab):
+    (tmp_path / "2.png").unlink()
+    (tmp_path / "3.png").write_text("not a picture")
     table = printed("compare", "a.json", "b.json", *OPTIONS, "--images", ".", "--html", "ab.html")
     assert "CIDEr" in table and "CLIP" not in table
     tab.goto((tmp_path / "ab.html").as_uri())
     assert "Net recall@1: 50.0 for A and 0.0 for B" in tab.inner_text("#lead")
+    assert (tab.locator("article").count(), tab.locator("img").count()) == (3, 1)
     tab.select_option("#of-a", "miss")
     assert tab.locator(".caption").all_text_contents() == ["a dog", "<b>so</b> a black dog"]
     assert tab.locator(".tag").all_text_contents() == ["miss: black_dog", "hit: black_dog"]
-    assert (
-        tab.evaluate("document.images[0].decode().then(() => document.images[0].naturalWidth)")
-        == 40
-    )
+    assert tab.evaluate("(i => i.decode().then(() => i.naturalWidth))(document.images[0])") == 40
