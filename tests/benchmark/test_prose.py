@@ -1,5 +1,6 @@
 """Matching a chat model's answers."""
 
+import copy
 import json
 import re
 
@@ -8,6 +9,7 @@ import pytest
 import captioning
 from captioning.benchmark.concepts import Concepts
 from captioning.benchmark.matching import Matcher
+from captioning.benchmark.prose.reading import Reading
 from captioning.benchmark.prose.sentences import sentences
 from captioning.cli import main
 from captioning.evaluation.config import EvaluateConfig
@@ -16,7 +18,7 @@ from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 
 NAMES = "black_dog big_dog small_dog black_cat red_bus child_hold woman_ride man_jump woman_sit"
-PAIRS = Concepts().pairs([*NAMES.split(), "black_man"])
+PAIRS = Concepts().pairs([*NAMES.split(), "black_man", "man_ride"])
 SAYS = {
     "black_dog": [
         "a black dog",
@@ -61,8 +63,19 @@ SAYS = {
     "big_dog black_dog": ["The dog is big and black.", "A dog, large and black, lies there."],
     "red_bus": ["A bus waits at a stop. The vehicle is red.", "The bus is painted red."],
     "child_hold": ["A boy stands on a beach. He is holding a kite.", "A kite held by a child."],
-    "woman_ride": ["A woman who appears to be riding a horse.", "A horse is ridden by a woman."],
+    "woman_ride": [
+        "A woman who appears to be riding a horse.",
+        "A horse is ridden by a woman.",
+        "a woman dressed in a black outfit, riding a horse",
+        "a woman on a brown horse riding past a man",
+        "A man waves while a woman smiles and rides by .",
+        "A female surfer in black rides a wave",
+    ],
     "man_jump": ["A man is in the air, jumping over a fence.", "A man runs and jumps."],
+    "woman_ride man_ride": [
+        "A man and a woman ride bikes .",
+        "a man in a hat and a woman in a dress riding on a horse",
+    ],
     "woman_sit": [
         "A woman can be seen sitting on a bench.",
         "The woman is seated on a bench.",
@@ -71,6 +84,8 @@ SAYS = {
         "A man talks to a woman. She is sitting.",
     ],
     "": [
+        "A woman does n't sit , and the dog is n't black .",
+        "Two women on a carnival ride .",
         "no black dog",
         "There is no black dog in the picture.",
         "There are no black dogs or black cats.",
@@ -120,6 +135,28 @@ def matcher():
 def test_what_prose_says(matcher, text, pairs):
     (said,) = matcher([[text]])
     assert {pair.name for pair, hit in zip(PAIRS, said, strict=True) if hit} == set(pairs.split())
+
+
+LEMMA_PAIRS = {
+    "a green purple black dog": "green+dog purple+dog black+dog",
+    "The image shows two men riding older bikes.": "man-ride old+bike",
+    "There is a dog that has been lying down, and it looks happy": "dog-lie happy+dog",
+    "a smiling girl snowboarding past a dining table": "girl-smile girl-snowboard",
+    "Several women in light blue shorts eat hot dogs .": "blue+shorts woman-eat",
+    "a large passenger jet is being towed": "large+jet",
+    "a man in a red tank top is about to jump": "red+top",
+    "no black dog is running": "",
+}
+
+
+@pytest.mark.parametrize("text", LEMMA_PAIRS)
+def test_every_pair_that_a_text_affirms(matcher, text):
+    parses = [matcher.parser([part])[part] for part in sentences(text)]
+    before = copy.deepcopy(parses)
+    found = Reading.of(parses).lemma_pairs
+    written = {f"{word}+{noun}" if pos == "ADJ" else f"{noun}-{word}" for noun, word, pos in found}
+    assert written == set(LEMMA_PAIRS[text].split())
+    assert parses == before
 
 
 def test_a_denied_concept_is_not_said(matcher):

@@ -10,7 +10,6 @@ from captioning.benchmark.prose.words import END
 
 TOPIC = Phrase([])  # the owner of a fragment such as "black and white": what was last spoken of
 ASPECTS = wording.COATS | wording.BUILDS
-NOT_ACTIONS = ("be", "have", "appear", "seem", "become", "remain")
 
 
 @dataclass
@@ -130,6 +129,8 @@ class _Reader:
             elif phrase.role == "of" and previous.noun in ASPECTS:
                 previous.owner = phrase
         verb = self.last_verb
+        if previous is verb and verb.lemma == "be" and phrase.noun in ("color", "colour"):
+            phrase.owner = next(iter(verb.subjects), None)  # "is in black color"
         is_near = verb in self.items[max(self.index - 2, 0) : self.index]
         if phrase.role == "by" and verb.passive and phrase.alive and is_near:
             self.sentence.actions.append((phrase, verb))
@@ -138,7 +139,10 @@ class _Reader:
         last = self.phrases[-1]
         adjacent = self.previous is last
         in_list = adjacent and last.role != "subject" and (last.alive or not phrase.alive)
-        if in_list and not (phrase.stands_in and not phrase.modifiers):
+        is_clause = phrase.follows("COMMA") and phrase.link.tag == "AND" and len(last.joined) == 1
+        if is_clause and self.has_finite and phrase.determiners:  # ", and its ears flapping"
+            self._start(phrase)
+        elif in_list and not (phrase.stands_in and not phrase.modifiers):
             phrase.role, phrase.owner = last.role, phrase.owner or last.owner
             self._join(last, phrase)
             self.candidate = phrase
@@ -209,15 +213,17 @@ class _Reader:
     def verb(self, verb: Verb) -> None:
         verb.passive = self._is_passive(verb)
         is_finite = self._is_finite(verb)
-        verb.intended = any(word.text in ("will", "would") for word in verb.lead) or (
-            verb.link.tag == "AND" and verb.word.tag == "BASE" and self.last_verb.intended
-        )
+        verb.intended = any(
+            word.text in ("for", "from", "will", "would") for word in verb.lead
+        ) or (verb.link.tag == "AND" and verb.word.tag == "BASE" and self.last_verb.intended)
         if verb.follows("TO"):
             before = self.previous
             verb.subjects = self.acting
             verb.intended = not (isinstance(before, Verb) and before.lemma in wording.UNDER_WAY)
         elif verb.link.tag == "REL":
-            verb.subjects = self.last_finite = self._described(verb)
+            verb.subjects = self._described(verb)
+            if not (self.last_finite and verb.follows("COMMA")):  # an aside ends at its comma
+                self.last_finite = verb.subjects
         elif is_finite:
             verb.subjects = self.last_finite = self._subjects(verb)
             self.has_finite = bool(verb.subjects)
@@ -266,7 +272,7 @@ class _Reader:
 
     def _is_action(self, verb: Verb) -> bool:
         after = next(iter(self.following), None)
-        if verb.passive or verb.lemma in NOT_ACTIONS:
+        if verb.passive or verb.lemma in wording.NOT_ACTIONS:
             return False
         if verb.lemma in ("get", "look") and isinstance(after, Phrase):  # "gets wet", "looks like"
             return not (after.link.text == "like" or (after.only_adjectives and not after.lead))

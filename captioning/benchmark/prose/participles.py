@@ -87,6 +87,9 @@ def _takes(
     if nearest.alive:
         if not alive or verb.link.tag == "REL" or points_back:
             return True
+        held = nearest.role == "object" and last_verb.lemma in ("carry", "hold")
+        if held and lemma in ("ride", "sit", "stand", "walk") and not nearest.plural:
+            return False
         if nearest.noun in wording.ANIMALS and wording.is_person(acting[-1].noun):
             ridden = nearest.role == "on" or last_verb.lemma == "ride"
             if lemma == "ride" or (ridden and lemma in wording.ONLY_PEOPLE):

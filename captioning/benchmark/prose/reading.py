@@ -152,6 +152,8 @@ class Reading:
                         own.append(Mention(owner.names, owner.plural, (0, False)))
             known = self._refers_to(phrase, own)
             names = self._names[phrase] = _own_names(phrase) + (known.names if known else [])
+            for subject in phrase.same:  # after "the person is a woman", the person is one
+                self._names.get(subject, []).extend(_own_names(phrase))
             if not names or phrase.noun in UNNAMED or phrase.noun in wording.GROUPS - {"couple"}:
                 continue
             alive = names[0].alive

@@ -105,6 +105,8 @@ class _Tagger:
         before, after = self.at(-1), self.at(1)
         if word.text == "orange" and before.tag in ("DET", "ADJ"):
             return "ADJ" if after.tag in (*NOMINAL, *JOINERS, "PAST") else "NOUN"
+        if word.text in wording.COATED and word.tag == "ADJ":
+            return "ADJ"
         if word.text in COLOURS or (word.tag == "NOUN" and word.alive):
             return word.tag
         if word.tag == "ADJ" and self._ends_phrase(word):
@@ -118,7 +120,7 @@ class _Tagger:
             if helps or (after.tag == "PAST" and self.at(2).tag not in NOMINAL):
                 return "AUX"
         is_subject = before.alive or before.tag in ("BE", "SUB")
-        if word.text in wording.SPORTS and is_subject and after.form == "ING":
+        if word.text in wording.SPORT_KINDS and is_subject and after.text in wording.SPORTS:
             after.tag, after.modifies = "ING", False
             return "ADV"
         match word.form:
@@ -266,6 +268,8 @@ class _Tagger:
             return parsed_so or (wanted and (is_action or has_object))
         if before.alive and is_action and self.last_verb.verb in wording.WATCHING:
             return True  # "watches a dog jump"
+        if before.alive and is_action and self.plural and self.opening:
+            return True  # "a man and a woman ride bikes"
         if before.plural and before.alive:
             return is_action or parsed_so or (wanted and not word.modifies)
         if before.noun in wording.WORN and is_action and wanted:

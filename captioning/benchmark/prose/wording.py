@@ -107,7 +107,9 @@ ACTIONS = _set(
     "wait walk watch wear"
 )
 OFTEN_NOUNS = _set("drink jump race ride slide stand swing walk")  # "on an amusement ride"
-SPORTS = _set("bike body horseback ice jet kite mountain rock roller snow water wind")  # "-surfing"
+# "A man wind surfing" surfs.
+SPORT_KINDS = _set("bike body horseback ice jet kite mountain rock roller snow water wind")
+SPORTS = _set("biking blading boarding climbing riding skating skiing surfing")
 OWN_PARTICIPLES = _set("cut hit put set shut split spread")
 # What a thing can do, as well as a person.
 MOVES = _set(
@@ -125,6 +127,10 @@ INTRANSITIVE = POSTURES | _set("come fall fly go graze hop jump laugh leap run s
 SHOWING = _set("capture contain depict detect feature find include notice portray see show spot")
 WATCHING = _set("help let look make observe see watch")
 LINKING = _set("appear be become color colour look paint remain seem")
+# These tell of no action: copulas, and what a text says of its own evidence.
+NOT_ACTIONS = _set(
+    "appear be become depict feature have include indicate remain resemble seem suggest"
+)
 UNDER_WAY = _set("appear begin continue look manage seem start")  # "begins to run" runs
 PRESENT = _set("appear depict here present see show there visible")
 
@@ -160,7 +166,7 @@ FUNCTION_WORDS = {
         "REL": _set("that which who whom whose"),
         "NOT": _set("neither never not"),
         "POSS": _set("'s"),
-        "ADV": _set("alone also away here just together there very"),
+        "ADV": _set("alone also away here just likely possibly together there very"),
         "PREP": _set(
             "about above across after against along alongside amid among around at atop before behind "
             "below beneath beside between by down during for from in inside into like near of off on "
@@ -197,6 +203,8 @@ IDIOMS = {
     ("side", "by", "side"): ("together", "ADV"),
     ("skate", "boarding"): ("skateboarding", "ING"),
     ("snow", "boarding"): ("snowboarding", "ING"),
+    ("teddy", "bear"): ("teddy", "NOUN"),
+    ("teddy", "bears"): ("teddies", "NOUN"),
     ("such", "as"): ("like", "PREP"),
 }
 

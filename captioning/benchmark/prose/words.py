@@ -124,11 +124,16 @@ def _hyphenated(tokens: list[Token]) -> list[Word]:
     parts = [token.text for token in tokens if token.text != "-"]
     whole, last = "-".join(parts), tokens[-1]
     is_colour = all(p in COLOURS | wording.SHADES or p == "and" or p.endswith("ish") for p in parts)
-    if is_colour or parts[-1] in wording.COATED or tuple(parts) in wording.IDIOMS:
-        return [Word(t.text, _tag(t.text, "ADJ")) for t in tokens if t.text != "-"]
+    if is_colour or parts[-1] in wording.COATED:
+        return [Word(part, "AND" if part == "and" else "ADJ") for part in parts]
+    if tuple(parts) in wording.IDIOMS:
+        return [Word(part, "NOUN") for part in parts]
     tag = _tag(last.text, last.pos)
     if tag == "ING" or (tag == "NOUN" and len(parts) == 2 and parts[0] != "t"):
-        return [Word(parts[0], "NOUN"), Word(last.text, tag)]  # "school-bus", "rock-climbing"
+        return [
+            Word(parts[0], "NOUN"),
+            Word(last.text, tag, last.dep == "amod"),
+        ]  # "school-bus", "rock-climbing"
     return [Word(whole, "ADJ" if tag in ("ADJ", "PAST") else "NOUN")]
 
 
