@@ -31,6 +31,8 @@ def _patches_first(head: torch.nn.Module, given: tuple[Tensor, ...]) -> tuple[Te
 
 
 class DualEncoder:
+    texts_at_once = 32
+
     def __init__(self, name: str, device: torch.device) -> None:
         self.name, self.device = name, device
         self.processor, model = from_hub(name)

@@ -1,6 +1,6 @@
 """Whole-image embeddings from a pretrained model: open_clip, or a backbone or dual encoder on the Hub."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
@@ -24,10 +24,12 @@ from captioning.store.embeddings import write_embeddings
 from captioning.store.extracted import Extracted
 from captioning.store.features import RegionStore
 from captioning.store.shards import Job
+from captioning.vision import prefix_tree
 from captioning.vision.backbone import Backbone, hub_revision
 from captioning.vision.dual import DualConfig, DualEncoder
 
 SHARD_BATCHES = 16
+PADDED_BATCH = 32  # texts, for a text side that is not causal
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class EmbedConfig:
 
 
 class Clip:
+    texts_at_once = 1024  # `texts` makes batches of its own
+
     def __init__(self, config: ClipConfig, device: torch.device) -> None:
         try:
             import open_clip
@@ -99,10 +103,13 @@ class Clip:
 
     @torch.inference_mode()
     def texts(self, texts: Sequence[str]) -> Tensor:
+        tokens = self.tokenizer(texts)
         with mixed_precision(self.device):
-            return normalize(
-                self.model.encode_text(send(self.tokenizer(texts), self.device)).float()
-            )
+            if prefix_tree.is_causal(self.model):
+                return normalize(prefix_tree.encode_text(self.model, tokens).float())
+            parts = tokens.split(PADDED_BATCH)
+            found = [self.model.encode_text(send(part, self.device)) for part in parts]
+        return normalize(torch.cat(found).float())
 
 
 class Hub(Backbone):
@@ -161,6 +168,10 @@ def embed_from_regions(config: EmbedConfig, store: RegionStore, out: Path) -> bo
     return True
 
 
+def _made_by(config: EmbedConfig) -> dict[str, object]:
+    return {"backend": config.backend, **asdict(config)[config.backend]}
+
+
 def extract_embeddings(
     config: EmbedConfig,
     paths: Sequence[Path],
@@ -169,21 +180,30 @@ def extract_embeddings(
     out: Path,
     depends_on: Sequence[Path] = (),
 ) -> None:
-    """Write the table to `out`, through the cache as `extract_regions` does."""
-    made_by, precision = (
-        {"backend": config.backend, **asdict(config)[config.backend]},
-        PRECISION.get(),
-    )
+    vectors = image_vectors(config, paths, digests, device, depends_on)
+    write_embeddings(out, vectors, _made_by(config))
+
+
+def image_vectors(
+    config: EmbedConfig,
+    paths: Sequence[Path],
+    digests: Sequence[str],
+    device: torch.device | DeviceName,
+    depends_on: Sequence[Path] = (),
+    load: Callable[[], Embedder] | None = None,
+) -> Tensor:
+    """[pictures, width], through the cache. `load` gives a model that the caller shares."""
+    made_by, precision = _made_by(config), PRECISION.get()
     rounding = precision_name(device, bool(cluster_address()))
     job = Job(
         name="embed",
         unit="image",
         recipe=[made_by, rounding, revision_of(config), sorted(map(file_digest, depends_on))],
-        load=partial(_load, config, device),
+        load=load if load and not cluster_address() else partial(_load, config, device),
         compute=partial(_embed, config.batch_size, precision),
         table=vector_table,
     )
     cache = Extracted(job)
     cache.fill(paths, digests, config.batch_size * SHARD_BATCHES)
     values = cache.take(digests)["vector"].values.to_numpy()
-    write_embeddings(out, torch.tensor(values).view(len(paths), -1), made_by)
+    return torch.tensor(values).view(len(paths), -1)

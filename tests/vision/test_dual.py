@@ -41,5 +41,5 @@ def test_a_repeated_text_is_embedded_once(tmp_path, monkeypatch):
     monkeypatch.setattr(encoder, "texts", lambda given: asked.extend(given) or texts(given))
     vectors = TextVectors(EmbedConfig("dual", dual=DualConfig(name)), CPU, lambda: encoder, True)
     first, again = vectors(TEXTS * 2), vectors(TEXTS[::-1])
-    assert asked == TEXTS
+    assert asked == sorted(TEXTS)
     assert torch.equal(first[:2].flip(0), again)
