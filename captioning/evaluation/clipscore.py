@@ -1,10 +1,10 @@
 """CLIPScore and RefCLIPScore (Hessel et al. 2021), with the paper's encoder or another."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -12,39 +12,71 @@ from torch import Tensor
 
 from captioning.base.devices import pick_device
 from captioning.base.errors import CaptioningError
-from captioning.base.files import file_digest
+from captioning.base.files import digest, file_digest
 from captioning.base.kernels import use_fastest_products
+from captioning.base.precision import using_precision
 from captioning.evaluation.estimates import Measure, mean
 from captioning.language.tokens import words
-from captioning.store.embeddings import read_embeddings
-from captioning.vision.dual import DualConfig, DualEncoder
-from captioning.vision.embedders import EmbedConfig, extract_embeddings, make_embedder
+from captioning.vision.backbone import from_hub
+from captioning.vision.dual import DualConfig
+from captioning.vision.embedders import EmbedConfig, Embedder, image_vectors, make_embedder
 from captioning.vision.text_vectors import TextVectors
 
 PAPERS = "openai/clip-vit-base-patch32"  # loaded through open_clip, as the pipeline loads it
 PREFIX, WEIGHT = "A photo depicts ", 2.5
+# The weight stretches CLIP's cosines, about 0 to 0.4, over 0 to 1. SigLIP's span -0.2 to 0.2.
+SIGLIP_SHIFT = 0.2
 
 
-def clip_scores(pictures: Tensor, captions: Tensor) -> Tensor:
-    return WEIGHT * (pictures * captions).sum(1).clamp(min=0)
+def clip_scores(pictures: Tensor, captions: Tensor, shift: float = 0) -> Tensor:
+    return WEIGHT * ((pictures * captions).sum(1) + shift).clamp(min=0)
 
 
 def ref_clip_scores(scores: Tensor, captions: Tensor, references: Sequence[Tensor]) -> Tensor:
     """The harmonic mean of a caption's score and its cosine with the nearest reference."""
-    cosines = [(own @ caption).max() for own, caption in zip(references, captions, strict=True)]
+    cosines = [
+        (own * caption).sum(1).max() for own, caption in zip(references, captions, strict=True)
+    ]
     nearest = torch.stack(cosines).clamp(min=0)
     return (2 * scores * nearest / (scores + nearest)).nan_to_num()
 
 
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """No bf16, and no TF32, which a GPU would use by default for the patches' convolution."""
+    backends = torch.backends.cuda.matmul, torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    before = [backend.fp32_precision for backend in backends]
+    try:
+        for backend in backends:
+            backend.fp32_precision = "ieee"
+        with using_precision("fp32"):
+            yield
+    finally:
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision
+
+
 class ClipScore:
+    """Loads the encoder only if some picture or text is not in the cache."""
+
     def __init__(self, encoder: str | None) -> None:
-        use_fastest_products()  # or texts would get it only after a picture that is not cached
+        use_fastest_products()
         self.encoder, self.device = encoder or PAPERS, pick_device()
         self.comparable = self.encoder == PAPERS
         backend: Any = "open_clip" if self.comparable else "dual"
         self.config = EmbedConfig(backend, batch_size=32, dual=DualConfig(self.encoder))
+        kind = "clip" if self.comparable else from_hub(self.encoder, "AutoConfig")[0].model_type
+        siglip = kind.startswith("siglip")
+        self.key = "CLIPScore" if self.comparable else "SigLIPScore" if siglip else "EncoderScore"
+        self.shift = SIGLIP_SHIFT if siglip else 0.0
+        self._files = sorted(file for file in Path(self.encoder).glob("*") if file.is_file())
+        weights = digest([self.encoder, *map(file_digest, self._files)])
+        self._texts = TextVectors(self.config, self.device, lambda: self._model, True, weights)
+
+    @cached_property
+    def _model(self) -> Embedder:
         try:
-            model = make_embedder(self.config, self.device)
+            return make_embedder(self.config, self.device)
         except CaptioningError as error:
             if not self.comparable:
                 raise
@@ -53,30 +85,27 @@ class ClipScore:
                 f"--encoder {DualConfig.model}, whose scores do not compare with published ones "
                 f"({error.__context__ or error})"
             ) from None
-        siglip = isinstance(model, DualEncoder) and "siglip" in model.model.config.model_type
-        self.key = "CLIPScore" if self.comparable else "SigLIPScore" if siglip else "EncoderScore"
-        self._texts = TextVectors(self.config, self.device, lambda: model, keep=True)
 
     @property
     def details(self) -> dict[str, Any]:
         found: dict[str, Any] = {"name": self.encoder, "comparable": self.comparable}
         if not self.comparable:
             found["note"] = (
-                f"{self.key} is CLIPScore's formula with {self.encoder}, not with the paper's "
-                "encoder: it is not comparable with published CLIPScores."
+                f"{self.key} comes from {self.encoder}, not from the paper's encoder: it is not "
+                "comparable with published CLIPScores."
             )
         return {"encoder": found}
 
     def texts(self, texts: Sequence[str]) -> Tensor:
-        return self._texts([PREFIX + text for text in texts])
+        with full_precision():
+            return self._texts([PREFIX + text for text in texts])
 
     def pictures(self, paths: Sequence[Path]) -> Tensor:
-        weights = [file for file in Path(self.encoder).glob("*") if file.is_file()]
         digests = list(map(file_digest, paths))
-        with TemporaryDirectory() as scratch:
-            out = Path(scratch, "vectors.parquet")
-            extract_embeddings(self.config, paths, digests, self.device, out, weights)
-            return read_embeddings(out)
+        with full_precision():
+            return image_vectors(
+                self.config, paths, digests, self.device, self._files, lambda: self._model
+            )
 
     def __call__(
         self,
@@ -94,7 +123,7 @@ class ClipScore:
             for captions in systems:
                 said = self.texts(captions)
                 spoken = torch.tensor([bool(words(text)) for text in captions])
-                scores = {self.key: clip_scores(pictures, said) * spoken}
+                scores = {self.key: clip_scores(pictures, said, self.shift) * spoken}
                 if truths is not None:
                     scores[f"Ref{self.key}"] = ref_clip_scores(scores[self.key], said, truths)
                 found.append({key: mean(own.double().numpy()) for key, own in scores.items()})

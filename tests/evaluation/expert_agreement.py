@@ -22,11 +22,15 @@ def main(data: Path, encoder: str) -> None:
     said = judge.texts([row["caption"] for row in rows])
     judge.texts([text for image in images for text in truths[image]])  # in full batches
     seen = pictures[[images.index(row["image"]) for row in rows]]
-    alone = clip_scores(seen, said)
+    alone = clip_scores(seen, said, judge.shift)
     both = ref_clip_scores(alone, said, [judge.texts(truths[row["image"]]) for row in rows])
-    scores = {judge.key: alone, f"Ref{judge.key}": both, "the cosine itself": (seen * said).sum(1)}
+    scores = {judge.key: alone, f"Ref{judge.key}": both}
+    if judge.shift:
+        scores["without the shift"] = clip_scores(seen, said)
     ratings = np.ravel([row["expert_ratings"] for row in rows])  # three for each caption
     print(f"{len(rows)} captions of {len(images)} images; {(alone == 0).sum()} score 0")
+    cosines = (seen * said).sum(1)
+    print(f"cosines from {cosines.min():.3f} to {cosines.max():.3f}; {(cosines < 0).sum()} below 0")
     for name, own in {**scores, "SPICE": [row["spice"] for row in rows]}.items():
         print(
             f"{name}: {kendalltau(np.repeat(np.asarray(own), 3), ratings, variant='c').statistic:.3f}"

@@ -11,6 +11,7 @@ from torch.nn.functional import cosine_similarity
 
 import captioning
 from captioning import CaptioningError
+from captioning.base.precision import using_precision
 from captioning.base.textfiles import read_yaml
 from captioning.cli import main
 from captioning.evaluation import clipscore
@@ -41,6 +42,8 @@ def test_the_formulas_by_hand():
     scores = clipscore.clip_scores(pictures, captions)
     both = clipscore.ref_clip_scores(scores, captions, [torch.eye(2), torch.eye(2)])
     assert scores.tolist() == pytest.approx([1.5, 0])
+    shifted = clipscore.clip_scores(pictures, torch.tensor([[-0.1, 0], [-0.3, 0]]), 0.2)
+    assert shifted.tolist() == pytest.approx([0.25, 0])
     assert both.tolist() == pytest.approx([2 * 1.5 * 0.8 / 2.3, 0])
 
 
@@ -66,7 +69,7 @@ def test_another_encoder_has_its_own_key_and_says_so(pictures, tmp_path, capsys)
         for i in (1, 2):
             given = pixels(Image.open(pictures / FILES[i]), return_tensors="pt")
             seen = model.get_image_features(**given).pooler_output
-            alone.append(2.5 * float(cosine_similarity(seen, text(SAID[i]))))
+            alone.append(2.5 * (float(cosine_similarity(seen, text(SAID[i]))) + 0.2))
             near = max(float(cosine_similarity(text(t), text(SAID[i]))) for t in TRUTHS[i])
             both.append(2 / (1 / alone[-1] + 1 / near))
     for name, value in (("r.json", SAID), ("t.json", REFERENCES)):
@@ -79,7 +82,7 @@ def test_another_encoder_has_its_own_key_and_says_so(pictures, tmp_path, capsys)
     found = json.loads(capsys.readouterr().out)
     assert min(alone[1:]) > 0 and not found["encoder"]["comparable"]
     assert {key: found[key] for key in found["intervals"]} == pytest.approx(
-        {"SigLIPScore": np.mean(alone), "RefSigLIPScore": np.mean(both)}, abs=2e-3
+        {"SigLIPScore": np.mean(alone), "RefSigLIPScore": np.mean(both)}, abs=1e-5
     )
 
 
@@ -91,6 +94,22 @@ def test_the_papers_encoder_needs_no_references(pictures, tmp_path, monkeypatch)
     assert set(asked) == {ClipConfig("ViT-B-32-quickgelu", "openai")}
     assert found["difference"]["CLIPScore"] == 0
     assert found["a"]["encoder"]["comparable"]
+    assert captioning.compare(said, said, metrics="clipscore", images=pictures) == found
+    assert len(asked) == 1  # once for pictures and texts, and not at all when both are cached
+
+
+def test_the_score_is_in_fp32_whatever_the_precision(pictures, tmp_path, monkeypatch):
+    folder, found = make_dual(tmp_path / "encoder", "CLIP", ["a", "dog"]), []
+    for precision in ("fp32", "bf16"):
+        monkeypatch.setenv("CAPTIONING_CACHE", str(tmp_path / precision))
+        with using_precision(precision):
+            judge = clipscore.ClipScore(folder)
+            found.append([judge.pictures([pictures / "bus.png"]), judge.texts(["a dog"])])
+    torch.testing.assert_close(*found, atol=0, rtol=0)
+    assert (judge.key, judge.shift) == ("EncoderScore", 0)
+    with clipscore.full_precision():
+        assert torch.backends.cudnn.conv.fp32_precision == "ieee"
+    assert torch.backends.cudnn.conv.fp32_precision == "tf32"
 
 
 def test_pictures_that_are_missing_or_ambiguous(pictures):
