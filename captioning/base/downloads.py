@@ -1,6 +1,7 @@
 """The user's cache folder, and downloads into it that outlast a broken line."""
 # Plumbing: no result depends on this file.
 
+import functools
 import logging
 import os
 import re
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import platformdirs
 from filelock import FileLock
@@ -26,13 +28,37 @@ FIRST_WAIT_SECONDS = 1.0  # doubled after each failure
 # Failures in a row that bring no new bytes: from a server that never gave any, and from one that did.
 ATTEMPTS_UNANSWERED, ATTEMPTS = 3, 9
 BUSY = (408, 429, 500, 502, 503, 504)
+ELSEWHERE = "set CAPTIONING_CACHE to a folder that can be written"
 _PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body)", re.IGNORECASE)
 
 
 def cache_folder(*parts: str) -> Path:
     root = os.environ.get("CAPTIONING_CACHE") or platformdirs.user_cache_dir("captioning")
     folder = Path(root, *parts).absolute()
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise CaptioningError(
+            f"cannot make the cache folder {folder} ({error.strerror}): {ELSEWHERE}"
+        ) from None
+    return folder
+
+
+@functools.cache
+def _scratch(cause: str) -> TemporaryDirectory[str]:
+    log.warning("%s. Going on without it", cause)
+    return TemporaryDirectory(prefix="captioning-")
+
+
+def cache_or_scratch(name: str) -> Path:
+    """For work that can be done again. If the cache cannot be written, as in many containers, a
+    folder that lasts as long as this process."""
+    try:
+        folder = cache_folder(name)
+        require(os.access(folder, os.W_OK), f"cannot write the cache folder {folder}: {ELSEWHERE}")
+    except CaptioningError as error:
+        folder = Path(_scratch(str(error)).name, name)
+        folder.mkdir(exist_ok=True)
     return folder
 
 

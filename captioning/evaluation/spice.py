@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from captioning.base.downloads import cache_folder
+from captioning.base.downloads import cache_folder, cache_or_scratch
 from captioning.base.errors import require
 from captioning.base.files import file_digest
 from captioning.evaluation.estimates import Measure, mean
@@ -111,7 +111,7 @@ class Spice(CaseMetric):
         items = [
             {"image_id": i, "test": text, "refs": refs} for i, (text, refs) in enumerate(cases)
         ]
-        cache = cache_folder("spice")
+        cache = cache_or_scratch("spice")
         with tempfile.TemporaryDirectory() as scratch, FileLock(cache.with_suffix(".lock")):
             given, scored = Path(scratch, "in.json"), Path(scratch, "out.json")
             given.write_text(json.dumps(items), encoding="utf-8")

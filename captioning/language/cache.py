@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from captioning.base.downloads import cache_folder
+from captioning.base.downloads import cache_or_scratch
 from captioning.base.errors import CaptioningError
 from captioning.base.files import digest, file_digest
 from captioning.language.parsers import ParseConfig, Parser
@@ -43,7 +43,9 @@ class CachedParser:
         code = sorted(map(file_digest, Path(__file__).parent.glob("*.py")))
         files = [(str(f), f.stat().st_mtime_ns) for f in sorted(Path(model).absolute().rglob("*"))]
         versions = [installed_version(package) for package in (backend, model, "lemminflect")]
-        return cache_folder("parses") / f"{digest([backend, model, versions, files, code])}.sqlite"
+        return (
+            cache_or_scratch("parses") / f"{digest([backend, model, versions, files, code])}.sqlite"
+        )
 
     def __call__(self, texts: Iterable[str]) -> dict[str, Parse]:
         return dict(self.each(texts))

@@ -14,14 +14,14 @@ from typing import Any
 import pyarrow as pa
 from tqdm import tqdm
 
-from captioning.base.downloads import cache_folder
+from captioning.base.downloads import cache_or_scratch
 from captioning.base.errors import require
 from captioning.base.files import digest
 from captioning.store.shards import Job, Shard, run_shards
 
 
 def extracted_folder() -> Path:
-    return cache_folder("extracted")
+    return cache_or_scratch("extracted")
 
 
 def extracted_bytes() -> int:
