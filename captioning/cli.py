@@ -1,13 +1,16 @@
 """The `captioning` command: every module under `commands` adds its own subcommands."""
 
+import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import batched, pairwise
 from pkgutil import iter_modules
 from typing import Any
 
 from captioning import __version__
 from captioning import commands as families
+from captioning.base.errors import CaptioningError, NeedsOptions
 from captioning.base.exits import plain_errors
 from captioning.base.extras import naming_extras
 
@@ -29,7 +32,23 @@ def make_parser() -> ArgumentParser:
     return parser
 
 
+def _with_options(given: Sequence[str], flags: Sequence[str], wrong: str) -> list[str]:
+    """The command again, with the options that it lacks, and without the `wrong` value."""
+    spelled = (w.split("=", 1) if w.startswith("--") else [w] for w in given)
+    words = [word for each in spelled for word in each]
+    pairs = list(pairwise(words))
+    at = next((n for n, (a, b) in enumerate(pairs) if a in flags and b == wrong), len(words))
+    added = (word for pair in batched(flags, 2) if pair not in pairs for word in pair)
+    return ["captioning", *words[:at], *words[at + 2 :], *added]
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     args = make_parser().parse_args(argv)
     with plain_errors(), naming_extras():
-        args.run(args)
+        try:
+            args.run(args)
+        except NeedsOptions as error:
+            command = _with_options(
+                sys.argv[1:] if argv is None else argv, error.flags, error.wrong
+            )
+            raise CaptioningError(error.message(command)) from None

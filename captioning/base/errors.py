@@ -1,11 +1,28 @@
 """The one error type for faults that a user can mend."""
 # Plumbing: no result depends on this file.
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Sequence
 
 
 class CaptioningError(ValueError):
     """Bad input, a bad setting or a missing part. Commands print it without a traceback."""
+
+
+class NeedsOptions(CaptioningError):
+    """A fault that further options mend. Its message ends in them, ready to copy."""
+
+    def __init__(
+        self, fault: str, flags: Sequence[str] = (), advice: str = "", wrong: str = ""
+    ) -> None:
+        """`flags` are options with their values. They replace the one whose value is `wrong`."""
+        self.fault, self.flags, self.advice, self.wrong = fault, list(flags), advice, wrong
+        super().__init__(self.message(flags))
+
+    def message(self, command: Sequence[str]) -> str:
+        return (
+            f"{self.fault}\n{self.advice}:\n  {shlex.join(command)}" if self.flags else self.fault
+        )
 
 
 def require(condition: object, message: str) -> None:

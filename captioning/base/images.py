@@ -9,11 +9,15 @@ from itertools import batched
 from pathlib import Path
 
 import numpy as np
+import pillow_avif  # noqa: F401, which registers itself: conda's Pillow has no AVIF
 from PIL import ExifTags, Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from captioning.base.errors import CaptioningError, require
 
 log = logging.getLogger(__name__)
+
+register_heif_opener()
 
 MAX_PIXELS = 80_000_000
 JPEG_END = b"\xff\xd9"
@@ -36,7 +40,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise CaptioningError(
             f"cannot read the image {path}: it has more pixels than the limit of {MAX_PIXELS:,}"
         ) from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise CaptioningError(f"cannot read the image {path}: {error}") from None
 
 
@@ -45,6 +49,14 @@ def picture_size(path: Path) -> tuple[int, int]:
     with _opened(path) as file:
         turned = file.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         return (file.height, file.width) if turned else file.size
+
+
+def picture_format(data: bytes) -> str:
+    """Pillow's name for it in lower case, or "" if it is no picture."""
+    try:
+        return str(Image.open(io.BytesIO(data)).format).lower()
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return ""
 
 
 def _decoded(file: Image.Image, at_least: int | None) -> Image.Image:

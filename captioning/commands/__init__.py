@@ -2,6 +2,46 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from captioning.datasets.rows import ReadOptions
 
 # Adds a subcommand from its name, its function and its help text.
 type AddCommand = Callable[[str, Callable[[Namespace], None], str], ArgumentParser]
+
+
+def add_reading(command: ArgumentParser, with_results: bool = False) -> None:
+    """The options of every command that reads captions."""
+    add = command.add_argument_group("reading caption files").add_argument
+    each = ". Repeat it if the files differ: each takes the first that it has"
+    for flag, text in (
+        ("--image-key", "the column, or dotted path such as data.image, that names the image"),
+        ("--caption-key", "the column, or dotted path such as regions[].phrase, of the captions"),
+    ):
+        action = "append" if with_results else "store"
+        add(flag, action=action, metavar="KEY", help=text + each if with_results else text)
+    add(
+        "--text-files",
+        choices=("lines", "whole"),
+        help="whether a picture's text file has a caption a line, or is one caption",
+    )
+    add("--raw", action="store_true", help="keep reasoning, echoed prompts, markers and Markdown")
+    if with_results:
+        add("--questions", metavar="FILE", help="the file that gives each question_id's image")
+        add(
+            "--trust-ids",
+            action="store_true",
+            help="go on even if the captions fit other images as well as their own",
+        )
+        add(
+            "--keep-cut",
+            action="store_true",
+            help="take captions that hit the token limit as they are, and not as empty",
+        )
+
+
+def read_options(args: Namespace) -> "ReadOptions":
+    from captioning.datasets.rows import ReadOptions
+
+    return ReadOptions(args.image_key, args.caption_key, args.raw, args.text_files)

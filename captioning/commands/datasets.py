@@ -4,13 +4,13 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from captioning.commands import AddCommand
+from captioning.commands import AddCommand, add_reading, read_options
 
 
 def _inspect(args: Namespace) -> None:
     from captioning.reporting.overview import inspect_file, show_inspection
 
-    found = inspect_file(args.file)
+    found = inspect_file(args.file, read_options(args))
     print(json.dumps(found) if args.json else show_inspection(found))
 
 
@@ -19,14 +19,16 @@ def _pairs(args: Namespace) -> None:
     from captioning.reporting.overview import propose_pairs, show_pairs
 
     wanted = Wanted(args.groups, args.size, args.min_test, args.min_apart)
-    found = propose_pairs(args.data, args.concepts, wanted)
+    found = propose_pairs(args.data, args.concepts, wanted, read_options(args))
     print(json.dumps(found) if args.json else show_pairs(found, args.concepts))
 
 
 def _split(args: Namespace) -> None:
     from captioning.exported.held_out import show_split, write_split
 
-    found = write_split(args.data, args.out, args.pairs, args.group, args.concepts)
+    found = write_split(
+        args.data, args.out, args.pairs, args.group, args.concepts, read_options(args)
+    )
     print(json.dumps(found) if args.json else show_split(found, args.out))
 
 
@@ -36,7 +38,7 @@ def register(command: AddCommand) -> None:
         "file",
         type=Path,
         metavar="DATA",
-        help="a caption file (JSON, JSON Lines, CSV, TSV, Parquet, tar) or a data folder",
+        help="a caption file (JSON, JSON Lines, CSV, TSV, xlsx, Parquet, Arrow, tar) or a data folder",
     )
     pairs = command("pairs", _pairs, "propose groups of pairs to hold out")
     add = pairs.add_argument
@@ -60,4 +62,5 @@ def register(command: AddCommand) -> None:
             "--concepts", type=Path, metavar="FILE", help="synonym sets in place of the benchmark's"
         )
     for each in (inspect, pairs, split):
+        add_reading(each)
         each.add_argument("--json", action="store_true", help="print one JSON object")

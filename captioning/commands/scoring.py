@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from captioning.base.errors import require
-from captioning.commands import AddCommand
+from captioning.commands import AddCommand, add_reading
 
 SCORING = (
     *("pairs", "group", "metrics", "top", "matching", "concepts"),
     *("parser", "parser_model", "corenlp", "images", "encoder", "instances"),
+    *("image_key", "caption_key", "text_files", "raw", "questions", "trust_ids", "keep_cut"),
 )
 
 
@@ -109,6 +110,7 @@ def _add_scoring(command: ArgumentParser) -> None:
         metavar="FILE",
         help="COCO's instance file, for chair; may be repeated (default: the one beside the references)",
     )
+    add_reading(command, with_results=True)
     add = command.add_mutually_exclusive_group().add_argument
     add("--json", action="store_true", help="print one JSON object")
     for style, text in (("latex", "booktabs tables"), ("csv", "every figure as one CSV table")):

@@ -8,7 +8,7 @@ from typing import Any
 
 from captioning.base.errors import require
 from captioning.base.protocol import PROMPTS
-from captioning.commands import AddCommand
+from captioning.commands import AddCommand, add_reading, read_options
 
 HUB = ("prompt", "max_tokens", "tiles", "batch_size", "precision", "revision")
 
@@ -34,7 +34,7 @@ def _caption(args: Namespace) -> None:
         args.explain is None or args.explain.suffix.lower() in (".html", ".htm"),
         f"--explain takes the name of an .html file to write, not {args.explain}",
     )
-    listed = list_named(args.given, args.images)
+    listed = list_named(args.given, args.images, read_options(args))
     from captioning.base.devices import tune_process
     from captioning.exported.hub_system import HubSystem, is_hub_model
     from captioning.exported.loaded import Exported
@@ -90,6 +90,7 @@ def register(command: AddCommand) -> None:
     add("--explain", type=Path, metavar="OUT.html", help="write a page on what each word drew on")
     add("--trust-code", action="store_true", help="let the export run its own model's Python code")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: auto)")
+    add_reading(caption)
     add = caption.add_argument_group("for a Hub model").add_argument
     stated = "; ".join(f'{name}, "{text}"' for name, text in PROMPTS.items())
     add(

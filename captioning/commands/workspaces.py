@@ -6,14 +6,21 @@ from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
-from captioning.commands import AddCommand
+from captioning.commands import AddCommand, add_reading, read_options
 
 
 def _init(args: Namespace) -> None:
     from captioning.workspace.creation import init
 
     notes = init(
-        args.folder, args.profile, args.data, args.images, args.features, args.ablations, args.lists
+        args.folder,
+        args.profile,
+        args.data,
+        args.images,
+        args.features,
+        args.ablations,
+        args.lists,
+        read_options(args),
     )
     for note in notes:
         print(textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False))
@@ -58,6 +65,7 @@ def register(command: AddCommand) -> None:
         metavar="DIR",
         help="for coco: a copy of Nikolaus et al.'s dataset_splits_N.json (default: download)",
     )
+    add_reading(init)
     update = command(
         "update", _update, "give a workspace this release's code; all that is yours stays"
     )

@@ -26,7 +26,8 @@ _BROKEN = re.compile(r"""(?:<\w+Array>\s*)?\[\s*['"].*['"],?\s+['"]""", re.DOTAL
 _TAGGED = re.compile(r"<img>([^<>]+)</img>")
 
 
-def _literal(text: str) -> Any:
+def literal(text: str) -> Any:
+    """A value in JSON, or as Python prints it."""
     with suppress(ValueError, RecursionError):
         return json.loads(text)
     with warnings.catch_warnings(action="ignore"):  # of an unknown escape
@@ -47,10 +48,10 @@ def _printed(cell: str, place: str) -> list[object] | None:
     )
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         if not rest:
-            texts = (_literal(text) if text else None for text, _ in items)
+            texts = (literal(text) if text else None for text, _ in items)
             return [text.decode() if isinstance(text, bytes) else text for text in texts]
         if found["list"] and re.match(r"\s*\{", inner):
-            return list(_literal(re.sub(r"\}\s*\n\s*\{", "}, {", cell)))
+            return list(literal(re.sub(r"\}\s*\n\s*\{", "}, {", cell)))
     return None
 
 
@@ -60,6 +61,13 @@ def _lowered(value: Mapping[Any, Any]) -> dict[str, Any]:
 
 def _is_turn(value: object) -> bool:
     return isinstance(value, dict) and not {"from", "role", "assistant"}.isdisjoint(_lowered(value))
+
+
+def is_caption(value: dict[Any, Any], place: str, reading: Reading) -> bool:
+    """Whether `captions_in` finds a text in it."""
+    return (
+        _is_turn(value) or "raw" in _lowered(value) or bool(caption_columns(value, place, reading))
+    )
 
 
 def _answer(turns: list[dict[str, Any]], place: str) -> object:
@@ -116,7 +124,7 @@ def captions_in(value: object, place: str, reading: Reading = Reading.NAMED) -> 
             found.append(item)
             continue
         names, values = list(map(plain, item)), list(item.values())
-        columns = [names.index("raw")] if "raw" in names else caption_columns(names, place, reading)
+        columns = [names.index("raw")] if "raw" in names else caption_columns(item, place, reading)
         if not columns:
             raise CaptioningError(f"{place}: a caption must be text, not {item!r:.60}")
         rejected = any(is_true(v) for name, v in zip(names, values, strict=True) if name in FLAGS)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from captioning.base.errors import CaptioningError, require, some
 from captioning.base.textfiles import read_json
+from captioning.datasets.cleaning import Cleaner
 from captioning.datasets.dataset import Example
 from captioning.datasets.folders import Folder, Loaded
-from captioning.datasets.rows import clean_caption
 
 ARCHIVES = (
     "https://cs.stanford.edu/people/karpathy/deepimagesent/caption_datasets.zip",
@@ -18,8 +18,8 @@ PARTS = {"train": "train", "restval": "train", "val": "val", "test": "test"}
 SOURCES = {"train2014": "train", "val2014": "test"}
 
 
-def read_coco(root: Path) -> Loaded:
-    folder, loaded = Folder(root), Loaded()
+def read_coco(root: Path, raw: bool = False) -> Loaded:
+    folder, loaded = Folder(root), Loaded(cleaned=Cleaner(raw))
     path = folder.need(KARPATHY)
     document = read_json(path)
     entries = document.get("images") if isinstance(document, dict) else None
@@ -33,13 +33,13 @@ def read_coco(root: Path) -> Loaded:
                 PARTS[entry["split"].strip().lower()],
                 SOURCES[entry["filepath"].strip().lower()],
             )
-            raw = [sentence["raw"] for sentence in entry["sentences"]]
+            said = [sentence["raw"] for sentence in entry["sentences"]]
         except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise CaptioningError(
                 f"{path}, image {number}: expected filename, cocoid, filepath (train2014 or "
                 f"val2014), split ({', '.join(PARTS)}) and sentences with raw text ({error!r})"
             ) from None
-        texts = [clean_caption(text, f"{path}, image {number}") for text in raw]
+        texts = [loaded.cleaned(text, f"{path}, image {number}") for text in said]
         require(image_id not in seen, f"{path}, image {number}: cocoid {image_id} is repeated")
         seen.add(image_id)
         if not all(texts):

@@ -20,23 +20,30 @@ from captioning.datasets.caption_files import (
     folder_rows,
     read_caption_file,
 )
+from captioning.datasets.cleaning import Cleaner
+from captioning.datasets.documents import LINES
 from captioning.datasets.folders import Folder
-from captioning.datasets.packed import TARS, is_packed
-from captioning.datasets.rows import PARTS, NotCaptions, Reading
+from captioning.datasets.keys import MissingKey, UnknownLayout
+from captioning.datasets.packed import TARS, is_packed, shard_names
+from captioning.datasets.rows import AS_USUAL, PARTS, NotCaptions, Reading, ReadOptions
+from captioning.datasets.sheets import SHEETS
 from captioning.datasets.sidecars import SIDECARS, pair_up
 
 log = logging.getLogger(__name__)
 
-ENDINGS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".token")
-# COCO's other annotations, which take long to read only to be passed over.
-_OTHER = re.compile(r"(instances|person_keypoints|panoptic|stuff|image_info)_")
+ENDINGS = (".json", *LINES, ".csv", ".tsv", ".txt", ".token", *SHEETS)
+# COCO's other annotations, which take long to read only to be passed over; what `datasets`
+# writes beside its Arrow files; and the lock file of a workbook that is open.
+_OTHER = re.compile(
+    r"(instances|person_keypoints|panoptic|stuff|image_info)_|(state|dataset_(info|dict))\.json|~\$"
+)
 
 
 class _Search:
-    def __init__(self, folder: Folder, scoring: bool) -> None:
+    def __init__(self, folder: Folder, scoring: bool, options: ReadOptions) -> None:
         self.folder, self.scoring, self.names = folder, scoring, folder.files()
-        self.paired = pair_up(self.names)
-        self.refused: dict[Path, str] = {}
+        self.options, self.paired = options, pair_up(self.names)
+        self.refused: dict[Path, NotCaptions] = {}
 
     def _read(self, path: Path, reading: Reading) -> CaptionFile | None:
         """A caption file with a fault is an error, and is not passed over."""
@@ -46,9 +53,9 @@ class _Search:
                     read_text(path)
                 except CaptioningError as error:
                     raise NotCaptions(str(error)) from None
-            found = read_caption_file(path, reading, self.scoring)
+            found = read_caption_file(path, reading, self.scoring, self.options)
         except NotCaptions as error:
-            self.refused[path] = str(error)
+            self.refused[path] = error
             return None
         self.refused.pop(path, None)
         return found
@@ -63,30 +70,49 @@ class _Search:
                 found += filter(None, [self._read(path, reading)])
                 continue
             with suppress(CaptioningError):  # train.txt may be a list, beside a picture of a train
-                file = read_caption_file(path, Reading.FOUND, self.scoring)
+                file = read_caption_file(path, Reading.FOUND, self.scoring, self.options)
                 if len(file.entries) > 1 or bare(file.entries[0].file) == bare(path.stem):
                     found.append(file)
         return found
 
     def shards(self, with_pictures: bool) -> list[CaptionFile]:
-        paths = (self.folder.root / name for name in self.names)
-        found = [
-            file for path in paths if is_packed(path) if (file := self._read(path, Reading.NAMED))
-        ]
+        paths = (self.folder.root / name for name in shard_names(self.folder))
+        found = [file for path in paths if (file := self._read(path, Reading.NAMED))]
         # Beside its shards or folders, img2dataset writes Parquet files of the same captions.
         return [file for file in found if file.has_pictures == with_pictures]
 
     def sidecars(self) -> list[CaptionFile]:
-        with suppress(NotCaptions):
-            return [
-                collect_rows(self.folder.root, SIDECARS, folder_rows(self.folder), self.scoring)
-            ]
+        rows = folder_rows(self.folder, Reading.NAMED, self.options)
+        try:
+            return [collect_rows(self.folder.root, SIDECARS, rows, self.scoring, self.options)]
+        except UnknownLayout as error:
+            self.refused[self.folder.root] = error
+        except NotCaptions:
+            pass
         return []
 
+    def fault(self) -> CaptioningError:
+        """With the options that would read a file, if there is one that has records."""
+        fault, errors = f"there is no caption file under {self.folder.root}", self.refused.values()
+        if unknown := [
+            error
+            for error in errors
+            if isinstance(error, UnknownLayout) and (error.flags or error.wrong)
+        ]:
+            # A file that has the caption's key lacks the least.
+            best = min(
+                unknown,
+                key=lambda e: (not isinstance(e, MissingKey), e.wrong == self.options.caption_key),
+            )
+            return type(best)(f"{fault}\n{best.fault}", best.flags, best.advice, best.wrong)
+        return CaptioningError(fault + "".join(f"\n  {why}" for why in list(errors)[:5]))
 
-def find_caption_files(folder: Folder, scoring: bool = False) -> list[CaptionFile]:
+
+def find_caption_files(
+    folder: Folder, scoring: bool = False, options: ReadOptions = AS_USUAL
+) -> list[CaptionFile]:
     """Those of the first kind that the folder has, from the surest kind to the least sure."""
-    search = _Search(folder, scoring)
+    search = _Search(folder, scoring, options)
     loose = any(map(is_picture, search.names))
     kinds: list[Callable[[], list[CaptionFile]]] = [
         lambda: [] if loose else search.shards(True),
@@ -98,16 +124,18 @@ def find_caption_files(folder: Folder, scoring: bool = False) -> list[CaptionFil
         lambda: [] if loose else search.sidecars(),
     ]
     found: list[CaptionFile] = next(filter(None, (kind() for kind in kinds)), [])
-    reasons = "".join(f"\n  {why}" for why in list(search.refused.values())[:5])
-    require(found, f"there is no caption file under {folder.root}{reasons}")
+    if not found:
+        raise search.fault()
     for path, why in search.refused.items():
-        if is_packed(path) or path.suffix.lower() in (".csv", ".jsonl") or "UTF-8" in why:
-            log.warning("passed over: %s", why)
+        if (
+            is_packed(path)
+            or path.suffix.lower() in (".csv", *LINES, *SHEETS)
+            or "UTF-8" in str(why)
+        ):
+            log.warning("passed over: %s", str(why).partition(". These keys")[0])
     read = {file.path for file in found}
     unread = [name for name in search.paired if name.lower().endswith(".txt")]
-    unread += (
-        [] if any(map(is_packed, read)) else filter(lambda n: is_packed(Path(n)), search.names)
-    )
+    unread += [] if any(map(is_packed, read)) else shard_names(folder)
     unread = [name for name in unread if folder.root / name not in read | search.refused.keys()]
     if unread and found[0].layout != SIDECARS:
         log.warning(
@@ -116,14 +144,16 @@ def find_caption_files(folder: Folder, scoring: bool = False) -> list[CaptionFil
     return found
 
 
-def caption_files_at(path: Path, scoring: bool = False) -> list[CaptionFile]:
+def caption_files_at(
+    path: Path, scoring: bool = False, options: ReadOptions = AS_USUAL
+) -> list[CaptionFile]:
     """A file, or what a folder holds."""
     if not path.is_dir():
-        return [read_caption_file(path, scoring=scoring)]
+        return [read_caption_file(path, scoring=scoring, options=options)]
     folder = Folder(path)
     if all(map(folder.find, flickr8k.FILES)):  # which has a second token file, of lemmas
-        return [read_caption_file(folder.need(flickr8k.CAPTIONS), scoring=scoring)]
-    return find_caption_files(folder, scoring)
+        return [read_caption_file(folder.need(flickr8k.CAPTIONS), scoring=scoring, options=options)]
+    return find_caption_files(folder, scoring, options)
 
 
 def parts_by_name(files: Sequence[CaptionFile]) -> list[str | None]:
@@ -159,6 +189,13 @@ def distinct_names(files: Sequence[CaptionFile]) -> dict[tuple[Path, str], str]:
     }
 
 
+def cleaned_in(files: Sequence[CaptionFile]) -> Cleaner:
+    total = Cleaner()
+    for file in files:
+        total.add(file.cleaned)
+    return total
+
+
 def joined(path: Path, files: Sequence[CaptionFile]) -> CaptionFile:
     """Several caption files as one, for those who need no pictures."""
     if len(files) == 1:
@@ -182,4 +219,12 @@ def joined(path: Path, files: Sequence[CaptionFile]) -> CaptionFile:
         [e for e in entries if e.captions],
         [e for e in entries if not e.captions],
     )
-    return CaptionFile(path, files[0].layout, kept_entries, dict(left_out), emptied)
+    return CaptionFile(
+        path,
+        files[0].layout,
+        kept_entries,
+        dict(left_out),
+        emptied,
+        cleaned_in(files),
+        files[0].options,
+    )

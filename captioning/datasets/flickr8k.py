@@ -5,10 +5,10 @@ from pathlib import Path
 
 from captioning.base.errors import require, some
 from captioning.base.textfiles import read_lines, read_text
+from captioning.datasets.cleaning import Cleaner
 from captioning.datasets.dataset import Example
 from captioning.datasets.delimited import token_rows
 from captioning.datasets.folders import Folder, Loaded
-from captioning.datasets.rows import clean_caption
 
 ARCHIVES = (
     "http://nlp.cs.illinois.edu/HockenmaierGroup/Framing_Image_Description/Flickr8k_text.zip",
@@ -27,15 +27,14 @@ def read_token_file(path: Path, loaded: Loaded) -> dict[str, list[str]]:
     captions = defaultdict(list)
     for row in token_rows(read_text(path).split("\n"), path):
         for text in row.texts:
-            clean_caption(text, row.place)
-            captions[row.id.lower()].append(str(text))
+            captions[row.id.lower()].append(loaded.cleaned(text, row.place))
         if not row.texts:
             loaded.leave_out("empty captions", row.place.replace(str(path), path.name))
     return captions
 
 
-def read_flickr8k(root: Path) -> Loaded:
-    folder, loaded = Folder(root), Loaded()
+def read_flickr8k(root: Path, raw: bool = False) -> Loaded:
+    folder, loaded = Folder(root), Loaded(cleaned=Cleaner(raw))
     captions = read_token_file(folder.need(CAPTIONS), loaded)
     parts: dict[str, str] = {}
     for part, list_name in LISTS.items():

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from captioning.base.errors import require, some
 from captioning.base.names import folded
+from captioning.datasets.cleaning import Cleaner
 from captioning.datasets.dataset import Example
 
 log = logging.getLogger(__name__)
@@ -19,11 +20,13 @@ class Loaded:
     left_out: dict[str, list[str]] = field(default_factory=dict)  # reason: names
     # By a caption file and its name for an image, the example's `file`.
     origins: dict[tuple[Path, str], str] = field(default_factory=dict)
+    cleaned: Cleaner = field(default_factory=Cleaner)
 
     def leave_out(self, reason: str, name: str) -> None:
         self.left_out.setdefault(reason, []).append(name)
 
     def warn(self) -> None:
+        self.cleaned.warn("the data")
         for reason, names in self.left_out.items():
             log.warning("left out %s (%d): %s", reason, len(names), some(names))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from captioning.base.downloads import cache_folder
 from captioning.base.errors import at_least, fraction, require
 from captioning.base.outside import is_outside
+from captioning.datasets.rows import ReadOptions, TextFiles
 
 DATASETS = ("scenes", "flickr8k", "coco", "own")
 
@@ -33,7 +34,11 @@ class PrepareConfig:
     val: float = 0.1  # shares of the images, for a part that the files do not give
     test: float = 0.1
     seed: int = 0
+    image_key: str | None = None  # a column, or a dotted path
+    caption_key: str | None = None
+    text_files: TextFiles | None = None
     # These are for any data set.
+    raw: bool = False  # keep markers, Markdown and the like in the captions
     duplicate_similarity: float = 0.995  # of two thumbnails, above which they are one picture
     skip_unreadable: bool = False  # leave out a picture that would stop the run
 
@@ -51,12 +56,20 @@ class PrepareConfig:
             (self.is_own or self.pictures) and (self.dataset == "own" or not self.captions),
             "captions and pictures can be set only if dataset is own; pictures also for a reader",
         )
+        require(
+            self.dataset == "own" or not (self.reading.has_keys or self.text_files),
+            "image_key, caption_key and text_files can be set only if dataset is own",
+        )
         fraction(self, "val", "test", "duplicate_similarity")
         require(self.val + self.test < 1, "val and test must add up to less than 1")
 
     @property
     def is_own(self) -> bool:
         return self.dataset == "own" or is_outside(self.dataset)
+
+    @property
+    def reading(self) -> ReadOptions:
+        return ReadOptions(self.image_key, self.caption_key, self.raw, self.text_files)
 
     def captions_elsewhere(self) -> list[str]:
         """The caption files that DVC does not see by watching `path`."""

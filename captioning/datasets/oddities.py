@@ -3,18 +3,18 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from captioning.base.errors import NeedsOptions
 
 log = logging.getLogger(__name__)
 
-# Not <unk>, which stands for a word, and which published systems write.
-_MARKER = re.compile(
-    r"<[/|]?\s?(?:start|end|stop|begin|s|bos|eos|sos|pad|cls|sep|endoftext|startoftext|im_end|"
-    r"im_start|eot_id|(?:start|end|begin)_of_\w+|startseq|endseq)\s?\|?>|"
-    r"\[(?:cls|sep|pad|bos|eos|sos|start|end)\]|\b(?:start|end)_?seq\b|^(?:sos|bos)\b.*\beos$",
-    re.IGNORECASE,
-)
 UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+LONGEST_WORD = 6  # characters, on average over a caption, in those scripts
+OF_WORDS = frozenset({"bleu", "rouge", "cider", "diversity"})
+FOR_ENGLISH = frozenset({"meteor", "spice", "graph", "recall", "chair"})
+_WORD = re.compile(r"[^\W_]+")
 
 
 def _script(text: str) -> str | None:
@@ -26,35 +26,63 @@ def _script(text: str) -> str | None:
     return max(others, key=others.count) if 2 * len(others) > len(scripts) else None
 
 
-def warn_of_oddities(
-    name: object, images: Collection[Sequence[str]], references: bool = True
-) -> None:
+def _is_unspaced(text: str, script: str) -> bool:
+    """Chinese that has been segmented has spaces between its words."""
+    return script in UNSPACED and (" " not in text or len(text) > LONGEST_WORD * len(text.split()))
+
+
+@dataclass(frozen=True)
+class Oddity:
+    cause: str
+    spoils: frozenset[str]  # the metrics that it makes meaningless, if it holds for most captions
+    for_most: bool
+
+
+def _oddities(images: Collection[Sequence[str]], references: bool) -> Iterator[Oddity]:
     texts = [text for captions in images for text in captions]
-    share = f"of {len(texts):,} captions"
-    if marked := [found[0] for found in map(_MARKER.search, texts) if found]:
-        log.warning(
-            "%s: %d %s have a tokenizer's start or end marker, such as %r. It counts as a word, "
-            "which changes every score: remove the markers",
-            *(name, len(marked), share, marked[0][:20]),
+    foreign = [(text, script) for text in texts if (script := _script(text))]
+    unspaced = [text for text, script in foreign if _is_unspaced(text, script)]
+    if unspaced:
+        yield Oddity(
+            f"{len(unspaced):,} of {len(texts):,} captions are in Chinese or another script without "
+            f"spaces, such as {unspaced[0][:20]!r}. Words are cut at spaces, so segment them first",
+            FOR_ENGLISH | OF_WORDS,
+            2 * len(unspaced) > len(texts),
         )
-    scripts = {text: script for text in texts if (script := _script(text))}
-    if unspaced := [text for text in texts if scripts.get(text) in UNSPACED]:
-        log.warning(
-            "%s: %d %s are in Chinese or another script without spaces, such as %r. Words are cut "
-            "at spaces, so segment them first, or scores are near 0. Parsing and METEOR are for English",
-            *(name, len(unspaced), share, unspaced[0][:20]),
-        )
-    elif foreign := [text for text in texts if text in scripts]:
-        log.warning(
-            "%s: %d %s are not in English, such as %r. Parsing and METEOR are for English",
-            *(name, len(foreign), share, foreign[0][:20]),
+    if len(foreign) > len(unspaced):
+        yield Oddity(
+            f"{len(foreign):,} of {len(texts):,} captions are not in English, such as "
+            f"{foreign[0][0][:20]!r}. Parsing and METEOR are for English",
+            FOR_ENGLISH,
+            2 * len(foreign) > len(texts),
         )
     if references and len(images) > 1:
-        sets = (frozenset(text.lower().strip(" .") for text in captions) for captions in images)
+        sets = (
+            frozenset(" ".join(_WORD.findall(t.lower())) for t in captions) for captions in images
+        )
         first = next(sets)
         if all(each == first for each in sets):
-            log.warning(
-                "%s: all %d images have the same captions. CIDEr is then 0, since it weighs n-grams "
-                "by how few images have them",
-                *(name, len(images)),
+            yield Oddity(
+                f"all {len(images):,} images have the same captions. CIDEr is then 0, since it "
+                "weighs n-grams by how few images have them",
+                frozenset({"cider"}),
+                True,
             )
+
+
+def warn_of_oddities(name: object, images: Collection[Sequence[str]]) -> None:
+    for oddity in _oddities(images, references=True):
+        log.warning("%s: %s", name, oddity.cause)
+
+
+def check_metrics(
+    name: object, images: Collection[Sequence[str]], metrics: Sequence[str], references: bool
+) -> None:
+    """An error if one of the `metrics` would be meaningless, and a warning for a few odd captions."""
+    for oddity in _oddities(images, references):
+        if oddity.for_most and (spoiled := [each for each in metrics if each in oddity.spoils]):
+            rest = ",".join(each for each in metrics if each not in spoiled)
+            fault = f"{name}: {oddity.cause}. So {', '.join(spoiled)} would mean nothing"
+            raise NeedsOptions(fault, ["--metrics", rest] if rest else [], "The rest can be scored")
+        if not oddity.for_most:
+            log.warning("%s: %s", name, oddity.cause)

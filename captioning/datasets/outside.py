@@ -9,7 +9,7 @@ from typing import NamedTuple
 from captioning.base.errors import CaptioningError, require
 from captioning.base.outside import outside_class
 from captioning.datasets.caption_files import CaptionFile, collect_rows
-from captioning.datasets.rows import Row
+from captioning.datasets.rows import ReadOptions, Row
 
 
 class Item(NamedTuple):
@@ -51,6 +51,6 @@ def _rows(name: str, folder: Path) -> Iterator[Row]:
         yield Row(place, file, file, texts, item.split)
 
 
-def read_outside(name: str, folder: Path) -> CaptionFile:
+def read_outside(name: str, folder: Path, options: ReadOptions) -> CaptionFile:
     """As if it were a caption file in the folder, so that it is checked and split as those are."""
-    return collect_rows(folder / name, name, _rows(name, folder))
+    return collect_rows(folder / name, name, _rows(name, folder), options=options)

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from operator import eq
@@ -11,15 +11,22 @@ from pathlib import Path
 
 from captioning.base.errors import require, some
 from captioning.base.files import digest
-from captioning.base.names import bare, folded, image_id, is_picture
+from captioning.base.names import bare, folded, image_id, is_other_format, is_picture
 from captioning.base.outside import is_outside
 from captioning.datasets.caption_files import CaptionFile, Entry, read_caption_file
 from captioning.datasets.copies import find_copies
 from captioning.datasets.dataset import Example
-from captioning.datasets.discovery import distinct_names, find_caption_files, parts_by_name
+from captioning.datasets.discovery import (
+    cleaned_in,
+    distinct_names,
+    find_caption_files,
+    parts_by_name,
+)
 from captioning.datasets.folders import Folder, Loaded
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.outside import read_outside
+from captioning.datasets.rows import PARTS
+from captioning.datasets.sidecars import SIDECARS
 from captioning.datasets.unreadable import check_pictures
 
 log = logging.getLogger(__name__)
@@ -35,6 +42,10 @@ class Pictures:
         self._files = defaultdict(list)
         for file in folder.files():
             self._files[bare(file)].append(file)
+
+    def others(self, used: Collection[str]) -> list[str]:
+        files = (file for same in self._files.values() for file in same if file not in used)
+        return [file for file in files if is_picture(file) or is_other_format(file)]
 
     def find(self, name: str, beside: Path) -> str | None:
         """Of several files with the name, the one whose folders agree best with it."""
@@ -62,7 +73,7 @@ class Pictures:
 
 def gather(files: Sequence[CaptionFile], pictures: Pictures | None) -> Loaded:
     """One example for each picture, whose `part` is the split as the files give it."""
-    loaded = Loaded()
+    loaded = Loaded(cleaned=cleaned_in(files))
     shards = distinct_names(files) if files[0].has_pictures else {}
     found: dict[str, tuple[Path, Entry]] = {}
     for file, part in zip(files, parts_by_name(files), strict=True):
@@ -92,6 +103,9 @@ def gather(files: Sequence[CaptionFile], pictures: Pictures | None) -> Loaded:
             f"none of the pictures that {files[0].path} names, such as {files[0].entries[0].file}, "
             f"is under {pictures.root}: give their folder as --images, or as prepare.path",
         )
+        # Beside texts of their own, they have been counted already.
+        if files[0].layout != SIDECARS and (others := pictures.others(found)):
+            log.warning("pictures with no caption are not used (%d): %s", len(others), some(others))
     unique = len({image_id(entry.id) for entry in entries}) == len(entries)
     loaded.examples = [
         Example(e.id if unique else e.file, e.file, e.captions, e.split, "") for e in entries
@@ -103,7 +117,7 @@ def draw_parts(
     examples: Sequence[Example], groups: Sequence[int], config: PrepareConfig
 ) -> list[Example]:
     """Keep the parts that are given, and draw the others from training, a group at a time."""
-    parts = [example.part for example in examples]
+    parts = [example.part if example.part in PARTS else None for example in examples]
     if "train" not in parts:
         if any(parts):
             log.warning("the given split has no training images, so a new one is drawn")
@@ -120,7 +134,9 @@ def draw_parts(
             some(names),
         )
     if unlisted := parts.count(None):
-        log.warning("%d images have no split, so the standard split does not use them", unlisted)
+        log.warning(
+            "the standard split does not use %d images that are not in train, val or test", unlisted
+        )
     # By name, so that neither the order of the rows nor a few new images reshuffle the rest.
     pool = sorted(
         (rows for rows in members.values() if all(parts[row] == "train" for row in rows)),
@@ -159,10 +175,10 @@ def split_own(examples: Sequence[Example], config: PrepareConfig) -> list[Exampl
 
 def gather_own(config: PrepareConfig) -> Loaded:
     folder = Folder(Path(config.path))
-    files = [read_caption_file(Path(name)) for name in config.captions]
+    files = [read_caption_file(Path(name), options=config.reading) for name in config.captions]
     if is_outside(config.dataset):
-        files = [read_outside(config.dataset, folder.root)]
-    files = files or find_caption_files(folder)
+        files = [read_outside(config.dataset, folder.root, config.reading)]
+    files = files or find_caption_files(folder, options=config.reading)
     require(
         not (config.pictures and files[0].has_pictures),
         f"the pictures lie inside {files[0].path}: give it to `captioning init --data`, which "

@@ -1,8 +1,9 @@
-"""Files that hold pictures with their captions: Parquet, and tar shards as WebDataset has them."""
+"""Files that hold pictures with their captions: Parquet, Arrow, and tar shards as WebDataset has them."""
 
 import hashlib
 import io
 import lzma
+import re
 import tarfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -18,12 +19,15 @@ from captioning.base.errors import CaptioningError, require
 from captioning.base.names import is_picture
 from captioning.base.textfiles import decode_text
 from captioning.datasets.columns import FILES, IDS, RARE, caption_columns, plain
+from captioning.datasets.folders import Folder
+from captioning.datasets.keys import steps, unknown_layout
 from captioning.datasets.records import Record, record_rows
-from captioning.datasets.rows import NotCaptions, Reading, Row, is_blank
+from captioning.datasets.rows import NotCaptions, Reading, ReadOptions, Row, is_blank
 from captioning.datasets.sidecars import is_sidecar_name, sidecar_rows
 
-PARQUET, TAR = "Parquet", "tar shard"
+PARQUET, ARROW, TAR = "Parquet", "Arrow", "tar shard"
 PARQUETS = (".parquet", ".pq", ".parq")
+ARROWS = (".arrow", ".arrows", ".feather", ".ipc")
 TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 MAX_PICTURE, MAX_TEXT = 2**28, 2**20  # bytes of one member
 BATCH = 64  # rows in memory, with their pictures
@@ -35,8 +39,18 @@ def is_tar(path: Path) -> bool:
     return path.name.lower().endswith(TARS)
 
 
+def is_arrow(path: Path) -> bool:
+    return path.suffix.lower() in ARROWS
+
+
 def is_packed(path: Path) -> bool:
-    return is_tar(path) or path.suffix.lower() in PARQUETS
+    return is_tar(path) or is_arrow(path) or path.suffix.lower() in PARQUETS
+
+
+def shard_names(folder: Folder) -> list[str]:
+    """Without the Arrow files that `datasets` caches in a folder after `map` or `filter`."""
+    names = (name for name in folder.files() if is_packed(Path(name)))
+    return [name for name in names if not re.search(r"(?:^|/)cache-\w+\.arrow$", name)]
 
 
 def picture_digest(data: bytes) -> str:
@@ -75,7 +89,7 @@ def members(path: Path) -> Iterator[tuple[str, bytes]]:
         raise CaptioningError(f"cannot read the tar file {path}: {cause}") from None
 
 
-def tar_rows(path: Path) -> Iterator[Row]:
+def tar_rows(path: Path, reading: Reading, options: ReadOptions) -> Iterator[Row]:
     found: dict[str, bytes | str] = {}  # a text's bytes, or a picture's digest
     for name, data in members(path):
         kept = picture_digest(data) if is_picture(name) else data
@@ -88,7 +102,7 @@ def tar_rows(path: Path) -> Iterator[Row]:
         assert isinstance(data, bytes)
         return decode_text(data, f"{path}, {name}")
 
-    rows = list(sidecar_rows(list(found), read, f"{path}, "))
+    rows = list(sidecar_rows(list(found), read, f"{path}, ", reading, options))
     if not rows:
         raise NotCaptions(
             f"{path} has no picture with a text of its name, as in 0001.jpg and 0001.txt. If it is "
@@ -105,6 +119,31 @@ def parquet(path: Path) -> Iterator[pq.ParquetFile]:
             yield file
     except (pa.ArrowException, OSError) as error:
         raise CaptioningError(f"cannot read the Parquet file {path}: {error}") from None
+
+
+@contextmanager
+def _arrow(path: Path) -> Iterator[pa.RecordBatchReader]:
+    """`datasets` writes Arrow's stream format, and Feather is its file format."""
+    try:
+        with pa.memory_map(str(path)) as source:
+            is_file = source.read_at(6, 0) == b"ARROW1"
+            yield (
+                pa.ipc.open_file(source).read_all().to_reader()
+                if is_file
+                else pa.ipc.open_stream(source)
+            )
+    except (pa.ArrowException, OSError) as error:
+        raise CaptioningError(f"cannot read the Arrow file {path}: {error}") from None
+
+
+@contextmanager
+def table_batches(path: Path, size: int = BATCH) -> Iterator[pa.RecordBatchReader]:
+    if is_arrow(path):
+        with _arrow(path) as batches:
+            yield batches
+    else:
+        with parquet(path) as file:
+            yield pa.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches(size))
 
 
 def _holds_bytes(kind: pa.DataType) -> bool:
@@ -137,11 +176,10 @@ def _opened(cell: Any, place: str) -> tuple[bytes | None, str | None]:
     )
 
 
-def _records(
-    file: pq.ParquetFile, columns: Sequence[str] | None = None
-) -> Iterator[dict[str, Any]]:
-    for batch in file.iter_batches(BATCH, columns=columns):
-        yield from batch.to_pylist()
+def _records(batches: pa.RecordBatchReader) -> Iterator[dict[str, Any]]:
+    for batch in batches:
+        for start in range(0, len(batch), BATCH):
+            yield from batch.slice(start, BATCH).to_pylist()
 
 
 def _names(records: Sequence[Record], paths: Sequence[str | None]) -> list[str]:
@@ -162,17 +200,23 @@ def _names(records: Sequence[Record], paths: Sequence[str | None]) -> list[str]:
     return [f"{digest:.16}" for digest in digests]
 
 
-def parquet_rows(path: Path, reading: Reading) -> Iterator[Row]:
+def table_rows(path: Path, reading: Reading, options: ReadOptions) -> Iterator[Row]:
     records, paths, lacking = [], [], []
-    with parquet(path) as file:
-        schema = file.schema_arrow
-        if not caption_columns(list(map(plain, schema.names)), str(path), reading):
-            raise NotCaptions(
-                f"{path} has no caption column (such as caption or text); its columns are "
-                f"{', '.join(schema.names):.200}"
-            )
+    with table_batches(path) as batches:
+        schema = batches.schema
         column = _picture_column(schema, path)
-        for number, values in enumerate(_records(file)):
+        if (
+            not options.caption_key
+            and reading is not Reading.QUESTIONS
+            and not caption_columns(schema.names, str(path), reading)
+        ):
+            fault = f"{path} has no caption column (such as caption or text)"
+            raise unknown_layout(
+                _records(batches), fault, reading, options, keyed_by_image=bool(column)
+            )
+        if column and steps(options.image_key or "")[:1] == (column,):
+            options = replace(options, image_key=None)  # the picture brings its own name
+        for number, values in enumerate(_records(batches)):
             place = f"{path}, row {number + 1}"
             data, name = _opened(values.pop(column, None) if column else None, place)
             record = Record(place, values, number, (data and picture_digest(data)) or None)
@@ -190,14 +234,14 @@ def parquet_rows(path: Path, reading: Reading) -> Iterator[Row]:
             yield Row(record.place, record.place, None, [], source=record.source)
     elif column:  # the pictures are files
         records = [replace(r, values={"image": name, **r.values}) for r, name in lacking]
-    yield from record_rows(records, reading)
+    yield from record_rows(records, reading, options)
 
 
 def pictures_in(path: Path) -> Iterator[bytes]:
     if is_tar(path):
         yield from (data for name, data in members(path) if is_picture(name))
         return
-    with parquet(path) as file:
-        if column := _picture_column(file.schema_arrow, path):
-            cells = (_opened(values[column], str(path))[0] for values in _records(file, [column]))
+    with table_batches(path) as batches:
+        if column := _picture_column(batches.schema, path):
+            cells = (_opened(values[column], str(path))[0] for values in _records(batches))
             yield from filter(None, cells)

@@ -29,7 +29,7 @@ def prepare(config: PrepareConfig, out: Path) -> None:
         for url in archives if config.download else ():
             advice = "fetch the data set by hand, set prepare.path, and turn prepare.download off"
             download_and_unpack(url, root, advice)
-        loaded = read(root)
+        loaded = read(root, config.raw)
         check_pictures(root, loaded, config.skip_unreadable)
         loaded.examples = mark_copies(loaded.examples, root, config.duplicate_similarity)
         mark_unused(out / "boxes")

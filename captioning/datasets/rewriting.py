@@ -29,6 +29,7 @@ from captioning.datasets.documents import (
     document_rows,
 )
 from captioning.datasets.rows import Row
+from captioning.datasets.sheets import SHEET
 from captioning.datasets.sidecars import SIDECARS
 
 type Kept = list[tuple[Row, str]]  # each with its new split
@@ -79,12 +80,20 @@ class Rewriter:
         self.path, self.layout = file.path, file.layout
         if self.layout in (COCO, KARPATHY, RECORDS, MAPPING):
             self.document = read_json(self.path)
-            self.rows = list(document_rows(self.document, str(self.path))[1])
+            self.rows = list(document_rows(self.document, str(self.path), options=file.options)[1])
         else:
-            self.rows = list(read_rows(self.path)[1])
+            self.rows = list(read_rows(self.path, options=file.options)[1])
         # Whether a column or key names each image's split.
         self.has_splits = self.layout not in (SIDECARS, packed.TAR) and any(
-            row.split for row in self.rows
+            row.source.split is not None if isinstance(row.source, Line) else row.split
+            for row in self.rows
+        )
+        # With dotted paths one record may describe several images, and so belong to no one set.
+        first: dict[str, str | None] = {}
+        self.is_divisible = not file.options.has_keys or all(
+            first.setdefault(row.place, row.file) == row.file
+            for row in self.rows
+            if self.layout != COCO
         )
 
     def write(self, target: Path, part_of: Callable[[str], str | None]) -> None:
@@ -95,9 +104,11 @@ class Rewriter:
             return
         if self.layout == SIDECARS:
             self._sidecars(target, kept)
-        elif self.layout in (packed.TAR, packed.PARQUET):
+        elif self.layout in (packed.TAR, packed.PARQUET, packed.ARROW):
             with atomic(target) as scratch:
-                (self._tar if self.layout == packed.TAR else self._parquet)(scratch, kept)
+                (self._tar if self.layout == packed.TAR else self._table)(scratch, kept)
+        elif self.layout == SHEET:
+            write_text(target.with_suffix(".csv"), self._text(kept))
         else:
             write_text(target, self._text(kept))
 
@@ -154,10 +165,14 @@ class Rewriter:
                 if member.isfile() and (name in names or sample(name) in samples):
                     out.addfile(member, source.extractfile(member))
 
-    def _parquet(self, target: Path, kept: Kept) -> None:
+    def _table(self, target: Path, kept: Kept) -> None:
         parts, start = {row.source: part for row, part in kept}, 0
-        with packed.parquet(self.path) as file, pq.ParquetWriter(target, file.schema_arrow) as out:
-            for batch in file.iter_batches(4 * packed.BATCH):
+        writer = pq.ParquetWriter if self.layout == packed.PARQUET else pa.ipc.new_stream
+        with (
+            packed.table_batches(self.path, 4 * packed.BATCH) as batches,
+            writer(str(target), batches.schema) as out,
+        ):
+            for batch in batches:
                 new = [parts.get(row) for row in range(start, start + len(batch))]
                 start += len(batch)
                 for column, field in enumerate(batch.schema):

@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from captioning.base.errors import CaptioningError, require, some
-from captioning.base.names import PICTURE, folded, is_picture
+from captioning.base.names import PICTURE, folded, is_other_format, is_picture
 from captioning.datasets.cells import captions_in
-from captioning.datasets.columns import caption_columns, plain
-from captioning.datasets.rows import PARTS, Reading, Row
+from captioning.datasets.columns import caption_columns
+from captioning.datasets.keys import SAMPLE, unknown_layout, values_at
+from captioning.datasets.paragraphs import caption_lines, lines_are_captions
+from captioning.datasets.rows import PARTS, Reading, ReadOptions, Row
 
 SIDECARS = "a text file for each picture"
 ENDINGS = (".txt", ".caption", ".captions", ".text", ".json")  # of several, the first counts
@@ -69,23 +71,28 @@ def pair_up(names: Iterable[str]) -> dict[str, list[str]]:
     return found
 
 
-def _captions(text: str, name: str, place: str) -> list[object] | None:
-    """None for a file of something else: boxes, or metadata."""
+def _content(text: str, name: str, place: str, key: str | None) -> str | list[object] | None:
+    """A text, or a JSON file's captions. None for a file of something else: boxes, or metadata."""
     if not name.lower().endswith(".json"):
-        lines = [line for line in text.split("\n") if line.strip()]
-        if lines and not re.search(r"[^\W\d_]{2}", text) and re.search(r"\d\s+-?\d", text):
-            return None
-        return [each for line in lines for each in captions_in(line, place)] or [""]
+        is_boxes = not re.search(r"[^\W\d_]{2}", text) and re.search(r"\d\s+-?\d", text)
+        return None if is_boxes or key else text
     try:
         value = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise CaptioningError(f"{place}: not JSON ({error})") from None
+    if key:
+        return [t for each in values_at(value, key) for t in captions_in(each, place)] or None
     first = value[0] if isinstance(value, list) and value else value
-    if isinstance(first, dict) and not caption_columns(
-        list(map(plain, first)), place, Reading.NAMED
-    ):
+    if isinstance(first, dict) and not caption_columns(first, place, Reading.NAMED):
         return None
     return captions_in(value, place) if isinstance(first, str | dict) else None
+
+
+def _captions(content: str | list[object], place: str, by_line: bool) -> list[object]:
+    if not isinstance(content, str):
+        return content
+    parts = caption_lines(content) if by_line else [content]
+    return [each for part in parts for each in captions_in(part, place)] or [""]
 
 
 def parts_by_folder(names: Sequence[str]) -> list[str | None]:
@@ -95,7 +102,13 @@ def parts_by_folder(names: Sequence[str]) -> list[str | None]:
     return [min(each) if told else None for each in found]
 
 
-def sidecar_rows(names: Sequence[str], read: Callable[[str], str], where: str) -> Iterator[Row]:
+def sidecar_rows(
+    names: Sequence[str],
+    read: Callable[[str], str],
+    where: str,
+    reading: Reading,
+    options: ReadOptions,
+) -> Iterator[Row]:
     """`names` are all the files of a folder or an archive. A row's source is its files' names."""
     pictures, paired = list(filter(is_picture, names)), pair_up(names)
     loose = [
@@ -113,12 +126,14 @@ def sidecar_rows(names: Sequence[str], read: Callable[[str], str], where: str) -
     def rank(name: str) -> int:
         return ENDINGS.index(PurePosixPath(name).suffix.lower() or ".txt")
 
-    said: dict[str, tuple[str, list[object]]] = {}
+    said: dict[str, tuple[str, str | list[object]]] = {}
     for picture, own in texts.items():
         for text in sorted(own, key=rank):
             if picture in said and rank(text) > rank(said[picture][0]):
                 break
-            if (captions := _captions(read(text), text, f"{where}{text}")) is not None:
+            if (
+                captions := _content(read(text), text, f"{where}{text}", options.caption_key)
+            ) is not None:
                 require(
                     len(paired[text]) == 1,
                     f"{where}{text} could describe any of {some(paired[text])}: keep one of them",
@@ -127,14 +142,24 @@ def sidecar_rows(names: Sequence[str], read: Callable[[str], str], where: str) -
                 require(
                     first == text, f"both {where}{first} and {text} describe {picture}: keep one"
                 )
-    if not said:
+    if not said or options.image_key:  # a text's own name says which picture it is for
+        documents = [name for name in paired if name.lower().endswith(".json") and not said]
+        sample = [json.loads(read(name)) for name in documents[:SAMPLE]]
+        missing = (options.image_key if said else options.caption_key) or ""
+        if paired and (sample or missing):
+            lacks = f"key {missing}" if missing else "key such as caption"
+            fault = f"{where}{next(iter(paired))} and the like have no {lacks}"
+            raise unknown_layout(sample, fault, reading, options, missing, keyed_by_image=True)
         return
+    plain_texts = {f"{where}{name}": text for name, text in said.values() if isinstance(text, str)}
+    by_line = lines_are_captions(plain_texts, reading, options)
     for (picture, (text, captions)), part in zip(
         said.items(), parts_by_folder(list(said)), strict=True
     ):
         files = [*texts[picture], *([picture] if pictures else [])]
-        yield Row(f"{where}{text}", picture, picture, captions, part, source=files)
-    for picture in pictures:
+        place = f"{where}{text}"
+        yield Row(place, picture, picture, _captions(captions, place, by_line), part, source=files)
+    for picture in (*pictures, *filter(is_other_format, names)):
         if picture not in said:
             yield Row(f"{where}{picture}", picture, picture, [], source=[])
     for text in loose:

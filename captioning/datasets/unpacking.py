@@ -1,17 +1,15 @@
 """The pictures of Parquet files and tar shards, as files with a COCO caption file."""
 
-import io
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image
 from tqdm import tqdm
 
 from captioning.base.errors import require
 from captioning.base.files import write_json
+from captioning.base.images import picture_format
 from captioning.base.names import image_id, is_picture
 from captioning.datasets.caption_files import Entry
 from captioning.datasets.packed import picture_digest, pictures_in
@@ -26,9 +24,9 @@ def _file_name(name: str, data: bytes, taken: set[str]) -> str:
     *folders, last = (part[-MAX_NAME:].lstrip(". ") or "_" for part in parts)
     name = "/".join([*(folder.replace(".", "_").strip("_") or "_" for folder in folders), last])
     if not is_picture(name):
-        kind = "jpg"  # a broken one is named once it is loaded
-        with suppress(OSError, ValueError, Image.DecompressionBombError):
-            kind = str(Image.open(io.BytesIO(data)).format).lower().replace("jpeg", "jpg")
+        kind = picture_format(data).replace(
+            "jpeg", "jpg"
+        )  # a broken one is named once it is loaded
         name += f".{kind}" if is_picture(f".{kind}") else ".jpg"
     while image_id(name) in taken:
         name = f"{len(taken)}/{name}"

@@ -13,10 +13,11 @@ from captioning.base.settings import load_settings
 from captioning.benchmark import nikolaus
 from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair
 from captioning.benchmark.matching import Matcher
+from captioning.datasets.rows import TextFiles
 from captioning.evaluation import coverage
 from captioning.evaluation.chair import instances_beside
 from captioning.evaluation.config import EvaluateConfig
-from captioning.evaluation.files import ByImage, Source, read_matched, read_results
+from captioning.evaluation.files import ByImage, FileOptions, Source, read_matched, read_unmatched
 from captioning.evaluation.needs import check_needs
 from captioning.evaluation.pictures import find_pictures
 from captioning.evaluation.registry import METRICS, NAMES, RECALL, check_name, metric_class
@@ -41,6 +42,13 @@ class Options(TypedDict, total=False):
     images: str | PathLike[str] | None  # the pictures' folder, for clipscore
     encoder: str | PathLike[str] | None  # a dual encoder, in place of the paper's CLIP
     instances: Iterable[str | PathLike[str]] | str | PathLike[str] | None  # COCO's, for chair
+    image_key: Iterable[str] | str | None  # dotted paths; each file takes the first that it has
+    caption_key: Iterable[str] | str | None
+    text_files: TextFiles | None
+    raw: bool  # keep reasoning, echoed prompts, markers and Markdown
+    questions: Source | None  # gives the image of each question_id
+    trust_ids: bool  # even if the captions fit other images as well as their own
+    keep_cut: bool  # score captions that hit the token limit as they are
 
 
 class Scored(NamedTuple):
@@ -141,12 +149,12 @@ def _read_and_score(
     parse = load_settings(ParseConfig, parser, "parser", "options")
     check_needs(config, parse)
 
-    truths: ByImage = {}
-    files: Mapping[str, str] = {}
-    if references is None:
-        systems = {name: read_results(source) for name, source in sources.items()}
-    else:
-        systems, truths, files = read_matched(sources, references)
+    reading = FileOptions.of(options)
+    systems, truths, files, read = (
+        read_unmatched(sources, reading)
+        if references is None
+        else read_matched(sources, references, reading, config.metrics)
+    )
     same_images(systems)
     if all(len(ranked) < 2 for results in systems.values() for ranked in results.values()):
         unasked = set(config.needing("ranked")) - set(asked)
@@ -165,7 +173,10 @@ def _read_and_score(
     scores = list(scorer(systems).values())
     if scorer.matcher.targets and (people := score_people(scorer, captioned, ["cider"]).headline):
         details["people"] = people
-    scores = [replace(own, details=own.details | details) for own in scores]
+    scores = [
+        replace(own, details=own.details | details | read[name])
+        for name, own in zip(systems, scores, strict=True)
+    ]
     return Scored(scores, list(systems.values()), truths, files, pairs, parse, scorer)
 
 

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
-from captioning.base.errors import CaptioningError, some
-from captioning.base.names import bare, folded, image_id, is_picture
+from captioning.base.errors import CaptioningError, NeedsOptions, some
+from captioning.base.names import bare, folded, image_id, is_picture, names_picture
 from captioning.datasets.caption_files import Entry
+from captioning.datasets.columns import OF_IMAGES, last_name
 from captioning.datasets.rows import PARTS
+from captioning.evaluation.answers import Answer, naming_keys
 
 log = logging.getLogger(__name__)
 
@@ -46,14 +48,79 @@ class ReferenceIds:
         return found
 
     def _read(self, way: str, name: str) -> set[str]:
-        found = self._readings[way].get(bare(name), [])
+        found = self._readings.get(way, {}).get(bare(name), [])
         ours = _parts(name)
         found = [(f, key) for f, key in found if not ours or not _parts(f) or ours & _parts(f)]
         best = max((_agreement(name, file) for file, _ in found), default=None)
         return {key for file, key in found if _agreement(name, file) == best}
 
-    def knows(self, name: str) -> bool:
-        return name in self.entries or any(self._read(way, name) for way in self._readings)
+    def _meant(self, name: str, key: str) -> set[str]:
+        """The images that a value under `key` may mean."""
+        if (column := last_name(key)) in self._readings and not names_picture(name):
+            return self._read(column, name)
+        ways = [FILE] if is_picture(name) and self._read(FILE, name) else list(self._readings)
+        return set().union(*(self._read(way, name) for way in ways))
+
+    def has_image_of(self, answer: Answer) -> bool:
+        keys = naming_keys(answer.names) or list(answer.names)[:1]
+        names = ((image_id(answer.names[key]), key) for key in keys)
+        return any(name in self.entries or self._meant(name, key) for name, key in names)
+
+    def images_of(self, answers: Sequence[Answer], source: str) -> list[str]:
+        """By the first key that fits the whole file. No other key may name another image."""
+        first = answers[0].names
+        keys, faults = naming_keys(first) or list(first)[:1], []
+        for key in keys:
+            # Entries that were joined from two files may call their ids differently.
+            names = [image_id(a.names.get(key) or next(iter(a.names.values()))) for a in answers]
+            try:
+                found = self.match(dict.fromkeys(names), source, last_name(key))
+            except CaptioningError as error:
+                faults.append(error)
+                continue
+            images = [found[name] for name in names]
+            # An id that fits in no way is a counter, where a file's name does fit.
+            passed = [k for k in keys[: keys.index(key)] if not names_picture(first[k])]
+            if passed:
+                log.warning(
+                    "%s: its images go by %s, since %s does not fit", source, key, passed[0]
+                )
+            for other in keys:
+                if other != key and other not in passed:
+                    self._require_agreement(answers, images, key, other)
+            return images
+        if others := [
+            key for key in first if key not in keys and image_id(first[key]) in self.entries
+        ]:
+            raise NeedsOptions(
+                str(faults[0]), ["--image-key", others[0]], f"If {others[0]} names the image"
+            )
+        raise faults[0]
+
+    def _require_agreement(
+        self, answers: Sequence[Answer], images: Sequence[str], key: str, other: str
+    ) -> None:
+        column = last_name(other)
+        if column == "imgid" and not any(
+            way == column for way, _ in self.entries[images[0]].aliases
+        ):
+            return  # a number that the references do not have
+        for answer, image in zip(answers, images, strict=True):
+            name, entry = answer.names.get(other), self.entries[image]
+            if name is None or name in (entry.file, entry.id):
+                continue
+            if bare(name) == bare(entry.file) and not ("/" in folded(name) and "/" in entry.file):
+                continue
+            meant = self._meant(image_id(name), other)
+            is_file = column in OF_IMAGES and is_picture(name) and "://" not in name + entry.file
+            if image not in meant and (meant or (is_file and is_picture(entry.file))):
+                raise NeedsOptions(
+                    f"{answer.place}: its keys disagree on the image. By {key} it is "
+                    f"{self._shown([image])} of the references, and by {other} it is "
+                    f"{self._shown(sorted(meant)) or f'{name}, which they lack'}",
+                    ["--image-key", other if meant else key],
+                    "Name the key that is right, as in",
+                )
 
     def _shown(self, keys: Iterable[str]) -> str:
         def one(entry: Entry) -> str:

@@ -22,6 +22,7 @@ from captioning.datasets.folders import Folder, Loaded
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.oddities import warn_of_oddities
 from captioning.datasets.own import Pictures, draw_parts, gather, split_own
+from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.evaluation.needs import check_parser
 from captioning.language.parsers import ParseConfig
 from captioning.store.layout import DATASET, PARAMS
@@ -67,14 +68,18 @@ def _equal_pictures(files: list[CaptionFile], loaded: Loaded) -> list[int]:
     return [first.setdefault(digests[e.file], row) for row, e in enumerate(loaded.examples)]
 
 
-def read_data(data: Path) -> GivenData:
+def read_data(data: Path, reading: ReadOptions = AS_USUAL) -> GivenData:
     if (data / PARAMS).is_file() and (data / "dvc.yaml").is_file():
+        require(
+            reading == AS_USUAL,
+            f"a workspace's captions are read as `prepare` in its {PARAMS} says",
+        )
         return _read_workspace(data)
     check_parser(ParseConfig())
-    files, folder = caption_files_at(data), Folder(data) if data.is_dir() else None
+    files, folder = caption_files_at(data, options=reading), Folder(data) if data.is_dir() else None
     loose = folder and not files[0].has_pictures and any(map(is_picture, folder.files()))
     if folder and loose and all(map(folder.find, flickr8k.FILES)):
-        loaded = flickr8k.read_flickr8k(data)
+        loaded = flickr8k.read_flickr8k(data, reading.raw)
         loaded.examples = mark_copies(loaded.examples, data, PrepareConfig.duplicate_similarity)
         loaded.origins = {(files[0].path, image_id(e.id)): e.file for e in loaded.examples}
     else:

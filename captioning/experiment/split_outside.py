@@ -1,6 +1,7 @@
 """The captions of outside systems for one split's images, as COCO results."""
 
 import random
+from itertools import count, starmap
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from captioning.base.errors import require
 from captioning.base.files import write_json
 from captioning.benchmark.split import Split
-from captioning.datasets.dataset import read_images, read_lists
+from captioning.datasets.caption_files import Entry
+from captioning.datasets.dataset import read_captions, read_images, read_lists
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.coverage import require_all
 from captioning.evaluation.files import read_results_for
@@ -32,7 +34,9 @@ def _sampled(wanted: list[int], size: int, part: str) -> list[int]:
 def _captions(matrix: Matrix, config: OutsideConfig, wanted: list[int]) -> dict[int, list[str]]:
     images = read_images(DATASET)
     if config.results:
-        given = read_results_for(Path(config.results), images.ids, images.files)
+        said = read_captions(DATASET)
+        known = zip(images.ids, images.files, map(said.of, count()), strict=False)
+        given, _ = read_results_for(Path(config.results), list(starmap(Entry, known)))
         return {image: given[image] for image in wanted if image in given}
     from captioning.base.devices import tune_process  # only now, with torch
     from captioning.vision.hub_captioner import caption_files

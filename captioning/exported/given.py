@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import file_digest
 from captioning.base.images import as_rgb, check_size, load_image
-from captioning.base.names import is_picture
+from captioning.base.names import is_picture, warn_of_other_formats
 from captioning.datasets.folders import Folder
 
 type Given = str | os.PathLike[str] | Image.Image
@@ -39,7 +39,9 @@ def list_pictures(given: Given | Iterable[Given]) -> list[Picture]:
         elif not isinstance(item, str | os.PathLike):
             raise CaptioningError(f"expected a path or a Pillow image, not {type(item).__name__}")
         elif (path := Path(item)).is_dir():
-            names = list(filter(is_picture, Folder(path).files()))
+            files = Folder(path).files()
+            warn_of_other_formats(files, path)
+            names = list(filter(is_picture, files))
             require(names, f"there is no picture under {path}")
             found += (path / name for name in names)
         else:

@@ -1,6 +1,8 @@
 """`captioning split`: a held-out split as caption files, for those who train elsewhere."""
 
+import logging
 import os
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,15 +19,23 @@ from captioning.datasets.caption_files import CaptionFile, Entry
 from captioning.datasets.dataset import PARTS, picture_numbers
 from captioning.datasets.packed import TARS
 from captioning.datasets.rewriting import Rewriter, coco_document
+from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.evaluation.coverage import OWN, WITH_NOUNS, split_info
 from captioning.experiment.given_data import GivenData, read_data
 from captioning.language.cache import CachedParser
+
+log = logging.getLogger(__name__)
 
 type Sets = Mapping[str, Mapping[str, str]]  # for each set: its images' files, and their parts
 
 
 def _write_own(given: GivenData, file: CaptionFile, sets: Sets, folder: Path) -> None:
     rewriter, name = Rewriter(file), file.path.name
+    if not rewriter.is_divisible:
+        log.warning(
+            "%s has records of several images, so it is not written in its own layout", name
+        )
+        return
     top = os.path.commonpath([each.path.absolute().parent for each in given.files])
     ending = next((e for e in TARS if name.lower().endswith(e)), file.path.suffix)
     whole = {image: part for key in PARTS for image, part in sets[key].items()}
@@ -39,14 +49,19 @@ def _write_own(given: GivenData, file: CaptionFile, sets: Sets, folder: Path) ->
 
 
 def write_split(
-    data: Path, out: Path, names: str | None, group: str | None, concept_file: Path | None
+    data: Path,
+    out: Path,
+    names: str | None,
+    group: str | None,
+    concept_file: Path | None,
+    reading: ReadOptions = AS_USUAL,
 ) -> dict[str, Any]:
     concepts = Concepts(concept_file or BUILT_IN)
     listed = filter(None, map(str.strip, (names or "").split(",")))
     pairs = concepts.pairs(listed if group is None else concepts.group(group))
     require(pairs, "give at least one pair, as in --pairs black_cat")
     require_empty(out)
-    given = read_data(data)
+    given = read_data(data, reading)
     require(
         not given.files or not out.resolve().is_relative_to(data.resolve()),
         f"{out} lies inside the data folder, where it would be read as data: give another --out",
@@ -88,7 +103,7 @@ def write_split(
     return {
         **{key: len(images) for key, images in rows.items()},
         "pairs": by_pair,
-        "layout": given.files[0].layout if given.files else None,
+        "layout": given.files[0].layout if (out / OWN).exists() else None,
     }
 
 
@@ -99,4 +114,6 @@ def show_split(found: dict[str, Any], out: Path) -> str:
     )
     if found["layout"]:
         lines.append(f"{out / OWN} has the same in the data's own layout ({found['layout']}).")
+    images = shlex.quote(f"{out / WITH_NOUNS}.json")
+    lines.append(f"Next: captioning caption {images} --images DIR --model MODEL --json")
     return "\n".join(lines)

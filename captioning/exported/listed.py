@@ -9,12 +9,15 @@ from pathlib import Path
 from captioning.base.errors import require, some
 from captioning.base.names import bare, image_id, is_picture
 from captioning.datasets.caption_files import read_caption_file
+from captioning.datasets.discovery import ENDINGS
 from captioning.datasets.folders import Folder
 from captioning.datasets.own import Pictures
+from captioning.datasets.packed import ARROWS, PARQUETS
+from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.exported.given import list_pictures
 
 # Any other file is taken for a picture, whatever its name, unless `--images` is given.
-CAPTION_FILES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+CAPTION_FILES = (*ENDINGS, *PARQUETS, *ARROWS)
 
 type ImageId = int | str
 
@@ -44,10 +47,10 @@ class Listed:
         return self.given_ids or result_ids(self.paths, numbered)
 
 
-def _in_caption_file(path: Path, images: Path | None) -> Listed:
+def _in_caption_file(path: Path, images: Path | None, reading: ReadOptions) -> Listed:
     require(path.exists(), f"{path} does not exist")
     require(images is None or images.is_dir(), f"--images: {images} is not a folder")
-    file = read_caption_file(path, scoring=True)
+    file = read_caption_file(path, scoring=True, options=reading)
     require(
         not file.has_pictures,
         f"the pictures lie inside {path}: unpack them with `captioning init DIR --data {path}`",
@@ -72,7 +75,9 @@ def _in_caption_file(path: Path, images: Path | None) -> Listed:
     return Listed(paths, ids, missing)
 
 
-def list_named(given: Sequence[Path], images: Path | None) -> Listed:
+def list_named(
+    given: Sequence[Path], images: Path | None, reading: ReadOptions = AS_USUAL
+) -> Listed:
     """Pictures and folders of them, or one caption file, whose pictures lie under `images`."""
     if images is None and not any(p.suffix.lower() in CAPTION_FILES and p.is_file() for p in given):
         return Listed(list(dict.fromkeys(Path(str(p.source)) for p in list_pictures(given))))
@@ -80,4 +85,4 @@ def list_named(given: Sequence[Path], images: Path | None) -> Listed:
         len(given) == 1 and not is_picture(given[0].name),
         f"give pictures and folders, or one caption file and --images, not {some(given, 3)}",
     )
-    return _in_caption_file(given[0], images)
+    return _in_caption_file(given[0], images, reading)

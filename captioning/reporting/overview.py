@@ -8,8 +8,10 @@ from typing import Any
 from captioning.base.errors import some
 from captioning.benchmark.concepts import BUILT_IN, Concepts
 from captioning.benchmark.proposals import Wanted, propose
+from captioning.datasets.cleaning import describe_cleaning
 from captioning.datasets.discovery import caption_files_at, joined
 from captioning.datasets.oddities import warn_of_oddities
+from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.experiment.given_data import read_data
 from captioning.language.cache import CachedParser
 from captioning.language.tokens import words
@@ -18,8 +20,8 @@ from captioning.store.layout import USER_FILES
 NEW_CONCEPTS = (USER_FILES / "concepts.yaml").as_posix()
 
 
-def inspect_file(path: Path) -> dict[str, Any]:
-    file = joined(path, caption_files_at(path))
+def inspect_file(path: Path, reading: ReadOptions = AS_USUAL) -> dict[str, Any]:
+    file = joined(path, caption_files_at(path, options=reading))
     warn_of_oddities(path, [entry.captions for entry in file.entries])
     counts = Counter(w for entry in file.entries for text in entry.captions for w in words(text))
     each = [len(entry.captions) for entry in file.entries]
@@ -31,6 +33,7 @@ def inspect_file(path: Path) -> dict[str, Any]:
         "captions_per_image": {"min": min(each), "max": max(each)},
         "splits": dict(sorted(Counter(e.split for e in file.entries if e.split).items())),
         "left_out": file.left_out,
+        **({"cleaned": file.cleaned.to_dict()} if file.cleaned.changed else {}),
     }
 
 
@@ -41,15 +44,18 @@ def show_inspection(found: dict[str, Any]) -> str:
         f"distinct words: {found['distinct_words']}",
         f"captions per image: {least}{f' to {most}' * (most > least)}",
         f"splits: {some(f'{name} {n}' for name, n in found['splits'].items()) or 'none given'}",
+        *([describe_cleaning(found["cleaned"])] if "cleaned" in found else []),
         f"left out:{'' if found['left_out'] else ' nothing'}",
     ]
     lines += (f"  {why} ({len(names)}): {some(names)}" for why, names in found["left_out"].items())
     return "\n".join(lines)
 
 
-def propose_pairs(data: Path, concept_file: Path | None, wanted: Wanted) -> dict[str, Any]:
+def propose_pairs(
+    data: Path, concept_file: Path | None, wanted: Wanted, reading: ReadOptions = AS_USUAL
+) -> dict[str, Any]:
     known = list(Concepts(concept_file or BUILT_IN))
-    given = read_data(data)
+    given = read_data(data, reading)
     groups = propose(given.examples, CachedParser(given.parse), known, wanted)
     new: dict[str, dict[str, list[str]]] = {}
     for found in (found for group in groups for found in group.pairs):

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 
 from captioning.base.errors import require
 from captioning.base.new_folders import require_empty, undone_on_fault
+from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.experiment.ablations import add_ablations
 from captioning.workspace.git import commit, git
 from captioning.workspace.lists import take_lists
@@ -29,6 +30,7 @@ def init(
     features: Path | None = None,
     ablations: bool = False,
     lists: Path | None = None,
+    reading: ReadOptions = AS_USUAL,
 ) -> list[str]:
     """Make the workspace, and say what was chosen to suit the data."""
     require(shutil.which("git"), "a workspace is a git repository, and git is not installed")
@@ -39,6 +41,7 @@ def init(
     params = YAML().load(LIBRARY / "profiles" / f"{profile}.yaml")
     fitted = Fitted()
     require(data is not None or images is None, "--images needs --data, the captions")
+    require(data is not None or reading == AS_USUAL, "options for reading captions need --data")
     if data is not None or features is not None:
         require(profile != "demo", "the demo generates its own data: leave out --data, --features")
         require(
@@ -47,7 +50,7 @@ def init(
         )
     with undone_on_fault(folder):  # where shards are unpacked
         if data is not None or features is not None:
-            fitted = fit_profile(params, folder, data, images, features)
+            fitted = fit_profile(params, folder, data, images, features, reading)
         if ablations:
             require(
                 any(split["kind"] == "common" for split in params["splits"].values()),

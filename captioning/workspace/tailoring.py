@@ -1,7 +1,7 @@
 """Fitting a profile's settings to the data that `captioning init` is given."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from captioning.datasets.folders import Folder, Loaded
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.oddities import warn_of_oddities
 from captioning.datasets.own import Pictures, gather, read_own, split_own
+from captioning.datasets.rows import ReadOptions
 from captioning.datasets.unpacking import unpack
 from captioning.store.layout import USER_FILES
 
@@ -92,10 +93,12 @@ def _fit_size(params: Params, examples: list[Example]) -> list[str]:
 def _fit_packed(params: Params, workspace: Path, data: Path, files: list[CaptionFile]) -> Fitted:
     """Shards are unpacked once, so that every stage reads pictures as files."""
     whole = joined(data, files)
-    Loaded(left_out=whole.left_out).warn()
+    Loaded(left_out=whole.left_out, cleaned=whole.cleaned).warn()
     warn_of_oddities(data, [entry.captions for entry in whole.entries])
     unpack([file.path for file in files], whole.entries, workspace / UNPACKED)
-    examples = read_own(PrepareConfig("own", str(workspace / UNPACKED))).examples
+    examples = read_own(
+        PrepareConfig("own", str(workspace / UNPACKED), raw=whole.options.raw)
+    ).examples
     params["prepare"].update(dataset="own", path=UNPACKED.as_posix(), download=False)
     read = f"Read {some((file.path for file in files), 3)} ({whole.layout})"
     return Fitted(
@@ -104,9 +107,18 @@ def _fit_packed(params: Params, workspace: Path, data: Path, files: list[Caption
 
 
 def _fit_own(
-    params: Params, workspace: Path, data: Path, images: Path | None, need_pictures: bool
+    params: Params,
+    workspace: Path,
+    data: Path,
+    images: Path | None,
+    need_pictures: bool,
+    reading: ReadOptions,
 ) -> Fitted:
-    files = find_caption_files(Folder(data)) if data.is_dir() else [read_caption_file(data)]
+    files = (
+        find_caption_files(Folder(data), options=reading)
+        if data.is_dir()
+        else [read_caption_file(data, options=reading)]
+    )
     if files[0].has_pictures:
         require(images is None, f"the pictures lie inside {files[0].path}: leave out --images")
         return _fit_packed(params, workspace, data, files)
@@ -149,6 +161,7 @@ def _fit_own(
             "Some or all pictures are missing, so none is used, and the report shows none."
         )
     params["prepare"].update(dataset="own", captions=names)
+    params["prepare"].update({key: value for key, value in asdict(reading).items() if value})
     fitted.notes += _fit_size(params, examples)
     return fitted
 
@@ -178,7 +191,12 @@ def _fit_features(params: Params, features: Path) -> None:
 
 
 def fit_profile(
-    params: Params, workspace: Path, data: Path | None, images: Path | None, features: Path | None
+    params: Params,
+    workspace: Path,
+    data: Path | None,
+    images: Path | None,
+    features: Path | None,
+    reading: ReadOptions,
 ) -> Fitted:
     """Change `params` in place. The files are read now, so that a fault in them makes no workspace."""
     for path in filter(None, (data, images, features)):
@@ -187,7 +205,9 @@ def fit_profile(
     fitted, profile = Fitted(), params["profile"]
     if data is not None:
         data = data.resolve() if data.is_dir() else data.parent.resolve() / data.name
-        folder = Folder(data) if data.is_dir() and images is None else None
+        folder = Folder(data) if data.is_dir() and images is None and not reading.has_keys else None
+        if reading.raw:
+            params["prepare"]["raw"] = True
         published = folder and all(map(folder.find, PUBLISHED[profile]))
         if folder and features and not any(map(is_picture, folder.files())):
             published = False
@@ -198,7 +218,12 @@ def fit_profile(
                 fitted.notes += _fit_size(params, examples)
         else:
             fitted = _fit_own(
-                params, workspace, data, images and images.resolve(), not features or bool(images)
+                params,
+                workspace,
+                data,
+                images and images.resolve(),
+                not features or bool(images),
+                reading,
             )
     if features is not None:
         _fit_features(params, features.resolve())

@@ -44,7 +44,7 @@ def test_flickr8k_loads_as_published(flickr):
     loaded = read_flickr8k(flickr)
     assert [(e.id, e.captions, e.part, e.source) for e in loaded.examples] == [
         ("a.jpg", ["A dog .", "NA"], "train", "train"),
-        ("b.jpg", ["A cat\u2028naps"], "val", "test"),
+        ("b.jpg", ["A cat naps"], "val", "test"),
         ("c.jpg", ["A bus"], "test", "test"),
         ("d.jpg", ["A man"], None, "test"),
     ]

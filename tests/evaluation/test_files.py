@@ -1,11 +1,15 @@
 """Results and references in other layouts than COCO's, and ids that are written otherwise."""
 
+from contextlib import nullcontext
+from itertools import product
+
 import pytest
 from support.caption_files import write
 
 import captioning
 from captioning.base.errors import CaptioningError
-from captioning.evaluation.files import read_matched, read_results, read_results_for
+from captioning.datasets.caption_files import Entry
+from captioning.evaluation.files import read_matched, read_results_for
 from captioning.reporting.overview import inspect_file
 
 SAID = {7: "a black dog runs", 8: "a red bus, parked"}
@@ -62,12 +66,6 @@ def test_the_scores_are_those_of_cocos_layout(tmp_path):
     assert found["a"]["ROUGE_L"] == found["b"]["ROUGE_L"] == expected["ROUGE_L"] > 0.5
 
 
-def test_a_prediction_beside_a_caption_is_not_guessed(tmp_path):
-    path = write(tmp_path / "r.csv", "image,caption,prediction\na.jpg,A dog,a cat\n")
-    with pytest.raises(CaptioningError, match="both caption and prediction could hold"):
-        read_results(path)
-
-
 def karpathy(*images):
     """Each is a file's name, an imgid, and perhaps a cocoid. Its caption is the name."""
     keys = ("filename", "imgid", "cocoid")
@@ -75,7 +73,7 @@ def karpathy(*images):
 
 
 def meant(names, references, column="image_id"):
-    systems, truths, _ = read_matched(
+    systems, truths, *_ = read_matched(
         {"r": [{column: n, "caption": "a"} for n in names]}, references
     )
     return [truths[image][0] for image in systems["r"]]
@@ -121,9 +119,8 @@ def test_ids_that_fit_in_no_way_or_in_two_are_shown(names, references, message):
 @pytest.mark.parametrize("form", FORMS)
 def test_an_outside_row_finds_its_images_as_score_does(form):
     results = {form.format(n): f"number {n}" for n in (9, 2)}
-    assert read_results_for(results, ["1.jpg", "2.jpg"], ["a/1.jpg", "a/2.jpg"]) == {
-        1: ["number 2"]
-    }
+    images = [Entry(f"{n}.jpg", f"a/{n}.jpg", ["A dog"]) for n in (1, 2)]
+    assert read_results_for(results, images) == ({1: ["number 2"]}, {})
 
 
 @pytest.mark.parametrize("blank", [None, float("nan"), "", " . "])
@@ -135,32 +132,37 @@ def test_score_leaves_out_the_references_that_inspect_does(tmp_path, caplog, bla
     assert "no reference is left for 1 of its images: 9" in caplog.text
 
 
+WORDS, ENGLISH = ["bleu", "rouge", "cider"], ["meteor", "spice", "graph", "recall"]
+
+
 @pytest.mark.parametrize(
-    ("form", "message"),
+    ("form", "cause", "spoiled"),
     [
-        ("<start> {} <end>", "start or end marker"),
-        ("startseq {} endseq", "start or end marker"),
-        ("[CLS] {} [SEP]", "start or end marker"),
-        ("{}</s>", "start or end marker"),
-        ("{}<|im_end|>", "start or end marker"),
-        ("一只黑狗在草地上奔跑{:.3}", "script without spaces"),
-        ("Чёрная собака бежит {:.3}", "not in English"),
+        ("一只黑狗在草地上奔跑{:.3}", "script without spaces", WORDS + ENGLISH),
+        ("一只 黑狗 在 草地 上 奔跑 {:.1}", "not in English", ENGLISH),
+        ("Чёрная собака бежит {:.3}", "not in English", ENGLISH),
     ],
 )
-def test_captions_whose_scores_would_mislead_are_warned_of(tmp_path, caplog, form, message):
-    odd = {image: form.format(text) for image, text in SAID.items()}
-    for run in (
-        lambda: read_matched({"r": odd}, TRUE),
-        lambda: read_matched({"r": SAID}, odd),
-        lambda: inspect_file(write(tmp_path / "c.json", odd)),
-    ):
-        caplog.clear()
-        run()
-        assert message in caplog.text
+def test_each_metric_that_a_script_makes_meaningless_is_an_error(
+    tmp_path, caplog, form, cause, spoiled
+):
+    odd = {image: form.format(f"{image}.") for image in SAID}
+    for metric, (said, true) in product(WORDS + ENGLISH, [(odd, TRUE), (SAID, odd)]):
+        with pytest.raises(CaptioningError, match=cause) if metric in spoiled else nullcontext():
+            read_matched({"r": said}, true, metrics=[metric])
+    inspect_file(write(tmp_path / "c.json", odd))
+    assert cause in caplog.text
 
 
-def test_references_that_are_all_the_same_are_warned_of_and_plain_ones_are_not(caplog):
-    read_matched({"r": {7: "the end of a café's <unk>", 8: "start a bus"}}, TRUE)
+def test_one_caption_in_another_script_is_only_warned_of(caplog):
+    read_matched({"r": {**SAID, 7: "一只黑狗在草地上奔跑"}}, TRUE, metrics=WORDS)
+    assert "1 of 2 captions are in Chinese" in caplog.text
+
+
+def test_references_that_are_all_the_same_stop_cider_alone(caplog):
+    read_matched({"r": {7: "the end of a café's <unk>", 8: "start a bus"}}, TRUE, metrics=WORDS)
+    same = {7: TRUE[7], 8: TRUE[7][::-1]}
+    read_matched({"r": SAID}, same, metrics=["bleu"])
     assert not caplog.text
-    read_matched({"r": SAID}, {7: TRUE[7], 8: TRUE[7][::-1]})
-    assert "all 2 images have the same captions" in caplog.text
+    with pytest.raises(CaptioningError, match=r"(?s)the same captions.*--metrics bleu,rouge$"):
+        read_matched({"r": SAID}, same, metrics=WORDS)

@@ -139,10 +139,10 @@ def test_references_in_each_format(tmp_path):
     ("given", "options", "message"),
     [
         (results({1: "a", 77: "b", 78: "c"}), {}, "2 of its images: 77, 78"),
-        (results({1: "a"}) * 2, {}, "entry 2: image 1 has an earlier entry"),
+        (results({1: "a"}) + results({1: "b"}), {}, "entry 2: image 1 has an earlier entry"),
         (results({1: None}), {}, "entry 1: a caption must be text"),
         (results({1: "a" * 10_001}), {}, "the limit is 10,000"),
-        ([{"caption": "a"}], {}, "image_id must be"),
+        ([{"caption": "a"}], {}, "expected keys for an image and a caption"),
         ([], {}, "expected a list"),
         (results(SAID), {"metrics": "cyder"}, "did you mean cider"),
         (results(SAID), {"metrics": "recall"}, "recall needs pairs"),

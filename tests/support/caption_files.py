@@ -4,10 +4,12 @@ import csv
 import io
 import json
 import tarfile
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xlsxwriter
 from PIL import Image
 
 
@@ -35,6 +37,16 @@ def write(path, content):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     elif path.suffix == ".parquet":
         pq.write_table(pa.Table.from_pylist(content), path)
+    elif path.suffix == ".arrow":  # a stream, as `datasets` writes it
+        rows = pa.Table.from_pylist(content)
+        with pa.ipc.new_stream(str(path), rows.schema) as stream:
+            stream.write_table(rows)
+    elif path.suffix == ".xlsx":
+        with xlsxwriter.Workbook(path) as book:
+            for name, rows in (content if isinstance(content, dict) else {"A": content}).items():
+                sheet = book.add_worksheet(name)
+                for number, row in enumerate(rows):
+                    sheet.write_row(number, 0, row)
     elif path.suffix in (".tar", ".tgz"):
         with tarfile.open(path, "w:gz" if path.suffix == ".tgz" else "w") as archive:
             for name, data in content.items():
@@ -45,7 +57,8 @@ def write(path, content):
                 member.size = len(data)
                 archive.addfile(member, io.BytesIO(data))
     elif path.suffix:
-        text = {".csv": table, ".jsonl": json_lines, ".json": json.dumps}[path.suffix](content)
+        writers = {".csv": table, ".tsv": partial(table, delimiter="\t"), ".json": json.dumps}
+        text = writers.get(path.suffix, json_lines)(content)
         path.write_bytes(text.encode())
     else:
         for name, inner in content.items():
