@@ -4,6 +4,7 @@ import json
 import random
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 from PIL import Image
@@ -12,11 +13,12 @@ from ruamel.yaml import YAML
 from captioning.base.errors import require
 from captioning.base.textfiles import read_json, read_yaml
 from captioning.datasets.scenes import noun_phrase, random_scene
+from captioning.experiment.plan import Plan, Stage
 from captioning.store.layout import PARAMS, TIMES
 from captioning.workspace.creation import init
+from captioning.workspace.planning import refresh_plan
 
 SPLIT, MODEL = "common", "analogy"
-UNUSED = ("detector", "features", "variants", "outside")  # they start, and find nothing to do
 
 
 def write_data(folder: Path, count: int) -> None:
@@ -70,17 +72,13 @@ def make_workspace(folder: Path, count: int) -> Path:
 
 
 def stage_seconds(folder: Path, count: int) -> dict[str, float]:
-    """Of each stage that has work to do, in the pipeline's order."""
+    """Of each kind of stage, in the pipeline's order."""
     work, seconds = make_workspace(folder, count), {}
-    for stage, definition in read_yaml(work / "dvc.yaml")["stages"].items():
-        if definition.get("always_changed"):
-            continue
-        command = definition["cmd"].replace("${item.split}", SPLIT).replace("${item.model}", MODEL)
-        done = subprocess.run(
-            [sys.executable, *command.split()[1:]], cwd=work, capture_output=True, text=True
-        )
-        require(done.returncode == 0, f"{stage} failed:\n{done.stderr[-2000:]}")
-        for record in (work / TIMES).glob("*.json"):
-            if record.stem.partition("@")[0] == stage and stage not in UNUSED:
-                seconds[stage] = read_json(record)["seconds"]
+    with chdir(work):
+        refresh_plan()
+    for stage in (Stage("settings"), *Plan(read_yaml(work / PARAMS)).stages.values()):
+        command = [sys.executable, "-m", f"stages.{stage.kind}", *stage.arguments.values()]
+        done = subprocess.run(command, cwd=work, capture_output=True, text=True)
+        require(done.returncode == 0, f"{stage.name} failed:\n{done.stderr[-2000:]}")
+        seconds[stage.kind] = read_json(work / TIMES / f"{stage.name}.json")["seconds"]
     return seconds

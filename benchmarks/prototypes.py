@@ -24,20 +24,23 @@ from captioning.base.textfiles import read_yaml
 from captioning.batches.loader import Indices
 from captioning.batches.packing import pack, to_device
 from captioning.benchmark.concepts import Pair, Target
+from captioning.benchmark.split import Split
 from captioning.benchmark.splitting import SplitConfig
 from captioning.datasets.dataset import read_captions
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.scoring import Analyses, Scorer
-from captioning.experiment.matrix import Matrix
-from captioning.experiment.split_captions import open_system
-from captioning.experiment.split_images import SplitImages
+from captioning.experiment.loading import StoredImages, system_files
+from captioning.experiment.plan import Plan
 from captioning.language.parsers import ParseConfig
 from captioning.models.base import Captioner
 from captioning.reporting.markdown import page, points, table
 from captioning.retrieval.prototypes import PrototypesConfig, select_prototypes
-from captioning.store.layout import DATASET, PARAMS
+from captioning.store.layout import DATASET, PARAMS, SplitFiles
 from captioning.systems.collection import choose_prototypes
-from captioning.systems.parts import Queries
+from captioning.systems.config import DecodeConfig
+from captioning.systems.parts import Parts, Queries
+from captioning.systems.system import System
+from captioning.vision.embedders import EmbedConfig
 
 IMAGES, WIDER, NEAR = 600, 500, 2
 COLUMNS = {
@@ -61,7 +64,7 @@ references are those in which a held-out pair's two words are at most {near} pla
 
 
 def choices(
-    stored: SplitImages,
+    stored: StoredImages,
     images: Indices,
     targets: list[Target],
     config: PrototypesConfig,
@@ -120,15 +123,20 @@ def chances(model: Captioner, queries: Queries, targets: list[Target]) -> list[s
     return [f"{100 * np.exp(-np.mean(each)):.2g}" if each else "–" for each in (weakest, others)]
 
 
-def diagnose(matrix: Matrix, split: str, name: str, device: torch.device) -> str:
-    stored, captions = SplitImages(split), read_captions(DATASET)
-    system, _ = open_system(matrix, split, name, device)
-    require(system.prototypes, f"{name} reads no prototypes")
-    assert system.prototypes
-    images = np.sort(np.random.default_rng(0).permutation(stored.split.val)[:IMAGES])
+def diagnose(plan: Plan, split: str, name: str, device: torch.device) -> str:
+    matrix, files, (model, config) = plan.matrix, SplitFiles(split), plan.matrix.on(split)[name]
+    parts, captions = Split.read(files.split), read_captions(DATASET)
+    stored, embed = StoredImages(files, parts.train), matrix.shared(EmbedConfig, "embed")
+    networks = Parts(system_files(files, model, config), embed, device, trust_code=True)
+    require(networks.model.needs_prototypes, f"{name} reads no prototypes")
+    prototypes = matrix.setting(PrototypesConfig, "prototypes", model, name)
+    system = System(
+        networks, config, matrix.shared(DecodeConfig, "decode"), prototypes, matrix.seed
+    )
+    images = np.sort(np.random.default_rng(0).permutation(parts.val)[:IMAGES])
     targets = matrix.shared(dict[str, SplitConfig], "splits")[split].held_out()
-    said, given, forced, config = {}, {}, {}, matrix.on(split)[name][1]
-    for row, chosen in choices(stored, images, targets, system.prototypes, device):
+    said, given, forced = {}, {}, {}
+    for row, chosen in choices(stored, images, targets, prototypes, device):
         queries = system.queries(stored, images, chosen)
         forced[row] = chances(system.parts.model, queries, targets)
         beams = system.captions(queries, 5, config.beam, None)
@@ -168,9 +176,7 @@ def main() -> None:
     with plain_errors("prototypes"), chdir(given.workspace):
         params = read_yaml(PARAMS)
         with using_precision(params.get("precision")):
-            text = diagnose(
-                Matrix(params), given.split, given.system, pick_device(params["device"])
-            )
+            text = diagnose(Plan(params), given.split, given.system, pick_device(params["device"]))
     write_text(given.out, text)
 
 

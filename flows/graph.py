@@ -1,5 +1,6 @@
 """The stages as DVC sees them. DVC's own interfaces are used here and in `stage.py` only."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dvc.dvcfile import Lockfile
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
@@ -16,8 +18,11 @@ from networkx import transitive_reduction
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import atomic
+from captioning.experiment.plan import Plan
+from captioning.store.layout import LOCK
 
-LOCK = Path("dvc.lock")
+IN_USE = Path(".dvc/tmp/rwlock")
+READS_PARAMS = ("plan", "inputs", "settings")  # the stages that a run with its own settings skips
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,6 @@ class Stage:
     after: tuple[str, ...]
     gpus: int
     pages: tuple[Path, ...]  # the Markdown files among its outputs
-    long: bool = False  # it trains many models in turn, so it takes a slot before the others
 
 
 def _find(params: Any, key: str) -> Any:
@@ -35,12 +39,12 @@ def _find(params: Any, key: str) -> Any:
     return params
 
 
-def _gpus(stage: Any, params: Any) -> int:
-    """`meta.gpus` is a number, or a key of params.yaml that the stage's model may override."""
+def _gpus(stage: Any, plan: Plan) -> int:
+    """`meta.gpus` is a number, or a key of the stage's own settings."""
     wanted = _find(stage.meta, "gpus") or 0
     if isinstance(wanted, str):
-        model = stage.addressing.rpartition("-")[2]
-        wanted = _find(params, f"models.{model}.{wanted}") or _find(params, wanted) or 1
+        planned = plan.stages.get(stage.addressing)
+        wanted = _find(planned.settings if planned else plan.params, wanted) or 1
     return wanted if isinstance(wanted, int) else 1  # the `settings` stage names a wrong value
 
 
@@ -58,24 +62,44 @@ def dvc_errors() -> Iterator[None]:
         raise CaptioningError(f"{error}{cause}") from None
 
 
+def _mend(repo: Any) -> None:
+    """DVC rewrites two files in place, so a kill at that moment cuts them, and it then refuses them.
+
+    Without dvc.lock, DVC takes the finished stages from its run cache.
+    """
+    try:
+        json.loads(IN_USE.read_bytes() if IN_USE.exists() else "{}")
+    except ValueError:
+        IN_USE.unlink()
+    try:
+        Lockfile(repo, str(LOCK.absolute())).load()
+    except DvcException:
+        LOCK.replace(aside := Path(".dvc/tmp", f"{LOCK}.damaged"))
+        print(f"{LOCK} was damaged, and is now {aside}. Finished stages come from DVC's cache.")
+
+
 class Pipeline:
     """`stages` are in the order that `dvc repro` takes. For one thread only, as DVC is."""
 
-    def __init__(self, params: Any) -> None:
+    def __init__(self, plan: Plan, is_custom: bool = False) -> None:
         self._repo = Repo(_wait_for_lock=True)
         with self._repo.lock:
+            _mend(self._repo)
             graph = get_active_graph(self._repo.index.graph)
-            plan = plan_repro(graph, collect_stages(self._repo, ["dvc.yaml"]))
+            order = plan_repro(graph, collect_stages(self._repo, ["dvc.yaml"]))
             self._recorded = list(self._read_lock().get("stages", ()))
+        if is_custom:
+            graph.remove_nodes_from(
+                [s for s in order if s.addressing.split("@")[0] in READS_PARAMS]
+            )
         graph = transitive_reduction(graph)  # the same order, and few enough edges to draw
-        self._found = {stage.addressing: stage for stage in plan}
+        self._found = {stage.addressing: stage for stage in order if stage in graph}
         self.stages = [
             Stage(
                 name,
                 tuple(earlier.addressing for earlier in graph.successors(stage)),
-                _gpus(stage, params),
+                _gpus(stage, plan),
                 tuple(Path(out.fs_path) for out in stage.outs if out.fs_path.endswith(".md")),
-                bool(_find(stage.meta, "long")),
             )
             for name, stage in self._found.items()
         ]
@@ -86,11 +110,11 @@ class Pipeline:
         return parse_yaml_for_update(LOCK.read_text("utf-8"), LOCK) if LOCK.exists() else {}
 
     def upstream(self, *names: str) -> set[str]:
-        """These stages and all that they wait for, but those that always run."""
+        """These stages and all that they wait for."""
         found = set(names)
         for stage in reversed(self.stages):
             found.update(stage.after if stage.name in found else ())
-        return {name for name in found if not self._found[name].always_changed}
+        return found
 
     def is_current(self, name: str) -> bool:
         """Ask once the stages before it have ended. It saves starting DVC to be told the same."""
@@ -103,7 +127,7 @@ class Pipeline:
     def reproduce(self) -> None:
         """`dvc repro`, in this process."""
         self._repo.scm_context.quiet = True
-        self._repo.reproduce()
+        self._repo.reproduce(list(self._found), single_item=True)
 
     def order_lock(self) -> None:
         """DVC adds an entry as its stage ends. Put new ones where `dvc repro` would have."""

@@ -48,11 +48,9 @@ def _run(
             changes = list(filter(None, [overrides])) if isinstance(overrides, str) else overrides
             tell = get_run_logger().info
             choice = chosen(_names(splits), _names(systems), changes, usual, tell)
-            with dvc_errors(), choice as params:
-                gpus = [] if params.get("device") == "cpu" else visible_gpus()
-                return run_pipeline(
-                    params, Slots(cpu_slots or default_cpu_slots(), gpus, gpu_slots)
-                )
+            with dvc_errors(), choice as run:
+                gpus = [] if run.plan.params.get("device") == "cpu" else visible_gpus()
+                return run_pipeline(run, Slots(cpu_slots or default_cpu_slots(), gpus, gpu_slots))
         finally:
             turn.release()
     except CaptioningError as error:

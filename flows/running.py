@@ -17,6 +17,7 @@ from prefect.futures import PrefectFuture
 from prefect.states import Cancelled, Completed, Failed
 
 from captioning.base.errors import some
+from flows.choices import Chosen
 from flows.graph import Pipeline, Stage, search_path
 from flows.pages import publish
 from flows.slots import Slots, Taken
@@ -119,7 +120,7 @@ def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[st
         future.add_done_callback(lambda _: ended.put(stage.name))
 
     while len(states) < len(pipeline.stages):
-        for stage in sorted(pipeline.stages, key=lambda stage: not stage.long):
+        for stage in pipeline.stages:
             if stage.name in futures or not states.keys() >= set(stage.after):
                 continue
             if not all(states[name].is_completed() for name in stage.after):
@@ -139,9 +140,9 @@ def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[st
     return states
 
 
-def run_pipeline(params: Any, slots: Slots) -> State[None]:
+def run_pipeline(run: Chosen, slots: Slots) -> State[None]:
     processes = Processes()
-    with closing(Pipeline(params)) as pipeline:
+    with closing(Pipeline(run.plan, run.is_custom)) as pipeline:
         try:
             states = _schedule(pipeline, slots, processes)
         finally:

@@ -1,4 +1,4 @@
-"""`python -m flows.serve`: a Prefect server on loopback, and the deployments of this workspace."""
+"""`python -m flows.serve [PORT]`: a Prefect server on loopback, and the deployments of this workspace."""
 
 import asyncio
 import ctypes
@@ -43,7 +43,7 @@ def _server(url: str) -> Iterator[str]:
         f"Prefect's API is set to {url}, and this starts a server on loopback only: unset "
         "PREFECT_API_URL, or use that server through prefect.yaml",
     )
-    require(not _listens(host, port), f"port {port} is in use: choose another in prefect.toml")
+    require(not _listens(host, port), f"port {port} is in use: choose another with --port")
     origins = f"http://127.0.0.1:{port},http://localhost:{port}"
     variables = {
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(HOME.absolute() / "ui"),  # not site-packages
@@ -84,10 +84,12 @@ def _make_ctrl_c_cancel() -> None:
     threading.Thread(target=relay, daemon=True).start()
 
 
-def main() -> None:
+def main(port: str | None = None) -> None:
     _make_ctrl_c_cancel()
     HOME.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("PREFECT_HOME", str(HOME.absolute()))  # Prefect reads it on import
+    if port:
+        os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
     from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
     url = os.environ["PREFECT_API_URL"] = get_current_settings().api.url or DEFAULT_URL
@@ -103,9 +105,10 @@ def main() -> None:
         for flow in (train_analogy, train_modules, reproduce):
             deployment = RunnerDeployment.from_flow(flow, "default", entrypoint_type=by_name)
             runner.add_deployment(deployment)
+        setting = f"PREFECT_API_URL={url} " if port else ""  # or it is read from prefect.toml
         print(
             f"Prefect is at {address}. In another terminal, in this folder:\n"
-            "  prefect deployment run train-analogy/default\n"
+            f"  {setting}prefect deployment run train-analogy/default --watch\n"
             "There are also train-modules/default and reproduce/default. Ctrl-C stops the server.",
             flush=True,
         )
@@ -114,4 +117,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     with plain_errors():
-        main()
+        main(*sys.argv[1:])

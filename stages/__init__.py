@@ -1,5 +1,4 @@
 """One script for each stage of `dvc.yaml`: read parameters, call the library, write outputs."""
-# Plumbing: no result depends on this file.
 
 import gc
 import sys

@@ -1,12 +1,52 @@
-"""Write the captions of each system of one model."""
+"""Write the captions of each system of one model, as COCO results."""
 
-from captioning.experiment.matrix import Matrix
-from captioning.experiment.split_captions import store_captions
-from stages.common import device, params, run
+from dataclasses import asdict
+
+import numpy as np
+from tqdm import tqdm
+
+from captioning.base.files import write_json
+from captioning.base.settings import load_settings
+from captioning.batches.chosen import write_prototypes
+from captioning.benchmark.split import Split
+from captioning.datasets.dataset import read_images
+from captioning.experiment.controls import read_controls
+from captioning.experiment.loading import StoredImages, system_files
+from captioning.retrieval.prototypes import PrototypesConfig
+from captioning.store.layout import DATASET
+from captioning.systems.config import DecodeConfig, SystemConfig
+from captioning.systems.parts import Parts
+from captioning.systems.system import System
+from captioning.vision.embedders import EmbedConfig
+from stages.common import Context, run
 
 
-def main(split: str, model: str) -> None:
-    store_captions(Matrix(params()), split, model, device())
+def main(stage: Context, condition: str, model: str) -> None:
+    files, device, decoding = stage.files, stage.device(), stage.setting(DecodeConfig, "decode")
+    embed = (
+        stage.setting(EmbedConfig, "embed") if "embed" in stage.settings else EmbedConfig("none")
+    )
+    split, ids = Split.read(files.split), read_images(DATASET).ids
+    collection = StoredImages(files, split.train)
+    images = np.r_[split.part(decoding.part), read_controls(files, split, decoding.part)]
+    for name, config in stage.setting(dict[str, SystemConfig], "systems").items():
+        stored = system_files(files, model, config)
+        parts = Parts(stored, embed, device, trust_code=True, keep_texts=True)
+        prototypes = None
+        if parts.model.needs_prototypes:
+            prototypes = load_settings(PrototypesConfig, config.prototypes, "prototypes")
+        system = System(parts, config, decoding, prototypes, stage.seed)
+        queries = system.queries(collection, images)
+        beams = system.captions(queries, decoding.keep, config.beam, config.rerank)
+        results = []
+        for image, beam in zip(tqdm(images, name, unit="image", mininterval=2), beams, strict=True):
+            captions = list(map(parts.spelled, beam))
+            image_id = int(ids[image]) if ids[image].isdecimal() else ids[image]
+            results.append({"image_id": image_id, "caption": captions[0], "captions": captions})
+        write_json(files.captions(model, name), results)
+        if prototypes:
+            path = files.system_prototypes(model, name)
+            write_prototypes(path, queries.loader.prototypes, asdict(prototypes))
 
 
 if __name__ == "__main__":

@@ -2,13 +2,12 @@
 
 from captioning.store.layout import DATASET, DETECTOR
 from captioning.vision.detector_training import DetectorTrainingConfig, train_detector
-from stages.common import device, run, setting
+from stages.common import Context, run
 
 
-def main() -> None:
-    train_detector(
-        DATASET / "boxes", setting(DetectorTrainingConfig, "detector"), device(), DETECTOR
-    )
+def main(stage: Context, features: str) -> None:
+    config = stage.setting(DetectorTrainingConfig, "detector")
+    train_detector(DATASET / "boxes", config, stage.device(), DETECTOR)
 
 
 if __name__ == "__main__":

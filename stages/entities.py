@@ -5,21 +5,20 @@ from captioning.benchmark.split import Split
 from captioning.datasets.dataset import read_images
 from captioning.retrieval.entities import EntitiesConfig, predict_entities
 from captioning.store.features import RegionStore
-from captioning.store.layout import DATASET, PARSES, SplitFiles
-from stages.common import device, run, setting
+from captioning.store.layout import DATASET, PARSES
+from stages.common import Context, run
 
 
-def main(split: str) -> None:
-    files = SplitFiles(split)
+def main(stage: Context, condition: str) -> None:
     predict_entities(
-        RegionStore(files.regions),
+        RegionStore(stage.files.regions),
         Corpus.read(PARSES / "words.parquet"),
-        Split.read(files.split),
+        Split.read(stage.files.training),
         read_images(DATASET).digests,
-        setting(EntitiesConfig, "entities"),
-        setting(int, "seed"),
-        device(),
-        files.entities,
+        stage.setting(EntitiesConfig, "entities"),
+        stage.seed,
+        stage.device(),
+        stage.files.entities,
     )
 
 

@@ -1,12 +1,83 @@
-"""Score every system on one split."""
+"""Score every row on one split."""
 
-from captioning.experiment.matrix import Matrix
-from captioning.experiment.split_scores import store_scores
-from stages.common import params, run
+from dataclasses import replace
+from pathlib import Path
+
+from captioning.base.names import image_id
+from captioning.batches.chosen import read_prototypes
+from captioning.batches.vocabulary import Vocabulary
+from captioning.benchmark.concepts import Pair
+from captioning.benchmark.split import Split
+from captioning.datasets.dataset import Captions, read_captions, read_images
+from captioning.evaluation.coverage import require_all
+from captioning.evaluation.files import ByImage, read_results
+from captioning.evaluation.scale import blind_captions, score_people
+from captioning.evaluation.scores import BASELINE, on_sample_of, write_scores
+from captioning.evaluation.scoring import Analyses, Scorer
+from captioning.experiment.rows import header
+from captioning.experiment.scoring import split_scorer
+from captioning.language.word_lists import ATTRIBUTES, word_lists
+from captioning.store.layout import DATASET, PARSES
+from stages.common import Context, run
 
 
-def main(split: str) -> None:
-    store_scores(Matrix(params()), split)
+def _prototypes(path: Path, scorer: Scorer, captions: Captions) -> ByImage:
+    chosen, ids = read_prototypes(path), read_images(DATASET).ids
+    row_of = {image_id(name, str(DATASET)): row for row, name in enumerate(ids)}
+    return {
+        key: [captions.texts[row] for row in chosen[row_of[key]] if row >= 0]
+        for key in scorer.scored or ()
+    }
+
+
+def main(stage: Context, name: str) -> None:
+    split, captions = Split.read(stage.files.split), read_captions(DATASET)
+    scorer = split_scorer(name, stage.settings)
+    trained, external = stage.settings["rows"]["trained"], stage.settings["rows"]["external"]
+    headers = {key: row["header"] for key, row in (trained | external).items()}
+    runs = {key: files for row in trained.values() for key, files in row["runs"].items()}
+    systems = {key: read_results(Path(files["captions"])) for key, files in runs.items()}
+    samples: dict[str, ByImage] = {}
+    for key, row in external.items():
+        said = read_results(stage.files.external(key))
+        is_sample = row["sampled"] and said.keys() != scorer.references.keys()
+        (samples if is_sample else systems)[key] = said
+    for key, said in systems.items():
+        require_all(key, said, scorer.references, f"the split {name}")
+
+    # A system of the user's that has one of these names keeps it.
+    scale = {"blind", "people"} - headers.keys() if trained and scorer.targets else set()
+    if "blind" in scale:
+        blind = blind_captions([captions.of(image) for image in split.train], scorer.config.top)
+        systems["blind"] = dict.fromkeys(scorer.references, blind)
+        headers["blind"] = header("scale", [])
+    known = set(Vocabulary.read(stage.files.vocabulary).words)
+    lists = word_lists(PARSES, captions.rows_of(split.train), known)
+    prototypes = {
+        key: _prototypes(Path(files["prototypes"]), scorer, captions)
+        for key, files in runs.items()
+        if files["prototypes"]
+    }
+    analyses = Analyses(prototypes, {kind: lists[kind] for kind in ATTRIBUTES})
+    rules = {key: row["matching"] for key, row in external.items() if row["matching"]}
+
+    scores = scorer(systems, analyses, rules) if systems else {}
+    if "people" in scale and (people := score_people(scorer, scorer.references)).estimates:
+        scores["people"], headers["people"] = people, header("scale", [])
+    baseline = BASELINE if BASELINE in trained else next(iter(trained), None)
+    for key, said in samples.items():  # each beside the baseline on the same images
+        pair = {key: said}
+        if baseline:
+            pair[on_sample_of(key)] = {image: systems[baseline][image] for image in said}
+        scores |= scorer(pair, replace(analyses, prototypes={}), rules)
+        headers[key]["sample"] = True
+    made_by = {
+        "part": stage.settings["part"],
+        "top": scorer.config.top,
+        "categories": {t.name: t.category for t in scorer.targets if isinstance(t, Pair)},
+        "rows": headers,
+    }
+    write_scores(stage.files.scores, scores, made_by)
 
 
 if __name__ == "__main__":

@@ -1,23 +1,27 @@
-"""Choose the images on which a guess at a held-out pair would show."""
+"""Choose the images on which a guess at a held-out pair would show: those with one of its words."""
 
 import numpy as np
 
+from captioning.benchmark.split import Split
 from captioning.benchmark.splitting import SplitConfig
 from captioning.datasets.dataset import read_captions, read_lists
 from captioning.evaluation.controls import control_images
-from captioning.experiment.split_nouns import write_nouns
+from captioning.experiment.controls import write_controls
 from captioning.language.parsers import ParseConfig
 from captioning.store.layout import DATASET
-from stages.common import run, setting
+from stages.common import Context, run
 
 
-def main(split: str) -> None:
-    config, captions = setting(SplitConfig, f"splits.{split}"), read_captions(DATASET)
-    side = np.flatnonzero(read_lists(DATASET)[1] != "train") if config.kind == "common" else ()
-    references = {int(image): captions.of(int(image)) for image in side}
-    parse = setting(ParseConfig, "parse")
-    chosen = control_images(references, config.held_out(), parse) if references else []
-    write_nouns(split, np.array(chosen, np.int64))
+def main(stage: Context, split: str) -> None:
+    captions, parts = read_captions(DATASET), Split.read(stage.files.split)
+    test_pool = np.flatnonzero(read_lists(DATASET)[1] != "train")
+    references = {int(image): captions.of(int(image)) for image in test_pool}
+    pairs, parse = (
+        stage.setting(SplitConfig, "split").held_out(),
+        stage.setting(ParseConfig, "parse"),
+    )
+    chosen = np.array(control_images(references, pairs, parse) if references else [], np.int64)
+    write_controls(stage.files, np.setdiff1d(chosen, np.r_[parts.train, parts.val, parts.test]))
 
 
 if __name__ == "__main__":

@@ -3,15 +3,15 @@
 from captioning.datasets.dataset import read_captions
 from captioning.language.parsers import ParseConfig, Parser
 from captioning.language.stored_parses import write_parses
-from captioning.store.layout import DATASET, PARSES, RESUME, SETTINGS
-from stages.common import run, setting
+from captioning.store.layout import DATASET, PARSES
+from stages.common import Context, run
 
 
-def main() -> None:
-    parser = Parser(setting(ParseConfig, "parse"))
-    inputs = [SETTINGS / "code/parse.json", SETTINGS / "parse.json"]
-    captions = read_captions(DATASET)
-    write_parses(PARSES, captions.texts, captions.images, parser, RESUME / "parse", inputs)
+def main(stage: Context) -> None:
+    parser, captions = Parser(stage.setting(ParseConfig, "parse")), read_captions(DATASET)
+    write_parses(
+        PARSES, captions.texts, captions.images, parser, stage.resume_folder, [stage.settings_file]
+    )
 
 
 if __name__ == "__main__":

@@ -1,12 +1,21 @@
 """Train a split's planner, for the systems that plan their captions."""
 
-from captioning.experiment.matrix import Matrix
-from captioning.experiment.split_planner import store_planner
-from stages.common import device, params, run
+from captioning.batches.loader import chunks
+from captioning.benchmark.split import Split
+from captioning.experiment.loading import open_loader
+from captioning.language.stored_parses import Trees
+from captioning.store.layout import PARSES
+from captioning.systems.composer.planner_training import PlannerConfig, fit_planner
+from stages.common import Context, run
 
 
-def main(split: str) -> None:
-    store_planner(Matrix(params()), split, device())
+def main(stage: Context, condition: str) -> None:
+    files, trees, device = stage.files, Trees(PARSES), stage.device()
+    loader, images = open_loader(files), Split.read(files.training).train
+    parts = chunks(loader.corpus.captions_of(images).values, 10_000)
+    parses = (parse for rows in parts for parse in trees.parses(rows))
+    config = stage.setting(PlannerConfig, "planner")
+    fit_planner(loader, images, parses, config, stage.seed, device).write(files.planner)
 
 
 if __name__ == "__main__":

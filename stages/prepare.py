@@ -3,11 +3,11 @@
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.prepare import prepare
 from captioning.store.layout import DATASET
-from stages.common import run, setting
+from stages.common import Context, run
 
 
-def main() -> None:
-    prepare(setting(PrepareConfig, "prepare"), DATASET)
+def main(stage: Context) -> None:
+    prepare(stage.setting(PrepareConfig, "prepare"), DATASET)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,22 @@
 """Train a split's caption prior, for the systems that decode against it."""
 
-from captioning.experiment.matrix import Matrix
-from captioning.experiment.split_training import store_prior
-from stages.common import device, params, run
+from captioning.benchmark.split import Split
+from captioning.experiment.loading import open_loader
+from captioning.models.base import NetworkConfig
+from captioning.store.layout import PARSES
+from captioning.training.config import TrainConfig
+from captioning.training.job import train_prior
+from captioning.training.resume import Resume
+from stages.common import Context, run
 
 
-def main(split: str) -> None:
-    store_prior(Matrix(params()), split, device())
+def main(stage: Context, condition: str) -> None:
+    files, device = stage.files, stage.device()
+    network, config = stage.setting(NetworkConfig, "network"), stage.setting(TrainConfig, "train")
+    key = stage.resume_key(PARSES, files.regions, files.training, files.vocabulary)
+    resume = Resume(stage.resume_folder, key, config.checkpoint_seconds)
+    loader, images = open_loader(files), Split.read(files.training).train
+    train_prior(loader, images, network, config, stage.seed, device, resume, files.prior)
 
 
 if __name__ == "__main__":

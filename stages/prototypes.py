@@ -1,16 +1,22 @@
-"""Choose each image's prototypes, for a model that reads them."""
+"""Choose the prototypes of each training and validation image, for a model that reads them."""
 
-from captioning.experiment.matrix import Matrix
-from captioning.experiment.split_images import SplitImages
+from dataclasses import asdict
+
+import numpy as np
+
+from captioning.batches.chosen import write_prototypes
+from captioning.benchmark.split import Split
+from captioning.experiment.loading import StoredImages
 from captioning.retrieval.prototypes import PrototypesConfig
-from captioning.store.layout import SplitFiles
-from stages.common import device, params, run
+from captioning.systems.collection import choose_prototypes
+from stages.common import Context, run
 
 
-def main(split: str, model: str) -> None:
-    matrix, out = Matrix(params()), SplitFiles(split).prototypes(model)
-    config = matrix.setting(PrototypesConfig, "prototypes", model)
-    SplitImages(split).store_prototypes(config, matrix.seed, device(), out)
+def main(stage: Context, condition: str, model: str) -> None:
+    split, config = Split.read(stage.files.training), stage.setting(PrototypesConfig, "prototypes")
+    collection, images = StoredImages(stage.files, split.train), np.r_[split.train, split.val]
+    chosen = choose_prototypes(collection, images, config, stage.seed, stage.device())
+    write_prototypes(stage.files.prototypes(model), chosen, asdict(config))
 
 
 if __name__ == "__main__":

@@ -2,13 +2,13 @@
 
 from captioning.benchmark.splitting import SplitConfig, make_split
 from captioning.language.parsers import ParseConfig
-from captioning.store.layout import DATASET, SplitFiles
-from stages.common import run, setting
+from captioning.store.layout import DATASET
+from stages.common import Context, run
 
 
-def main(split: str) -> None:
-    config = setting(SplitConfig, f"splits.{split}")
-    make_split(split, config, DATASET, setting(ParseConfig, "parse")).write(SplitFiles(split).split)
+def main(stage: Context, split: str) -> None:
+    config, parse = stage.setting(SplitConfig, "split"), stage.setting(ParseConfig, "parse")
+    make_split(split, config, DATASET, parse).write(stage.files.split)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,37 @@
-"""Train one model on one split, by cross-entropy."""
+"""Train one model in one condition, by cross-entropy."""
 
-from captioning.experiment.matrix import Matrix
-from captioning.experiment.split_training import store_model
-from stages.common import device, params, run
+from captioning.benchmark.split import Split
+from captioning.experiment.loading import open_loader
+from captioning.models.base import NetworkConfig
+from captioning.models.registry import architecture
+from captioning.store.layout import PARSES
+from captioning.training.config import TrainConfig
+from captioning.training.job import Training
+from captioning.training.parallel import joined, start_processes
+from captioning.training.resume import Resume
+from stages.common import Context, run
 
 
-def main(split: str, model: str) -> None:
-    store_model(Matrix(params()), split, model, device())
+def main(stage: Context, condition: str, model: str) -> None:
+    files, name, config = (
+        stage.files,
+        stage.settings["architecture"],
+        stage.setting(TrainConfig, "train"),
+    )
+    start_processes(config.processes, stage.device())
+    kind, split = architecture(name), Split.read(files.training)
+    prototypes = files.prototypes(model) if kind.needs_prototypes else None
+    key = stage.resume_key(PARSES, files.regions, files.training, files.vocabulary, prototypes)
+    resume = Resume(stage.resume_folder, key, config.checkpoint_seconds)
+    training = Training(name, config, open_loader(files, prototypes), split, stage.seed, resume)
+    network, options = (
+        stage.setting(NetworkConfig, "network"),
+        stage.setting(kind.Options, "options"),
+    )
+    with joined(stage.device()) as device:
+        untrained = training.build(network, options, PARSES).to(device)
+        training.cross_entropy(untrained, files.checkpoint(model), files.curves(model))
+    stage.measured["epoch_seconds"] = training.epoch_seconds
 
 
 if __name__ == "__main__":

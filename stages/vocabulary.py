@@ -1,16 +1,18 @@
-"""Count the words of a split's training captions."""
+"""Count the words of a split's training captions, and list the images that training may read."""
 
 from captioning.batches.corpus import Corpus
 from captioning.batches.vocabulary import Vocabulary, VocabularyConfig
 from captioning.benchmark.split import Split
-from captioning.store.layout import PARSES, SplitFiles
-from stages.common import run, setting
+from captioning.store.layout import PARSES
+from stages.common import Context, run
 
 
-def main(split: str) -> None:
-    files, corpus = SplitFiles(split), Corpus.read(PARSES / "words.parquet")
-    captions = corpus.spelled(corpus.captions_of(Split.read(files.split).train).values)
-    Vocabulary.build(captions, setting(VocabularyConfig, "vocabulary")).write(files.vocabulary)
+def main(stage: Context, condition: str) -> None:
+    split, corpus = Split.read(stage.files.split), Corpus.read(PARSES / "words.parquet")
+    captions = corpus.spelled(corpus.captions_of(split.train).values)
+    config = stage.setting(VocabularyConfig, "vocabulary")
+    Vocabulary.build(captions, config).write(stage.files.vocabulary)
+    split.without_test().write(stage.files.training)
 
 
 if __name__ == "__main__":

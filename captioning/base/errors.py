@@ -1,5 +1,4 @@
 """The one error type for faults that a user can mend."""
-# Plumbing: no result depends on this file.
 
 import shlex
 from collections.abc import Iterable, Sequence

@@ -1,5 +1,4 @@
 """How commands and stages report to a terminal, and how they end."""
-# Plumbing: no result depends on this file.
 
 import errno
 import logging

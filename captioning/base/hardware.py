@@ -1,9 +1,9 @@
 """The machine: its cores, and its description for reports."""
-# Plumbing: no result depends on this file.
 
 import os
 import platform
 import re
+import resource
 import sys
 from pathlib import Path
 
@@ -24,3 +24,14 @@ def describe_hardware() -> str:
     if torch and torch.cuda.is_initialized():
         words += f", {torch.cuda.get_device_name()}"
     return words
+
+
+def peak_memory() -> dict[str, int]:
+    """The most that this process has held, in bytes."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    torch = sys.modules.get("torch")
+    on_gpu = torch.cuda.max_memory_reserved() if torch and torch.cuda.is_initialized() else 0
+    return {
+        "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit,
+        "gpu_memory": on_gpu,
+    }

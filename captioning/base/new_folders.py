@@ -1,5 +1,4 @@
 """A folder that a command fills: nothing in it is written over, and a fault leaves none of it."""
-# Plumbing: no result depends on this file.
 
 import shutil
 from collections.abc import Iterator

@@ -1,5 +1,4 @@
 """Classes from outside the library, named as `package.module:Class`."""
-# Plumbing: no result depends on this file.
 
 import re
 import sys
@@ -52,7 +51,7 @@ def importing_from(folder: Path) -> Iterator[None]:
     """
     tops = {path.stem for path in folder.glob("*.py")}
     tops |= {path.name for path in folder.glob("[!.]*/") if next(path.rglob("*.py"), None)}
-    tops.discard("captioning")  # a workspace's copy of the library, which is running already
+    tops -= {"captioning", "stages", "flows"}  # which may be running already
 
     def take() -> dict[str, object]:
         names = [name for name in sys.modules if name.partition(".")[0] in tops]

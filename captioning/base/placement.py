@@ -1,5 +1,4 @@
 """The `device` of params.yaml, for parts that are built far from it; and a GPU that is too small."""
-# Plumbing: no result depends on this file.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +20,7 @@ TO_LOWER = {
     "detector": "detector.batch_size",
     "regions": "regions.batch_size",
     "embed": "embed.batch_size",
-    "features": "regions.batch_size and embed.batch_size",
+    "splits": "parse.batch_size",
     "parse": "parse.batch_size",
     "nouns": "parse.batch_size",
     "evaluate": "parse.batch_size",
@@ -33,7 +32,6 @@ TO_LOWER = {
     "train": _BATCH,
     "self_critical": f"self_critical.samples, or {_BATCH}",
     "decode": "decode.rows",
-    "variants": f"decode.rows if it was decoding, or else {_BATCH}",
 }
 
 

@@ -1,9 +1,9 @@
 """Typed settings from plain values. A wrong key or type is an error that names it."""
-# Plumbing: no result depends on this file.
 
 import json
 from dataclasses import is_dataclass
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
@@ -16,10 +16,22 @@ def load_settings[T](kind: type[T], values: object, where: str, file: str = "par
     try:
         # Strict mode builds dataclasses from JSON objects, but not from Python dicts.
         text = json.dumps(values, default=str)
-        return TypeAdapter(kind).validate_json(text, strict=True, extra="forbid")
+        settings: T = _adapter(kind).validate_json(text, strict=True, extra="forbid")
+        return settings
     except ValidationError as error:
         faults = [f"{file}: {_describe(kind, where, fault)}" for fault in error.errors()]
         raise CaptioningError("\n".join(faults)) from None
+
+
+def without_defaults(kind: Any, values: object, where: str) -> Any:
+    """The plain values that `load_settings` would build the same object from."""
+    settings = load_settings(kind, values, where)
+    return _adapter(kind).dump_python(settings, mode="json", exclude_defaults=True)
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
 
 
 def suggestion(name: str, known: Any) -> str:

@@ -1,37 +1,49 @@
-"""Which source files a file imports, read from the source without running it."""
+"""Which source files a module imports, read from the source without running it."""
 
 import ast
-import re
 import site
 from collections.abc import Iterator
 from functools import lru_cache
-from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from captioning.base.errors import require
 
-# A file that no result depends on says so in a line that begins like this. Its imports are not followed.
-PLUMBING = "\n# Plumbing:"
+
+class Source(NamedTuple):
+    imports: frozenset[str]  # dotted names, whose last part may be a module's attribute
+    strings: frozenset[str]  # its string literals, any of which may name a file
+
+
+def _nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """All below `node`, but for what only a type checker runs."""
+    for child in ast.iter_child_nodes(node):
+        if not (isinstance(child, ast.If) and getattr(child.test, "id", "") == "TYPE_CHECKING"):
+            yield child
+            yield from _nodes(child)
 
 
 @lru_cache(1024)
-def _imports(source: bytes, package: tuple[str, ...]) -> frozenset[str]:
-    names: set[str] = set()
-    for node in ast.walk(ast.parse(source)):
+def _parse(source: bytes, package: tuple[str, ...]) -> Source:
+    imports: set[str] = set()
+    strings = set()
+    for node in _nodes(ast.parse(source)):
         if isinstance(node, ast.ImportFrom):
             above = package[: len(package) + 1 - node.level] if node.level else ()
             module = [*above, *filter(None, [node.module])]
-            names.update(".".join([*module, alias.name]) for alias in node.names)
+            imports.update(".".join([*module, alias.name]) for alias in node.names)
         elif isinstance(node, ast.Import):
-            names.update(alias.name for alias in node.names)
-    return frozenset(names)
+            imports.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            strings.add(node.value)
+    return Source(frozenset(imports), frozenset(strings))
 
 
-def imported(file: Path, root: Path) -> frozenset[str]:
-    """Dotted names, those inside functions too. The last part may be a module's attribute."""
+def read_source(file: Path, root: Path) -> Source:
     if file.suffix != ".py":
-        return frozenset()
-    return _imports(file.read_bytes(), file.parent.relative_to(root).parts)
+        return Source(frozenset(), frozenset())
+    return _parse(file.read_bytes(), file.parent.relative_to(root).parts)
 
 
 def _files_of(name: str, root: Path) -> Iterator[Path]:
@@ -43,8 +55,17 @@ def _files_of(name: str, root: Path) -> Iterator[Path]:
             return
 
 
+@lru_cache(4096)
+def _scan(file: Path, root: Path, *stamp: int) -> tuple[frozenset[str], list[Path]]:
+    """What a file imports, and the files beside it that it names."""
+    source = read_source(file, root)
+    names = {text.rpartition("/")[2] for text in source.strings}
+    beside = (path for path in file.parent.iterdir() if path.name in names)
+    return source.imports, [path for path in beside if path.is_file() and path.suffix != ".py"]
+
+
 def reach(module: str, root: Path, within: str = "", without: str = "") -> list[Path]:
-    """The module's file, all that it imports from `root`, and the YAML or JSON files that they name.
+    """The module's file, all that it imports from `root`, and the files beside those that they name.
 
     `within` and `without` are a top-level package to keep to, and one to keep out of.
     """
@@ -55,23 +76,24 @@ def reach(module: str, root: Path, within: str = "", without: str = "") -> list[
         if top == without or (within and top != within):
             continue
         for file in set(_files_of(name, root)) - found:
-            source = file.read_text(encoding="utf-8", errors="replace")
-            if top in ("captioning", "stages") and PLUMBING in source:
-                continue
-            beside = (d for d in file.parent.iterdir() if d.suffix in (".yaml", ".yml", ".json"))
-            named = (d for d in beside if re.search(rf"[\"'/]{re.escape(d.name)}[\"']", source))
+            stat = file.stat()
+            stamp = stat.st_mtime_ns, stat.st_size, file.parent.stat().st_mtime_ns
+            imports, named = _scan(file, root, *stamp)
             found |= {file, *named}
-            new = imported(file, root) - seen
-            waiting += new
-            seen |= new
+            waiting += imports - seen
+            seen |= imports
     return sorted(found)
 
 
-def outside_sources(name: str) -> tuple[Path, list[Path]]:
+def plugin_sources(name: str) -> tuple[Path, list[Path]]:
     """For `module:Class`: the folder that it is imported from, and its own files there."""
     module = name.partition(":")[0]
-    file = Path(import_module(module).__file__ or "").absolute()
-    require(file.suffix == ".py", f"{name} must be in a Python source file")
-    root = file.parents[module.count(".") + (file.stem == "__init__")]
+    top = module.partition(".")[0]
+    spec = find_spec(top)  # of the top level, so that none of the plug-in's code runs
+    places = [*(spec.submodule_search_locations or [spec.origin])] if spec else []
+    require(places, f"{name}: there is no {module.replace('.', '/')}.py here, nor such a package")
+    root = Path(str(places[0])).absolute().parent
     installed = str(root) in (*site.getsitepackages(), site.getusersitepackages())
-    return root, reach(module, root, module.partition(".")[0] * installed, "captioning")
+    files = reach(module, root, within=top if installed else "", without="captioning")
+    require(files, f"{name} must be in a Python source file")
+    return root, files

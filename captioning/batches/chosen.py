@@ -11,14 +11,11 @@ from numpy.typing import NDArray
 from captioning.store.artifacts import read_table, write_table
 
 
-def write_prototypes(
-    path: Path, chosen: NDArray[np.int64] | None, made_by: Mapping[str, Any]
-) -> None:
-    """A model that reads no prototypes gets an empty table, which no setting changes."""
-    column = pa.array([] if chosen is None else chosen.tolist(), pa.list_(pa.int64()))
+def write_prototypes(path: Path, chosen: NDArray[np.int64], made_by: Mapping[str, Any]) -> None:
+    column = pa.array(chosen.tolist(), pa.list_(pa.int64()))
     write_table(path, pa.table({"captions": column}), "prototypes", made_by)
 
 
-def read_prototypes(path: Path) -> NDArray[np.int64] | None:
+def read_prototypes(path: Path) -> NDArray[np.int64]:
     column = read_table(path, "prototypes")[0]["captions"].combine_chunks()
-    return np.array(column.values).reshape(len(column), -1) if len(column) else None
+    return np.array(column.values).reshape(len(column), -1)

@@ -23,6 +23,10 @@ class Split:
         images: NDArray[np.int64] = getattr(self, name)
         return images
 
+    def without_test(self) -> "Split":
+        """All that training may read. So a change to the test images, or to a note, retrains nothing."""
+        return Split(self.train, self.val, self.test[:0], {})
+
     def write(self, path: Path) -> None:
         parts = [self.part(name) for name in PARTS]
         names = np.repeat(PARTS, [len(part) for part in parts])

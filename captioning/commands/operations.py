@@ -29,13 +29,17 @@ def _doctor(args: Namespace) -> None:
     _need("dvc", "torch", extra="pipeline")
     from captioning.base.textfiles import read_yaml
     from captioning.experiment.params import check_params
+    from captioning.experiment.plan import Plan
     from captioning.store.layout import PARAMS
     from captioning.workspace.doctor import Doctor, Finding
+    from captioning.workspace.release import check_release
     from captioning.workspace.upkeep import check_cluster, check_dvc
 
     sys.dont_write_bytecode = True  # into the workspace
     sys.path.append(str(Path.cwd()))  # for the user's own classes, as a stage finds them
-    doctor = Doctor(check_params(read_yaml(PARAMS)), {})
+    check_release()
+    values = read_yaml(PARAMS)
+    doctor = Doctor(check_params(values), Plan(values), {})
     around = map(Finding.of, ("dvc", "cluster"), (check_dvc, check_cluster))
     faults = []
     for found in chain(doctor.examine(), around):
@@ -43,19 +47,20 @@ def _doctor(args: Namespace) -> None:
         faults += [] if found.ok else [found.part]
     require(not faults, f"mend these before a run: {', '.join(faults)}")
     if args.rehearse:
-        from captioning.workspace.rehearsal.scratch import rehearse
+        from captioning.workspace.rehearsal import rehearse
 
-        rehearse(doctor.passed)
+        rehearse(doctor.plan, doctor.passed)
 
 
 def _serve(args: Namespace) -> None:
     _enter(args.folder)
     _need("dvc", "prefect", extra="pipeline,prefect")
-    require(
-        Path("flows/serve.py").is_file(),
-        "this workspace is from a release without flows: run `captioning update .`",
-    )
-    os.execv(sys.executable, [sys.executable, "-m", "flows.serve"])
+    from captioning.workspace.release import check_release
+
+    check_release()
+    require(args.port is None or 0 < args.port < 2**16, "--port must be from 1 to 65535")
+    port = [str(args.port)] if args.port else []
+    os.execv(sys.executable, [sys.executable, "-m", "flows.serve", *port])
 
 
 def _cache(args: Namespace) -> None:
@@ -76,10 +81,9 @@ def register(command: AddCommand) -> None:
         action="store_true",
         help="then run every stage on a sample, and estimate the real run's time, memory and disk",
     )
-    for added in (
-        doctor,
-        command("serve", _serve, "start a Prefect server with a workspace's deployments"),
-    ):
+    serve = command("serve", _serve, "start a Prefect server with a workspace's deployments")
+    serve.add_argument("--port", type=int, help="(default: as in prefect.toml, 4200)")
+    for added in (doctor, serve):
         added.add_argument(
             "folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="(default: here)"
         )

@@ -1,13 +1,23 @@
-"""The loader of a split, for the stages that feed a network."""
+"""Opening a workspace's stored files, for the stages that feed a network."""
 
+from collections.abc import Sequence
 from pathlib import Path
+
+import torch
+from torch import Tensor
 
 from captioning.batches.chosen import read_prototypes
 from captioning.batches.corpus import Corpus
-from captioning.batches.loader import Loader
+from captioning.batches.loader import Indices, Loader
 from captioning.batches.vocabulary import Vocabulary
+from captioning.datasets.dataset import read_images
+from captioning.retrieval.prototypes import global_vectors
+from captioning.store.artifacts import read_table
+from captioning.store.embeddings import read_embeddings
 from captioning.store.features import RegionStore
-from captioning.store.layout import PARSES, SplitFiles
+from captioning.store.layout import DATASET, PARSES, SplitFiles
+from captioning.systems.config import SystemConfig
+from captioning.systems.parts import Files
 
 
 def open_loader(files: SplitFiles, prototypes: Path | None = None) -> Loader:
@@ -17,3 +27,37 @@ def open_loader(files: SplitFiles, prototypes: Path | None = None) -> Loader:
         Vocabulary.read(files.vocabulary),
         read_prototypes(prototypes) if prototypes else None,
     )
+
+
+def system_files(files: SplitFiles, model: str, config: SystemConfig) -> Files:
+    return Files(
+        model=files.checkpoint(model, config.self_critical),
+        vocabulary=files.vocabulary,
+        prior=files.prior,
+        planner=files.planner,
+        vse=files.vse / "model.safetensors",
+        evidence=files.evidence,
+    )
+
+
+class StoredImages:
+    """A workspace's images as a `Collection`. Only those in `pool` can be prototypes."""
+
+    def __init__(self, files: SplitFiles, pool: Indices) -> None:
+        self.files, self.pool = files, pool
+        self.store = RegionStore(files.regions)
+        self.corpus = Corpus.read(PARSES / "words.parquet")
+        self.digests: Sequence[str] = read_images(DATASET).digests
+
+    def vectors(self, source: str, images: Indices) -> Tensor:
+        if source == "grid":
+            every = global_vectors(self.store)
+        else:
+            folder = {"embed": self.files.embed, "vse": self.files.vse}[source]
+            every = read_embeddings(folder / "images.parquet")
+        return every[torch.tensor(images)]
+
+    def entities(self) -> Sequence[Sequence[str]]:
+        table, _ = read_table(self.files.entities / "entities.parquet", "entities")
+        listed: list[list[str]] = table["entities"].to_pylist()
+        return listed

@@ -37,9 +37,6 @@ class Matrix:
             for name, system in self.systems(split, model).items()
         }
 
-    def is_self_critical(self, split: str, model: str) -> bool:
-        return any(system.self_critical for system in self.systems(split, model).values())
-
     @property
     def seed(self) -> int:
         return int(self.params["seed"])

@@ -1,86 +1,74 @@
 """A part of an experiment: some of the report's rows, on some of the splits.
 
-A row is a system, a variant's `SYSTEM_VARIANT`, or an entry of `outside`. All of this works on
-params.yaml as read, before it is checked.
+A row is a system, a variant's `SYSTEM_VARIANT`, or an entry of `outside`.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 from captioning.base.errors import require
 from captioning.base.settings import suggestion
+from captioning.experiment.external import external_on
+from captioning.experiment.plan import Plan
 from captioning.store.layout import PARAMS
 
 type Choice = set[tuple[str, str]]  # of splits and rows
 
 
-class Offer(NamedTuple):
+class Cell(NamedTuple):
+    """One row on one split."""
+
     split: str
     row: str
-    model: str = ""  # an outside system has none
-    system: str = ""
-    variant: str = ""
+    system: str = ""  # an external system has none
 
 
-def _runs_on(params: Any, split: str, *limited: Any) -> bool:
-    labels = {split, params["splits"][split]["kind"]}
-    return all(each.get("splits") is None or labels & set(each["splits"]) for each in limited)
+def cells(plan: Plan) -> list[Cell]:
+    found = []
+    for split in plan.params["splits"]:
+        found += [Cell(split, name, row.system) for name, row in plan.rows(split).items()]
+        found += [Cell(split, name) for name in external_on(plan.params, split)]
+    return found
 
 
-def offers(params: Any) -> Iterator[Offer]:
-    variants = params.get("variants") or {}
-    for split in params["splits"]:
-        for model, entry in params["models"].items():
-            for name, keys in entry["systems"].items():
-                if _runs_on(params, split, keys):
-                    yield Offer(split, name, model, name)
-                for variant, own in variants.items():
-                    changes = own["systems"].get(name)
-                    if changes is not None and _runs_on(params, split, own, {**keys, **changes}):
-                        yield Offer(split, f"{name}_{variant}", model, name, variant)
-        for name, keys in (params.get("outside") or {}).items():
-            if _runs_on(params, split, keys):
-                yield Offer(split, name)
-
-
-def everything(params: Any) -> Choice:
-    return {(offer.split, offer.row) for offer in offers(params)}
+def everything(plan: Plan) -> Choice:
+    return {(cell.split, cell.row) for cell in cells(plan)}
 
 
 def choose(
-    params: Any, splits: Sequence[str], rows: Sequence[str], usual: Sequence[str] = ()
+    plan: Plan, splits: Sequence[str], rows: Sequence[str], usual: Sequence[str] = ()
 ) -> Choice:
     """An empty list chooses all. A system brings its variants' rows, and such a row its system.
 
     With no `rows` but `usual` ones, it takes the first of those, and the others that exist.
     """
-    offered = list(offers(params))
-    known = dict.fromkeys(offer.row for offer in offered)
+    every = cells(plan)
+    known = dict.fromkeys(cell.row for cell in every)
     rows = rows or [*usual[:1], *(name for name in usual[1:] if name in known)]
-    for what, names, there in (("split", splits, params["splits"]), ("system", rows, known)):
+    for what, names, there in (("split", splits, plan.params["splits"]), ("system", rows, known)):
         for name in names:
             require(name in there, f"{PARAMS} has no {what} {name!r}{suggestion(name, there)}")
     asked = set(rows or known)
-    taken = [o for o in offered if asked & {o.row, o.system} and (not splits or o.split in splits)]
-    used = {offer.split for offer in taken if offer.system}
+    taken = [c for c in every if asked & {c.row, c.system} and (not splits or c.split in splits)]
+    used = {cell.split for cell in taken if cell.system}
     require(used, f"none of these systems runs on these splits: see their `splits` in {PARAMS}")
-    named = {(o.split, name) for o in taken if o.split in used for name in (o.row, o.system)}
-    return named & everything(params)
+    named = {(c.split, name) for c in taken if c.split in used for name in (c.row, c.system)}
+    return named & everything(plan)
 
 
-def widened(params: Any, choice: Choice, more: Choice) -> Choice:
+def widened(plan: Plan, choice: Choice, more: Choice) -> Choice:
     """With as much of `more` as leaves the splits of a kind, which are averaged, the same systems."""
-    every, found = choice | more, set(choice)
-    every -= {
-        (o.split, o.row) for o in offers(params) if o.variant and (o.split, o.system) not in every
-    }
-    systems = {offer.row for offer in offers(params) if offer.system}
+    every, found, trained = choice | more, set(choice), [c for c in cells(plan) if c.system]
+    every -= {(c.split, c.row) for c in trained if (c.split, c.system) not in every}
+    every |= choice
+    systems, kinds = {cell.row for cell in trained}, plan.params["splits"]
 
     def rows(among: Choice, split: str) -> set[str]:
         return {row for place, row in among if place == split}
 
-    for kind in {split["kind"] for split in params["splits"].values()}:
-        alike = [name for name, split in params["splits"].items() if split["kind"] == kind]
+    for kind in {split["kind"] for split in kinds.values()}:
+        alike = [name for name, split in kinds.items() if split["kind"] == kind]
         needed = {row for split, row in choice if split in alike} & systems
         splits = [s for s in alike if needed <= rows(every, s) and rows(every, s) & systems]
         shared = {row for row in systems if all((split, row) in every for split in splits)}
@@ -89,54 +77,43 @@ def widened(params: Any, choice: Choice, more: Choice) -> Choice:
     return found
 
 
-def _keep(entries: dict[str, Any], names: Collection[str]) -> None:
-    for name in [name for name in entries if name not in names]:
-        del entries[name]
-
-
-def _forget(keys: Any, gone: set[str]) -> None:
-    for key in ("splits", "seeds_on"):
-        if gone.intersection(keys.get(key) or ()):
-            keys[key] = [label for label in keys[key] if label not in gone]
-    _keep(beams := keys.get("beams", {}), set(beams) - gone)
-
-
-def restrict(params: Any, choice: Choice) -> None:
-    """Leave only the choice in `params`. What a model is trained with does not change."""
-    taken = [offer for offer in offers(params) if (offer.split, offer.row) in choice]
-    used, rows = {offer.split for offer in taken}, {offer.row for offer in taken}
+def restricted(plan: Plan, choice: Choice) -> dict[str, Any]:
+    """The plan's parameters with only the choice left. No model's training is changed."""
+    params, taken = deepcopy(dict(plan.params)), [c for c in cells(plan) if c[:2] in choice]
+    used = {cell.split for cell in taken}
     gone = set(params["splits"]) - used - {split["kind"] for split in params["splits"].values()}
-    _keep(params["splits"], used)
+    params["splits"] = {name: split for name, split in params["splits"].items() if name in used}
 
-    def limit(keys: Any, row: str) -> None:
-        _forget(keys, gone)
-        wanted = [offer.split for offer in taken if offer.row == row]
-        if wanted != [offer.split for offer in offers(params) if offer.row == row]:
-            keys["splits"] = wanted
+    def on(keys: dict[str, Any], row: str) -> dict[str, Any]:
+        keys = keys | {"splits": [cell.split for cell in taken if cell.row == row]}
+        if keys.get("seeds_on"):
+            keys["seeds_on"] = [label for label in keys["seeds_on"] if label not in gone]
+        if keys.get("beams"):
+            keys["beams"] = {label: n for label, n in keys["beams"].items() if label not in gone}
+        return keys
 
-    models, variants = params["models"], params.get("variants") or {}
-    for model in models.values():
-        _keep(model["systems"], {offer.system for offer in taken})
-        for name, keys in model["systems"].items():
-            limit(keys, name)
-    _keep(models, [name for name, model in models.items() if model["systems"]])
-    for variant, own in variants.items():
-        _forget(own, gone)
-        _keep(own["systems"], {offer.system for offer in taken if offer.variant == variant})
-        for name, keys in own["systems"].items():
-            limit(keys, f"{name}_{variant}")
-    _keep(variants, [name for name, own in variants.items() if own["systems"]])
-    _keep(outside := params.get("outside") or {}, rows)
-    for name, keys in outside.items():
-        limit(keys, name)
+    rows, systems = {cell.row for cell in taken}, {cell.system for cell in taken}
+    for model in params["models"].values():
+        model["systems"] = {n: on(keys, n) for n, keys in model["systems"].items() if n in systems}
+    for variant, own in (params.get("variants") or {}).items():
+        named = ((name, keys, f"{name}_{variant}") for name, keys in own["systems"].items())
+        own["systems"] = {name: on(keys, row) for name, keys, row in named if row in rows}
+        own.pop("splits", None)  # each of its systems now names its own
+    for section in ("models", "variants"):
+        params[section] = {
+            n: own for n, own in (params.get(section) or {}).items() if own["systems"]
+        }
+    external = params.get("outside") or {}
+    params["outside"] = {name: on(keys, name) for name, keys in external.items() if name in rows}
+    return params
 
 
-def describe(params: Any, choice: Choice) -> list[str]:
+def describe(plan: Plan, choice: Choice) -> list[str]:
     """A line for each set of splits, with its rows."""
     places: dict[str, list[str]] = {}
-    for offer in offers(params):
-        if (offer.split, offer.row) in choice:
-            places.setdefault(offer.row, []).append(offer.split)
+    for cell in cells(plan):
+        if (cell.split, cell.row) in choice:
+            places.setdefault(cell.row, []).append(cell.split)
     lines: dict[str, list[str]] = {}
     for row, splits in places.items():
         lines.setdefault(", ".join(splits), []).append(row)

@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from captioning.batches.chosen import read_prototypes
-from captioning.experiment.matrix import Matrix
-from captioning.store.layout import SplitFiles
+from captioning.experiment.conditions import Condition
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 # Pretrained weights, by what their makers say they were trained on. `evaluate.declared` adds others.
@@ -37,8 +35,9 @@ def declarations(params: Mapping[str, Any]) -> dict[str, str]:
     return DECLARED | (params.get("evaluate", {}).get("declared") or {})
 
 
-def parts_of(matrix: Matrix, split: str, name: str) -> Iterator[Part]:
-    (model, system), regions = matrix.on(split)[name], matrix.params["regions"]
+def parts_of(condition: Condition, name: str) -> Iterator[Part]:
+    matrix, (model, system) = condition.matrix, condition.systems[name]
+    regions = matrix.params["regions"]
     entry, declared = matrix.models[model], declarations(matrix.params)
     own = {True: "closed", False: "open", None: declared.get(entry.architecture)}
     yield Part(f"the model {entry.architecture}", own[entry.kind.closed])
@@ -51,10 +50,8 @@ def parts_of(matrix: Matrix, split: str, name: str) -> Iterator[Part]:
         yield Part(
             f"features from {backbone}", "open" if grid.get("dual") else declared.get(backbone)
         )
-    retrievers = {matrix.values("prototypes", model, of)["retriever"] for of in (None, name)}
-    chosen = SplitFiles(split).prototypes(model)
     uses = {
-        "prototypes": "embed" in retrievers and read_prototypes(chosen) is not None,
+        "prototypes": "embed" in (condition.retriever(model), condition.retriever(model, name)),
         "re-ranking": system.rerank == "embed",
         "evidence": system.edit and matrix.reads_text and "text" not in system.edit.without,
     }

@@ -1,15 +1,14 @@
 """The whole of params.yaml, checked before any stage does work."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, is_dataclass
+from typing import Any, get_type_hints
 
-from captioning.base.devices import DeviceName
 from captioning.base.errors import CaptioningError, at_least, require
 from captioning.base.outside import is_outside
+from captioning.base.placement import DeviceName
 from captioning.base.precision import Precision
 from captioning.base.settings import load_settings, suggestion
 from captioning.batches.vocabulary import VocabularyConfig
@@ -18,14 +17,16 @@ from captioning.datasets.location import PrepareConfig
 from captioning.datasets.outside import reader_class
 from captioning.evaluation.config import EvaluateConfig
 from captioning.experiment.entry import ModelConfig
+from captioning.experiment.external import ExternalConfig
 from captioning.experiment.matrix import Matrix
-from captioning.experiment.outside import OutsideConfig
+from captioning.experiment.plan import Plan, check_name
 from captioning.experiment.variants import VariantConfig, variant_params
 from captioning.language.parsers import ParseConfig
 from captioning.models.base import NetworkConfig
 from captioning.retrieval.entities import EntitiesConfig
 from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.retrieval.vse import VseConfig
+from captioning.store.layout import BASE
 from captioning.systems.composer.planner_training import PlannerConfig
 from captioning.systems.config import DecodeConfig, SystemConfig
 from captioning.systems.editor.evidence_training import EvidenceConfig
@@ -83,7 +84,16 @@ class Params:
     evidence: EvidenceConfig = field(default_factory=EvidenceConfig)
     seeds: list[int] = field(default_factory=list)
     variants: dict[str, VariantConfig] = field(default_factory=dict)
-    outside: dict[str, OutsideConfig] = field(default_factory=dict)
+    outside: dict[str, ExternalConfig] = field(default_factory=dict)
+
+
+# The type of each section that a stage's settings can have.
+SECTIONS: dict[str, Any] = {
+    **{name: kind for name, kind in get_type_hints(Params).items() if is_dataclass(kind)},
+    "split": SplitConfig,
+    "systems": dict[str, SystemConfig],
+    "external": ExternalConfig,
+}
 
 
 def _check_names(params: Params) -> None:
@@ -91,16 +101,17 @@ def _check_names(params: Params) -> None:
     rows = [*systems, *params.outside]
     rows += [f"{system}_{name}" for name, v in params.variants.items() for system in v.systems]
     for name in (params.profile, *params.splits, *params.models, *params.variants, *rows):
-        require(  # names become folders, and parts of commands
-            re.fullmatch(r"[a-z][a-z0-9_]*", name),
-            f"{name!r} cannot be a name: use a to z, then also digits and underscores",
-        )
+        check_name(name)
         require(systems.count(name) < 2, f"two models have a system called {name}")
         require(
             rows.count(name) < 2,
             f"two rows of the report would be called {name}",
         )
     require(params.splits and params.models, "splits and models need one entry each, at least")
+    require(
+        BASE not in params.variants or not {"regions", "embed"} & {*params.variants[BASE].own},
+        f"a variant with features of its own cannot be called {BASE}",
+    )
     kinds = [split.kind for split in params.splits.values()]
     require(kinds.count("standard") < 2, "only one of the splits can be of kind standard")
     for name, split in params.splits.items():
@@ -108,22 +119,6 @@ def _check_names(params: Params) -> None:
             split.held_out()
         except CaptioningError as error:
             raise CaptioningError(f"splits.{name}: {error}") from None
-
-
-def _prototypes(matrix: Matrix, split: str) -> Iterator[tuple[str, PrototypesConfig]]:
-    for name, entry in matrix.models.items():
-        if entry.kind.needs_prototypes and (systems := matrix.systems(split, name)):
-            for system in (None, *systems):
-                yield name, matrix.setting(PrototypesConfig, "prototypes", name, system)
-
-
-def vector_sources(matrix: Matrix, split: str) -> set[str | None]:
-    """What the split's retrievers and re-rankers read."""
-    ranked = (system.rerank for _, system in matrix.on(split).values() if system.rerank)
-    return {
-        *(config.retriever for _, config in _prototypes(matrix, split)),
-        *(reranker(name).source for name in ranked),
-    }
 
 
 def _check_fit(params: Params, matrix: Matrix) -> None:
@@ -147,13 +142,18 @@ def _check_fit(params: Params, matrix: Matrix) -> None:
             matrix.on(split) == matrix.on(other),
             f"{other} and {split} are averaged in the report, so they need the same systems and beams",
         )
-        for model, config in _prototypes(matrix, split):
+    alone = {**matrix.params, "seeds": [], "variants": {}}  # each variant has its own check
+    for condition in Plan(alone).conditions:
+        for model in condition.models:
+            used = {
+                condition.retriever(model, name) for name in (None, *condition.systems_of(model))
+            }
             require(
-                config.retriever != "grid" or params.regions.backend == "grid",
+                "grid" not in used or params.regions.backend == "grid",
                 f"prototypes.retriever is grid for {model}, so regions.backend must be too",
             )
             require(
-                config.retriever != "embed" or params.embed.backend != "none",
+                "embed" not in used or params.embed.backend != "none",
                 f"prototypes.retriever is embed for {model}, so embed.backend must be "
                 "open_clip, dual or hub",
             )

@@ -1,50 +1,91 @@
-"""The rows of a split's tables: its systems, their variants, and whether each is open or closed."""
+"""The rows of a split's tables: its systems, their variants, and those trained elsewhere."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from captioning.experiment.matrix import Matrix
-from captioning.experiment.openness import Part, openness, parts_of
-from captioning.experiment.variants import Rerun, reruns, variants_of
+from captioning.experiment.conditions import Condition
+from captioning.experiment.external import external_on
+from captioning.experiment.openness import Part, declarations, openness, parts_of
 from captioning.store.layout import SplitFiles
 
 
 @dataclass(frozen=True)
 class Row:
     system: str
-    runs: list[Rerun]  # one for each seed
+    conditions: list[Condition]  # one for each seed
     seen: bool
 
     @property
+    def first(self) -> Condition:
+        return self.conditions[0]
+
+    @property
     def model(self) -> str:
-        return self.runs[0].matrix.on(self.runs[0].split)[self.system][0]
+        return self.first.systems[self.system][0]
 
-    def captions(self, run: Rerun) -> Path:
-        return SplitFiles(run.split).captions(self.model, self.system)
+    def captions(self, condition: Condition) -> Path:
+        return condition.files.captions(self.model, self.system)
 
-    def header(self) -> dict[str, Any]:
-        first = self.runs[0]
-        parts = list(parts_of(first.matrix, first.split, self.system))
-        if self.seen:
-            parts.append(Part("trained on captions that the split holds out", "open"))
-        return {
-            "role": "scale" if self.seen else "system",
-            "system": self.system,
-            "model": self.model,
-            "variant": first.variant,
-            "seeds": [run.matrix.seed for run in self.runs],
-            **openness(parts),
-            "captions": self.captions(first).as_posix(),
-        }
+    def prototypes(self, condition: Condition) -> Path | None:
+        """Those that its captions were written with, if its model reads any."""
+        reads = condition.retriever(self.model)
+        return condition.files.system_prototypes(self.model, self.system) if reads else None
 
 
-def rows_on(params: Mapping[str, Any], split: str) -> dict[str, Row]:
-    variants = variants_of(params)
+def rows_of(params: Mapping[str, Any], conditions: Iterable[Condition]) -> dict[str, Row]:
     rows: dict[str, Row] = {}
-    for run in (Rerun(split, Matrix(params), None, False), *reruns(params, split)):
-        seen = run.variant is not None and variants[run.variant].seen
-        for system in run.matrix.on(run.split):
-            rows.setdefault(run.row(system), Row(system, [], seen)).runs.append(run)
+    for condition in conditions:
+        seen = bool(condition.variant and params["variants"][condition.variant].get("seen"))
+        for system in condition.systems:
+            row = rows.setdefault(condition.row(system), Row(system, [], seen))
+            row.conditions.append(condition)
     return rows
+
+
+def header(
+    role: str, parts: list[Part], captions: Path | None = None, **more: Any
+) -> dict[str, Any]:
+    """What the stored scores say of a row."""
+    nothing = {"system": None, "model": None, "variant": None, "seeds": []}
+    path = captions and captions.as_posix()
+    return {"role": role, **nothing, **more, **openness(parts), "captions": path}
+
+
+def _trained(name: str, row: Row) -> dict[str, Any]:
+    parts = list(parts_of(row.first, row.system))
+    if row.seen:
+        parts.append(Part("trained on captions that the split holds out", "open"))
+    about = {"system": row.system, "model": row.model, "variant": row.first.variant}
+    seeds = [condition.matrix.seed for condition in row.conditions]
+    runs = {
+        f"{name}@{condition.matrix.seed}" if condition.further_seed else name: {
+            "captions": row.captions(condition).as_posix(),
+            "prototypes": (path := row.prototypes(condition)) and path.as_posix(),
+        }
+        for condition in row.conditions
+    }
+    role = "scale" if row.seen else "system"
+    return {
+        "header": header(role, parts, row.captions(row.first), **about, seeds=seeds),
+        "runs": runs,
+    }
+
+
+def describe_rows(params: Mapping[str, Any], split: str, rows: Mapping[str, Row]) -> dict[str, Any]:
+    """For the `evaluate` stage: each row's header, and its files."""
+    external = {}
+    for name, entry in external_on(params, split).items():
+        # A pretrained captioner has read captions. Of a results file we know what is declared.
+        declared = declarations(params).get(name, "open" if entry.model else None)
+        part = Part(entry.model or f"the system that made {entry.results}", declared)
+        external[name] = {
+            "header": header("outside", [part], SplitFiles(split).external(name)),
+            "sampled": bool(entry.sample),
+            "matching": entry.matching,
+        }
+    return {
+        "trained": {name: _trained(name, row) for name, row in rows.items()},
+        "external": external,
+    }

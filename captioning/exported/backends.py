@@ -12,14 +12,16 @@ from captioning.vision.backbone import from_hub
 from captioning.vision.detector import DetectorExtractor
 from captioning.vision.dual import DualConfig
 from captioning.vision.embedders import Clip, ClipConfig, EmbedConfig
+from captioning.vision.hub_logs import quiet_transformers
 from captioning.vision.regions import RegionsConfig
 
 CPU = torch.device("cpu")
 
 
 def _save_from_hub(name: str, out: Path, *kinds: str) -> None:
-    for part in from_hub(name, *kinds):
-        part.save_pretrained(out)
+    with quiet_transformers():
+        for part in from_hub(name, *kinds):
+            part.save_pretrained(out)
 
 
 def save_extractor(config: RegionsConfig, folder: Path) -> RegionsConfig:

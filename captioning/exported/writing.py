@@ -13,16 +13,18 @@ from captioning.base.files import atomic
 from captioning.base.names import bare, image_id
 from captioning.base.outside import importing_from, is_outside
 from captioning.base.settings import load_settings, suggestion
-from captioning.base.sources import outside_sources
+from captioning.base.sources import plugin_sources
 from captioning.base.textfiles import read_yaml
 from captioning.datasets.dataset import read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import read_results
+from captioning.experiment.conditions import Condition
 from captioning.experiment.entry import ModelConfig
+from captioning.experiment.loading import system_files
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import check_params
-from captioning.experiment.rows import rows_on
-from captioning.experiment.split_captions import system_files
+from captioning.experiment.plan import Plan
+from captioning.experiment.user_files import named_paths, plugin_paths
 from captioning.exported import manifest as names
 from captioning.exported.backends import save_embedder, save_extractor
 from captioning.exported.index import write_index
@@ -30,8 +32,9 @@ from captioning.exported.loaded import load
 from captioning.exported.manifest import Manifest, Ranking
 from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.store.artifacts import read_header
+from captioning.store.digests import files_under
 from captioning.store.features import RegionStore
-from captioning.store.layout import DATASET, PARAMS, SplitFiles
+from captioning.store.layout import DATASET, PARAMS, USER_FILES
 from captioning.systems.config import DecodeConfig
 from captioning.systems.rerankers.base import reranker
 from captioning.vision.embedders import EmbedConfig
@@ -43,10 +46,10 @@ RANKED_BEAM = 100  # RAC, section 5.2
 CHECKED = 4  # pictures
 
 
-def _choose_split(matrix: Matrix, system: str, split: str | None) -> str:
-    splits = matrix.params["splits"]
-    rows = {name: rows_on(matrix.params, name) for name in splits}
-    named = [name for model in matrix.models.values() for name in model.systems]
+def _choose_split(plan: Plan, system: str, split: str | None) -> str:
+    splits = plan.params["splits"]
+    rows = {name: plan.rows(name) for name in splits}
+    named = [name for model in plan.matrix.models.values() for name in model.systems]
     systems = dict.fromkeys([*named, *(name for own in rows.values() for name in own)])
     require(system in systems, f"there is no system {system}{suggestion(system, systems)}")
     running: list[str] = [name for name in splits if system in rows[name]]
@@ -62,13 +65,13 @@ def _choose_split(matrix: Matrix, system: str, split: str | None) -> str:
     return split
 
 
-def _ranking(matrix: Matrix, split: str, name: str) -> Ranking | None:
+def _ranking(condition: Condition, name: str) -> Ranking | None:
     """The system's own re-ranker; else, for `--rerank`, a sibling's, or the workspace's VSE."""
-    model, system = matrix.on(split)[name]
-    for other in (system, *matrix.systems(split, model).values()):
+    model, system = condition.systems[name]
+    for other in (system, *condition.systems_of(model).values()):
         if other.rerank:
             return Ranking(other.rerank, other.beam, other is system)
-    if (SplitFiles(split).vse / "model.safetensors").exists():
+    if "vse" in condition.all_helpers and (condition.files.vse / "model.safetensors").exists():
         return Ranking("vse", RANKED_BEAM, False)
     return None
 
@@ -83,18 +86,21 @@ def _as_made[T](kind: type[T], made_by: dict[str, Any], *shared: str) -> T:
 
 def _copy_code(entry: ModelConfig, out: Path) -> None:
     """The workspace's own files. An installed package must be installed where the export is used."""
-    here = Path.cwd()
-    root, sources = outside_sources(entry.architecture)
-    named = (here / path for path in entry.option_files() if not path.is_absolute())
+    root, _ = plugin_sources(entry.architecture)
+    named = [*named_paths(asdict(entry.typed_options()))]
+    named += plugin_paths(entry.architecture) if root.samefile(Path()) else []
     out.mkdir()
-    for path in (*(sources if root.samefile(here) else ()), *named):
-        require(".." not in path.parts, f"an export cannot carry {path}: move it under data/")
-        with atomic(out / path.relative_to(root if path in sources else here)) as scratch:
-            shutil.copyfile(path, scratch)
+    for path in named:
+        # Not a whole folder that some word happens to name, which may hold the data set.
+        whole = path.is_file() or USER_FILES in path.parents
+        for file in files_under(path) if whole and not path.is_absolute() else ():
+            require(".." not in file.parts, f"an export cannot carry {file}: move it under data/")
+            with atomic(out / file) as scratch:
+                shutil.copyfile(file, scratch)
 
 
-def _write(matrix: Matrix, split: str, name: str, out: Path) -> None:
-    files, (model, system) = SplitFiles(split), matrix.on(split)[name]
+def _write(condition: Condition, name: str, out: Path) -> None:
+    matrix, files, (model, system) = condition.matrix, condition.files, condition.systems[name]
     regions = _as_made(RegionsConfig, RegionStore(files.regions).made_by, "geometry")
     require(
         regions.backend != "imported",
@@ -102,9 +108,11 @@ def _write(matrix: Matrix, split: str, name: str, out: Path) -> None:
     )
     regions = replace(regions, batch_size=matrix.params["regions"].get("batch_size", 16))
     out.mkdir(parents=True)
-    ranking, prototypes, entities = _ranking(matrix, split, name), None, 0
+    ranking, prototypes, entities = _ranking(condition, name), None, 0
     if matrix.models[model].kind.needs_prototypes:
-        chosen = files.system_prototypes(model, name, system.prototypes)
+        chosen = (
+            files.system_prototypes(model, name) if system.prototypes else files.prototypes(model)
+        )
         made_by = read_header(chosen, "prototypes")
         prototypes = load_settings(PrototypesConfig, made_by, "", str(chosen))
         if prototypes.retriever != "random":
@@ -118,7 +126,7 @@ def _write(matrix: Matrix, split: str, name: str, out: Path) -> None:
         "prior": not system.prior_weight,
         "vse": "vse" not in used,
     }
-    for part, path in asdict(system_files(matrix, split, name)).items():
+    for part, path in asdict(system_files(files, model, system)).items():
         if not unused.get(part):
             shutil.copyfile(path, getattr(names.files_in(out), part))
     architecture = matrix.models[model].architecture
@@ -130,7 +138,7 @@ def _write(matrix: Matrix, split: str, name: str, out: Path) -> None:
     images = read_images(DATASET)
     Manifest(
         system=name,
-        split=split,
+        split=condition.name,
         beam=system.beam,
         ranking=ranking,
         decode=load_settings(DecodeConfig, matrix.params["decode"], "decode"),
@@ -186,15 +194,14 @@ def export(workspace: Path, system: str, out: Path, split: str | None = None) ->
     with chdir(workspace), importing_from(Path()):
         params = read_yaml(PARAMS)
         check_params(params)
-        matrix = Matrix(params)
-        split = _choose_split(matrix, system, split)
-        row = rows_on(params, split)[system]
-        run = row.runs[0]
-        captions = row.captions(run)
+        plan = Plan(params)
+        split = _choose_split(plan, system, split)
+        row = plan.rows(split)[system]
+        captions = row.captions(row.first)
         require(captions.exists(), f"{system} has not been run on {split}: run `dvc repro`")
         try:
-            _write(run.matrix, run.split, row.system, scratch)
-            _check(matrix, captions, scratch)
+            _write(row.first, row.system, scratch)
+            _check(plan.matrix, captions, scratch)
             scratch.replace(out)
         except FileNotFoundError as error:
             raise CaptioningError(f"{error.filename} is missing: run `dvc repro`") from None

@@ -18,7 +18,7 @@ from captioning.language.scene_graph import scene_graph
 from captioning.language.tokens import words
 from captioning.language.tree import Parse, Token
 from captioning.store.artifacts import read_table, write_table
-from captioning.store.leftovers import keep_until_stored
+from captioning.store.leftovers import keep_until_recorded
 from captioning.store.shards import Job, make_shards, read_rows
 
 SHARD_BATCHES = 8
@@ -74,7 +74,7 @@ def write_parses(
         write_table(folder / "trees.parquet", rows.select(TREES.names), "trees", parser.made_by)
         table = rows.select(WORDS.names).append_column("image", pa.array(images))
         write_table(folder / "words.parquet", table, "words", parser.made_by)
-        keep_until_stored(Path(kept), folder / "words.parquet")
+        keep_until_recorded(Path(kept))
 
 
 class Trees:

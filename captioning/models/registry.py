@@ -1,12 +1,14 @@
 """What `models.<name>.architecture` can name."""
-# Plumbing: a model's or a system's fingerprint follows its own line here.
 
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
-from captioning.base.errors import CaptioningError
+from captioning.base.errors import require
 from captioning.base.outside import is_outside
-from captioning.models.base import Captioner
-from captioning.models.outside import outside_architecture
+from captioning.base.settings import suggestion
+
+if TYPE_CHECKING:
+    from captioning.models.base import Captioner
 
 # Imported on demand, so that a model's stages depend on its own file and no other's.
 ARCHITECTURES = {
@@ -18,15 +20,19 @@ ARCHITECTURES = {
     "analogy_transformer": "captioning.models.analogy_transformer:AnalogyTransformer",
     "prior": "captioning.models.prior:Prior",
 }
+# Those with `needs_prototypes`, for the plan, which is made without torch.
+READS_PROTOTYPES = ("analogy", "analogy_transformer")
 
 
-def architecture(name: str) -> type[Captioner]:
+def architecture(name: str) -> "type[Captioner]":
     if is_outside(name):
+        from captioning.models.outside import outside_architecture
+
         return outside_architecture(name)
-    if name not in ARCHITECTURES:
-        raise CaptioningError(
-            f"architecture is {name}; the choices are {', '.join(ARCHITECTURES)}, or a class of "
-            "your own, as in my_code.gru:Gru"
-        )
+    require(
+        name in ARCHITECTURES,
+        f"architecture is {name}, which is neither built in nor a class of your own, as in "
+        f"my_code.gru:Gru{suggestion(name, ARCHITECTURES)}",
+    )
     found: type[Captioner] = resolve_name(ARCHITECTURES[name])
     return found

@@ -136,50 +136,44 @@ models:
       analogy_k5_3: {beam: 5, splits: [common], prototypes: {count: 3}}
   updown_greedy:  # UpDown with CNM's settings
     architecture: updown
-    network: &cnm_network {embedding: 300, hidden: 512}
-    train: &cnm_train
-      epochs: 56  # 50,000 steps
-      images_per_batch: 128
-      beta1: 0.8
-      decay: 0.9804  # to half the rate at the end
-      decay_every: 1
-      decay_after: 20
-      sampling_step: 0.0
+    network: {embedding: 300, hidden: 512}
+    # 50,000 steps, which end at half the rate
+    train: {epochs: 56, images_per_batch: 128, beta1: 0.8, decay: 0.9804, decay_every: 1, decay_after: 20, sampling_step: 0.0}
     systems:
       updown_greedy: {beam: 1, splits: [standard]}
   modules:
     architecture: modules
     options: {vectors: glove}
-    network: *cnm_network
-    train: *cnm_train
+    network: {embedding: 300, hidden: 512}
+    train: {epochs: 56, images_per_batch: 128, beta1: 0.8, decay: 0.9804, decay_every: 1, decay_after: 20, sampling_step: 0.0}
     systems:
       modules: {beam: 5, beams: {standard: 1}, splits: [standard, common]}
   modules_no_attributes:
     architecture: modules
     options: {vectors: glove, attributes: []}
-    network: *cnm_network
-    train: *cnm_train
+    network: {embedding: 300, hidden: 512}
+    train: {epochs: 56, images_per_batch: 128, beta1: 0.8, decay: 0.9804, decay_every: 1, decay_after: 20, sampling_step: 0.0}
     systems:
       modules_no_attributes: {beam: 1, splits: [standard]}
   modules_no_objects:
     architecture: modules
     options: {vectors: glove, objects: none}
-    network: *cnm_network
-    train: *cnm_train
+    network: {embedding: 300, hidden: 512}
+    train: {epochs: 56, images_per_batch: 128, beta1: 0.8, decay: 0.9804, decay_every: 1, decay_after: 20, sampling_step: 0.0}
     systems:
       modules_no_objects: {beam: 1, splits: [standard]}
   modules_no_detectors:
     architecture: modules
     options: {vectors: glove, objects: none, attributes: []}
-    network: *cnm_network
-    train: *cnm_train
+    network: {embedding: 300, hidden: 512}
+    train: {epochs: 56, images_per_batch: 128, beta1: 0.8, decay: 0.9804, decay_every: 1, decay_after: 20, sampling_step: 0.0}
     systems:
       modules_no_detectors: {beam: 1, splits: [standard]}
   modules_noisy_or:
     architecture: modules
     options: {vectors: glove, objects: noisy_or, attributes: []}
-    network: *cnm_network
-    train: *cnm_train
+    network: {embedding: 300, hidden: 512}
+    train: {epochs: 56, images_per_batch: 128, beta1: 0.8, decay: 0.9804, decay_every: 1, decay_after: 20, sampling_step: 0.0}
     systems:
       modules_noisy_or: {beam: 1, splits: [standard]}
   transformer:

@@ -185,7 +185,7 @@ variants:
     precision: fp32
 
 outside:
-  smolvlm: {model: HuggingFaceTB/SmolVLM-256M-Instruct, splits: [common], sample: 200, matching: prose, tiles: false}
+  smolvlm: {model: HuggingFaceTB/SmolVLM-256M-Instruct, splits: [common], sample: 200, matching: prose}
 
 train:
   epochs: 5

@@ -8,7 +8,6 @@ from captioning.base.outside import is_outside
 from captioning.reporting.markdown import escape
 from captioning.reporting.provenance import CREDITS, precision
 from captioning.reporting.run import Run, Setup
-from captioning.store.layout import RERUN
 from captioning.systems.rerankers.base import reranker
 
 NAMING = ("model", "backbone", "pretrained", "config")  # the settings that name weights
@@ -57,13 +56,13 @@ def backends(run: Run) -> str:
     parts["Parser"] += [_backend(run.params, "parse")]
     parts["Precision"] += [precision(run)]
     setups = [each for split in run.splits for each in split.setups.values()]
-    for setup in sorted(setups, key=lambda setup: RERUN in setup.split):
-        variant = setup.split.partition(RERUN)[2]
+    for setup in sorted(setups, key=lambda setup: bool(setup.condition.variant)):
+        variant = setup.condition.variant
         for title, name in _parts(setup):
             if name not in parts[title]:
-                parts[title] += [name + f" in the variant {variant}" * bool(variant)]
+                parts[title] += [f"{name} in the variant {variant}" if variant else name]
     for entry in (run.params.get("outside") or {}).values():
-        parts["Outside"] += [entry.get("model") or entry["results"]]
+        parts["External"] += [entry.get("model") or entry["results"]]
     return " ".join(
         f"{title}: {escape('; '.join(dict.fromkeys(names)))}."
         for title, names in parts.items()

@@ -2,6 +2,7 @@
 
 from captioning.evaluation.scores import Scores
 from captioning.reporting.run import Run
+from captioning.reporting.summary import Contest
 
 DETAILED = (
     "net_recall@",
@@ -43,3 +44,15 @@ def _rows(run: Run, kind: str) -> dict[str, dict[str, float]]:
 
 def metrics(run: Run) -> dict[str, dict[str, dict[str, float]]]:
     return {kind: _rows(run, kind) for kind in run.rows}
+
+
+def headline(run: Run) -> dict[str, float]:
+    """The few figures for `dvc metrics show` and `dvc exp show`: the baseline's and the best row's."""
+    contest = Contest.of(run)
+    rows = [run.baseline(contest.kind), *contest.ranked()[:1]]
+    return {
+        f"{row.key}/{metric}": round(estimate.value, 4)
+        for row in rows
+        for metric in dict.fromkeys([contest.metric, "CIDEr"])
+        if (estimate := run.estimate(contest.kind, row.key, metric))
+    }

@@ -67,6 +67,7 @@ def parts_page(run: Run) -> str:
             *(_percent(s.entities["precision"][p]) for p in ("train", "val")),
         ]
         for s in run.splits
+        if s.entities
     ]
     attention = [
         [split, model, *(_percent(p[k]) for k in ("offered", "landed", "landed_by_chance"))]

@@ -3,13 +3,13 @@
 from typing import Any
 
 from captioning.base.outside import is_outside
-from captioning.experiment.variants import seeds_of
+from captioning.experiment.conditions import seeds_of
 from captioning.reporting.comparable import lists_note, regions_note
 from captioning.reporting.markdown import escape, listed, table
 from captioning.reporting.run import Run
 from captioning.store.artifacts import read_header, read_table
 from captioning.store.features import RegionStore
-from captioning.store.layout import DATASET, EMBED, PARSES, REGIONS, SplitFiles
+from captioning.store.layout import BASE, DATASET, EMBED, PARSES, REGIONS
 
 CREDITS = {
     "scenes": "generated scenes, with captions from templates",
@@ -24,10 +24,8 @@ def precision(run: Run) -> str:
     """The first release's checkpoints do not say theirs."""
     models = (model for split in run.splits for model in split.models.values())
     used = sorted({model["training"].get("precision") for model in models} - {None})
-    return (
-        f"{run.params.get('precision') or 'not set'}"
-        + f"; trained in {' and '.join(used)}" * bool(used)
-    )
+    setting = str(run.params.get("precision") or "not set")
+    return f"{setting}; trained in {' and '.join(used)}" if used else setting
 
 
 def run_notes(run: Run) -> str:
@@ -44,10 +42,7 @@ def run_notes(run: Run) -> str:
 def provenance(run: Run) -> list[str]:
     lists, data = read_table(DATASET / "lists.parquet", "lists")
     store, params = RegionStore(REGIONS), run.params
-    embeddings, vse = (
-        EMBED / "images.parquet",
-        SplitFiles(run.splits[0].name).vse / "images.parquet",
-    )
+    embeddings = EMBED / "images.parquet" if f"embed@{BASE}" in run.plan.stages else None
     rewarded = {
         listed(model["training"]["self_critical"])
         for split in run.splits
@@ -65,9 +60,9 @@ def provenance(run: Run) -> list[str]:
         ["Prototypes", listed(run.params["prototypes"])],
         [
             "Embeddings",
-            listed(read_header(embeddings, "embeddings")) if embeddings.exists() else None,
+            listed(read_header(embeddings, "embeddings")) if embeddings else None,
         ],
-        ["VSE", listed(run.params["vse"]) if vse.exists() else None],
+        ["VSE", listed(run.params["vse"]) if run.plan.of_kind("vse") else None],
         ["Planner", listed(params.get("planner", {})) or None],
         ["Evidence", listed(params.get("evidence", {})) or None],
         ["Network", listed(params["network"])],
@@ -87,7 +82,7 @@ def provenance(run: Run) -> list[str]:
         ["Seeds", ", ".join(map(str, seeds_of(params)))],
         *([f"Variant {name}", listed(own)] for name, own in (params.get("variants") or {}).items()),
         *(
-            [f"Outside row {name}", listed(own)]
+            [f"External row {name}", listed(own)]
             for name, own in (params.get("outside") or {}).items()
         ),
     ]

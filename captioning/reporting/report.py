@@ -12,7 +12,7 @@ from captioning.reporting.examples import examples_page
 from captioning.reporting.front import front_page
 from captioning.reporting.gallery import write_gallery
 from captioning.reporting.markdown import page
-from captioning.reporting.metrics import metrics
+from captioning.reporting.metrics import headline, metrics
 from captioning.reporting.parts import parts_page
 from captioning.reporting.plots import plot_curves
 from captioning.reporting.provenance import provenance
@@ -60,3 +60,4 @@ def write_report(run: Run, config: ReportConfig) -> None:
     write_browser(f"Report: {profile}", lead, cases, out / "report.html")
     write_gallery(run, config.gallery, out / "gallery")
     write_json(out / "metrics.json", metrics(run))
+    write_json(out / "headline.json", headline(run))

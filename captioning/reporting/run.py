@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
@@ -16,8 +17,9 @@ from captioning.benchmark.splitting import KINDS
 from captioning.evaluation.estimates import Estimate, mean_over_groups, mean_over_seeds
 from captioning.evaluation.scores import BASELINE, Scores, on_sample_of, read_scores
 from captioning.evaluation.sense import PRECISION, UNATTESTED
+from captioning.experiment.conditions import Condition
 from captioning.experiment.matrix import Matrix
-from captioning.experiment.rows import rows_on
+from captioning.experiment.plan import Plan
 from captioning.reporting.rows import THRESHOLDS, Row, ending, readable
 from captioning.store.artifacts import (
     HEADER_KEY,
@@ -57,19 +59,18 @@ class Setup(NamedTuple):
     """What made a row at its first seed: a variant has parameters and files of its own."""
 
     matrix: Matrix
-    split: str
+    condition: Condition
     model: str
     system: str
     config: SystemConfig
 
 
-def _setups(matrix: Matrix, split: str) -> dict[str, Setup]:
-    firsts = ((key, row, row.runs[0]) for key, row in rows_on(matrix.params, split).items())
+def _setups(plan: Plan, split: str) -> dict[str, Setup]:
     return {
         key: Setup(
-            run.matrix, run.split, row.model, row.system, run.matrix.on(run.split)[row.system][1]
+            row.first.matrix, row.first, row.model, row.system, row.first.systems[row.system][1]
         )
-        for key, row, run in firsts
+        for key, row in plan.rows(split).items()
     }
 
 
@@ -78,7 +79,7 @@ class SplitRun:
     name: str
     split: Split
     words: int
-    entities: Header
+    entities: Header | None
     systems: dict[str, tuple[str, SystemConfig]]  # each with its model's name
     setups: dict[str, Setup]  # of those, and of their variants
     models: dict[str, Header]
@@ -87,22 +88,26 @@ class SplitRun:
     scoring: Header
 
     @classmethod
-    def read(cls, name: str, matrix: Matrix) -> Self:
-        files, systems = SplitFiles(name), matrix.on(name)
-        models = dict.fromkeys(model for model, _ in systems.values())
+    def read(cls, name: str, plan: Plan) -> Self:
+        files, models = SplitFiles(name), plan.matrix.models
+        checkpoints = {
+            kind: {
+                model: _checkpoint(files.checkpoint(model, kind == "self_critical"))
+                for model in models
+                if f"{kind}@{name}-{model}" in plan.stages
+            }
+            for kind in ("train", "self_critical")
+        }
+        entities = files.entities / "entities.parquet"
         return cls(
             name,
             Split.read(files.split),
             len(read_table(files.vocabulary, "vocabulary")[0]),
-            read_header(files.entities / "entities.parquet", "entities"),
-            systems,
-            _setups(matrix, name),
-            {model: _checkpoint(files.checkpoint(model)) for model in models},
-            {
-                model: _checkpoint(files.checkpoint(model, self_critical=True))
-                for model in models
-                if matrix.is_self_critical(name, model)
-            },
+            read_header(entities, "entities") if f"entities@{name}" in plan.stages else None,
+            plan.matrix.on(name),
+            _setups(plan, name),
+            checkpoints["train"],
+            checkpoints["self_critical"],
             *read_scores(files.scores),
         )
 
@@ -112,15 +117,8 @@ class SplitRun:
 
     @property
     def rows(self) -> dict[str, dict[str, Any]]:
-        """What each is: in the order of params.yaml, then those from outside, then those for scale.
-
-        Scores that were stored without that are of the systems alone.
-        """
-        files = SplitFiles(self.name)
-        found = self.scoring.get("rows") or {
-            name: {"system": name, "model": model, "captions": str(files.captions(model, name))}
-            for name, (model, _) in self.systems.items()
-        }
+        """What each is: in the order of params.yaml, then external ones, then those for scale."""
+        found = self.scoring["rows"]
         keys = [key for key in dict.fromkeys([*self.setups, *found]) if key in found]
         keys.sort(key=lambda key: found[key].get("role") == "scale")
         return {key: found[key] for key in keys}
@@ -221,8 +219,8 @@ def _comparable(scores: Scores, row: Row) -> Scores:
 
 @dataclass(frozen=True)
 class Run:
-    params: dict[str, Any]
-    matrix: Matrix
+    params: Mapping[str, Any]
+    plan: Plan
     splits: list[SplitRun]  # those on which some system runs
     # Each by kind of split, then by row:
     rows: dict[str, dict[str, Row]]
@@ -231,9 +229,9 @@ class Run:
     results: dict[str, dict[str, Scores]]  # those of the means that may stand side by side
 
     @classmethod
-    def read(cls, params: dict[str, Any]) -> Self:
-        matrix = Matrix(params)
-        splits = [SplitRun.read(name, matrix) for name in params["splits"] if matrix.on(name)]
+    def read(cls, plan: Plan) -> Self:
+        params = plan.params
+        splits = [SplitRun.read(name, plan) for name in params["splits"] if plan.matrix.on(name)]
         categories = {k: v for run in splits for k, v in run.scoring["categories"].items()}
         rows, seeds = {}, {}
         for kind in KINDS:
@@ -246,13 +244,13 @@ class Run:
                     ]
                     for key in rows[kind]
                 }
-        return cls.of(params, matrix, splits, rows, seeds)
+        return cls.of(params, plan, splits, rows, seeds)
 
     @classmethod
     def of(
         cls,
-        params: dict[str, Any],
-        matrix: Matrix,
+        params: Mapping[str, Any],
+        plan: Plan,
         splits: list[SplitRun],
         rows: dict[str, dict[str, Row]],
         seeds: dict[str, dict[str, list[Scores]]],
@@ -265,7 +263,7 @@ class Run:
                 for key, row in own.items()
                 if not row.sample
             }
-        return cls(params, matrix, splits, rows, seeds, means, results)
+        return cls(params, plan, splits, rows, seeds, means, results)
 
     def alike(self, kind: str, keys: list[str]) -> Self:
         """These rows, at the seeds that all of them have, so that they differ in nothing else."""
@@ -275,7 +273,7 @@ class Run:
             return self
         seeds = {r.key: [self.seeds[kind][r.key][r.seeds.index(s)] for s in shared] for r in rows}
         kept = {row.key: replace(row, seeds=shared) for row in rows}
-        return self.of(self.params, self.matrix, self.splits, {kind: kept}, {kind: seeds})
+        return self.of(self.params, self.plan, self.splits, {kind: kept}, {kind: seeds})
 
     def first(self, kind: str) -> SplitRun | None:
         """Splits of one kind have the same systems."""
@@ -342,6 +340,10 @@ class Run:
         if name.startswith("graph"):
             return graph + name.removeprefix("graph")
         return self.recall + name[1:] if name.split("/")[0] == "R" else name
+
+    @property
+    def matrix(self) -> Matrix:
+        return self.plan.matrix
 
     @property
     def dataset(self) -> str:

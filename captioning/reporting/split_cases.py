@@ -6,12 +6,12 @@ from captioning.batches.chosen import read_prototypes
 from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import image_id, read_results
-from captioning.experiment.split_scores import split_scorer
+from captioning.experiment.scoring import split_scorer
 from captioning.reporting.cases import Cases, Said, gather_cases
 from captioning.reporting.run import SplitRun
 from captioning.reporting.summary import Contest
 from captioning.reporting.wording import TITLES
-from captioning.store.layout import DATASET, SplitFiles
+from captioning.store.layout import DATASET
 
 
 def _order(contest: Contest, split: SplitRun) -> list[str]:
@@ -34,11 +34,9 @@ def read_cases(contest: Contest) -> dict[str, Cases]:
     def said(split: SplitRun, key: str) -> Said:
         results = read_results(Path(split.rows[key]["captions"]))
         chosen, prototypes = None, {}
-        if key in split.setups:
-            _, name, model, system, config = split.setups[key]
-            chosen = read_prototypes(
-                SplitFiles(name).system_prototypes(model, system, config.prototypes)
-            )
+        planned = run.plan.rows(split.name).get(key)
+        if planned and (path := planned.prototypes(planned.first)):
+            chosen = read_prototypes(path)
         for image in results if chosen is not None else ():
             own = [each for each in chosen[place[image]] if each >= 0]  # type: ignore[index]
             prototypes[image] = [(ids[captions.images[each]], captions.texts[each]) for each in own]
@@ -50,9 +48,10 @@ def read_cases(contest: Contest) -> dict[str, Cases]:
     found = {}
     for split in sorted(run.splits, key=lambda split: split.kind != contest.kind):
         systems = {key: said(split, key) for key in _order(contest, split)}
+        scoring = run.plan.stages[f"evaluate@{split.name}"].settings
         found[split.name] = gather_cases(
             TITLES[split.kind] + (f": {split.name}" if split.name != split.kind else ""),
-            split_scorer(run.matrix, split.name),
+            split_scorer(split.name, {**run.params, **scoring}),
             systems,
             paths if prepare.pictures else {},
         )

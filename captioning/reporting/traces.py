@@ -26,8 +26,8 @@ def can_trace(run: Run, split: SplitRun, system: str) -> bool:
 class Tracer:
     def __init__(self, run: Run, split: SplitRun, system: str) -> None:
         files, (model, config) = SplitFiles(split.name), split.systems[system]
-        path = files.system_prototypes(model, system, config.prototypes)
-        self.loader = open_loader(files, path)
+        row = run.plan.rows(split.name)[system]
+        self.loader = open_loader(files, row.prototypes(row.first))
         checkpoint = files.checkpoint(model, config.self_critical)
         self.model = read_model(checkpoint, torch.device("cpu"), trust_code=True)
         self.images, self.results = (

@@ -56,8 +56,8 @@ def check_worker(code: str, workspace: Path) -> None:
     require(workspace.is_dir(), f"a worker cannot see {workspace}: it must be on a shared disk")
     require(
         code == CODE,
-        f"a worker runs other code than this stage ({LIBRARY}): restart the workers in "
-        f"{workspace}, with `python -m dask worker`",
+        f"a worker runs other code than this stage ({LIBRARY}): restart the workers with "
+        "that library, by `python -m dask worker`",
     )
 
 

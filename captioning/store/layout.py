@@ -1,70 +1,77 @@
 """Where a workspace keeps things. `dvc.yaml` names the same places."""
-# Plumbing: no result depends on this file.
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
+PLAN = Path("plan.json")  # the stages that params.yaml calls for, which dvc.yaml loops over
+LOCK = Path("dvc.lock")
 USER_FILES = Path("data")
 RELEASE = Path(".captioning/release.json")  # the files that `init` or `update` put here
-UPDATING = Path(".captioning/updating")  # there while an update is unfinished
-WATCHED = Path(".captioning/watched.json")
+UPDATING = Path(".captioning/updating")  # exists while an update is unfinished
+LIBRARY_LINK = Path(".captioning/library")  # through which DVC watches the installed library
 KEPT = Path("kept")  # where `update` moves a user's file that is in its way
 ARTIFACTS = Path("artifacts")
+INPUTS = ARTIFACTS / "inputs"
 SETTINGS = ARTIFACTS / "settings"
+UNTRACKED = SETTINGS / "untracked.json"  # the settings that change no result
 DATASET = ARTIFACTS / "dataset"
 DETECTOR = ARTIFACTS / "detector"
 REGIONS = ARTIFACTS / "regions"
 EMBED = ARTIFACTS / "embed"
 FEATURES = ARTIFACTS / "features"  # of the variants that have their own
 PARSES = ARTIFACTS / "parses"
+SCORES = ARTIFACTS / "scores"
 REPORTS = Path("reports")
-# Outside DVC's outputs, which it deletes before a stage runs and hashes after.
+# These lie outside DVC's outputs, which it deletes before a stage runs.
 RESUME = ARTIFACTS / "resume"
 TIMES = ARTIFACTS / "times"
-RERUN = "+"  # between a split's name, a variant's and a further seed
+DIGESTS = ARTIFACTS / "digests"
+
+BASE = "base"  # names the features that no variant has changed
+JOIN = "+"  # between a split, a variant and a further seed, as in common+closed+1
 
 
-class FeatureFiles:
-    def __init__(self, variant: str = "") -> None:
-        """A variant shares what it has no folder for."""
-        self.regions, self.embed = (
-            own if variant and (own := FEATURES / variant / shared.name).is_dir() else shared
-            for shared in (REGIONS, EMBED)
-        )
-        self.settings = SETTINGS / "features" / variant if variant else SETTINGS
+def settings_file(stage: str) -> Path:
+    return SETTINGS / f"{stage}.json"
+
+
+def features_folder(name: str) -> Path:
+    """The folder that holds `regions` and `embed`, for BASE or for a variant."""
+    return ARTIFACTS if name == BASE else FEATURES / name
 
 
 class SplitFiles:
-    def __init__(self, split: str) -> None:
-        """`split` may name a rerun."""
-        self.name, (base, *rerun) = split, split.split(RERUN)
-        top = ARTIFACTS / "splits" / base
-        self.variants, self.outside = top / "variants", top / "outside"
+    def __init__(self, name: str, own: Collection[str] = ()) -> None:
+        """`name` is a split, and then any variant and further seed, as in common+closed+1.
+
+        A variant reuses the split's `regions`, `embed` and `sample` of training images, unless it
+        has its `own`.
+        """
+        split, *rest = name.split(JOIN)
+        top = ARTIFACTS / "splits" / split
+        self.name, self.own = name, sorted(own)
+        self.folder = top / "variants" / JOIN.join(rest) if rest else top
+        self.regions = features_folder(rest[0] if "regions" in own else BASE) / "regions"
+        self.embed = features_folder(rest[0] if "embed" in own else BASE) / "embed"
+        sample = top / "variants" / rest[0] if "sample" in own else top
+        self.whole_split, self.split = top / "split.parquet", sample / "split.parquet"
+        self.training = sample / "training.parquet"  # the split without its test images
+        self.vocabulary = sample / "vocabulary.parquet"
         self.nouns = top / "nouns.parquet"
-        self.folder = self.variants / RERUN.join(rerun) if rerun else top
-        features = FeatureFiles(*rerun[:1])
-        self.regions, self.embed = features.regions, features.embed
-        self.split = self.folder / "split.parquet"
-        self.vocabulary = self.folder / "vocabulary.parquet"
+        self.scores = SCORES / f"{split}.parquet"
         self.vse = self.folder / "vse"
         self.entities = self.folder / "entities"
         self.planner = self.folder / "planner/model.safetensors"
         self.evidence = self.folder / "evidence/model.safetensors"
         self.prior = self.folder / "prior/model.safetensors"
-        self.scores = self.folder / "scores.parquet"
-
-    def fingerprint(self, model: str, stage: str) -> Path:
-        """`model` is empty for a stage of the whole split."""
-        return SETTINGS / "runs" / self.name / model / f"{stage}.json"
 
     def prototypes(self, model: str) -> Path:
+        """Those that the model is trained with."""
         return self.folder / "prototypes" / f"{model}.parquet"
 
-    def system_prototypes(self, model: str, system: str, overrides: Mapping[str, object]) -> Path:
-        """Those that a system is decoded with: its model's, unless it overrides their settings."""
-        if not overrides:
-            return self.prototypes(model)
+    def system_prototypes(self, model: str, system: str) -> Path:
+        """Those that a system's captions were written with, if its model reads any."""
         return self.captions(model, system).with_suffix(".prototypes.parquet")
 
     def checkpoint(self, model: str, self_critical: bool = False) -> Path:
@@ -77,3 +84,34 @@ class SplitFiles:
 
     def captions(self, model: str, system: str) -> Path:
         return self.folder / "captions" / model / f"{system}.json"
+
+    def external(self, name: str) -> Path:
+        """The captions of a system that was trained elsewhere."""
+        return self.folder / "outside" / f"{name}.json"
+
+
+def outputs(stage: str) -> list[Path]:
+    """What a stage writes, from its name alone. The report's pages are listed in dvc.yaml only."""
+    kind, _, key = stage.partition("@")
+    condition, _, model = key.partition("-")
+    files = SplitFiles(condition)
+    curves = files.curves(model)
+    return {
+        "inputs": [INPUTS / f"{key}.json"],
+        "prepare": [DATASET],
+        "detector": [DETECTOR],
+        "regions": [features_folder(key) / "regions"],
+        "embed": [features_folder(key) / "embed"],
+        "parse": [PARSES],
+        "splits": [files.split],
+        "nouns": [files.nouns],
+        "sample": [files.folder / "split.parquet"],
+        "vocabulary": [files.folder / "vocabulary.parquet", files.folder / "training.parquet"],
+        "prototypes": [files.prototypes(model)],
+        "train": [files.checkpoint(model), curves / "metrics.json", curves / "plots"],
+        "self_critical": [files.checkpoint(model, self_critical=True).parent],
+        "decode": [files.captions(model, "").parent],
+        "external": [files.external(model)],
+        "evaluate": [files.scores],
+        "report": [],
+    }.get(kind, [files.folder / kind])

@@ -1,6 +1,5 @@
 """A study of two systems, on a workspace's pictures."""
 
-from contextlib import chdir
 from pathlib import Path
 
 from captioning.base.errors import require
@@ -9,21 +8,18 @@ from captioning.base.textfiles import read_yaml
 from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import ByImage, image_id, read_results
-from captioning.experiment.matrix import Matrix
-from captioning.experiment.rows import rows_on
+from captioning.experiment.plan import Plan
 from captioning.store.layout import DATASET, PARAMS
 from captioning.study.design import Study, design
 from captioning.study.forms import thumbnails, write_batch, write_page
 
 
-def _results(name: str, workspace: Path, matrix: Matrix, split: str) -> ByImage:
+def _results(name: str, workspace: Path, plan: Plan, split: str) -> ByImage:
     if Path(name).is_file() or name.lower().endswith(".json"):
         return read_results(name)
-    splits = matrix.params["splits"]
+    splits = plan.params["splits"]
     require(split in splits, f"the workspace has no split {split}{suggestion(split, splits)}")
-    with chdir(workspace):
-        rows = rows_on(matrix.params, split)
-        systems = {name: row.captions(row.runs[0]) for name, row in rows.items()}
+    systems = {name: row.captions(row.first) for name, row in plan.rows(split).items()}
     require(
         name in systems, f"{name} is no file, and no system on {split}{suggestion(name, systems)}"
     )
@@ -46,12 +42,12 @@ def export_study(
         f"{out} exists and is not an empty folder: its key may be all that gives some votes a meaning",
     )
     require((workspace / PARAMS).is_file(), f"{workspace} is not a workspace: give --workspace")
-    matrix = Matrix(read_yaml(workspace / PARAMS))
-    config = load_settings(PrepareConfig, matrix.params["prepare"], "prepare")
+    plan = Plan(read_yaml(workspace / PARAMS))
+    config = load_settings(PrepareConfig, plan.params["prepare"], "prepare")
     require(config.pictures, "the workspace has imported features, and no pictures to show")
     images, captions = read_images(workspace / DATASET), read_captions(workspace / DATASET)
     ids = [image_id(name, str(DATASET)) for name in images.ids]
-    results = [_results(name, workspace, matrix, split) for name in names]
+    results = [_results(name, workspace, plan, split) for name in names]
     references = {name: captions.of(row) for row, name in enumerate(ids) if name in results[0]}
     study = design(names, results, references, count, seed)
     paths = dict(zip(ids, images.paths(workspace / config.root(DATASET)), strict=True))

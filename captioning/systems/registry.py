@@ -1,5 +1,4 @@
 """What a system's `search` and `rerank` can name. A new one is a file, and a line here."""
-# Plumbing: a model's or a system's fingerprint follows its own line here.
 
 # Imported on demand, so that a system's captions depend on its own files and no other's.
 SEARCHES = {
@@ -13,3 +12,5 @@ RERANKERS = {
     "vse": "captioning.systems.rerankers.by_vse:ByVse",
     "own": "captioning.systems.rerankers.by_own:ByOwn",
 }
+# Each re-ranker's `source`, for the plan, which is made without torch.
+RERANKER_VECTORS = {"embed": "embed", "vse": "vse"}

@@ -1,7 +1,9 @@
 """One model on one split, from stored inputs to a checkpoint and its curves."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -27,31 +29,44 @@ from captioning.training.resume import Resume
 from captioning.training.trainer import EpochRecord, Validation, train
 
 PROGRESS = partial(tqdm, unit="batch", mininterval=5, leave=False)
+LINE = "epoch {epoch}: loss {loss:.3f}, validation CIDEr {CIDEr:.3f}"
 
 
-def write_curves(folder: Path, history: list[EpochRecord]) -> None:
+@contextmanager
+def _logging(curves: Path | None, times: list[float]) -> Iterator[Callable[[EpochRecord], None]]:
+    """Each epoch is printed as it ends, and added to the curves in DVCLive's folder."""
     from dvclive import Live
 
-    with Live(str(folder), dvcyaml=None, save_dvc_exp=False) as live:
-        for record in history:
-            live.step = record["epoch"]
-            live.log_metric("loss", record["loss"])
-            live.log_metric("validation_CIDEr", record["CIDEr"])
+    drawn = curves and not rank()
+    with Live(str(curves), dvcyaml=None, save_dvc_exp=False) if drawn else nullcontext() as live:
 
+        def log(record: EpochRecord) -> None:
+            times.append(time.monotonic())
+            if not rank():
+                tqdm.write(LINE.format(**record))
+            if live:
+                live.step = record["epoch"]
+                live.log_metric("loss", record["loss"])
+                live.log_metric("validation_CIDEr", record["CIDEr"])
+                live.make_summary()
 
-def _log(record: EpochRecord) -> None:
-    if not rank():
-        tqdm.write("epoch {epoch}: loss {loss:.3f}, validation CIDEr {CIDEr:.3f}".format(**record))
+        yield log
 
 
 @dataclass(frozen=True)
-class Job:
+class Training:
     architecture: str
     config: TrainConfig
     loader: Loader
     split: Split
     seed: int
     resume: Resume
+    times: list[float] = field(default_factory=lambda: [time.monotonic()])  # and as each epoch ends
+
+    @property
+    def epoch_seconds(self) -> float:
+        """Of the latest epoch, with its validation."""
+        return self.times[-1] - self.times[-2]
 
     def build(self, network: NetworkConfig, options: ModelOptions, parses: Path) -> Captioner:
         torch.manual_seed(self.seed)
@@ -87,9 +102,10 @@ class Job:
     ) -> None:
         progress = partial(PROGRESS, disable=rank() > 0)
         validate = Validation(self.loader, self.split.val, config)
-        done = train(
-            objective, self.split.train, validate, config, self.seed, _log, progress, self.resume
-        )
+        with _logging(curves, self.times) as log:
+            done = train(
+                objective, self.split.train, validate, config, self.seed, log, progress, self.resume
+            )
         if rank():
             return
         training = {
@@ -101,10 +117,8 @@ class Job:
             "probes": probe(objective.model, self.loader, self.split.val),
             **noted,
         }
-        if curves:
-            write_curves(curves, done.history)
         write_model(out, objective.model, self.architecture, training)
-        self.resume.delivered(out)
+        self.resume.finish()
 
 
 def train_prior(
@@ -123,4 +137,4 @@ def train_prior(
     objective = CrossEntropy(model, loader, images, config)
     done = train(objective, images, None, config, seed, progress=PROGRESS, keeper=resume)
     write_model(out, model, "prior", {"seed": seed, "loss": done.best["loss"]})
-    resume.delivered(out)
+    resume.finish()

@@ -1,12 +1,16 @@
 """Data-parallel training: under `torchrun`, each process takes its share of every batch."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
 from torch import distributed as dist
+
+from captioning.base.errors import require
+from captioning.base.hardware import share_of_cores
 
 
 def rank() -> int:
@@ -15,6 +19,23 @@ def rank() -> int:
 
 def ranks() -> int:
     return dist.get_world_size() if dist.is_initialized() else 1
+
+
+def start_processes(processes: int, device: torch.device) -> None:
+    """For more than one, replace this process by `torchrun`, which runs the same module in each."""
+    if processes == 1 or dist.is_torchelastic_launched():
+        return
+    gpus = torch.cuda.device_count() if device.type == "cuda" else processes
+    require(processes <= gpus, f"train.processes is {processes}, and this stage sees {gpus} GPUs")
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    for library in ("GLOO", "NCCL"):  # all the processes are on this machine
+        os.environ.setdefault(f"{library}_SOCKET_IFNAME", loopback)
+    os.environ.setdefault("OMP_NUM_THREADS", str(share_of_cores(processes)))  # torchrun's is 1
+    options = [f"--nproc-per-node={processes}", "--standalone", "--local-addr=127.0.0.1"]
+    script = sys.modules["__main__"].__spec__
+    assert script, "a stage is run as `python -m`"
+    command = [sys.executable, "-m", "torch.distributed.run", *options, "-m", script.name]
+    os.execv(sys.executable, [*command, *sys.argv[1:]])
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import torch
 
 from captioning.base.errors import CaptioningError, require
 from captioning.models.base import Captioner
-from captioning.store.leftovers import keep_until_stored
+from captioning.store.leftovers import keep_until_recorded
 from captioning.store.weights import read_weights, write_weights
 from captioning.training.parallel import rank, ranks, total
 from captioning.training.snapshot import Snapshot, apply_snapshot, take_snapshot
@@ -49,5 +49,5 @@ class Resume:
         log.warning("resuming after %d epochs and %d steps", len(at.history), at.step)
         return at
 
-    def delivered(self, output: Path) -> None:
-        keep_until_stored(self.path.parent, output)
+    def finish(self) -> None:
+        keep_until_recorded(self.path.parent)

@@ -118,6 +118,8 @@ def train[Batch](
     if config.compile:
         model.compile_steps()
     at = keeper.restore(model, optimizer) if keeper else Progress()
+    for earlier in at.history:
+        log(earlier)
     for epoch in range(len(at.history), config.epochs):
         rng = np.random.default_rng([seed, epoch])
         epoch_seed = int(rng.integers(2**63))

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from captioning.base.errors import at_least, require
 from captioning.base.files import write_text
 from captioning.base.images import load_image
-from captioning.store.artifacts import mark_unused, read_table
+from captioning.store.artifacts import read_table
 from captioning.store.weights import write_weights
 from captioning.vision.detector import build_detector, pool_boxes, read_config
 
@@ -78,9 +78,6 @@ def _loss(model: Any, attribute_head: nn.Module, batch: list[dict[str, Any]]) ->
 def train_detector(
     boxes: Path, config: DetectorTrainingConfig, device: torch.device, out: Path
 ) -> None:
-    if not config.train:
-        mark_unused(out)
-        return
     cfg = read_config(str(CONFIG))
     from detectron2.utils.events import EventStorage
 

@@ -177,18 +177,3 @@ class HubCaptioner:
         rows = cache.take(names).to_pylist() if names else []
         answers = [Answer(r["captions"], r["cut"], json.loads(r["protocol"])) for r in rows]
         return dict(zip(good, self._warned(answers), strict=True))
-
-
-def caption_files(
-    name: str,
-    paths: Sequence[Path],
-    digests: Sequence[str],
-    device: torch.device | DeviceName = "auto",
-    prompt: str | None = None,
-    top: int = 1,
-    max_tokens: int = MAX_TOKENS,
-    tiles: bool = False,
-) -> list[list[str]]:
-    """Each picture's captions, best first."""
-    captioner = HubCaptioner(name, device, prompt, max_tokens, tiles)
-    return [answer.captions for answer in captioner.files(paths, digests, top).values()]

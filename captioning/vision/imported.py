@@ -24,7 +24,7 @@ from captioning.base.images import picture_size
 from captioning.base.names import bare
 from captioning.base.textfiles import read_json
 from captioning.store.features import Regions, shard_name, write_shard
-from captioning.store.leftovers import keep_until_stored
+from captioning.store.leftovers import keep_until_recorded
 
 log = logging.getLogger(__name__)
 
@@ -360,4 +360,4 @@ def import_regions(
                 (out / shard.name).hardlink_to(shard)
             except OSError:  # a file system without links
                 shutil.move(shard, out)
-        keep_until_stored(work, out / shards[-1].name)
+        keep_until_recorded(work)

@@ -103,8 +103,6 @@ def _cache(
 
 def _made_by(config: RegionsConfig) -> dict[str, Any]:
     own = asdict(getattr(config, config.backend))
-    if own.get("dual") is False:  # the first release lacks the key
-        del own["dual"]
     return {"backend": config.backend, "geometry": config.geometry, **own}
 
 

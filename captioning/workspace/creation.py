@@ -1,11 +1,10 @@
-"""Making a workspace: a git and DVC repository with its own copy of the pipeline.
-
-The copy includes this library. So DVC can track the exact code of each stage, a clone reproduces
-anywhere, and installing a new release changes no result until `update` is run.
-"""
+"""Making a workspace: a git and DVC repository with its own pipeline, on the installed library."""
 
 import shutil
+from collections.abc import Mapping
+from contextlib import chdir
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
@@ -13,9 +12,11 @@ from captioning.base.errors import require
 from captioning.base.new_folders import require_empty, undone_on_fault
 from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.experiment.ablations import add_ablations
+from captioning.store.layout import PARAMS
 from captioning.workspace.git import commit, git
 from captioning.workspace.lists import take_lists
-from captioning.workspace.params_file import write_params
+from captioning.workspace.params_file import set_keys, write_params
+from captioning.workspace.planning import refresh_plan
 from captioning.workspace.release import LIBRARY, SETTINGS, TEMPLATE, code_files, write_record
 from captioning.workspace.tailoring import Fitted, fit_profile
 
@@ -31,8 +32,12 @@ def init(
     ablations: bool = False,
     lists: Path | None = None,
     reading: ReadOptions = AS_USUAL,
+    changes: Mapping[str, Any] | None = None,
 ) -> list[str]:
-    """Make the workspace, and say what was chosen to suit the data."""
+    """Make the workspace, and say what was chosen to suit the data.
+
+    `changes` are set last, by dotted key.
+    """
     require(shutil.which("git"), "a workspace is a git repository, and git is not installed")
     require_empty(folder)
     require(
@@ -48,7 +53,7 @@ def init(
             features is None or not ablations,
             "--ablations compares retrievers on pictures: leave out --features",
         )
-    with undone_on_fault(folder):  # where shards are unpacked
+    with undone_on_fault(folder):
         if data is not None or features is not None:
             fitted = fit_profile(params, folder, data, images, features, reading)
         if ablations:
@@ -58,14 +63,17 @@ def init(
             )
             add_ablations(params)
         copied = take_lists(params, lists) if lists else {}
-    files = {name: TEMPLATE / name for name in (*SCAFFOLD, *SETTINGS)} | code_files()
-    for name, source in (files | copied).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, folder / name)
-    write_record(folder, {})
-    for link, target in fitted.links.items():
-        (folder / link).symlink_to(target)
-    write_params(folder / "params.yaml", params)
+        set_keys(params, changes or {})
+        files = {name: TEMPLATE / name for name in (*SCAFFOLD, *SETTINGS)} | code_files()
+        for name, source in (files | copied).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / name)
+        write_record(folder)
+        for link, target in fitted.links.items():
+            (folder / link).symlink_to(target)
+        write_params(folder / PARAMS, params)
+        with chdir(folder):
+            refresh_plan()
     git(folder, "init", "--quiet")
     commit(folder, f"Make a {profile} workspace", ".")
     return fitted.notes

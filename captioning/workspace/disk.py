@@ -2,14 +2,14 @@
 
 import logging
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from captioning.base.errors import require
-from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import Params
+from captioning.experiment.plan import Plan
 from captioning.store.extracted import extracted_folder
-from captioning.store.layout import ARTIFACTS, REGIONS, SplitFiles
+from captioning.store.layout import ARTIFACTS, REGIONS, outputs
 
 log = logging.getLogger(__name__)
 
@@ -38,21 +38,16 @@ def _features(size: int, here: Path) -> list[tuple[Path, float]]:
     return [(here, 2 * size), (cache, max(size - max(map(_stored, cache.iterdir()), default=0), 0))]
 
 
-def _checkpoints(params: Params, images: int) -> float:
+def _checkpoints(params: Params, plan: Plan, images: int) -> float:
     """A rough figure, from UpDown's LSTMs and a vocabulary that grows to COCO's."""
     hidden, words = params.network.hidden, 30 * images**0.5
-    matrix = Matrix(asdict(params))
-    waiting = sum(
-        1 + matrix.is_self_critical(split, model)
-        for split in params.splits
-        for model in params.models
-        if matrix.systems(split, model) and not SplitFiles(split).checkpoint(model).exists()
-    )
+    trainings = plan.of_kind("train", "self_critical")
+    waiting = sum(not outputs(stage.name)[0].exists() for stage in trainings)
     # One training's resume state is four times its weights.
     return float((waiting + 4 * bool(waiting)) * 4 * hidden * (30 * hidden + 2 * words))
 
 
-def check_disk(params: Params, images: int, bytes_an_image: int) -> str:
+def check_disk(params: Params, plan: Plan, images: int, bytes_an_image: int) -> str:
     """Only sizes that are known can stop a run. The estimate for checkpoints gives a warning."""
     here = ARTIFACTS if ARTIFACTS.exists() else Path()
     coming = _features(images * bytes_an_image, here)
@@ -66,13 +61,12 @@ def check_disk(params: Params, images: int, bytes_an_image: int) -> str:
         needs[place] = needs.get(place, 0) + size
     lines = []
     for place, known in needs.items():
-        need = known + _checkpoints(params, images) * (place == here)
+        need = known + (_checkpoints(params, plan, images) if place == here else 0)
         free = shutil.disk_usage(place).free
         line = f"about {need / GB:.1f} GB to write at {place.absolute()}, {free / GB:.1f} GB free"
         require(known <= free, f"{line}: free some space, or move to a larger disk")
         if need > free:
             log.warning("the disk may fill up: %s", line)
         lines.append(line)
-    return "; ".join(lines) + " (imported features not counted)" * (
-        params.regions.backend == "imported"
-    )
+    imported = params.regions.backend == "imported"
+    return "; ".join(lines) + (" (imported features not counted)" if imported else "")

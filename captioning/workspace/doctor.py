@@ -23,13 +23,14 @@ from captioning.base.errors import CaptioningError, require
 from captioning.base.files import digest, write_json
 from captioning.base.placement import DeviceName, using_device
 from captioning.base.precision import using_precision
+from captioning.base.settings import load_settings
 from captioning.benchmark.nikolaus import read_ids
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.own import gather_own
 from captioning.datasets.prepare import PUBLISHED
 from captioning.evaluation.java import java_version
-from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import Params
+from captioning.experiment.plan import Plan
 from captioning.language.parsers import Parser
 from captioning.language.vectors import word_vectors
 from captioning.models.base import NetworkConfig
@@ -81,15 +82,10 @@ def _noise() -> Image.Image:
 class Doctor:
     """Each check tries the real thing: it reads the data, or fetches, loads and runs the weights."""
 
-    def __init__(self, params: Params, passed: dict[str, Any]) -> None:
+    def __init__(self, params: Params, plan: Plan, passed: dict[str, Any]) -> None:
         self.params, self.passed = params, passed
         self.images = self.bytes_an_image = 0
-        self.matrix = Matrix(asdict(params))
-        self.trained = [
-            model
-            for model in params.models
-            if any(self.matrix.systems(split, model) for split in params.splits)
-        ]
+        self.plan, self.trainings = plan, plan.of_kind("train")
 
     def _once[T](self, settings: dict[str, Any], trial: Callable[[], T]) -> T:
         """A slow trial, unless it has passed here with these settings and their files."""
@@ -110,7 +106,7 @@ class Doctor:
         return f"Python {platform.python_version()}, torch {torch.__version__}"
 
     def device(self) -> str:
-        configs = [self.matrix.setting(TrainConfig, "train", model) for model in self.trained]
+        configs = [load_settings(TrainConfig, s.settings["train"], "train") for s in self.trainings]
         device = pick_device(self.params.device)
         on_cpu = device.type == "cpu"
         if any(config.compile for config in configs):
@@ -165,8 +161,12 @@ class Doctor:
 
     def embed(self) -> str:
         config = self.params.embed
-        if config.backend == "none":
+        if not self.plan.of_kind("embed") or config.backend == "none":
             return "not used"
+        regions = self.params.regions
+        same = regions.grid.dual and regions.grid.backbone == config.dual.model
+        if same and (regions.backend, config.backend) == ("grid", "dual"):  # which has been tried
+            return "dual, from the grid's pooled vectors"
 
         def trial() -> int:
             embedder = make_embedder(config, self._device())
@@ -183,11 +183,11 @@ class Doctor:
 
     def vectors(self) -> str:
         used = set()
-        for model in self.trained:
-            options = asdict(self.params.models[model].typed_options())
+        for stage in self.trainings:
+            options = asdict(self.params.models[stage.arguments["model"]].typed_options())
             if (backend := options.get("vectors", "learned")) != "learned":
                 source = options["vectors_from"]
-                size = self.matrix.setting(NetworkConfig, "network", model).embedding
+                size = load_settings(NetworkConfig, stage.settings["network"], "network").embedding
                 trial = partial(_count_vectors, backend, source, size)
                 self._once({"vectors": backend, "from": source, "size": size}, trial)
                 used.add(source or backend)
@@ -203,7 +203,7 @@ class Doctor:
         return f"Java {version}{', and CoreNLP' * ('spice' in config.metrics)}"
 
     def disk(self) -> str:
-        return check_disk(self.params, self.images, self.bytes_an_image)
+        return check_disk(self.params, self.plan, self.images, self.bytes_an_image)
 
     def _device_name(self) -> DeviceName:
         """The `device` check names a missing GPU, and the others go on without it."""
@@ -217,12 +217,12 @@ class Doctor:
             yield Finding.of(part, getattr(self, part))
 
 
-def check_needs(params: Params) -> None:
+def check_needs(params: Params, plan: Plan) -> None:
     """Name every missing part at once. This runs after each edit, so it repeats no slow trial."""
     passed = {}
     with suppress(OSError, ValueError):
         passed = json.loads(PASSED.read_bytes())
-    faults = [found for found in Doctor(params, passed).examine() if not found.ok]
+    faults = [found for found in Doctor(params, plan, passed).examine() if not found.ok]
     listed = "\n".join(f"{fault.part}: {fault.text}" for fault in faults)
     require(not faults, listed)
     write_json(PASSED, passed)

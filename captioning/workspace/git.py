@@ -1,7 +1,9 @@
 """A workspace's git repository."""
 
 import subprocess
+import tarfile
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 
 from captioning.base.errors import require
@@ -31,3 +33,16 @@ def differing(folder: Path, *options: str) -> set[str]:
     """The paths that `git diff` names. Before the first commit, none."""
     names = git(folder, "diff", "--name-only", "--no-renames", "-z", *options, check=False)
     return set(filter(None, names.split("\0")))
+
+
+def committed_files(folder: Path, subject: str) -> dict[str, bytes]:
+    """Those of the latest commit whose message matches the pattern. If there is none, no files."""
+    found = git(folder, "log", "-1", "--format=%H", "-E", f"--grep={subject}", check=False)
+    if not found:
+        return {}
+    done = subprocess.run(["git", "-C", folder, "archive", found], capture_output=True, check=True)
+    with tarfile.open(fileobj=BytesIO(done.stdout)) as archive:
+        files = (
+            (member.name, archive.extractfile(member)) for member in archive if member.isfile()
+        )
+        return {name: file.read() for name, file in files if file}

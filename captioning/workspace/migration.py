@@ -1,124 +1,150 @@
-"""Carries over the finished stages in a `dvc.lock` of the first release, c5c99d6.
+"""Carries over the finished stages of a workspace that has its own copy of the library.
 
-Its fingerprints listed every source file's digest. Where those are the release's own, the stage
-ran version 1 of its recipe, and its entry gets the fingerprint that says so. All else in the entry
-stays, so a stage that was stale still is.
+Releases c5c99d6 and f7b05ce made those, with version 1 of every recipe. Their artifacts stay where
+they are, and DVC is told that today's stages made them. A stage is carried over if DVC held it up
+to date, it ran the release's own code, and its recipe is still at version 1.
 """
 
-import hashlib
 import json
+import re
+import shutil
 import subprocess
 import sys
-from functools import cache
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
+from captioning.base.errors import CaptioningError, require, some
+from captioning.base.files import file_digest, write_json, write_text
+from captioning.base.outside import importing_from
+from captioning.base.textfiles import read_json, read_text, read_yaml
+from captioning.benchmark.split import Split
+from captioning.experiment.plan import Plan, Stage
+from captioning.store.layout import ARTIFACTS, BASE, JOIN, LOCK, PARAMS, SETTINGS, outputs
+from captioning.workspace.params_file import edit_params, write_params
+from captioning.workspace.planning import refresh_plan
+from captioning.workspace.recipes import Recipes
+from captioning.workspace.release import Digests
+from captioning.workspace.stage_list import LOOPS
 
-from captioning.base.errors import CaptioningError, some
-from captioning.base.files import atomic, json_text
-from captioning.base.textfiles import read_yaml
-from captioning.store.layout import SETTINGS
-from captioning.workspace.release import first_release
-
-RUN_AGAIN = ("settings", "decode", "evaluate", "report")  # these have no version
-# A model's files are its own and those that it builds on, so the most derived comes first.
-MODELS = ("analogy_transformer", "analogy", "transformer", "butr", "modules", "updown", "prior")
-SHORT = 100  # bytes: more than a recipe's version takes, and less than a list of files
-
-
-class _Edited(Exception):
-    pass
-
-
-def _md5(data: bytes) -> str:
-    return hashlib.md5(data, usedforsecurity=False).hexdigest()
+# What the earlier pipeline had finished, from before it is replaced until that is carried over.
+FINISHED = ARTIFACTS / "finished-before-update.json"
+SAVED_PARAMS = ARTIFACTS / "params-before-flow.json"  # its flows wrote into params.yaml
+EARLIER_STAGES = {*LOOPS, "watch", "settings", "prepare", "parse", "features", "variants"}
+EARLIER_STAGES |= {"outside", "report"}
 
 
-@cache
-def _dvc_cache(folder: Path) -> Path:
-    command = [sys.executable, "-P", "-m", "dvc", "cache", "dir"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    return folder / (done.stdout.strip() or ".dvc/cache")
+def _dvc(*arguments: str) -> str:
+    # -P, or Python would import from the workspace
+    command = [sys.executable, "-P", "-m", "dvc", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    require(not done.returncode, f"`dvc {arguments[0]}` failed: {done.stderr.strip()}")
+    return done.stdout
 
 
-def _recorded(folder: Path, dependency: dict[str, Any]) -> bytes:
-    """The file as it was when the stage ran."""
-    path, md5 = folder / str(dependency["path"]), str(dependency["md5"])
-    if path.is_file() and _md5(data := path.read_bytes()) == md5:
-        return data
-    return (_dvc_cache(folder.absolute()) / "files/md5" / md5[:2] / md5[2:]).read_bytes()
+def _pairs(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        yield from value.items()
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _pairs(inner)
 
 
-def _version_1(files: dict[str, str], recipe: str) -> dict[str, int]:
-    released = first_release()
-    if any(released.get(name) != digest[:16] for name, digest in files.items()):
-        raise _Edited
-    return {recipe: 1}
+def _ran_as_released(entry: dict[str, Any], released: Digests) -> bool:
+    """By its fingerprints, which have recipes' versions, and the digests of files by their paths."""
+    paths = (Path(dependency["path"]) for dependency in entry.get("deps", ()))
+    for name, value in _pairs([read_json(path) for path in paths if SETTINGS in path.parents]):
+        if name.removeprefix("stages.") in ("decode", "variants", "features"):
+            continue  # no version of their own
+        if re.fullmatch(r"(stages|models)\.\w+", name) and value != 1:
+            return False
+        if isinstance(value, str) and re.fullmatch("[0-9a-f]{64}", value):
+            now = released.get(name) or (Path(name).is_file() and file_digest(Path(name))[:16])
+            if now != value[:16]:
+                return False
+    return True
 
 
-def _translated(stage: str, old: Any) -> Any:
-    """None where there is nothing to do: an idle cell, or a fingerprint of today's kind."""
-    code = old.get("code", old) if old else {}
-    if f"stages/{stage}.py" not in code:
-        return None
-    marks = _version_1(code, f"stages.{stage}")
-    if "code" not in old:
-        return marks
-    new = old | {"code": marks}
-    if "model" in old:
-        name = next((n for n in MODELS if f"captioning/models/{n}.py" in old["model"]), None)
-        new["model"] = _version_1(old["model"], f"models.{name}")
-    return new
+def note_finished(released: Digests) -> None:
+    """Call this while the workspace still has the earlier dvc.yaml."""
+    if FINISHED.exists() or not LOCK.exists():
+        return
+    require(
+        SETTINGS.is_dir() or not _dvc("remote", "list").strip(),
+        f"the results in {LOCK} are not here: run `dvc pull` first, or delete {LOCK} to start afresh",
+    )
+    changed, entries = json.loads(_dvc("status", "--json")), read_yaml(LOCK)["stages"]
+    finished, edited = [], []
+    if "settings" in entries and "changed outs" not in str(changed.get("settings")):
+        for name in entries.keys() - changed.keys() - {"settings"}:
+            # The lock may list stages that dvc.yaml no longer has, and their files may be gone.
+            if all(Path(each["path"]).exists() for each in entries[name].get("deps", ())):
+                (finished if _ran_as_released(entries[name], released) else edited).append(name)
+    params = entries.get("settings", {}).get("params", {}).get(str(PARAMS))
+    theirs = {n: entry for n, entry in entries.items() if n.split("@")[0] not in EARLIER_STAGES}
+    write_json(
+        FINISHED, {"params": params, "finished": finished, "edited": edited, "theirs": theirs}
+    )
 
 
-def _depend_on_regions(embed: dict[str, Any], regions: dict[str, Any]) -> None:
-    """Only a dual encoder's vectors come from the regions, and an entry that lacks them had none."""
-    paths = [dependency["path"] for dependency in embed["deps"]]
-    embed["deps"] += [dict(out) for out in regions.get("outs", ()) if out["path"] not in paths]
+def _earlier_name(stage: Stage) -> str:
+    if "features" in stage.arguments:
+        return stage.kind if stage.key == BASE else "features"
+    if JOIN in stage.key:
+        return f"variants@{stage.key.partition(JOIN)[0]}"
+    return stage.name
 
 
-def migrate_lock(folder: Path) -> list[str]:
-    """Says which stages could not be carried over."""
-    path = folder / "dvc.lock"
-    if not path.exists():
+def _commit_finished(record: dict[str, Any]) -> list[str]:
+    """Under the parameters that they ran with. Returns those that ran with edited code or files."""
+    from captioning.workspace.stage_settings import write_settings  # with torch
+
+    plan, recipes = Plan(record["params"]), Recipes()
+    refresh_plan(record["params"])
+    write_settings(plan)
+    kept, edited = [], []
+    for name, stage in plan.stages.items():
+        if stage.kind == "vocabulary" and stage.files and stage.files.split.exists():
+            Split.read(stage.files.split).without_test().write(stage.files.training)
+        versions = [recipes.declared.get(recipe) for recipe in recipes.used_by(stage)]
+        files = [*outputs(name), *filter(None, stage.inputs.values())]
+        if all(each and each.version == 1 for each in versions) and all(map(Path.exists, files)):
+            kept += [name] if _earlier_name(stage) in record["finished"] else []
+            edited += [name] if _earlier_name(stage) in record["edited"] else []
+    if kept:
+        _dvc("commit", "--force", *kept)
+    return edited
+
+
+def _carry_params_over() -> None:
+    if SAVED_PARAMS.exists():  # a flow was killed, and left its own settings in the file
+        saved = read_json(SAVED_PARAMS)
+        unchanged = PARAMS.read_bytes().decode() in saved.values()
+        write_text(
+            PARAMS if unchanged else PARAMS.with_suffix(".before-flow.yaml"), saved["before"]
+        )
+        SAVED_PARAMS.unlink()
+    if re.search(r": \*\w+", read_text(PARAMS)):
+        edit_params(PARAMS, {})  # which writes each alias out
+
+
+def carry_over() -> list[str]:
+    """Call this once the workspace has today's dvc.yaml. Says what will run again, and why."""
+    _carry_params_over()
+    if not FINISHED.exists():
         return []
+    record, notes = read_json(FINISHED), []
+    write_params(LOCK, {"schema": "2.0", "stages": record["theirs"]})
+    shutil.rmtree(SETTINGS, ignore_errors=True)
     try:
-        lock = read_yaml(path)
-        entries = lock["stages"].items()
-        before, edited, missing = json.dumps(lock, default=str), [], []
-        for name, entry in entries:
-            stage = name.partition("@")[0]
-            if isinstance(entry["cmd"], str):
-                entry["cmd"] = entry["cmd"].replace("stages.planned ", "stages.unless_idle ")
-            if name == "embed":
-                _depend_on_regions(entry, lock["stages"].get("regions", {}))
-            for dependency in entry.get("deps", ()) if stage not in RUN_AGAIN else ():
-                file = Path(dependency["path"])
-                if not any(file.is_relative_to(SETTINGS / kind) for kind in ("code", "runs")):
-                    continue
-                try:
-                    if new := _translated(stage, json.loads(_recorded(folder, dependency))):
-                        data = json_text(new).encode()
-                        dependency.update(md5=_md5(data), size=len(data))
-                except _Edited:
-                    edited.append(name)
-                except FileNotFoundError:
-                    # One that is translated already exists nowhere until `settings` has run.
-                    missing += [name] * (file.parent.name == "code" and dependency["size"] > SHORT)
-    except (CaptioningError, KeyError, TypeError, AttributeError):
+        with importing_from(Path()):
+            edited = _commit_finished(record) if record["finished"] else []
+    except CaptioningError as error:
         raise CaptioningError(
-            f"{path} is damaged or cut short: restore it with git, or delete it, and update again"
+            f"the finished stages were not carried over: {error}\nMend that and update again. To "
+            f"give them up instead, delete {FINISHED} first"
         ) from None
-    if json.dumps(lock, default=str) != before:
-        yaml = YAML()
-        yaml.default_flow_style = False
-        with atomic(path) as scratch:
-            yaml.dump(lock, scratch)
-    notes = [
-        edited and f"These ran with edited code, and will run again: {some(edited)}.",
-        missing
-        and f"The finished stages will run again, since {SETTINGS} is not here. If a remote has it, "
-        "run `dvc pull` and update again, before `dvc repro`.",
-    ]
-    return [note for note in notes if note]
+    if edited:
+        notes.append(f"These ran with edited code or files, and will run again: {some(edited)}.")
+    FINISHED.unlink()
+    return notes

@@ -2,25 +2,26 @@
 
 A release changes a recipe's code far more often than its result, so a stage depends on the version.
 `recipes.json` also has the digest of the code that the version was declared for. Any other code,
-such as a user's edit to the workspace's copy, counts by its meaning.
+such as a user's edit, counts by its bytes.
 
 `python -m captioning.workspace.recipes` declares the code as it is. `make recipes` tests it first.
 """
 
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 
 from captioning.base.files import digest, file_digest, write_json
-from captioning.base.outside import is_outside
 from captioning.base.settings import load_settings
-from captioning.base.sources import imported, outside_sources, reach
+from captioning.base.sources import plugin_sources, reach, read_source
 from captioning.base.textfiles import read_json
+from captioning.experiment.plan import Stage
 from captioning.models.registry import ARCHITECTURES
-from captioning.workspace.meaning import meaning
+from captioning.workspace.release import LIBRARY, RECIPES
 
-DECLARED = Path("captioning/workspace/recipes.json")
+PLUGIN = "models.outside"  # the adapter through which a plug-in model is trained
 
-type Marks = dict[str, int | str]  # for each module or file, what stands for its code
+type Files = dict[str, Path]  # by their path from the folder that they are imported from
 
 
 @dataclass(frozen=True)
@@ -30,59 +31,67 @@ class Recipe:
 
 
 def _module(recipe: str) -> str:
-    kind, name = recipe.split(".")
-    if kind == "stages":
-        return recipe
-    return ARCHITECTURES.get(name, f"captioning.models.{name}")
+    """For `stages.NAME`, `models.NAME`, or a class of the library's as `module:Class`."""
+    kind, _, name = recipe.partition(".")
+    if kind == "models":
+        recipe = ARCHITECTURES.get(name, f"captioning.models.{name}")
+    return recipe.partition(":")[0]
 
 
 class Recipes:
-    def __init__(self, root: Path = Path()) -> None:
-        """`root` is a workspace or a checkout."""
-        self.root, path = root, root / DECLARED
-        self.declared = load_settings(dict[str, Recipe], read_json(path), "", str(path))
-        self._code: dict[str, str] = {}
+    def __init__(self, workspace: Path = Path()) -> None:
+        self.workspace = workspace
+        self.declared = load_settings(dict[str, Recipe], read_json(RECIPES), "", str(RECIPES))
+        self._digest, self._files = cache(file_digest), cache(self._reach)
 
-    def _reach(self, module: str) -> set[Path]:
-        return set(reach(module.partition(":")[0], self.root))
+    def _reach(self, module: str) -> Files:
+        if module.startswith("stages."):
+            scripts = reach(module, self.workspace, without="captioning")
+            own = {file.relative_to(self.workspace).as_posix(): file for file in scripts}
+            return own | self._imported_by(scripts, self.workspace)
+        files = set(reach(module, LIBRARY.parent, within="captioning")) - {RECIPES}
+        return {file.relative_to(LIBRARY.parent).as_posix(): file for file in files}
 
-    def code(self, module: str) -> str:
-        """`module` may end in `:Name`."""
-        if module not in self._code:
-            self._code[module] = digest([meaning(self._reach(module)), module.partition(":")[2]])
-        return self._code[module]
+    def _imported_by(self, sources: list[Path], root: Path) -> Files:
+        names = {name for source in sources for name in read_source(source, root).imports}
+        ours = (name for name in names if name.partition(".")[0] == "captioning")
+        return {path: file for name in ours for path, file in self._files(name).items()}
 
-    def mark(self, recipe: str) -> Marks:
-        """For `stages.NAME` or `models.NAME`. One that has no version goes by its code alone."""
-        code, declared = self.code(_module(recipe)), self.declared.get(recipe)
-        return {recipe: declared.version if declared and declared.code == code else code}
+    def _bytes(self, files: Files) -> str:
+        return digest({name: self._digest(file) for name, file in files.items()})
 
-    def architecture(self, name: str) -> Marks:
-        if is_outside(name):
-            return self.outside(name, "stages.train") | self.mark("models.outside")
-        return self.mark(f"models.{name}")
+    def code(self, recipe: str) -> str:
+        return self._bytes(self._files(_module(recipe)))
 
-    def outside(self, name: str, stage: str) -> Marks:
-        """A user's own files by their bytes, and what they take from the library beyond `stage`."""
-        root, files = outside_sources(name)
-        marks: Marks = {file.relative_to(root).as_posix(): file_digest(file) for file in files}
-        names = {n for file in files for n in imported(file, root) if n.startswith("captioning.")}
-        left = {file for module in names for file in reach(module, self.root)}
-        for model in ARCHITECTURES:
-            own = self._reach(_module(f"models.{model}"))
-            if own <= left:
-                marks |= self.mark(f"models.{model}")
-        for recipe in (stage, *filter(self.declared.get, marks)):
-            left -= self._reach(_module(recipe))
-        return marks | ({"captioning": meaning(left)} if left else {})
+    def mark(self, recipe: str) -> int | str:
+        """Its version if its code is as released, and else the digest of that code."""
+        code, declared = self.code(recipe), self.declared.get(recipe)
+        return declared.version if declared and declared.code == code else code
+
+    @staticmethod
+    def used_by(stage: Stage) -> list[str]:
+        ours = [f"stages.{stage.kind}", *(name for name in stage.code if name not in stage.plugins)]
+        has_model = stage.plugins and stage.kind not in ("prepare", "evaluate")
+        return [*ours, PLUGIN] if has_model else ours
+
+    def marks(self, stage: Stage) -> dict[str, int | str]:
+        """A plug-in's own files are among the stage's `user_paths`."""
+        ours = self.used_by(stage)
+        marks = {recipe: self.mark(recipe) for recipe in ours}
+        counted = {name for recipe in ours for name in self._files(_module(recipe))}
+        for plugin in stage.plugins:
+            root, sources = plugin_sources(plugin)
+            used = self._imported_by(sources, root)
+            marks[plugin] = self._bytes({name: used[name] for name in used.keys() - counted})
+        return marks
 
     def undeclared(self) -> list[str]:
         """The recipes whose code is not what their version was declared for."""
-        return [name for name, r in self.declared.items() if r.code != self.code(_module(name))]
+        return [name for name, recipe in self.declared.items() if recipe.code != self.code(name)]
 
     def declare(self) -> None:
-        now = {n: Recipe(r.version, self.code(_module(n))) for n, r in self.declared.items()}
-        write_json(self.root / DECLARED, {name: asdict(recipe) for name, recipe in now.items()})
+        now = {name: Recipe(old.version, self.code(name)) for name, old in self.declared.items()}
+        write_json(RECIPES, {name: asdict(recipe) for name, recipe in now.items()})
 
 
 if __name__ == "__main__":

@@ -1,22 +1,22 @@
-"""The files that a release gives a workspace, and the workspace's record of them."""
+"""The files that a release gives a workspace, and the workspace's record of that release."""
 
 import shutil
 from pathlib import Path
+from typing import Any
 
+from captioning import __version__
 from captioning.base.errors import require
-from captioning.base.files import atomic, file_digest, write_json
-from captioning.base.settings import load_settings
+from captioning.base.files import atomic, file_digest, write_json, write_text
 from captioning.base.textfiles import read_json
-from captioning.store.layout import RELEASE, UPDATING, WATCHED
-from captioning.workspace.watching import watch
+from captioning.store.layout import LIBRARY_LINK, RELEASE, UPDATING
 
 LIBRARY = Path(__file__).parents[1]
+RECIPES = Path(__file__).with_name("recipes.json")
 # A wheel carries the workspace files in `template`; a checkout has them at its top.
 TEMPLATE = LIBRARY / "template" if (LIBRARY / "template").is_dir() else LIBRARY.parent
 # The user's to edit: `update` adds one only where it is missing.
 SETTINGS = ("prefect.yaml", "prefect.toml")
-# `stages` is first, so that a half-finished update fails at once if it is run.
-FOLDERS = {"stages": TEMPLATE / "stages", "flows": TEMPLATE / "flows", "captioning": LIBRARY}
+FOLDERS = ("stages", "flows")
 
 type Digests = dict[str, str]  # by path in the workspace
 
@@ -27,13 +27,10 @@ def short_digest(path: Path) -> str:
 
 def code_files() -> dict[str, Path]:
     """By its path in a workspace, where each is now."""
-    files = {
-        f"{name}/{path.relative_to(folder).as_posix()}": path
-        for name, folder in FOLDERS.items()
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and not {"__pycache__", "template"} & {*path.relative_to(folder).parts}
+    scripts = (path for folder in FOLDERS for path in sorted((TEMPLATE / folder).glob("*.py")))
+    return {
+        path.relative_to(TEMPLATE).as_posix(): path for path in (*scripts, TEMPLATE / "dvc.yaml")
     }
-    return files | {"dvc.yaml": TEMPLATE / "dvc.yaml"}
 
 
 def install(source: Path, target: Path) -> None:
@@ -41,27 +38,38 @@ def install(source: Path, target: Path) -> None:
         shutil.copyfile(source, scratch)
 
 
-def write_record(folder: Path, earlier: Digests) -> None:
-    """A file that only an `earlier` release had stays on record for as long as it is there."""
-    if not (folder / WATCHED).exists():
-        watch([], folder / WATCHED)
-    left = {name: digest for name, digest in earlier.items() if (folder / name).exists()}
-    now = {name: short_digest(path) for name, path in code_files().items()}
-    write_json(folder / RELEASE, dict(sorted((left | now).items())))
+def _installed() -> dict[str, Any]:
+    return {
+        "version": __version__,
+        "recipes": {name: recipe["version"] for name, recipe in read_json(RECIPES).items()},
+        "files": {name: short_digest(path) for name, path in code_files().items()},
+    }
 
 
-def first_release() -> Digests:
-    """The files of c5c99d6, which kept no record."""
-    return _digests(Path(__file__).with_name("first_release.json"))
+def write_record(folder: Path) -> None:
+    write_json(folder / RELEASE, _installed())
 
 
-def read_record(folder: Path) -> Digests:
-    return _digests(folder / RELEASE) if (folder / RELEASE).exists() else first_release()
+def is_source(folder: Path) -> bool:
+    """A checkout is the demo's workspace, and its own release."""
+    return (folder / "hatch_build.py").exists() and (folder / "pyproject.toml").exists()
 
 
-def _digests(path: Path) -> Digests:
-    return load_settings(dict[str, str], read_json(path), "", str(path))
-
-
-def check_updated() -> None:
+def check_release() -> None:
     require(not UPDATING.exists(), "an update was interrupted: run `captioning update .` again")
+    require(
+        is_source(Path()) or (RELEASE.exists() and read_json(RELEASE) == _installed()),
+        f"this workspace was made with another release of captioning than the one at {LIBRARY}. "
+        "Run `captioning update .`, which keeps all that this release computes in the same way, "
+        "or install that release again",
+    )
+
+
+def link_library(folder: Path) -> None:
+    """Git ignores the link and its own rule for that, so in a clone the `plan` stage makes both."""
+    link = folder / LIBRARY_LINK
+    if not is_source(folder):
+        write_text(link.with_name(".gitignore"), f"/.gitignore\n/{link.name}\n")
+        if link.resolve() != LIBRARY.resolve():
+            link.unlink(missing_ok=True)
+            link.symlink_to(LIBRARY)

@@ -1,6 +1,7 @@
 """Fitting a profile's settings to the data that `captioning init` is given."""
 
 import os
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from captioning.store.layout import USER_FILES
 
 PUBLISHED = {"flickr8k": flickr8k.FILES, "coco": (coco.KARPATHY,)}
 FLICKR8K_IMAGES = 8000
+PROFILES = Path(__file__).parents[1] / "profiles"
 UNPACKED = USER_FILES / "unpacked"
 # The baseline and RAC: the rest of a profile's models are the papers' ablations, and take hours.
 SYSTEMS = {"updown": ("updown",), "analogy": ("analogy", "analogy_rank")}
@@ -37,6 +39,14 @@ class Fitted:
 def _plain(path: Path) -> str:
     require("${" not in str(path), f"DVC cannot depend on a path with ${{ in it: {path}")
     return str(path)
+
+
+def _report_name(data: Path) -> str:
+    """For the report's title and folder. A caption file is named after the folder that it is in."""
+    folder = data if data.is_dir() else data.parent
+    folder = folder.parent if folder.name.lower() == "annotations" else folder
+    name = "_".join(re.findall(r"[a-z0-9]+", folder.name.lower()))
+    return name if name[:1].isalpha() else f"data_{name}".rstrip("_")
 
 
 def _set_root(params: Params, root: Path, workspace: Path) -> None:
@@ -85,7 +95,7 @@ def _fit_size(params: Params, examples: list[Example]) -> list[str]:
         f"{sizes[1]:,} to test.",
         "params.yaml has the standard split, one seed, and the systems updown, analogy and analogy_rank. "
         "To hold out pairs too, paste in what `captioning pairs` proposes. The other systems are "
-        f"in captioning/profiles/{params['profile']}.yaml.",
+        f"in {PROFILES / params['profile']}.yaml.",
         *([f"For so little data, it lowers {', '.join(lowered)}."] if lowered else []),
     ]
 
@@ -225,6 +235,7 @@ def fit_profile(
                 not features or bool(images),
                 reading,
             )
+            params["profile"] = _report_name(data)
     if features is not None:
         _fit_features(params, features.resolve())
         retriever = params["prototypes"]["retriever"]

@@ -1,27 +1,43 @@
 """Giving a workspace this release's code. Each step can be done twice, so a killed update can go on."""
 
+import hashlib
 import shutil
-from contextlib import suppress
+from contextlib import chdir, suppress
 from itertools import count
 from pathlib import Path
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import write_text
-from captioning.store.layout import KEPT, RELEASE, UPDATING, WATCHED
-from captioning.workspace.git import commit, differing
-from captioning.workspace.migration import migrate_lock
+from captioning.base.textfiles import read_json
+from captioning.store.layout import KEPT, PLAN, RELEASE, UPDATING
+from captioning.workspace import migration
+from captioning.workspace.git import commit, committed_files, differing
+from captioning.workspace.planning import refresh_plan
 from captioning.workspace.release import (
     FOLDERS,
-    LIBRARY,
     SETTINGS,
     TEMPLATE,
     Digests,
     code_files,
     install,
-    read_record,
+    is_source,
     short_digest,
     write_record,
 )
+from captioning.workspace.stage_list import write_stage_list
+
+COPY = "captioning"  # the first two releases gave each workspace a copy of the library
+WATCHED = ".captioning/watched.json"  # and the second gave it this
+
+
+def _released(folder: Path) -> Digests:
+    """The files as the workspace's release gave them. The first release recorded that only in git."""
+    if (folder / RELEASE).exists():
+        record = read_json(folder / RELEASE)
+        return dict(record.get("files", record))
+    files = committed_files(folder, "^Make a .* workspace$|^Update the pipeline's code$")
+    ours = (name for name in files if name.partition("/")[0] in (*FOLDERS, COPY, "dvc.yaml"))
+    return {name: hashlib.sha256(files[name]).hexdigest()[:16] for name in ours}
 
 
 def _is_there(path: Path) -> bool:
@@ -66,17 +82,22 @@ def _install_code(folder: Path, given: Digests, aside: Path) -> None:
         install(source, path)
 
 
-def _remove_dropped(folder: Path, given: Digests) -> None:
+def _remove_dropped(folder: Path, given: Digests, aside: Path) -> None:
     for name in given.keys() - code_files().keys():
         path = folder / name
         if path.resolve() == folder.resolve() / name and _digest(path) == given[name]:
             path.unlink()
-    for top in FOLDERS:
-        for cache in list((folder / top).rglob("__pycache__")):
+    (folder / WATCHED).unlink(missing_ok=True)
+    for top in (*FOLDERS, COPY):
+        for cache in [] if (folder / top).is_symlink() else [*(folder / top).rglob("__pycache__")]:
             shutil.rmtree(cache, ignore_errors=True)
-    for emptied in sorted({Path(name).parent for name in given}, reverse=True):
+    for emptied in sorted(
+        {parent for name in given for parent in Path(name).parents}, reverse=True
+    ):
         with suppress(OSError):  # it has files
             (folder / emptied).rmdir()
+    if _is_there(folder / COPY):  # what is left is the user's, and would hide the installed library
+        _move_aside(folder, Path(COPY), aside)
 
 
 def _files_under(folder: Path, top: str | Path) -> list[str]:
@@ -84,19 +105,21 @@ def _files_under(folder: Path, top: str | Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in paths)
 
 
-def _notes(folder: Path, given: Digests, aside: Path, ours: set[str]) -> list[str]:
+def _notes(folder: Path, aside: Path, ours: set[str]) -> list[str]:
     notes, code = [], code_files()
     for name in _files_under(folder, aside):
+        was = Path(name).relative_to(aside)
+        why = (
+            "stages use the installed library"
+            if was.parts[0] == COPY
+            else "this release has a new one"
+        )
         notes.append(
-            f"Kept your {Path(name).relative_to(aside)} as {name}, since this release has a new one. "
-            "Your change has no effect until you carry it over."
+            f"Kept your {was} as {name}, since {why}. Your change has no effect until you carry it over."
         )
     for name in sorted({"dvc.yaml", *(n for top in FOLDERS for n in _files_under(folder, top))}):
-        if name in given and name not in code:
-            notes.append(
-                f"Kept your {name} where it is. This release has no such file, so your change has "
-                "no effect until you carry it over."
-            )
+        if name not in code:
+            notes.append(f"Kept your {name} where it is. This release has no such file.")
         elif name not in ours:
             notes.append(f"Kept your {name} where it is.")
     return notes
@@ -105,8 +128,8 @@ def _notes(folder: Path, given: Digests, aside: Path, ours: set[str]) -> list[st
 def _commit(folder: Path, ours: set[str]) -> list[str]:
     """The workspace works without the commit, so a hook or a merge that stops it is only said."""
     staged = differing(folder, "--cached") & differing(folder)  # versions that only the index has
-    gone = differing(folder, "--diff-filter=D", "HEAD", "--", *FOLDERS) - staged
-    paths = {str(RELEASE), str(WATCHED), *ours} - staged
+    gone = differing(folder, "--diff-filter=D", "HEAD", "--", *FOLDERS, COPY, WATCHED) - staged
+    paths = {str(RELEASE), str(PLAN), *ours} - staged
     try:
         commit(folder, "Update the pipeline's code", *paths, gone=sorted(gone))
     except CaptioningError as error:
@@ -123,22 +146,30 @@ def update(folder: Path) -> list[str]:
         and ((folder / UPDATING).exists() or (folder / "dvc.yaml").exists()),
         f"{folder} is not a workspace: make one with `captioning init`",
     )
-    require(
-        (folder / "captioning").resolve() != LIBRARY.resolve()
-        and not ((folder / "hatch_build.py").exists() and (folder / "pyproject.toml").exists()),
-        f"{folder} is a source of this program, not a copy to update",
-    )
-    given, aside, code = read_record(folder), _aside(folder), code_files()
-    _install_code(folder, given, aside)
-    _remove_dropped(folder, given)
-    for name in SETTINGS:
-        if not _is_there(folder / name):
-            install(TEMPLATE / name, folder / name)
-    said = migrate_lock(folder)
-    write_record(folder, given)
+    folder = folder.absolute()
+    if is_source(folder):  # which is its own release
+        with chdir(folder):
+            refresh_plan()
+        return []
+    given, aside, code = _released(folder), _aside(folder), code_files()
+    with chdir(folder):
+        if not PLAN.exists():
+            migration.note_finished(given)
+            write_stage_list({})  # the sign, if this is interrupted, that dvc.yaml may be new
+        _install_code(folder, given, aside)
+        _remove_dropped(folder, given, aside)
+        for name in SETTINGS:
+            if not _is_there(folder / name):
+                install(TEMPLATE / name, folder / name)
+        said = migration.carry_over()
+        try:
+            refresh_plan()
+        except CaptioningError as error:
+            said.append(f"Mend this before `dvc repro`: {error}")
+    write_record(folder)
     every = code | {name: TEMPLATE / name for name in SETTINGS}
     ours = {name for name, path in every.items() if _digest(folder / name) == short_digest(path)}
     said += _commit(folder, ours)
-    notes = _notes(folder, given, aside, ours)
+    notes = _notes(folder, aside, ours)
     (folder / UPDATING).unlink()
     return notes + said

@@ -10,6 +10,7 @@ from captioning.base.errors import CaptioningError, require
 from captioning.store.cluster import CODE, VARIABLE, check_worker, cluster_address, connect
 
 IN_USE = Path(".dvc/tmp/rwlock")
+MEND = "`python -m flows.terminal` mends that, and finishes the run"
 
 
 def check_dvc() -> str:
@@ -18,15 +19,14 @@ def check_dvc() -> str:
     try:
         json.loads(IN_USE.read_bytes() if IN_USE.exists() else "{}")
     except ValueError:
-        raise CaptioningError(f"{IN_USE} is cut short: delete it while no DVC runs") from None
+        raise CaptioningError(f"{IN_USE} is cut short: {MEND}") from None
     done = subprocess.run(
         [sys.executable, "-m", "dvc", "stage", "list", "--fail"], capture_output=True, text=True
     )
     said = (done.stderr or done.stdout).strip()
     require(
         done.returncode == 0 or "dvc.lock" not in said,
-        "dvc.lock is damaged or cut short: delete it, and `dvc repro` takes the finished stages "
-        "from its cache",
+        f"dvc.lock is damaged or cut short: {MEND}",
     )
     require(done.returncode == 0, said)
     return f"{len(done.stdout.splitlines())} stages"

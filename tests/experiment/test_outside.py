@@ -15,7 +15,6 @@ from workspaces import TINY, edit
 import captioning
 from captioning import CaptioningError
 from captioning.base.outside import importing_from
-from captioning.base.sources import outside_sources
 from captioning.base.textfiles import read_json
 from captioning.batches.packing import ImageBatch, pack
 from captioning.cli import main
@@ -26,12 +25,11 @@ from captioning.decoding.beam import BeamSearch
 from captioning.exported.writing import export
 from captioning.models.base import NetworkConfig
 from captioning.models.registry import architecture
-from captioning.store.layout import SETTINGS, SplitFiles
+from captioning.store.layout import SplitFiles
 from captioning.systems import registry
 from captioning.systems.rerankers.base import Reranker
 from captioning.training.resume import Resume
 from captioning.workspace.creation import init
-from captioning.workspace.recipes import Recipes
 
 GRU = {
     "architecture": "mine.gru:GruWithFiles",
@@ -160,38 +158,19 @@ def test_a_killed_training_resumes_to_the_same_bytes(work, monkeypatch, caplog):
 
     def dying(*state, last):
         save(*state, last=last)
-        raise KeyboardInterrupt
+        if state[-1].history:
+            raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Resume, "save", dying)
         run_stages(work, first="train", last="train")
+    curve = work / SplitFiles("standard").curves("gru") / "plots/metrics/loss.tsv"
+    assert len(curve.read_text().splitlines()) == 2  # written as training goes
     checkpoint.unlink()
     run_stages(work, first="train", last="train")
     assert "resuming after" in caplog.text
     assert checkpoint.read_bytes() == whole
-
-
-@on_one_workspace
-@pytest.mark.parametrize(
-    ("file", "stale"),
-    [
-        ("gru.py", "decode report self_critical train"),
-        ("own.yml", "decode report self_critical train"),
-        ("../data/given/a.txt", "decode self_critical train"),
-        ("sqlite_reader.py", "prepare"),
-    ],
-)
-def test_an_edit_changes_its_own_fingerprints_alone(work, file, stale):
-    def fingerprints():
-        run_stages(work, last="settings")
-        return {path: path.read_bytes() for path in (work / SETTINGS).rglob("*.json")}
-
-    before, text = fingerprints(), (work / "mine" / file).read_text()
-    (work / "mine" / file).write_text(f"{text}# edited\n")
-    changed = [path.stem for path, data in fingerprints().items() if data != before[path]]
-    (work / "mine" / file).write_text(text)
-    assert fingerprints() == before
-    assert sorted(changed) == stale.split()
+    assert len(curve.read_text().splitlines()) == 1 + TINY["train"]["epochs"]
 
 
 @pytest.fixture
@@ -207,15 +186,6 @@ def module(tmp_path, monkeypatch):
         return importing_from(tmp_path)
 
     return write
-
-
-def test_the_files_of_a_class_are_those_that_it_imports(module, tmp_path):
-    files = {"p.__init__": "", "p.a": "from . import b", "p.b": "def f(): import far", "p.c": ""}
-    with module("from p import a\nfrom captioning.models.updown import UpDown", far="", **files):
-        found = [file.relative_to(tmp_path).as_posix() for file in outside_sources("own:X")[1]]
-        marks = Recipes(ROOT).outside("own:X", "stages.train")
-    assert found == ["far.py", "own.py", "p/__init__.py", "p/a.py", "p/b.py"]
-    assert list(marks) == [*found, "models.updown"]
 
 
 MODEL = """

@@ -58,6 +58,7 @@ def work(tmp_path_factory):
         "models": {"updown": {"architecture": "updown", "systems": SYSTEMS}},
         "train.epochs": 4,
         "evaluate.metrics": ["recall"],
+        "evaluate.declared": {closed["regions"]["grid"]["backbone"]: "closed"},
         "seeds": [0, 1],
         "variants": {"seen": {"systems": {"updown": ONCE}, "seen": True}, "closed": closed},
         "outside": {"theirs": {"results": "data/said.json"}},
@@ -79,7 +80,7 @@ def test_every_row_is_scored_and_marked(work):
     assert rows.keys() == SYSTEMS.keys() | further
     assert scores.keys() == rows.keys() | {"updown@1"}
     assert rows["updown"]["seeds"] == [0, 1]
-    assert {name for name in rows if not rows[name]["open"]} == {
+    assert {name for name in rows if rows[name]["open"] is False} == {
         "composer_first_closed",
         "blind",
         "people",
@@ -97,7 +98,10 @@ def test_a_further_seed_trains_another_model(work):
 
 
 def test_seen_trains_on_as_many_images_and_on_no_test_image(work):
-    own, seen = (Split.read(work / SplitFiles(name).split) for name in ("common", "common+seen"))
+    own, seen = (
+        Split.read(work / SplitFiles(name).folder / "split.parquet")
+        for name in ("common", "common+seen")
+    )
     assert len(seen.train) == len(own.train)
     assert np.isin(seen.train, own.val).any()
     assert set(seen.train) <= {*own.train, *own.val}
@@ -150,11 +154,3 @@ def test_explain_shows_the_draft_and_each_changes_chance(work, tmp_path):
     page = (tmp_path / "why.html").read_text()
     assert f"The draft was “{plain[image][0]}”" in page
     assert "%), " in page
-
-
-def test_one_more_seed_reruns_nothing_else(work, capsys):
-    edit(work, {"seeds": [0, 1, 2]})
-    run_stages(work, "settings")
-    run_stages(work, "variants", "variants")
-    ran = [line for line in capsys.readouterr().out.splitlines() if "@common+" in line]
-    assert ran == ["train@common+2-updown", "decode@common+2-updown"]

@@ -218,13 +218,15 @@ def test_precision_reruns_what_it_rounds_and_goes_into_the_report_and_the_export
     before = fingerprints()
     edit(copy, {"precision": "bf16"})
     run_stages(copy, last="settings")
-    changed = {path.stem for path, data in fingerprints().items() if data != before[path]}
-    assert changed == {"regions", "prior", "train", "self_critical", "decode", "report"}
+    changed = {
+        path.stem.split("@")[0] for path, data in fingerprints().items() if data != before[path]
+    }
+    assert changed == {"regions", "prior", "train", "self_critical", "decode", "evaluate", "report"}
 
     models = {"updown": {"architecture": "updown", "systems": {"updown": {}}}}
     edit(copy, {"models": models, "report.gallery": 0})
     run_stages(copy)
-    assert "bf16; trained in bf16" in (copy / "reports/flickr8k/README.md").read_text()
+    assert "bf16; trained in bf16" in (copy / "reports/own/README.md").read_text()
     rough, exact = (
         read_weights(folder / SplitFiles("standard").checkpoint("updown"), "captioner")[0]
         for folder in (copy, work)

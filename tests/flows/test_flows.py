@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from copy import deepcopy
 
 import psutil
 import pytest
@@ -15,24 +14,11 @@ from processes import alive, call, environment, serving, started, until
 from ruamel.yaml import YAML
 
 from captioning.base.errors import CaptioningError
-from captioning.base.textfiles import read_yaml
-from captioning.experiment.params import check_params
+from captioning.base.textfiles import read_json, read_yaml
 from captioning.workspace.creation import init
-from flows import choices
 from flows.slots import Slots, visible_gpus
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("flows")]
-
-PARAMS = {
-    "device": "auto",
-    "train": {"epochs": 1, "processes": 2},
-    "splits": {"all": {"kind": "standard"}, "one": {"kind": "common"}, "two": {"kind": "common"}},
-    "models": {
-        "plain": {"systems": {"updown": {"beams": {"one": 1, "standard": 2}}}},
-        "rac": {"systems": {"analogy": {}, "ranked": {"splits": ["standard", "two"]}}},
-        "ablated": {"systems": {"ablated": {"splits": ["common"]}}},
-    },
-}
 
 
 def after(name):
@@ -42,9 +28,7 @@ def after(name):
 def define(folder, stages):
     for name in ("dvc.lock", *folder.glob("*.mark")):
         (folder / name).unlink(missing_ok=True)
-    yaml = YAML()
-    yaml.dump({"stages": stages}, folder / "dvc.yaml")
-    yaml.dump(PARAMS, folder / "params.yaml")
+    YAML().dump({"stages": stages}, folder / "dvc.yaml")
 
 
 @pytest.fixture(scope="module")
@@ -105,37 +89,40 @@ def test_stages_overlap_a_failure_stops_only_its_dependants_and_the_rest_is_then
     assert (work / "dvc.lock").read_text() == by_prefect
 
 
-def test_a_stage_gets_its_own_gpus_and_the_runs_choices_and_a_long_one_goes_first(server):
+def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
     def stage(name, gpus, first="true"):
-        note = f"echo $CUDA_VISIBLE_DEVICES ${{train.epochs}} > {name}.mark"
+        note = f"echo $CUDA_VISIBLE_DEVICES > {name}.mark"
         return {"cmd": f"{first}; {note}", "outs": [f"{name}.mark"], "meta": {"gpus": gpus}}
 
     work = server.folder
     define(
         work,
         {
-            "a": stage("a", 1, f"{after('b.mark')}; cp params.yaml seen.yaml"),
+            "a": stage("a", 1, f"{after('b.mark')}; cp params.yaml plan.json data"),
             "b": stage("b", 1),
             "both": stage("both", "train.processes", "cat a.mark b.mark"),  # fails if it is early
-            "short": {"cmd": "cp long.mark short.mark", "outs": ["short.mark"]},  # likewise
-            "long": {"cmd": "echo l > long.mark", "outs": ["long.mark"], "meta": {"long": True}},
         },
     )
     before = (work / "params.yaml").read_text()
-    run = server.start("train-analogy", splits="one", overrides=["train.epochs=9"], cpu_slots=1)
+    overrides = ["train.processes=2", "evaluate.metrics=[recall]"]
+    run = server.start("train-analogy", splits="common", overrides=overrides)
     assert server.end(run)["type"] == "COMPLETED"
     marks = [(work / f"{name}.mark").read_text() for name in ("a", "b", "both")]
-    assert marks == ["4 9\n", "7 9\n", "4,7 9\n"]
-    seen = read_yaml(work / "seen.yaml")
-    assert (list(seen["splits"]), list(seen["models"])) == (["one"], ["plain", "rac"])
-    assert (work / "params.yaml").read_text() == before
+    assert marks == ["4\n", "7\n", "4,7\n"]
+    listed = read_json(work / "data/plan.json")["plan"]
+    assert list(listed["train"]) == ["common-updown", "common-analogy"]
+    assert (
+        read_json(work / "artifacts/settings/train@common-updown.json")["train"]["processes"] == 2
+    )
+    assert (work / "data/params.yaml").read_text() == before
+    assert call(work, "git", "status", "--porcelain", "params.yaml", "plan.json") == ""
 
 
 def start_endless_run(server):
     # In a session of its own and deaf to SIGTERM, as a rank under torchrun can be.
     child = "trap '' TERM; setsid sleep 3600 & echo pids $$ $!; wait"
     define(server.folder, {"endless": {"cmd": child, "outs": ["never"]}})
-    run = server.start(overrides="train.epochs=9")
+    run = server.start()
     (line,) = until(lambda: [log for log in server.logs(run) if log.startswith("pids ")])
     pids = list(map(int, line.split()[1:]))
     assert all(map(alive, pids))
@@ -147,8 +134,6 @@ def test_cancelling_a_run_ends_its_processes_and_logs_come_while_it_runs(server)
     server.ask(f"flow_runs/{run}/set_state", {"state": {"type": "CANCELLING"}})
     assert server.end(run)["type"] == "CANCELLED"
     until(lambda: not any(map(alive, pids)))
-    until(lambda: not (server.folder / choices.SAVED).exists())
-    assert read_yaml(server.folder / "params.yaml") == PARAMS
 
 
 def test_the_server_is_on_loopback_with_analytics_off_and_one_port_serves_one_workspace(server):
@@ -161,7 +146,7 @@ def test_the_server_is_on_loopback_with_analytics_off_and_one_port_serves_one_wo
     assert settings["analytics_enabled"] is False
     assert "*" not in settings["api"]["cors_allowed_origins"]
     output = call(server.folder, sys.executable, "-m", "captioning", "serve", fails=True)
-    assert output == f"error: port {server.port} is in use: choose another in prefect.toml\n"
+    assert output == f"error: port {server.port} is in use: choose another with --port\n"
     served = {flow["name"].replace("-", "_") for flow in server.ask("flows/filter", {})}
     pooled = read_yaml(ROOT / "prefect.yaml")["deployments"]
     assert {each["entrypoint"].partition(":")[2] for each in pooled} == served
@@ -219,80 +204,6 @@ def test_only_the_gpus_that_the_user_shows_are_used(monkeypatch, value, gpus):
     assert visible_gpus() == gpus
 
 
-@pytest.mark.parametrize(
-    ("splits", "systems", "left", "limits"),
-    [
-        (
-            ["all"],
-            [],
-            ["all"],
-            {
-                "updown": {"beams": {"standard": 2}},
-                "analogy": {},
-                "ranked": {"splits": ["standard"]},
-            },
-        ),
-        (["one"], ["ranked", "ablated"], ["one"], {"ablated": {"splits": ["common"]}}),
-        ([], ["ranked"], ["all", "two"], {"ranked": {"splits": ["standard", "two"]}}),
-    ],
-)
-def test_a_choice_leaves_no_empty_split_or_model(splits, systems, left, limits):
-    params = deepcopy(PARAMS)
-    choices.narrow(params, splits, systems)
-    models = params["models"].values()
-    assert list(params["splits"]) == left
-    assert {n: s for model in models for n, s in model["systems"].items()} == limits
-    assert all(model["systems"] for model in models)
-
-
-@pytest.mark.parametrize(
-    ("choice", "message"),
-    [
-        ((["onne"], [], []), "no split 'onne'; did you mean one?"),
-        (([], ["$(id)"], []), "no system '$(id)'; the choices are"),
-        ((["all"], ["ablated"], []), "none of these systems runs on these splits"),
-        (([], [], [], ["modules", "updown"]), "no system 'modules'"),
-        (([], [], ["train.epohcs=2"]), "train.epohcs"),
-        ((["all"], [], ["models=3"]), "malformed"),
-    ],
-)
-def test_a_wrong_choice_is_named_and_changes_nothing(tmp_path, monkeypatch, choice, message):
-    monkeypatch.chdir(tmp_path)
-    define(tmp_path, {})
-    with pytest.raises(CaptioningError, match=re.escape(message)), choices.chosen(*choice):
-        pass
-    assert read_yaml(tmp_path / "params.yaml") == PARAMS
-
-
-@pytest.mark.parametrize("profile", ["demo", "flickr8k", "coco"])
-def test_each_flow_leaves_each_profile_valid_on_any_one_split(profile):
-    whole = read_yaml(ROOT / f"captioning/profiles/{profile}.yaml")
-    for usual in (choices.RAC, choices.CNM):
-        for split in whole["splits"]:
-            params = deepcopy(whole)
-            choices.narrow(params, [split], [], usual)
-            checked = check_params(params)
-            assert list(checked.splits) == [split]
-            assert {name for model in checked.models.values() for name in model.systems} <= {*usual}
-
-
-def test_params_come_back_after_a_killed_run_and_an_edit_is_not_lost(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    define(tmp_path, {})
-    path = tmp_path / "params.yaml"
-    mine = f"# my comment\n{path.read_text()}"
-    path.write_text(mine)
-    killed = choices.chosen(["all"], [], [])
-    killed.__enter__()
-    assert path.read_text() != mine
-    with choices.chosen([], [], []) as params:
-        assert (params, path.read_text()) == (PARAMS, mine)
-    with choices.chosen(["all"], [], []):
-        path.write_text("edited: true\n")
-    assert path.read_text() == "edited: true\n"
-    assert (tmp_path / "params.before-flow.yaml").read_text() == mine
-
-
 def test_ctrl_c_cancels_the_run_and_leaves_nothing_behind(server):
     """Last, since it ends the server."""
     _, pids = start_endless_run(server)
@@ -302,4 +213,3 @@ def test_ctrl_c_cancels_the_run_and_leaves_nothing_behind(server):
             member.send_signal(signal.SIGINT)
     assert server.process.wait() == 0
     until(lambda: not any(map(alive, [*pids, *(member.pid for member in family)])))
-    assert read_yaml(server.folder / "params.yaml") == PARAMS

@@ -1,84 +1,79 @@
 """A narrow run: what it trains, what it keeps of a fuller one, and what it says."""
 
-from copy import deepcopy
+import re
 
 import pytest
 from conftest import ROOT
 from processes import call
+from ruamel.yaml import YAML
 from running import run_stages
 from small_weights import make_backbone
 from workspaces import TINY, edit
 
+from captioning.base.errors import CaptioningError
 from captioning.base.textfiles import read_json, read_yaml
-from captioning.experiment.matrix import Matrix
-from captioning.experiment.narrowing import choose, everything, restrict, widened
+from captioning.experiment.narrowing import choose, everything, restricted, widened
 from captioning.experiment.params import check_params
-from captioning.experiment.rows import rows_on
+from captioning.experiment.plan import Plan
 from captioning.workspace.creation import init
 from flows import choices
 from flows.headline import headline
 
 
-def profile(name):
-    return read_yaml(ROOT / f"captioning/profiles/{name}.yaml")
+def profile(name, **changes):
+    return Plan(read_yaml(ROOT / f"captioning/profiles/{name}.yaml") | changes)
 
 
 def cut(whole, choice):
-    params = deepcopy(whole)
-    restrict(params, choice)
+    params = restricted(whole, choice)
     check_params(params)
-    assert everything(params) == choice
-    return params
+    assert everything(Plan(params)) == choice
+    return Plan(params)
 
 
 def test_train_analogy_has_the_composer_and_its_seeds_and_its_systems_variants():
     whole = profile("flickr8k")
-    params = cut(whole, choose(whole, ["common"], [], choices.RAC))
-    rows = rows_on(params, "common")
+    plan = cut(whole, choose(whole, ["common"], [], choices.RAC))
     systems = {"updown", "composer_first", "analogy", "analogy_rank"}
     shares = {f"{name}_{share}" for name in ("updown", "analogy") for share in ("half", "quarter")}
     closed = {f"{name}_closed" for name in systems}
-    assert rows.keys() == systems | closed | shares | {"updown_seen"}
-    assert len(rows["composer_first"].runs) == len(whole["seeds"])
-    assert not params["outside"]
+    assert plan.rows("common").keys() == systems | closed | shares | {"updown_seen"}
+    assert len(plan.rows("common")["composer_first"].conditions) == len(whole.params["seeds"])
+    assert not plan.of_kind("external")
 
 
-def test_splits_alone_keep_every_row_and_seed_of_theirs():
+@pytest.mark.parametrize("name", ["demo", "flickr8k", "coco"])
+def test_a_split_alone_has_just_the_stages_that_the_whole_run_has_for_it(name):
+    whole = profile(name)
+    for split in whole.params["splits"]:
+        stages = cut(whole, choose(whole, [split], [])).stages
+        own = {n for n in whole.stages if re.search(rf"@{split}\b", n)}
+        assert own <= stages.keys()
+        assert all(stages[each].settings == whole.stages[each].settings for each in own)
+
+
+def test_a_variants_row_brings_its_system_and_an_external_row_can_be_named():
     whole = profile("flickr8k")
-    params = cut(whole, choose(whole, ["common"], []))
-    before, after = (rows_on(each, "common") for each in (whole, params))
-    assert {n: [run.split for run in row.runs] for n, row in after.items()} == {
-        n: [run.split for run in row.runs] for n, row in before.items()
-    }
-    assert params["outside"] == whole["outside"]
-
-
-def test_a_variants_row_brings_its_system_and_an_outside_row_can_be_named():
-    whole = profile("flickr8k")
-    params = cut(whole, choose(whole, ["common"], ["analogy_closed", "smolvlm"]))
-    assert rows_on(params, "common").keys() == {"analogy", "analogy_closed"}
-    assert list(params["outside"]) == ["smolvlm"]
+    plan = cut(whole, choose(whole, ["common"], ["analogy_closed", "smolvlm"]))
+    assert plan.rows("common").keys() == {"analogy", "analogy_closed"}
+    assert "external@common-smolvlm" in plan.stages
 
 
 def test_nothing_names_a_split_that_is_gone():
-    whole = profile("coco") | {"seeds": [0, 1]}
-    whole["models"]["updown"]["systems"]["updown"]["seeds_on"] = ["common_2", "standard"]
-    whole["variants"]["seen"]["splits"] = ["common_1", "common_2"]
-    whole["outside"] = {"theirs": {"results": "a.json", "splits": ["common_2"]}}
-    params = cut(whole, choose(whole, ["common_1"], []))
-    assert len(rows_on(params, "common_1")["updown_seen"].runs) == 1
+    params = profile("coco", seeds=[0, 1]).params
+    params["models"]["updown"]["systems"]["updown"]["seeds_on"] = ["common_2", "standard"]
+    params["variants"]["seen"]["splits"] = ["common_1", "common_2"]
+    params["outside"] = {"theirs": {"results": "a.json", "splits": ["common_2"]}}
+    plan = cut(Plan(params), choose(Plan(params), ["common_1"], []))
+    assert len(plan.rows("common_1")["updown_seen"].conditions) == 1
 
 
 def test_the_headline_trains_14_captioners_as_the_full_run_would():
     whole = profile("coco")
-    params = cut(whole, headline(whole))
-    narrow, full = Matrix(params), Matrix(whole)
-    trained = {(s, model) for s in params["splits"] for model, _ in narrow.on(s).values()}
-    groups = {(f"common_{g}", model) for g in "1234" for model in ("updown", "butr", "analogy")}
-    assert trained == groups | {("standard", "updown_greedy"), ("standard", "modules")}
-    for model, entry in params["models"].items():
-        assert entry | {"systems": {}} == whole["models"][model] | {"systems": {}}
-        assert narrow.values("train", model) == full.values("train", model)
+    trainings = cut(whole, headline(whole)).of_kind("train")
+    groups = {f"common_{g}-{model}" for g in "1234" for model in ("updown", "butr", "analogy")}
+    assert {s.key for s in trainings} == groups | {"standard-updown_greedy", "standard-modules"}
+    assert all(stage.settings == whole.stages[stage.name].settings for stage in trainings)
 
 
 def test_splits_that_are_averaged_keep_the_same_systems():
@@ -86,7 +81,7 @@ def test_splits_that_are_averaged_keep_the_same_systems():
     wanted = choose(whole, ["common_1", "common_2"], ["updown"])
     kept = {("common_3", "updown"), ("common_3", "updown_seen"), ("rare", "butr")}
     dropped = {("common_1", "butr"), ("common_4", "butr"), ("common_4", "updown")}
-    assert cut(whole, widened(whole, wanted, kept | dropped)) == cut(whole, wanted | kept)
+    assert widened(whole, wanted, kept | dropped) == wanted | kept
 
 
 def test_a_variants_row_is_not_kept_without_its_system():
@@ -95,17 +90,29 @@ def test_a_variants_row_is_not_kept_without_its_system():
     assert widened(whole, wanted, {("common", "analogy_closed")}) == wanted
 
 
-def test_values_that_need_quotes_keep_them(tmp_path, monkeypatch):
-    data = tmp_path / "at 10:00"
-    data.mkdir()
-    (data / "dataset_coco.json").touch()
-    init(tmp_path / "work", "coco", data)
-    monkeypatch.chdir(tmp_path / "work")
-    overrides = ["embed.open_clip.model='hf-hub:a/b'", "parse.model='which?'"]
-    with choices.chosen(["standard"], [], overrides, tell=len) as params:
-        assert params["prepare"]["path"] == str(data)
-        assert params["embed"]["open_clip"]["model"] == "hf-hub:a/b"
-        assert params["parse"]["model"] == "which?"
+@pytest.mark.parametrize(
+    ("choice", "message"),
+    [
+        ((["comon"], [], []), "no split 'comon'; did you mean common?"),
+        (([], ["$(id)"], []), "no system '$(id)'; the choices are"),
+        ((["standard"], ["composer"], []), "none of these systems runs on these splits"),
+        (([], [], [], ["butr", "updown"]), "no system 'butr'"),
+        (([], [], ["train.epohcs=2"]), "train.epohcs"),
+        ((["standard"], [], ["models=3"]), "models is 3"),
+    ],
+)
+def test_a_wrong_choice_is_named_and_changes_nothing(tmp_path, monkeypatch, choice, message):
+    init(tmp_path, "demo")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(CaptioningError, match=re.escape(message)), choices.chosen(*choice):
+        pass
+    assert call(tmp_path, "git", "status", "--porcelain") == ""
+
+
+def test_an_override_reaches_one_key_though_an_anchor_shares_it():
+    params = YAML(typ="safe").load("{a: &shared {size: 1}, b: *shared, c: 'at 10:00'}")
+    changed = choices._overridden(params, ["a.size=2", "+d='hf-hub:a/b'"])
+    assert changed == {"a": {"size": 2}, "b": {"size": 1}, "c": "at 10:00", "d": "hf-hub:a/b"}
 
 
 @pytest.mark.pipeline
@@ -127,12 +134,14 @@ def test_a_fuller_reports_rows_stay_while_their_inputs_hold(tmp_path, monkeypatc
     }
     edit(work, TINY | changes)
     run_stages(work)
+    call(work, "dvc", "repro", "inputs")
     call(work, "dvc", "commit", "--force")
     monkeypatch.chdir(work)
     (work / "artifacts/splits/standard/captions/d/d.json").unlink()
     said, before = [], (work / "params.yaml").read_text()
-    with choices.chosen([], ["a"], ["+models.c.train.epochs=2"], tell=said.append):
-        run_stages(work, first="evaluate")
+    with choices.chosen([], ["a"], ["+models.c.train.epochs=2"], tell=said.append) as run:
+        assert (work / "params.yaml").read_text() == before
+        run_stages(work, first="evaluate", params=run.plan.params)
     assert said == [
         "Running: a on standard.",
         "Keeping from an earlier run: b, b_half on standard.",
@@ -143,4 +152,4 @@ def test_a_fuller_reports_rows_stay_while_their_inputs_hold(tmp_path, monkeypatc
     assert list(read_json(work / "reports/demo/metrics.json")["standard"]) == ["a", "b", "b_half"]
     report = (work / "reports/demo/README.md").read_text()
     assert "params.yaml:** +models.c.train.epochs=2. **This run left out:** c, c_half, d" in report
-    assert (work / "params.yaml").read_text() == before
+    assert "artifacts/settings" in call(work, "dvc", "status", "settings")  # so they cannot last

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from processes import call, serving
 from small_weights import make_backbone
-from workspaces import edit
+from workspaces import ran
 
 from captioning.base.textfiles import read_json, read_yaml
 from captioning.workspace.creation import init
@@ -27,7 +27,6 @@ if os.environ.get("DVC_STAGE", "dvc").startswith(stage):
 
 
 def make_workspace(folder, backbone):
-    init(folder, "demo")
     changes = {
         "prepare.scenes": {"images": 150, "detector_images": 1},
         "detector.train": False,
@@ -46,7 +45,7 @@ def make_workspace(folder, backbone):
         "evaluate": {"metrics": ["cider"], "top": 2},
         "report.gallery": 1,
     }
-    edit(folder, changes)
+    init(folder, "demo", changes=changes)
 
 
 def run_by_prefect(work):
@@ -95,9 +94,7 @@ def pull_into_a_clone(work, clone):
     call(work, "dvc", "push")
     call(work.parent, "git", "clone", work, clone)
     call(clone, "dvc", "pull")
-    output = call(clone, "dvc", "repro")
-    assert "Running stage" not in output
-    assert "up to date" in output
+    assert ran(call(clone, "dvc", "repro")) == ["plan"]  # which links the installed library
 
 
 @pytest.mark.pipeline

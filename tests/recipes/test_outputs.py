@@ -15,13 +15,13 @@ from pathlib import Path
 
 import pytest
 from summaries import agrees, rounded
-from tiny import ROOT, run_recipes
+from tiny import run_recipes
 
 from captioning.models.registry import ARCHITECTURES
-from captioning.workspace.recipes import DECLARED
+from captioning.workspace import release
 
 RECORDED = Path(__file__).with_name("recorded.json")
-RECIPES = list(json.loads((ROOT / DECLARED).read_text()))
+RECIPES = list(json.loads(release.RECIPES.read_text()))
 CHANGED = """The result of {recipe} has changed:
 {differences}
 If you did not mean that, it is a bug. If you did, raise the version of {recipe} in
@@ -64,7 +64,9 @@ def test_a_recipe_gives_its_recorded_result(outputs, recipe):
     ):
         record(recipe, found)
     if changed := differences(found, recorded().get(recipe, {})):
-        message = CHANGED.format(recipe=recipe, differences="\n".join(changed), declared=DECLARED)
+        message = CHANGED.format(
+            recipe=recipe, differences="\n".join(changed), declared="recipes.json"
+        )
         pytest.fail(message, pytrace=False)
 
 

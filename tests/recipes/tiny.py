@@ -49,7 +49,7 @@ MODELS = {
     # Its greedy captions already earn a reward, as a baseline must to have any effect.
     **model("transformer", system={"self_critical": True}, options=LAYERS),
     **model("analogy_transformer", options=LAYERS),
-    **model("prior"),
+    **model("prior", system={"splits": None}),
     **model("outside", "examples.gru:Gru"),
     # Only its prototypes are looked at. The others draw theirs, so no tie can reach their weights.
     **model("retrieved", "analogy", prototypes={"retriever": "vse"}, train={"epochs": 1}),
@@ -82,6 +82,7 @@ SETTINGS = {
         "sampling_every": 1,
         "validation_max_words": 6,
     },
+    "variants": {"half": {"systems": {"prior": {}}, "share": 0.5}},
     "self_critical": {"epochs": 1, "learning_rate": 0.005, "samples": 2},
 }
 
@@ -99,6 +100,10 @@ def named(prefix, values):
     return {f"{prefix}: {key}": value for key, value in values.items()}
 
 
+def prototypes(name):
+    return FILES.prototypes(name) if FILES.prototypes(name).exists() else None
+
+
 def trained(name, self_critical=False):
     path = FILES.checkpoint(name, self_critical)
     found = summaries.weights(path, "captioner")
@@ -107,7 +112,7 @@ def trained(name, self_critical=False):
         found["last"] = summaries.weights(state, KIND, "model.")["projection 0"]
     for record in read_weights(path, "captioner")[1]["training"]["history"]:
         found |= {f"{key} {record['epoch']}": float(record[key]) for key in ("loss", "CIDEr")}
-    images = open_loader(FILES, FILES.prototypes(name)).images(np.arange(4))
+    images = open_loader(FILES, prototypes(name)).images(np.arange(4))
     with importing_from(Path.cwd()):
         beams = BeamSearch(read_model(path, torch.device("cpu"), trust_code=True))(images, 3, 6)
     found["beams"] = float(np.mean([each.log_probability for beam in beams for each in beam]))
@@ -138,8 +143,10 @@ def extracted(work):
 
     embedded, clip = {}, {"model": make_clip(work / "data/clip"), "pretrained": None}
     for backend, settings in (("hub", backbone), ("open_clip", clip)):
-        run("embed", {"embed.backend": backend, f"embed.{backend}": settings})
+        used = {"models.retrieved.prototypes.retriever": "embed"}  # or nothing would embed
+        run("embed", {"embed.backend": backend, f"embed.{backend}": settings, **used})
         embedded[backend] = summaries.embeddings(EMBED / "images.parquet")
+    edit(work, {"models": MODELS})
     return {
         "stages.prepare": prepared,
         "stages.detector": summaries.weights(DETECTOR / "model.safetensors", "detector"),
@@ -153,13 +160,15 @@ def learned(work):
     rng = np.random.RandomState(0)
     shutil.rmtree(REGIONS)
     make_store(REGIONS, [rng.randn(3 + image % 3, 10) for image in range(IMAGES)], shard=32)
-    run_stages(work, "self_critical", "parse")
+    run_stages(work, "parse", "parse")
+    run_stages(work, "self_critical", "splits")
 
     splits = {name: SplitFiles(name) for name in ("standard", "common", "rare")}
     entities = FILES.entities / "entities.parquet"
     found = {
         "stages.parse": summaries.tables(PARSES),
         "stages.splits": {name: summaries.table(f.split) for name, f in splits.items()},
+        "stages.sample": {"half": summaries.table(SplitFiles("standard+half", ["sample"]).split)},
         "stages.vocabulary": {name: summaries.table(f.vocabulary) for name, f in splits.items()},
         "stages.vse": {
             **summaries.weights(FILES.vse / "model.safetensors", "vse"),

@@ -80,10 +80,6 @@ def test_the_matrix_limits_systems_and_lays_settings_over_each_other():
         matrix.systems(split, "modules")["modules"].beam for split in ("standard", "common_2")
     ] == [1, 5]
     assert matrix.systems("rare", "modules") == {}
-    assert [matrix.is_self_critical(split, "updown") for split in ("standard", "rare")] == [
-        True,
-        False,
-    ]
     counts = [
         matrix.values("prototypes", *of)["count"]
         for of in (["analogy"], ["analogy_k2"], ["analogy_k2", "analogy_k2_5"])

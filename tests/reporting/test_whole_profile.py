@@ -13,7 +13,8 @@ from workspaces import edit, write_own
 
 from benchmarks import prototypes
 from captioning.base.textfiles import read_yaml
-from captioning.experiment.narrowing import choose, restrict
+from captioning.experiment.narrowing import choose, restricted
+from captioning.experiment.plan import Plan
 from captioning.workspace.creation import init
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.xdist_group("whole_profile")]
@@ -122,12 +123,11 @@ def test_the_composers_thresholds_and_ablations_decode_one_network(work):
     ],
 )
 def test_a_narrowed_run_reports_on_what_it_has(work, tmp_path, splits, systems, expected):
-    copy = shutil.copytree(work, tmp_path / "copy", ignore=shutil.ignore_patterns("reports"))
-    params = read_yaml(copy / "params.yaml")
-    restrict(params, choose(params, splits, systems))
-    edit(copy, params)
-    run_stages(copy, "settings")
-    run_stages(copy, first="evaluate")
+    copy = shutil.copytree(
+        work, tmp_path / "copy", ignore=shutil.ignore_patterns("reports"), symlinks=True
+    )
+    plan = Plan(read_yaml(copy / "params.yaml"))
+    run_stages(copy, first="evaluate", params=restricted(plan, choose(plan, splits, systems)))
     assert rows(copy, splits[0]).keys() == expected
     assert f"(`{systems[-1]}`)" in read(copy, "README.md").partition("aseline, ")[2][:40]
 

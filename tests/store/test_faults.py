@@ -18,7 +18,7 @@ from captioning.base.files import write_json
 from captioning.base.textfiles import read_json
 from captioning.store.artifacts import read_table, write_table
 from captioning.store.features import Regions, RegionStore, write_shard
-from captioning.store.leftovers import keep_until_stored, release_stored
+from captioning.store.leftovers import keep_until_recorded, release_recorded
 from captioning.store.shards import Job, make_shards, read_rows, write_rows
 from captioning.store.weights import read_weights, write_weights
 from captioning.workspace.creation import init
@@ -113,16 +113,16 @@ def test_only_missing_cut_or_changed_shards_are_made_again(tmp_path, monkeypatch
     assert run("abcXefg", recipe="b")[0] == "abcXefg"
 
 
-def test_resume_state_stays_until_dvc_has_put_its_own_copy_in_the_outputs_place(tmp_path):
-    resume, output, cached = tmp_path / "resume/stage", tmp_path / "output", tmp_path / "cached"
-    output.touch(), cached.touch()
-    keep_until_stored(resume, output)
-    release_stored(resume.parent)
-    output.unlink()
-    release_stored(resume.parent)
+def test_resume_state_stays_until_dvc_has_recorded_its_stage(tmp_path):
+    resume, lock = tmp_path / "resume/stage", tmp_path / "dvc.lock"
+    keep_until_recorded(resume)
+    release_recorded(resume.parent, lock)
+    lock.touch()
+    os.utime(lock, (0, 0))
+    release_recorded(resume.parent, lock)
     assert resume.exists()
-    output.hardlink_to(cached)
-    release_stored(resume.parent)
+    os.utime(lock, (2**31, 2**31))
+    release_recorded(resume.parent, lock)
     assert not resume.exists()
 
 
@@ -135,12 +135,9 @@ def test_a_cut_artifact_is_made_again_though_dvcs_cache_shares_the_cut(tmp_path)
     path = tmp_path / "t"
     mode = path.stat().st_mode
     path.chmod(0o644), os.truncate(path, 50), path.chmod(mode)  # as a power cut leaves it
-    call(tmp_path, "dvc", "repro")  # with links, DVC takes it for whole
-    try:
+    with pytest.raises(CaptioningError, match="`dvc repro` makes it again"):
         read_table(path, "a")
-    except CaptioningError as error:
-        assert "`dvc repro` makes it again" in str(error)
-        call(tmp_path, "dvc", "repro")
+    call(tmp_path, "dvc", "repro")
     assert read_table(path, "a")[0]["a"] == TABLE["a"]
 
 

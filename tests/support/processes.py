@@ -21,7 +21,10 @@ def environment(**variables):
     kept = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     ours = {"PATH": path, "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": "", "NO_PROXY": "*"}
-    return kept | ours | {name: str(value) for name, value in variables.items()}
+    given = {name: str(value) for name, value in variables.items()}
+    # A workspace imports the installed library, and that must be the one under test.
+    places = filter(None, [given.pop("PYTHONPATH", None), str(Path(__file__).parents[2])])
+    return kept | ours | given | {"PYTHONPATH": os.pathsep.join(places)}
 
 
 def call(folder, *command, fails=False, **variables):

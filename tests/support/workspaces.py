@@ -3,14 +3,13 @@
 import json
 import re
 import shutil
-from copy import deepcopy
-from functools import reduce
 
 from ruamel.yaml import YAML
 
 from captioning.base.textfiles import read_yaml
 from captioning.datasets.location import ScenesConfig
 from captioning.datasets.scenes import generate
+from captioning.workspace.params_file import set_keys
 
 FIRST_TINY = {  # the keys that the first release has
     "vse": {"size": 16, "embedding": 8, "epochs": 2},
@@ -47,7 +46,5 @@ def ran(output):
 
 def edit(folder, changes):
     params = read_yaml(folder / "params.yaml")
-    for key, value in changes.items():
-        *parents, last = key.split(".")
-        reduce(dict.get, parents, params)[last] = deepcopy(value)  # a later key may edit it
+    set_keys(params, changes)
     YAML().dump(params, folder / "params.yaml")

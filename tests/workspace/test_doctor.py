@@ -15,6 +15,7 @@ from captioning.base.errors import CaptioningError
 from captioning.base.textfiles import read_yaml
 from captioning.evaluation import java
 from captioning.experiment.params import check_params
+from captioning.experiment.plan import Plan
 from captioning.workspace import doctor
 from captioning.workspace.creation import init
 
@@ -24,7 +25,7 @@ def profile(name, changes):
     for key, value in changes.items():
         *parents, last = key.split(".")
         reduce(dict.get, parents, values)[last] = value
-    return check_params(values)
+    return check_params(values), Plan(values)
 
 
 def set_free(monkeypatch, gigabytes):
@@ -50,7 +51,7 @@ def test_all_that_is_missing_is_named_at_once(monkeypatch):
         "models.modules_no_attributes.options": {"vectors": "learned"},
     }
     with pytest.raises(CaptioningError) as raised:
-        doctor.check_needs(profile("flickr8k", changes))
+        doctor.check_needs(*profile("flickr8k", changes))
     for words in (
         "device: device is cuda, but torch sees no GPU",
         "data: the data folder nowhere does not exist",
@@ -66,11 +67,11 @@ def test_all_that_is_missing_is_named_at_once(monkeypatch):
 def test_training_needs_its_gpus_and_its_compiler(monkeypatch):
     monkeypatch.setenv("CXX", "no-compiler")
     with pytest.raises(CaptioningError, match=r"train\.compile needs no-compiler"):
-        doctor.Doctor(profile("demo", {"device": "cpu", "train.compile": True}), {}).device()
+        doctor.Doctor(*profile("demo", {"device": "cpu", "train.compile": True}), {}).device()
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     with pytest.raises(CaptioningError, match="processes is 4, and torch sees 2 GPUs"):
-        doctor.Doctor(profile("demo", {"models.analogy.train": {"processes": 4}}), {}).device()
+        doctor.Doctor(*profile("demo", {"models.analogy.train": {"processes": 4}}), {}).device()
 
 
 def test_weights_are_tried_once_and_again_when_their_folder_goes(tmp_path, monkeypatch, parser):
@@ -84,15 +85,15 @@ def test_weights_are_tried_once_and_again_when_their_folder_goes(tmp_path, monke
     params, loads, load = profile("flickr8k", changes), [], doctor.make_extractor
     monkeypatch.setattr(doctor, "Parser", lambda config: parser)
     monkeypatch.setattr(doctor, "make_extractor", lambda *given: loads.append(1) or load(*given))
-    doctor.check_needs(params)
-    doctor.check_needs(params)
+    doctor.check_needs(*params)
+    doctor.check_needs(*params)
     assert len(loads) == 1
-    found = {each.part: each.text for each in doctor.Doctor(params, {}).examine()}
+    found = {each.part: each.text for each in doctor.Doctor(*params, {}).examine()}
     assert found["data"] == "2 captioned images under data"
     assert found["regions"] == "grid gives 5 regions of 16 values"
     shutil.rmtree(tmp_path / "vit")
     with pytest.raises(CaptioningError, match="regions: cannot load"):
-        doctor.check_needs(params)
+        doctor.check_needs(*params)
 
 
 def test_the_disk_must_hold_the_download_and_the_features_three_times(monkeypatch, tmp_path):
@@ -100,19 +101,19 @@ def test_the_disk_must_hold_the_download_and_the_features_three_times(monkeypatc
     params, images, each = profile("coco", {}), 123_287, 36 * 2048 * 2  # 18.2 GB
     set_free(monkeypatch, 88)
     with pytest.raises(CaptioningError, match=r"88\.0 GB free: free some space"):
-        doctor.check_disk(params, images, each)
+        doctor.check_disk(*params, images, each)
     set_free(monkeypatch, 89)
-    assert "89.0 GB free" in doctor.check_disk(params, images, each)
+    assert "89.0 GB free" in doctor.check_disk(*params, images, each)
 
     for name in "abc":
         (tmp_path / f"cache/datasets/coco/.{name}.done").touch()
     set_free(monkeypatch, 54)
     with pytest.raises(CaptioningError):
-        doctor.check_disk(params, images, each)
+        doctor.check_disk(*params, images, each)
     (tmp_path / "artifacts/regions").mkdir(parents=True)
     (tmp_path / "artifacts/regions/00000.arrow").write_bytes(bytes(1000))
     set_free(monkeypatch, 0)
-    assert "0.0 GB free" in doctor.check_disk(params, 10, 100)  # the features are there already
+    assert "0.0 GB free" in doctor.check_disk(*params, 10, 100)  # the features are there already
 
 
 @pytest.mark.slow

@@ -1,39 +1,30 @@
 """`doctor --rehearse`, and the arithmetic of its estimates."""
 
 import re
-import subprocess
 import sys
-from collections import defaultdict
-from pathlib import Path
 
 import pytest
 from conftest import ROOT
 from filelock import FileLock
 from processes import call
 from small_weights import make_backbone
-from workspaces import TINY, edit
+from workspaces import TINY, write_own
 
 from captioning.base.downloads import cache_folder
+from captioning.base.files import write_json
 from captioning.base.textfiles import read_yaml
 from captioning.experiment.params import check_params
+from captioning.experiment.plan import Plan
+from captioning.store.layout import TIMES
 from captioning.workspace.creation import init
-from captioning.workspace.rehearsal.brief import shortened, stand_ins
-from captioning.workspace.rehearsal.estimates import Estimator
-from captioning.workspace.rehearsal.meters import Loop, Measured
-from captioning.workspace.rehearsal.running import Cell
-from captioning.workspace.rehearsal.sample import Sizes, Survey
-from captioning.workspace.rehearsal.scratch import rehearse
-
-
-def survey(params):
-    sizes = dict.fromkeys(params["splits"], Sizes(60_000, 3000, 1000, 500))
-    return Survey(100_000, 40_000, 1000, 40, 100, 10**6, False, sizes, [], {})
+from captioning.workspace.estimates import estimate
+from captioning.workspace.rehearsal import _make_scratch, shortened
 
 
 @pytest.mark.parametrize("profile", ["demo", "flickr8k", "coco"])
-def test_a_rehearsal_keeps_the_back_ends_and_the_sizes(profile):
+def test_a_rehearsal_keeps_the_backends_and_the_sizes(profile):
     real = read_yaml(ROOT / f"captioning/profiles/{profile}.yaml")
-    whole, brief = check_params(real), check_params(shortened(real, survey(real)))
+    whole, brief = check_params(real), check_params(shortened(Plan(real)))
     for section in ("regions", "embed", "parse", "network", "evaluate"):
         assert getattr(brief, section) == getattr(whole, section)
     assert (brief.models.keys(), brief.variants.keys()) == (
@@ -42,38 +33,30 @@ def test_a_rehearsal_keeps_the_back_ends_and_the_sizes(profile):
     )
     kinds = {split.kind for split in whole.splits.values()}
     assert sorted(split.kind for split in brief.splits.values()) == sorted(kinds)
-    assert {model.train.get("epochs", brief.train.epochs) for model in brief.models.values()} == {1}
+    assert {model.train.get("epochs", brief.train.epochs) for model in brief.models.values()} == {2}
 
 
-def test_a_training_is_scaled_to_each_split_and_seed_that_it_stands_for():
-    real = read_yaml(ROOT / "captioning/profiles/coco.yaml") | {"seeds": [0, 1, 2]}
-    assert stand_ins(real)["common_4"] == "common_1"
-    loops = defaultdict(Loop, steps=Loop(3, 6), validation=Loop(1, 20))
-    measured, sizes = Measured(10, 10, 10**9, 0, loops), Sizes(60, 20, 40)
-    cells = [Cell("train", s, "updown", measured, 7, sizes) for s in ("common_1", "common_1+1")]
-    found = list(Estimator(real, shortened(real, survey(real)), survey(real), cells, 2))
-    groups = [f"common_{group}" for group in "1234"]
-    names = [f"train@{g}-updown" for g in groups] + [f"variants@{g}" for g in groups for _ in "12"]
-    assert [each.stage for each in found] == names
-    # 30 epochs of 6,000 steps at 0.5 s and 3,000 images at 0.05 s, after 2 s to start and 6 to load.
-    assert {(each.seconds, each.disk) for each in found} == {(30 * (3000 + 150) + 8, 7)}
+def test_each_real_stage_is_scaled_from_the_one_that_stood_in_for_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    real = Plan(read_yaml(ROOT / "captioning/profiles/coco.yaml") | {"seeds": [0, 1]})
+    brief = Plan(shortened(real))
+    for name in brief.stages:
+        epoch = {"epoch_seconds": 0.5} if name.startswith("train@") else {}
+        record = {"seconds": 5, "work_seconds": 2, "memory": 1, "gpu_memory": 0}
+        write_json(TIMES / f"{name}.json", record | epoch)
+    found = dict(zip(real.stages, estimate(real, brief, growth=100), strict=True))
+    assert found["train@common_4+seen+1-updown"].seconds == 5 + 0.5 * 100 * 30
+    assert found["vse@common_2"].seconds == 3 + 2 * 100 * 30 / 2
+    assert (found["regions@base"].seconds, found["prepare"].seconds) == (3 + 2 * 100, 5)
 
 
-def test_stanzas_lock_can_be_taken_in_the_scratch_cache(tmp_path, monkeypatch):
+def test_the_scratch_cache_keeps_downloads_and_takes_stanzas_lock(tmp_path, monkeypatch):
     init(tmp_path / "work", "coco")
     monkeypatch.chdir(tmp_path / "work")
     (cache_folder() / "stanza.lock").touch()  # as the doctor's trial leaves it
-    seen = []
-
-    def run(command, cwd, env):
-        cache = Path(env["CAPTIONING_CACHE"])
-        with FileLock(cache / "stanza.lock", timeout=0):
-            seen.append((cache / "datasets").resolve())
-        return subprocess.CompletedProcess(command, 0)
-
-    monkeypatch.setattr(subprocess, "run", run)
-    rehearse({})
-    assert seen == [cache_folder("datasets").resolve()]
+    _make_scratch(tmp_path / "scratch", tmp_path / "cache")
+    with FileLock(tmp_path / "cache/stanza.lock", timeout=0):
+        assert (tmp_path / "cache/datasets").resolve() == cache_folder("datasets").resolve()
 
 
 def contents(folder):
@@ -81,29 +64,24 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
-@pytest.mark.data
 @pytest.mark.pipeline
-def test_every_stage_is_rehearsed_and_the_workspace_is_as_it_was(data, tmp_path):
+def test_the_pipeline_runs_on_a_sample_and_the_workspace_is_as_it_was(tmp_path):
     work, cache = tmp_path / "work", tmp_path / "cache"
-    init(work, "coco", data / "coco/sample")
     make_backbone(tmp_path / "vit")
     changes = {
-        "regions": {
-            "backend": "grid",
-            "grid": {"backbone": "../vit", "image_size": 32, "cells": 2},
-        },
-        "parse": {"backend": "spacy"},
-        "models": {"analogy": {"architecture": "analogy", "systems": {"analogy": {"beam": 2}}}},
-        "variants": {"half": {"systems": {"analogy": {}}, "share": 0.5}},
+        "regions.grid": {"backbone": "../vit", "image_size": 32, "cells": 2},
+        "splits": {"common": {"kind": "common", "pairs": ["black_cat", "red_bus", "big_bird"]}},
+        "models": {"updown": {"architecture": "updown", "systems": {"updown": {"beam": 2}}}},
         "train.epochs": 10_000,
+        "evaluate.metrics": ["recall"],
     }
-    edit(work, TINY | changes)
+    init(work, "flickr8k", write_own(tmp_path / "own", 300).parent, changes=TINY | changes)
     before = contents(work)
     command = sys.executable, "-m", "captioning", "doctor", "--rehearse", work
     output = call(ROOT, *command, CAPTIONING_CACHE=cache)
     assert contents(work) == before
     assert not [*cache.glob("rehearsals/*"), *cache.glob("extracted/*")]
-    lines = dict(re.findall(r"^([a-z_]+)\S*(?: \(\d+\))? +([\d,.]+ (?:s|min|h)) ", output, re.M))
-    idle = {"watch", "planner", "prior", "evidence", "self_critical"}
-    assert lines.keys() == read_yaml(work / "dvc.yaml")["stages"].keys() - idle
-    assert not lines["train"].endswith(" s")
+    assert int(re.search(r"other stages on (\d+) images", output)[1]) < 300
+    times = dict(re.findall(r"^([a-z_]+) +\d+ +([\d,.]+ (?:s|min|h)) ", output, re.M))
+    assert times.keys() == {s.kind for s in Plan(read_yaml(work / "params.yaml")).stages.values()}
+    assert not times["train"].endswith(" s")

@@ -1,71 +1,155 @@
-"""A change of result, and no other, changes a stage's fingerprint."""
+"""A change of result, and no other, changes what a stage depends on."""
 
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from conftest import ROOT
+from processes import call
+from workspaces import edit
 
-from captioning.base.sources import reach
-from captioning.base.textfiles import read_yaml
-from captioning.models.registry import ARCHITECTURES
-from captioning.workspace.meaning import meaning
+from captioning.base.errors import CaptioningError
+from captioning.base.files import write_json
+from captioning.base.outside import importing_from
+from captioning.base.sources import plugin_sources
+from captioning.base.textfiles import read_json, read_yaml
+from captioning.experiment.plan import Plan
+from captioning.store import digests
+from captioning.store.layout import PARAMS, RELEASE, settings_file
+from captioning.workspace import recipes
+from captioning.workspace.creation import init
+from captioning.workspace.planning import refresh_plan
 from captioning.workspace.recipes import Recipes
+from captioning.workspace.release import check_release
+from captioning.workspace.stage_settings import write_settings
 
-SOURCE = '''"""A docstring."""
-from torch import relu as act
-from captioning.store.weights import read_weights
+PLUGIN = """
+import json, tomllib
+from pathlib import Path
+from mine.gru import Gru
 
-def f(x, parts):
-    advice = "try again"
-    require(parts.setdefault(x, 1), f"no {x}: {advice}")
-    log.warning("odd")
-    if x < 0:
-        raise CaptioningError("negative")
-    return [act(x) * 0.5 for _ in tqdm(range(3), "steps", unit="step")], "name"
-'''
+class Mine(Gru):
+    def read(self, name):
+        return Path("prompt.toml"), Path("data") / "words.json", Path(__file__).with_name(name)
+"""
+
+
+def put(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+
+
+@pytest.fixture
+def work(tmp_path, monkeypatch):
+    changes = {
+        "seeds": [0, 1],
+        "splits": {"standard": {"kind": "standard"}},
+        "models.modules.systems.modules.seeds_on": [],
+        "variants": {"half": {"systems": {"updown": {"seeds_on": []}}, "share": 0.5}},
+    }
+    init(tmp_path / "work", "demo", changes=changes)
+    monkeypatch.chdir(tmp_path / "work")
+    return tmp_path / "work"
+
+
+def settings():
+    with importing_from(Path()):
+        write_settings(plan := Plan(read_yaml(PARAMS)))
+    return {name: settings_file(name).read_bytes() for name in plan.stages}
+
+
+def changed_by(change):
+    before = settings()
+    change()
+    return {name for name, now in settings().items() if now != before.get(name)} - {"report"}
+
+
+def is_watched(path):
+    watched = [Path(item["path"]) for item in refresh_plan()[1].values() if "path" in item]
+    return any(Path(path).is_relative_to(each) for each in watched)
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "same"),
+    ("key", "value", "stale"),
     [
-        ("A docstring.", "Another.", True),
-        ("def f", "# A note\n\n\ndef f", True),
-        ("try again", "give up", True),
-        ("no {x}", "{x!r} is missing", True),
-        ('log.warning("odd")', 'print("odd"); log.info("very")', True),
-        ("negative", "below zero", True),
-        ('"steps"', '"rounds"', True),
-        ("store.weights", "elsewhere", True),
-        ("(x, parts)", "(\n    x,\n    parts,\n)", True),
-        ("0.5", "0.6", False),
-        ('log.warning("odd")', "log.add_(1)", False),
-        ("relu as", "tanh as", False),
-        ("from torch", "from other", False),
-        ("import read_weights", "import write_weights as read_weights", False),
-        ("setdefault(x, 1)", "setdefault(x, True)", False),
-        ("x < 0", "x <= 0", False),
-        ("range(3)", "range(4)", False),
-        ('"name"', '"other"', False),
+        ("regions.shard_size", 7, ""),
+        ("regions.grid.cells", 3, ""),  # of a backend that is not in use
+        ("train.checkpoint_seconds", 1, ""),
+        ("train.beta1", 0.9, ""),  # its default
+        ("device", "cpu", ""),
+        ("models.analogy.systems.analogy.seeds_on", ["standard"], ""),
+        ("models.modules.systems.modules.beams", {"standard": 2}, "decode@standard-modules"),
+        ("models.modules.train", {"epochs": 9}, "train@standard-modules"),
+        ("variants.half.network", {"hidden": 8}, "train@standard+half-updown"),
+        ("variants.half.share", 0.25, "sample@standard+half"),
+        ("vse.epochs", 3, "vse@standard vse@standard+1"),
+        (
+            "models.modules.systems.modules.seeds_on",
+            ["standard"],
+            "train@standard+1-modules decode@standard+1-modules evaluate@standard",
+        ),
     ],
 )
-def test_meaning_ignores_words_and_places_but_no_computation(tmp_path, old, new, same):
-    assert old in SOURCE
-    (tmp_path / "a.py").write_text(SOURCE)
-    (tmp_path / "b.py").write_text(SOURCE.replace(old, new))
-    assert (meaning([tmp_path / "a.py"]) == meaning([tmp_path / "b.py"])) == same
+def test_a_setting_reaches_its_own_stages_alone(work, key, value, stale):
+    assert changed_by(lambda: edit(work, {key: value})) == set(stale.split())
 
 
-def test_the_source_of_an_import_counts_where_two_files_have_the_name(tmp_path):
-    def of(module):
-        for name, text in {
-            "a": "N = 1",
-            "b": "N = 2",
-            "c": f"from captioning.{module} import N",
-        }.items():
-            (tmp_path / f"{name}.py").write_text(text)
-        return meaning(list(tmp_path.iterdir()))
+def test_a_plugin_counts_by_the_bytes_of_all_that_it_reads(work):
+    put("mine/gru.py", (ROOT / "examples/gru.py").read_text())
+    put("mine/model.py", PLUGIN)
+    read = ["prompt.toml", "data/words.json", "mine/computed.json", "mine/gru.py", "given/a.txt"]
+    for name in ("mine/unused.py", *read):
+        Path(name).exists() or put(name, "")
+    entry = {"architecture": "mine.model:Mine", "systems": {"own": {"seeds_on": []}}}
+    edit(work, {"models.own": entry})
+    its_own = {"train@standard-own", "decode@standard-own"}
+    for name in read[:-1]:
+        assert changed_by(lambda name=name: put(name, Path(name).read_text() + "\n")) == its_own
+        assert is_watched(name)
+    for name in ("mine/unused.py", read[-1]):
+        assert not changed_by(lambda name=name: put(name, "\n"))
 
-    assert of("a") == of("moved.a") != of("b")
+
+def test_imported_features_count_wherever_they_lie_and_are_read_once(work, monkeypatch):
+    features = work.parent / "elsewhere/a.npy"
+    put(features, "ones")
+    edit(work, {"regions.backend": "imported", "regions.imported": {"path": str(features.parent)}})
+    monkeypatch.setattr(digests, "LARGE", 0)
+    assert changed_by(lambda: put(features, "zeros")) == {"regions@base"}
+    assert is_watched(features)
+    monkeypatch.setattr(digests, "file_digest", None)
+    assert not changed_by(lambda: None)
+
+
+def test_a_detectors_config_counts_with_the_one_that_it_builds_on(work):
+    put("data/own.yaml", '_BASE_: "base.yaml"\n')
+    put("data/base.yaml", "SEED: 1\n")
+    edit(work, {"regions.detectron2.config": "data/own.yaml"})
+    assert changed_by(lambda: put("data/base.yaml", "SEED: 2\n")) == {"regions@base"}
+
+
+def test_an_edited_script_reruns_its_stages(work):
+    script = Path("stages/vocabulary.py")
+    stale = changed_by(lambda: put(script, script.read_text().replace("Count", "Tally")))
+    assert stale == {"vocabulary@standard", "vocabulary@standard+half"}
+    assert is_watched(script)
+
+
+def test_the_files_of_a_class_are_those_that_it_imports(tmp_path):
+    files = {"p/__init__": "", "p/a": "from . import b", "p/b": "def f(): import far", "p/c": ""}
+    for name, text in (files | {"own": "from p import a\nimport captioning", "far": ""}).items():
+        put(tmp_path / f"{name}.py", text)
+    with importing_from(tmp_path):
+        found = [file.relative_to(tmp_path).as_posix() for file in plugin_sources("own:X")[1]]
+    assert found == ["far.py", "own.py", "p/__init__.py", "p/a.py", "p/b.py"]
+
+
+def test_another_release_says_so(work):
+    check_release()
+    write_json(RELEASE, read_json(RELEASE) | {"version": "0.0.1"})
+    with pytest.raises(CaptioningError, match=r"another release.*captioning update"):
+        check_release()
 
 
 def test_every_recipes_code_is_declared():
@@ -74,62 +158,40 @@ def test_every_recipes_code_is_declared():
     )
 
 
-@pytest.fixture
-def copy(tmp_path):
-    for name in ("captioning", "stages"):
-        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("*.pyc"))
-    Recipes(tmp_path).declare()
-    return tmp_path
-
-
-def change(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    copy = tmp_path_factory.mktemp("library") / "captioning"
+    shutil.copytree(ROOT / "captioning", copy, ignore=shutil.ignore_patterns("*.pyc"))
+    return copy
 
 
 @pytest.mark.parametrize(
-    ("file", "old", "new", "stale"),
+    ("file", "stale"),
     [
-        ("models/analogy.py", "min=1", "min=2", "models.analogy models.analogy_transformer"),
-        ("vision/grid.py", "len(row), -1", "len(row), -2", "stages.regions"),
-        ("vision/small_detector.yaml", "MODEL:", "SEED: 1\nMODEL:", "stages.detector"),
-        ("training/trainer.py", "0.999", "0.99", "stages.prior stages.train stages.self_critical"),
-        ("systems/rerankers/by_vse.py", "return self", "return -self", ""),
-        ("systems/registry.py", "RERANKERS = {", 'RERANKERS = {"mine": "a:B",', ""),
+        ("models/analogy.py", "models.analogy models.analogy_transformer"),
+        ("vision/grid.py", "stages.regions"),
+        ("vision/small_detector.yaml", "stages.detector"),
+        ("training/trainer.py", "stages.prior stages.train stages.self_critical"),
+        ("systems/rerankers/by_vse.py", ""),
     ],
 )
-def test_a_real_edit_makes_its_own_recipes_stale(copy, file, old, new, stale):
-    change(copy / "captioning" / file, old, new)
-    recipes = Recipes(copy)
-    assert recipes.undeclared() == stale.split()
-    assert all(isinstance(recipes.mark(name)[name], str) for name in stale.split())
+def test_an_edit_to_the_library_counts_until_it_is_declared(library, monkeypatch, file, stale):
+    monkeypatch.setattr(recipes, "LIBRARY", library)
+    monkeypatch.setattr(recipes, "RECIPES", library / "workspace/recipes.json")
+    Recipes(ROOT).declare()
+    put(library / file, (library / file).read_text() + "# even a comment, as it may be a prompt\n")
+    edited = Recipes(ROOT)
+    assert edited.undeclared() == stale.split()
+    assert all(isinstance(edited.mark(name), str) for name in stale.split())
+    edited.declare()
+    assert all(Recipes(ROOT).mark(name) == edited.declared[name].version for name in stale.split())
 
 
-def test_another_class_of_the_same_file_is_another_recipe(copy, monkeypatch):
-    monkeypatch.setitem(ARCHITECTURES, "analogy", "captioning.models.analogy:Editor")
-    assert Recipes(copy).undeclared() == ["models.analogy"]
-
-
-def test_a_new_version_is_a_new_fingerprint_and_newly_declared_code_is_none(copy):
-    before = Recipes(copy).mark("stages.regions")
-    change(copy / "captioning/vision/grid.py", "len(row), -1", "len(row), -2")
-    Recipes(copy).declare()
-    assert Recipes(copy).mark("stages.regions") == before
-    change(copy / "captioning/workspace/recipes.json", '"version": ', '"version": 1')
-    assert Recipes(copy).mark("stages.regions") != before
-
-
-def test_a_stage_depends_on_the_code_that_it_imports_and_no_other():
-    code = {file.relative_to(ROOT).as_posix() for file in reach("stages.splits", ROOT)}
-    assert {"captioning/benchmark/concepts.py", "captioning/benchmark/concepts.yaml"} < code
-    assert not any("models/" in name for name in code)
-    stages = read_yaml(ROOT / "dvc.yaml")["stages"]
-    for name in stages.keys() - {
-        "settings",
-        "watch",
-        "outside",
-    }:  # whose code is in its split's file
-        assert any(path.endswith(f"/{name}.json") for path in stages[name]["deps"])
+def test_no_stage_imports_torch_that_needs_none():
+    light = "plan inputs prepare parse splits nouns sample vocabulary external evaluate".split()
+    imports = ", ".join(f"stages.{name}" for name in light)
+    said = call(ROOT, sys.executable, "-c", f"import sys, {imports}; print('torch' in sys.modules)")
+    assert said == "False\n"
 
 
 def test_few_files_lie_loose():

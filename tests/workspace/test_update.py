@@ -1,6 +1,7 @@
 """`captioning update` loses nothing."""
 
 import pytest
+from conftest import ROOT
 from processes import call
 
 from captioning.base.errors import CaptioningError
@@ -10,7 +11,7 @@ from captioning.store.layout import RELEASE, UPDATING
 from captioning.workspace import updating
 from captioning.workspace.creation import init
 from captioning.workspace.git import commit
-from captioning.workspace.release import check_updated, code_files, short_digest
+from captioning.workspace.release import check_release, code_files, short_digest
 from captioning.workspace.updating import update
 
 EARLIER = ("stages/train.py", "stages/decode.py", "dvc.yaml", "captioning/old/a.py", "flows/old.py")
@@ -29,32 +30,36 @@ def contents(work):
 def make_earlier(work):
     """As from a release in which some files differed, some were there, and one was not."""
     init(work, "demo")
-    given = read_json(work / RELEASE)
+    given = read_json(work / RELEASE)["files"]
     for name in EARLIER:
         put(work / name, "earlier")
         given[name] = short_digest(work / name)
-    (work / "stages/watch.py").unlink()
-    del given["stages/watch.py"]
+    (work / "stages/sample.py").unlink()
+    del given["stages/sample.py"]
     write_json(work / RELEASE, given)
     commit(work, "Earlier", ".")
 
 
 MINE = {
-    "captioning/models/mine.py": "captioning/models/mine.py",
-    "captioning/models/updown.py": "captioning/models/updown.py",  # the release has nothing new
+    "captioning/models/mine.py": "kept/1/captioning/models/mine.py",
+    "stages/vse.py": "stages/vse.py",  # the release has nothing new
     "flows/old.py": "flows/old.py",
     "params.yaml": "params.yaml",
     "prefect.toml": "prefect.toml",
     "stages/train.py": "kept/1/stages/train.py",
-    "stages/watch.py": "kept/1/stages/watch.py",
+    "stages/sample.py": "kept/1/stages/sample.py",
     "dvc.yaml": "kept/1/dvc.yaml",
 }
+
+
+def mine(name):
+    return f"{(ROOT / name).read_text()}# mine" if name == "params.yaml" else f"my {name}"
 
 
 def make_edited(work):
     make_earlier(work)
     for name in MINE:
-        put(work / name, f"my {name}")
+        put(work / name, mine(name))
 
 
 def test_an_untouched_workspace_becomes_a_new_one(tmp_path):
@@ -62,7 +67,7 @@ def test_an_untouched_workspace_becomes_a_new_one(tmp_path):
     init(tmp_path / "b", "demo")
     assert update(tmp_path / "a") == []
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
-    assert not (tmp_path / "a/captioning/old").exists()
+    assert not (tmp_path / "a/captioning").exists()
     assert call(tmp_path / "a", "git", "status", "--porcelain") == ""
 
 
@@ -73,11 +78,11 @@ def test_every_file_of_the_users_is_kept_and_named(tmp_path, committed):
         commit(tmp_path, "Mine", ".")
     said = "\n".join(update(tmp_path))
     for name, place in MINE.items():
-        assert (tmp_path / place).read_text() == f"my {name}"
+        assert (tmp_path / place).read_text() == mine(name)
         assert place in said or name in ("params.yaml", "prefect.toml")
-    for name in ("stages/train.py", "stages/watch.py", "stages/decode.py", "dvc.yaml"):
+    for name in ("stages/train.py", "stages/sample.py", "stages/decode.py", "dvc.yaml"):
         assert (tmp_path / name).read_bytes() == code_files()[name].read_bytes()
-    assert ("mine.py" in call(tmp_path, "git", "ls-files")) == committed
+    assert "captioning/" not in call(tmp_path, "git", "ls-files").replace(".captioning/", "")
     before = contents(tmp_path)
     update(tmp_path)
     assert contents(tmp_path) == before
@@ -125,10 +130,10 @@ def test_an_interrupted_update_ends_as_an_undisturbed_one(tmp_path, monkeypatch,
         update(broken)
     monkeypatch.chdir(broken)
     with pytest.raises(CaptioningError, match="an update was interrupted"):
-        check_updated()
+        check_release()
     assert update(broken) == said
     assert contents(broken) == contents(whole)
-    check_updated()
+    check_release()
     assert len({call(work, "git", "ls-files", "-s") for work in (whole, broken)}) == 1
 
 
@@ -136,8 +141,9 @@ def test_what_is_no_workspace_or_has_a_cut_lock_file_is_named(tmp_path):
     with pytest.raises(CaptioningError, match="is not a workspace"):
         update(tmp_path)
     init(tmp_path, "demo")
+    (tmp_path / "plan.json").unlink()  # as in the first two releases
     put(tmp_path / "dvc.lock", "schema: '2.0'\nstages:\n  settings:\n    cm")
-    with pytest.raises(CaptioningError, match=r"dvc\.lock is damaged"):
+    with pytest.raises(CaptioningError, match=r"dvc status.*failed"):
         update(tmp_path)
 
 

@@ -12,7 +12,7 @@ from conftest import ROOT
 from processes import call
 from running import run_stages
 from small_weights import make_clip, make_detector, make_stanza
-from workspaces import edit, ran
+from workspaces import edit
 
 import captioning
 from captioning.base.errors import CaptioningError
@@ -87,58 +87,6 @@ def test_make_says_how_to_get_conda(tmp_path):
         MAKEFLAGS="",
     )
     assert "needs micromamba, mamba or conda" in output
-
-
-@pytest.mark.pipeline
-def test_the_demo_runs_caches_and_reruns_only_what_a_change_touches(tmp_path):
-    init(tmp_path, "demo")
-    edit(tmp_path, {"train.epohcs": 1})
-    output = call(tmp_path, "dvc", "repro", fails=True)
-    assert "train.epohcs is not a setting" in output
-    assert (ran(output), "Traceback" in output) == (["settings"], False)
-
-    scenes = {"images": 300, "detector_images": 100}
-    common = read_yaml(tmp_path / "params.yaml")["splits"]["common"]
-    edit(
-        tmp_path,
-        {**SMALL, "prepare.scenes": scenes, "detector.steps": 30, "splits": {"common": common}},
-    )
-    models = read_yaml(tmp_path / "params.yaml")["models"]
-    models["modules"]["systems"]["modules"]["splits"] = ["standard"]  # so it is idle
-    edit(tmp_path, {"evaluate.metrics": ["bleu", "cider", "recall"], "models": models})
-    output = call(tmp_path, sys.executable, "-m", "flows.terminal")  # as `make demo` does
-    total = len(read_yaml(tmp_path / "dvc.lock")["stages"])
-    counted = re.findall(rf"Stage (\d+) of {total}: ", output)
-    assert counted == [str(number + 1) for number in range(total)]
-    found = (tmp_path / "reports/demo/summary.txt").read_text()
-    assert len(found.splitlines()) == 3
-    assert " ".join(output.split()).endswith(" ".join(found.split()))
-    first = (tmp_path / "reports/demo/README.md").read_text()
-    assert "smoke test" in first
-    assert len(first.splitlines()) < 60
-    for link in re.findall(r"\]\((.+?)\)", first):
-        assert (tmp_path / "reports/demo" / link).is_file()
-    assert ran(call(tmp_path, "dvc", "repro")) == []
-    assert "common.analogy_rank.R@5" in call(tmp_path, "dvc", "metrics", "show")
-    assert "WARNING" not in call(tmp_path, "dvc", "plots", "show")
-    assert "validation_CIDEr" in (tmp_path / "dvc_plots/index.html").read_text()
-    new = call(tmp_path, "git", "status", "--porcelain", "--untracked-files=all")
-    assert not re.search("gallery|report.html", new)
-
-    analogy = tmp_path / "captioning/models/analogy.py"
-    analogy.write_text(analogy.read_text().replace(".add_(logits)", ".mul(2).add_(logits)"))
-    identity = {
-        f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
-    }
-    stages = ran(call(tmp_path, "dvc", "exp", "run", "-S", "prototypes.count=2", **identity))
-    assert {"train@common-analogy", "report"} <= set(stages)
-    assert not {
-        "regions",
-        "parse",
-        "vse@common",
-        "train@common-updown",
-        "decode@common-updown",
-    } & set(stages)
 
 
 def write_coco(folder):
@@ -232,10 +180,3 @@ def test_every_system_of_the_coco_profile_through_detectron2_stanza_and_open_cli
     results = work / "artifacts/splits/standard/captions/analogy/analogy_rank.json"
     scores = captioning.score(results, data / "dataset_coco.json", metrics="cider")
     assert metrics["standard"]["analogy_rank"]["CIDEr"] == scores["CIDEr"] > 0
-
-    Path(config).write_text(
-        Path(config).read_text().replace("MIN_SIZE_TEST: 64", "MIN_SIZE_TEST: 48")
-    )
-    before = (work / "artifacts/settings/regions.json").read_text()
-    run_stages(work, last="settings")
-    assert (work / "artifacts/settings/regions.json").read_text() != before

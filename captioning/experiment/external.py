@@ -9,7 +9,7 @@ from captioning.base.settings import load_settings
 
 
 @dataclass(frozen=True)
-class OutsideConfig:
+class ExternalConfig:
     model: str | None = None  # a captioner's name on the Hub, or its folder
     results: str | None = None  # or a file of its captions
     splits: list[str] | None = None
@@ -18,7 +18,8 @@ class OutsideConfig:
     prompt: str | None = None
     top: int = 1
     max_tokens: int = 64
-    tiles: bool = True
+    tiles: bool = False
+    revision: str | None = None  # a commit, tag or branch on the Hub
 
     def __post_init__(self) -> None:
         require(bool(self.model) != bool(self.results), "give either model or results")
@@ -26,7 +27,7 @@ class OutsideConfig:
         at_least(1, self, "top", "max_tokens")
 
 
-def outside_on(params: Mapping[str, Any], split: str) -> dict[str, OutsideConfig]:
-    entries = load_settings(dict[str, OutsideConfig], params.get("outside") or {}, "outside")
+def external_on(params: Mapping[str, Any], split: str) -> dict[str, ExternalConfig]:
+    entries = load_settings(dict[str, ExternalConfig], params.get("outside") or {}, "outside")
     labels = {split, params["splits"][split]["kind"]}
     return {n: e for n, e in entries.items() if e.splits is None or labels & set(e.splits)}

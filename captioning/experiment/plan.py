@@ -1,0 +1,306 @@
+"""The one plan of what runs. dvc.yaml, the stages, the flows, the report and the doctor read it.
+
+It needs no torch, so `captioning init` can make it, and it checks only the keys that decide which
+stages there are. `params.check_params` checks the rest.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from captioning.base.errors import require
+from captioning.base.outside import is_outside
+from captioning.evaluation.registry import METRICS
+from captioning.experiment.conditions import Condition, conditions_on
+from captioning.experiment.external import external_on
+from captioning.experiment.matrix import Matrix
+from captioning.experiment.rows import Row, rows_of
+from captioning.experiment.user_files import named_paths, plugin_paths
+from captioning.store.layout import BASE, DETECTOR, SplitFiles
+from captioning.systems.registry import RERANKERS, SEARCHES
+
+HELPERS = ("vse", "entities", "planner", "prior", "evidence")  # small networks that systems share
+
+
+@dataclass(frozen=True)
+class Stage:
+    kind: str  # its name in dvc.yaml, and its script's
+    arguments: dict[str, str] = field(default_factory=dict)  # of that script
+    settings: dict[str, Any] = field(default_factory=dict)  # by section, with overrides applied
+    # The inputs that dvc.yaml leaves to the plan. One that this stage does without is None.
+    inputs: dict[str, Path | None] = field(default_factory=dict)
+    files: SplitFiles | None = None
+    # Beside its script: recipes such as models.updown, and classes as module:Class.
+    code: list[str] = field(default_factory=list)
+    names: list[Any] = field(default_factory=list)  # settings that may name files of the user's
+
+    @property
+    def key(self) -> str:
+        return "-".join(self.arguments.values())
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}@{self.key}" if self.key else self.kind
+
+    @property
+    def plugins(self) -> list[str]:
+        return [
+            name for name in self.code if is_outside(name) and not name.startswith("captioning.")
+        ]
+
+    @property
+    def user_paths(self) -> list[Path]:
+        theirs = (path for name in self.plugins for path in plugin_paths(name))
+        return sorted({*named_paths(self.names), *theirs})
+
+
+def check_name(name: str) -> None:
+    """Names become folders, and parts of commands."""
+    require(
+        re.fullmatch(r"[a-z][a-z0-9_]*", str(name)),
+        f"{name!r} cannot be a name: use a to z, then also digits and underscores",
+    )
+
+
+def _chosen_backend(section: Mapping[str, Any]) -> dict[str, Any]:
+    """A section without the settings of the backends that it does not use."""
+    others = [
+        key for key in section if isinstance(section[key], dict) and key != section["backend"]
+    ]
+    return {key: value for key, value in section.items() if key not in others}
+
+
+def _precision(matrix: Matrix) -> dict[str, str]:
+    return {"precision": chosen} if (chosen := matrix.params.get("precision")) else {}
+
+
+def _architecture(matrix: Matrix, model: str) -> str:
+    name = matrix.models[model].architecture
+    return name if is_outside(name) else f"models.{name}"
+
+
+class Plan:
+    def __init__(self, params: Mapping[str, Any]) -> None:
+        """`params` is the whole of params.yaml, as read."""
+        self.params, self.matrix = params, Matrix(params)
+        sections = ("splits", "models", "variants", "outside")
+        for name in (name for section in sections for name in params.get(section) or ()):
+            check_name(name)
+        self.conditions = [c for split in params["splits"] for c in conditions_on(params, split)]
+
+    def rows(self, split: str) -> dict[str, Row]:
+        """The report's rows that are trained here."""
+        return rows_of(self.params, [c for c in self.conditions if c.split == split])
+
+    @cached_property
+    def stages(self) -> dict[str, Stage]:
+        """By name, each after those that it reads from."""
+        found = [*self._data(), *self._features()]
+        for split in self.params["splits"]:
+            if self.rows(split) or external_on(self.params, split):
+                found += self._split(split)
+        return {stage.name: stage for stage in (*found, self._report())}
+
+    def of_kind(self, *kinds: str) -> list[Stage]:
+        return [stage for stage in self.stages.values() if stage.kind in kinds]
+
+    def _data(self) -> Iterator[Stage]:
+        prepare, parse = self.params["prepare"], self.params["parse"]
+        root = Path(prepare.get("path", "data")).absolute()  # which dvc.yaml names itself
+        files = prepare.get("captions", ())
+        elsewhere = [file for file in files if not Path(file).absolute().is_relative_to(root)]
+        reader = [prepare["dataset"]] if is_outside(prepare["dataset"]) else []
+        yield Stage("prepare", settings={"prepare": prepare}, code=reader, names=elsewhere)
+        yield Stage("parse", settings={"parse": parse}, names=[parse.get("model")])
+
+    def _features(self) -> Iterator[Stage]:
+        extracted, embedded = {BASE: self.matrix}, {}
+        for condition in self.conditions:
+            own = dict.fromkeys(condition.files.own, condition.variant or BASE)
+            if "regions" in own:
+                extracted[own["regions"]] = condition.matrix
+            if "embed" in condition.all_helpers:
+                embedded[own.get("embed", BASE)] = condition if "embed" in own else None
+        trains_detector = self.params["detector"].get("train")
+        if trains_detector:
+            yield Stage("detector", {"features": BASE}, {"detector": self.params["detector"]})
+        for name, matrix in extracted.items():
+            regions = _chosen_backend(matrix.params["regions"])
+            backend = regions["backend"]
+            named = regions.get(backend, {})
+            yield Stage(
+                "regions",
+                {"features": name},
+                {"regions": regions, **(_precision(matrix) if backend == "grid" else {})},
+                {"detector": DETECTOR if trains_detector and backend == "detectron2" else None},
+                names=[{"path": "data/features", **named} if backend == "imported" else named],
+            )
+        for name, changed in embedded.items():
+            matrix = changed.matrix if changed else self.matrix
+            embed = _chosen_backend(matrix.params["embed"])
+            files = changed.files if changed else SplitFiles("")
+            yield Stage(
+                "embed",
+                {"features": name},
+                {"embed": embed, **_precision(matrix)},
+                {"regions": files.regions},
+                files,
+                names=[embed.get(embed["backend"])],
+            )
+
+    def _split(self, split: str) -> Iterator[Stage]:
+        files, config, parse = SplitFiles(split), self.params["splits"][split], self.params["parse"]
+        on, settings = {"split": split}, {"split": config, "parse": parse}
+        names = [config.get("lists"), config.get("concept_file"), parse.get("model")]
+        yield Stage("splits", on, settings, files=files, names=names)
+        nouns = files.nouns if config["kind"] == "common" else None
+        if nouns:
+            yield Stage("nouns", on, settings, files=files, names=names)
+        yield self._vocabulary(files)
+        for condition in (each for each in self.conditions if each.split == split):
+            if "sample" in condition.files.own and not condition.further_seed:
+                variant = self.params["variants"][condition.variant]
+                drawn = {"seen": variant.get("seen", False), "share": variant.get("share", 1)}
+                own, inputs = condition.files, {"whole_split": files.split}
+                yield Stage("sample", {"condition": own.name}, drawn, {**inputs}, own)
+                yield self._vocabulary(own)
+            yield from _helpers(condition)
+            for model in condition.models:
+                yield from _training(condition, model)
+                yield _decoding(condition, model, nouns)
+        for name, entry in external_on(self.params, split).items():
+            yield Stage(
+                "external",
+                {**on, "system": name},
+                {
+                    "external": {**asdict(entry), "splits": None, "matching": None},
+                    "part": self.params["decode"].get("part", "test"),
+                    **_precision(self.matrix),
+                },
+                {"nouns": nouns},
+                files,
+                names=[entry.model or entry.results],
+            )
+        evaluate = self.params["evaluate"]
+        metrics = evaluate.get("metrics", METRICS)
+        yield Stage(
+            "evaluate",
+            on,
+            {
+                **settings,
+                "evaluate": evaluate,
+                "part": self.params["decode"].get("part", "test"),
+                **_precision(self.matrix),
+            },
+            files=files,
+            code=[
+                METRICS.get(name, name) for name in metrics if name in METRICS or is_outside(name)
+            ],
+            names=[names, evaluate.get("encoder"), evaluate.get("instances")],
+        )
+
+    def _vocabulary(self, files: SplitFiles) -> Stage:
+        settings = {"vocabulary": self.params["vocabulary"]}
+        return Stage("vocabulary", {"condition": files.name}, settings, files=files)
+
+    def _report(self) -> Stage:
+        # It prints most settings, and asks each model what it attended to.
+        code = [_architecture(self.matrix, model) for model in self.matrix.models]
+        concepts = [split.get("concept_file") for split in self.params["splits"].values()]
+        settings = {"params": self.params, **_precision(self.matrix)}
+        return Stage("report", settings=settings, code=sorted(set(code)), names=concepts)
+
+
+def _shared_inputs(files: SplitFiles) -> dict[str, Path | None]:
+    return {"regions": files.regions, "training": files.training, "vocabulary": files.vocabulary}
+
+
+def _helper_inputs(files: SplitFiles, used: set[str], *names: str) -> dict[str, Path | None]:
+    paths = {name: files.embed if name == "embed" else files.folder / name for name in names}
+    return {name: path if name in used else None for name, path in paths.items()}
+
+
+def _helpers(condition: Condition) -> Iterator[Stage]:
+    matrix, files, params = condition.matrix, condition.files, condition.matrix.params
+    for kind in filter(condition.all_helpers.__contains__, HELPERS):
+        settings, inputs = {kind: params.get(kind, {})}, _shared_inputs(files)
+        code, names = [], []
+        if kind == "entities":
+            del inputs["vocabulary"]
+        elif kind == "prior":
+            settings = {
+                "network": params["network"],
+                "train": params["train"],
+                **_precision(matrix),
+            }
+            code = ["models.prior"]
+        elif kind == "evidence":
+            edits = (config.edit for _, config in condition.systems.values())
+            settings["without"] = sorted({edit.lacking for edit in edits if edit})
+            inputs["embed"] = files.embed if matrix.reads_text else None
+            if matrix.reads_text:
+                embed = _chosen_backend(params["embed"])
+                settings |= {"embed": embed, **_precision(matrix)}
+                names = [embed.get(embed["backend"])]
+        settings["seed"] = matrix.seed
+        yield Stage(kind, {"condition": condition.name}, settings, inputs, files, code, names)
+
+
+def _training(condition: Condition, model: str) -> Iterator[Stage]:
+    matrix, files, entry = condition.matrix, condition.files, condition.matrix.models[model]
+    on, prototypes = {"condition": condition.name, "model": model}, None
+    if condition.retriever(model):
+        prototypes = files.prototypes(model)
+        settings = {"prototypes": matrix.values("prototypes", model), "seed": matrix.seed}
+        inputs = _helper_inputs(files, condition.helpers(model), "embed", "vse", "entities")
+        inputs |= {"regions": files.regions, "training": files.training}
+        yield Stage("prototypes", on, settings, inputs, files)
+    inputs = {**_shared_inputs(files), "prototypes": prototypes}
+    settings = {
+        "architecture": entry.architecture,
+        "train": matrix.values("train", model),
+        "seed": matrix.seed,
+        **_precision(matrix),
+    }
+    code = [_architecture(matrix, model)]
+    names = [entry.options if is_outside(entry.architecture) else entry.options.get("vectors_from")]
+    built = {"options": entry.options, "network": matrix.values("network", model)}
+    yield Stage("train", on, settings | built, inputs, files, code, names)
+    if any(config.self_critical for config in condition.systems_of(model).values()):
+        reward = {"self_critical": matrix.values("self_critical", model)}
+        yield Stage("self_critical", on, settings | reward, inputs, files, code, names)
+
+
+def _decoding(condition: Condition, model: str, nouns: Path | None) -> Stage:
+    matrix, files, systems = condition.matrix, condition.files, condition.systems_of(model)
+    entry, configs = matrix.models[model], systems.values()
+    used = {helper for name in systems for helper in condition.helpers(model, name)}
+    settings = {"decode": matrix.params["decode"], "seed": matrix.seed, **_precision(matrix)}
+    settings["systems"] = {
+        name: asdict(config)
+        | {"seeds_on": None}
+        | {"prototypes": matrix.values("prototypes", model, name) if reads else {}}
+        for name, config in systems.items()
+        for reads in [condition.retriever(model)]
+    }
+    names = [entry.options] if is_outside(entry.architecture) else []
+    if "embed" in used:
+        settings["embed"] = embed = _chosen_backend(matrix.params["embed"])
+        names.append(embed.get(embed["backend"]))
+    code = {_architecture(matrix, model), *(SEARCHES[config.search_name] for config in configs)}
+    code |= {RERANKERS[config.rerank] for config in configs if config.rerank}
+    code |= {"models.prior"} if "prior" in used else set()
+    rewarded = any(config.self_critical for config in configs)
+    inputs = {
+        "regions": files.regions,
+        "split": files.split,
+        "vocabulary": files.vocabulary,
+        "nouns": nouns,
+        "self_critical": files.checkpoint(model, True).parent if rewarded else None,
+        **_helper_inputs(files, used, "embed", *HELPERS),
+    }
+    on = {"condition": condition.name, "model": model}
+    return Stage("decode", on, settings, inputs, files, sorted(code), names)

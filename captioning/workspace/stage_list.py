@@ -1,0 +1,72 @@
+"""`plan.json`: for each loop in dvc.yaml, its stages, and the inputs that differ between them."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from captioning.base.files import digest, write_json
+from captioning.base.textfiles import read_json
+from captioning.experiment.plan import HELPERS, Plan, Stage
+from captioning.experiment.user_files import outermost, plugin_package
+from captioning.store.layout import LIBRARY_LINK, PLAN, features_folder, settings_file
+from captioning.workspace.release import LIBRARY
+
+LOOPS = (
+    *("inputs", "detector", "regions", "embed", "splits", "nouns", "sample", "vocabulary"),
+    *(*HELPERS, "prototypes", "train", "self_critical", "decode", "external", "evaluate"),
+)
+
+type Item = dict[str, str]
+type StageList = dict[str, Item]  # by the stage's name
+
+
+def item_of(stage: Stage) -> Item:
+    """DVC has no optional dependency, so an unused one names the stage's settings again."""
+    inputs = {name: path or settings_file(stage.name) for name, path in stage.inputs.items()}
+    if "features" in stage.arguments:
+        inputs["folder"] = features_folder(stage.key)
+    elif stage.files:
+        inputs["folder"] = stage.files.folder
+    return stage.arguments | {name: path.as_posix() for name, path in inputs.items()}
+
+
+def _key(path: Path) -> str:
+    text = path.as_posix()
+    plain = re.sub(r"[^A-Za-z0-9_.]+", "_", path.name)
+    return plain if plain == text else f"{plain}_{digest(text)[:6]}"
+
+
+def watched(plan: Plan) -> StageList:
+    """An `inputs` stage for the library, the scripts, and each file or folder of the user's."""
+    stages = plan.stages.values()
+    paths = {Path("stages"), *(path for stage in stages for path in stage.user_paths)}
+    paths |= {plugin_package(name) for stage in stages for name in stage.plugins}
+    library = Path(LIBRARY.name) if LIBRARY.parent.samefile(".") else LIBRARY_LINK
+    found = {"library": library} | {_key(path): path for path in outermost(paths)}
+    return {f"inputs@{key}": {"path": path.as_posix()} for key, path in found.items()}
+
+
+def list_stages(plan: Plan) -> StageList:
+    looped = (stage for stage in plan.stages.values() if stage.kind in LOOPS)
+    return watched(plan) | {stage.name: item_of(stage) for stage in looped}
+
+
+def read_stage_list() -> StageList:
+    loops = read_json(PLAN)["plan"] if PLAN.exists() else {}
+    return {f"{kind}@{key}": item for kind, items in loops.items() for key, item in items.items()}
+
+
+def write_stage_list(stages: StageList) -> None:
+    loops: dict[str, Any] = {kind: {} for kind in LOOPS}
+    for name, item in stages.items():
+        kind, _, key = name.partition("@")
+        loops[kind][key] = item
+    write_json(PLAN, {"plan": loops})
+
+
+def watch_new_files(plan: Plan) -> None:
+    """An edit to a plug-in may have it read other files, with no change to params.yaml."""
+    listed = read_stage_list()
+    others = {name: item for name, item in listed.items() if not name.startswith("inputs@")}
+    if (now := watched(plan) | others) != listed:
+        write_stage_list(now)

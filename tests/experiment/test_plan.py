@@ -1,0 +1,64 @@
+"""The plan has a stage for each piece of work, and DVC reads the same stages from it."""
+
+from pathlib import Path
+
+import pytest
+from conftest import ROOT
+
+from captioning.base.textfiles import read_json, read_yaml
+from captioning.experiment.plan import Plan
+from captioning.models.registry import ARCHITECTURES, READS_PROTOTYPES, architecture
+from captioning.store.layout import PLAN, outputs
+from captioning.systems.registry import RERANKER_VECTORS, RERANKERS
+from captioning.systems.rerankers.base import reranker
+from captioning.workspace.creation import init
+from captioning.workspace.stage_list import list_stages, read_stage_list
+
+
+def plan_of(profile):
+    return Plan(read_yaml(ROOT / f"captioning/profiles/{profile}.yaml"))
+
+
+def test_each_seed_and_variant_has_its_own_training_and_nothing_is_idle():
+    plan = plan_of("flickr8k")
+    rows = (row for split in plan.params["splits"] for row in plan.rows(split).values())
+    needed = {f"train@{each.name}-{row.model}" for row in rows for each in row.conditions}
+    assert {stage.name for stage in plan.of_kind("train")} == needed
+    assert {"train@common+closed+2-updown", "regions@closed", "sample@common+half"} < {*plan.stages}
+    idle = {"detector@base", "embed@closed", "nouns@standard", "vse@standard", "planner@rare"}
+    assert not (idle | {"prototypes@common-updown", "train@rare-modules"}) & {*plan.stages}
+
+
+@pytest.mark.slow
+def test_dvc_has_the_plans_stages_and_each_input_is_some_stages_output(tmp_path, monkeypatch):
+    from dvc.repo import Repo
+
+    init(tmp_path, "flickr8k")
+    monkeypatch.chdir(tmp_path)
+    plan = plan_of("flickr8k")
+    with Repo() as repo:
+        found = {stage.addressing: stage for stage in repo.index.stages}
+    assert {n for n in found if not n.startswith("inputs")} == {"plan", "settings", *plan.stages}
+    written = {name: [Path(out.def_path) for out in s.outs] for name, s in found.items()}
+    assert all(written[name] == outputs(name) for name in plan.stages.keys() - {"report"})
+    made, read = {path for paths in written.values() for path in paths}, set()
+    for name, stage in plan.stages.items():
+        paths = {Path(dependency.def_path) for dependency in found[name].deps}
+        assert set(filter(None, stage.inputs.values())) <= paths, name
+        read |= paths
+    for path in read - {Path("data")}:
+        assert any(path.is_relative_to(out) or out.is_relative_to(path) for out in made), path
+    for name in plan.stages.keys() - {"report"}:  # and some stage reads each one's output
+        out = written[name][0]
+        assert any(path.is_relative_to(out) or out.is_relative_to(path) for path in read), name
+
+
+def test_the_checkout_lists_the_stages_of_its_own_parameters(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert read_json(PLAN)["plan"]["inputs"]["library"] == {"path": "captioning"}
+    assert read_stage_list() == list_stages(Plan(read_yaml(Path("params.yaml"))))
+
+
+def test_the_registries_say_what_the_classes_do():
+    assert {n for n in ARCHITECTURES if architecture(n).needs_prototypes} == {*READS_PROTOTYPES}
+    assert {n: reranker(n).source for n in RERANKERS if reranker(n).source} == RERANKER_VECTORS
