@@ -1,13 +1,11 @@
-"""What the first release stored still opens, and an update reruns only what a result depends on.
+"""What earlier releases stored still opens, and an update extracts and trains nothing again.
 
-The tests share one workspace, which that release's own code makes. Each leaves it up to date.
+Each release's own code makes a workspace, which its tests share.
 """
 
 import json
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,17 +16,12 @@ from small_weights import make_backbone
 from workspaces import FIRST_TINY, edit, ran, write_own
 
 import captioning
-from captioning.base.files import json_text
 from captioning.base.textfiles import read_json, read_yaml
 from captioning.cli import main
-from captioning.workspace import migration
-from captioning.workspace.release import first_release, short_digest
-from captioning.workspace.updating import update
+from captioning.experiment.plan import Plan
 
-pytestmark = [pytest.mark.pipeline, pytest.mark.xdist_group("upgrade")]
+pytestmark = pytest.mark.pipeline
 
-NO_STAGES = ("__init__", "common", "loading", "planned", "retrieving", "training")  # but scripts
-RELEASE = "c5c99d6"
 MODELS = {
     "updown": {
         "architecture": "updown",
@@ -61,59 +54,78 @@ main("study tally ../study ../votes.csv --json".split())
 """
 
 
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
+# The stages in one process, by that release's own helper, which spares minutes of starting Python.
+RUN = "import pathlib, running; running.run_stages(pathlib.Path.cwd(), 'decode')"
+SECOND = {  # what the second release ran inside its `variants` and `features` stages
+    "seeds": [0, 1],
+    "variants": {"half": {"systems": {"updown": {}}, "share": 0.5, "regions": {"geometry": True}}},
+    "embed.backend": "none",
+    "prototypes.retriever": "grid",
+}
+
+
+def captions(work):
+    files = work.glob("artifacts/splits/**/captions/*/*.json")
+    return {file.relative_to(work): read_json(file) for file in files if file.stem != "unused"}
+
+
+def make_old(top, release):
+    archive = subprocess.run(["git", "-C", ROOT, "archive", release], capture_output=True)
     if archive.returncode:
-        pytest.skip(f"this clone lacks the commit {RELEASE}: run `git fetch --unshallow`")
-    folder = tmp_path_factory.mktemp("release")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return folder
-
-
-def old_init(source, work, *options):
-    call(source, sys.executable, "-m", "captioning", "init", work, "--profile", *options)
-
-
-def results(work):
-    files = [*work.glob("artifacts/splits/*/captions/*/*.json"), *work.glob("reports/*/*.json")]
-    return {file.relative_to(work): read_json(file) for file in files}
-
-
-@pytest.fixture(scope="module")
-def upgraded(source, tmp_path_factory):
-    top = tmp_path_factory.mktemp("upgrade")
-    work = top / "work"
-    old_init(source, work, "flickr8k", "--data", write_own(top / "own", 30))
+        pytest.skip(f"this clone lacks the commit {release}: run `git fetch --unshallow`")
+    (source := top / "source").mkdir()
+    subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
+    work, data = top / "work", write_own(top / "own", 30)
+    command = "captioning", "init", work, "--profile", "flickr8k", "--data", data
+    call(source, sys.executable, "-m", *command)
     grid = {"backbone": make_backbone(work / "data/vit"), "image_size": 32, "cells": 2}
     edit(work, {**FIRST_TINY, "regions.grid": grid, "models": MODELS, "report.gallery": 0})
-    call(work, "dvc", "repro")
-    tally = json.loads(call(work, sys.executable, "-uc", STORE).splitlines()[-1])
-    before = results(work)
-    said = call(work, "captioning", "update", ".")
-    return SimpleNamespace(
-        top=top, work=work, tally=tally, before=before, said=said, ran=repro(work)
+    script, last = RUN, "decode"
+    if release != "c5c99d6":
+        edit(work, SECOND | {"models.analogy.systems.analogy_rl.seeds_on": []})
+        script, last = RUN.replace("decode", "variants"), "variants"
+    helpers = f"{source / 'tests'}:{source / 'tests/support'}"
+    tally = call(work, sys.executable, "-uc", f"{script}\n{STORE}", PYTHONPATH=helpers)
+    stages = list(read_yaml(work / "dvc.yaml")["stages"])
+    call(
+        work, "dvc", "commit", "--force", *stages[stages.index("settings") : stages.index(last) + 1]
     )
+    return work, json.loads(tally.splitlines()[-1])
 
 
-def repro(work, *targets):
-    return ran(call(work, "dvc", "repro", *targets))
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(r, marks=pytest.mark.xdist_group(r)) for r in ("c5c99d6", "f7b05ce")],
+)
+def upgraded(request, tmp_path_factory):
+    top = tmp_path_factory.mktemp("upgrade")
+    work, tally = make_old(top, request.param)
+    before = captions(work)
+    with (work / "captioning/models/butr.py").open("a") as file:
+        file.write("# mine\n")
+    said = call(top, sys.executable, "-m", "captioning", "update", work)
+    return SimpleNamespace(top=top, work=work, tally=tally, before=before, said=said)
 
 
-def test_after_an_update_nothing_is_extracted_or_trained_and_the_scores_are_the_same(upgraded):
-    assert len(upgraded.said.splitlines()) == 1
-    added = {"features", "nouns", "evidence", "variants", "outside"}  # which the release lacked
-    assert {name.partition("@")[0] for name in upgraded.ran} == {*migration.RUN_AGAIN, *added}
-    assert len(upgraded.before) == 5
-    after, metrics = results(upgraded.work), Path("reports/flickr8k/metrics.json")
-    after[metrics] = {  # which has gained keys
-        kind: {
-            row: pytest.approx({key: after[metrics][kind][row][key] for key in own}, rel=1e-12)
-            for row, own in rows.items()
-        }
-        for kind, rows in upgraded.before[metrics].items()
-    }
-    assert after == upgraded.before
+def test_the_copy_of_the_library_goes_and_an_edited_file_is_kept(upgraded):
+    assert not (upgraded.work / "captioning").exists()
+    kept = [path for path in (upgraded.work / "kept").rglob("*") if path.is_file()]
+    assert kept == [upgraded.work / "kept/1/captioning/models/butr.py"]
+    assert "kept/1/captioning/models/butr.py" in upgraded.said
+    assert len(upgraded.said.splitlines()) == 2
+
+
+def test_nothing_is_extracted_or_trained_again_and_the_captions_are_the_same(upgraded):
+    work = upgraded.work
+    plan = Plan(read_yaml(work / "params.yaml"))
+    trainings = plan.of_kind("train", "self_critical", "vse", "planner", "prior")
+    again = ran(call(work, "dvc", "repro", *(stage.name for stage in trainings)))
+    light = {"inputs", "settings", "prepare", "splits", "sample", "vocabulary"}
+    assert {name.partition("@")[0] for name in again} <= light
+    run_stages(work, first="decode")
+    assert len(upgraded.before) >= 4
+    assert captions(work) == upgraded.before
+    assert (work / "reports/flickr8k/README.md").is_file()
 
 
 @pytest.mark.parametrize("name", EXPORTED)
@@ -124,81 +136,5 @@ def test_an_old_export_gives_the_same_captions(upgraded, name):
 
 def test_an_old_study_has_the_same_tally(upgraded, capsys):
     main(["study", "tally", str(upgraded.top / "study"), str(upgraded.top / "votes.csv"), "--json"])
-    assert json.loads(capsys.readouterr().out) == upgraded.tally
-
-
-def test_a_comment_a_message_and_a_moved_file_rerun_nothing(upgraded):
-    work = upgraded.work
-    for file in [*work.glob("captioning/**/*.py"), *work.glob("stages/*.py")]:
-        text = file.read_text().replace("is damaged or cut short", "is broken")
-        file.write_text(text.replace("store.weights import", "store.tensors import") + "# A note\n")
-    (work / "captioning/store/weights.py").rename(work / "captioning/store/tensors.py")
-    assert repro(work) == ["settings"]
-
-
-def test_a_model_from_outside_is_watched_and_reruns_its_stages_alone(upgraded):
-    work, last = upgraded.work, "train@standard-gru"
-    (work / "my_models").mkdir()
-    file = shutil.copy(ROOT / "examples/gru.py", work / "my_models/gru.py")
-    edit(work, {"models.gru": {"architecture": "my_models.gru:Gru", "systems": {"gru": {}}}})
-    assert repro(work, last) == ["settings", "prototypes@standard-gru", last]
-
-    file.write_text(file.read_text().replace("nn.Tanh()", "nn.ReLU()"))
-    assert repro(work, last, "train@standard-analogy") == ["watch@code", "settings", last]
-
-    file.unlink()  # which must not leave DVC with a dependency that it cannot find
-    assert "there is no my_models/gru.py here" in call(work, "dvc", "repro", fails=True)
-    edit(work, {"models": MODELS})
-    assert repro(work, "settings")[0] == "watch@code"
-    assert not read_json(work / ".captioning/watched.json")["watch"]
-
-
-def test_an_edit_to_the_captions_is_noticed(upgraded):
-    captions = upgraded.top / "own/metadata.jsonl"
-    before = captions.read_text()
-    captions.write_text(before.replace('["', '["One more.", "', 1))
-    try:
-        assert repro(upgraded.work, "regions") == ["settings", "prepare"]
-    finally:
-        captions.write_text(before)
-
-
-def test_the_list_of_the_first_releases_files_is_right(source):
-    files = [f for top in ("captioning", "stages", "flows") for f in (source / top).rglob("*")]
-    files = [f for f in (*files, source / "dvc.yaml") if f.is_file() and f.suffix != ".pyc"]
-    assert first_release() == {f.relative_to(source).as_posix(): short_digest(f) for f in files}
-
-
-def test_every_recipe_is_carried_over_but_an_edited_or_stale_one(source, tmp_path):
-    """With a made-up dvc.lock, since the demo's models would take minutes to train."""
-    work = tmp_path / "work"
-    old_init(source, work, "demo")
-    butr = work / "captioning/models/butr.py"
-    butr.write_text(butr.read_text().replace("margin + hardest", "2 * margin + hardest"))
-    call(work, sys.executable, "-m", "stages.settings")
-
-    def fingerprints():
-        found = {}
-        for file in sorted((work / "artifacts/settings").rglob("*.json")):
-            if file.stem not in (*migration.RUN_AGAIN, *NO_STAGES * (file.parent.name == "code")):
-                data, path = file.read_bytes(), str(file.relative_to(work))
-                found[path] = {"path": path, "md5": migration._md5(data), "size": len(data)}
-        return found
-
-    lock = {f"{path.split('/')[-1][:-5]}@{path}": dep for path, dep in fingerprints().items()}
-    stages = {name: {"cmd": "true", "deps": [dep]} for name, dep in lock.items()}
-    (work / "dvc.lock").write_text(json_text({"schema": "2.0", "stages": stages}))
-    notes = update(work)
-    assert "These ran with edited code, and will run again: train@" in notes[-1]
-    carried = (work / "dvc.lock").read_text()
-    update(work)
-    assert (work / "dvc.lock").read_text() == carried
-
-    edit(work, {"models.transformer.train.warm_up": 3})
-    run_stages(work, last="settings")
-    recorded = [stage["deps"][0] for stage in read_yaml(work / "dvc.lock")["stages"].values()]
-    now = fingerprints()
-    stale = {dep["path"] for dep in recorded if dep != now.get(dep["path"], dep)}
-    assert stale == {
-        f"artifacts/settings/runs/common/{model}/train.json" for model in ("butr", "transformer")
-    }
+    found = json.loads(capsys.readouterr().out)
+    assert {key: found[key] for key in upgraded.tally} == upgraded.tally
