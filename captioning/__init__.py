@@ -2,7 +2,6 @@
 
 The names in `__all__` are the public Python API. The modules below are the pipeline's own.
 """
-# Plumbing: no result depends on this file.
 
 # Before pyarrow. pip's build of that takes the system's C++ runtime, which may be too old for the
 # sqlite3 of a conda Python.
@@ -14,11 +13,11 @@ from captioning.base.errors import CaptioningError
 from captioning.base.extras import naming_extras
 
 if TYPE_CHECKING:
-    from captioning.datasets.outside import Item, Reader
+    from captioning.datasets.plugin import Item, Reader
     from captioning.evaluation.api import compare, score
     from captioning.evaluation.metric import Metric, Sample
     from captioning.exported.loaded import load
-    from captioning.models.outside import Model
+    from captioning.models.plugin import Model
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,10 +32,10 @@ __all__ = [
     "score",
 ]
 _HOMES = {
-    "Item": "datasets.outside",
+    "Item": "datasets.plugin",
     "Metric": "evaluation.metric",
-    "Model": "models.outside",
-    "Reader": "datasets.outside",
+    "Model": "models.plugin",
+    "Reader": "datasets.plugin",
     "Sample": "evaluation.metric",
     "compare": "evaluation.api",
     "load": "exported.loaded",

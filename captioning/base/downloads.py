@@ -1,5 +1,4 @@
 """The user's cache folder, and downloads into it that outlast a broken line."""
-# Plumbing: no result depends on this file.
 
 import functools
 import logging

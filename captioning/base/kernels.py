@@ -3,7 +3,6 @@
 torch sends fp32 to MKL, which takes a slow path on AMD's processors, where oneDNN does not.
 The choice goes by the maker and not by a timing, so that a rerun rounds as the first run did.
 """
-# Plumbing: a kernel changes only rounding.
 
 import os
 import warnings

@@ -1,5 +1,4 @@
 """Progress on stderr, for a step that turns out to be long."""
-# Plumbing: no result depends on this file.
 
 from collections.abc import Iterable
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from captioning.base.downloads import cache_folder
 from captioning.base.errors import at_least, fraction, require
-from captioning.base.outside import is_outside
+from captioning.base.plugins import is_plugin
 from captioning.datasets.rows import ReadOptions, TextFiles
 
 DATASETS = ("scenes", "flickr8k", "coco", "own")
@@ -44,7 +44,7 @@ class PrepareConfig:
 
     def __post_init__(self) -> None:
         require(
-            self.dataset in DATASETS or is_outside(self.dataset),
+            self.dataset in DATASETS or is_plugin(self.dataset),
             f"dataset is {self.dataset}; the choices are {', '.join(DATASETS)}, or a class of your "
             "own, as in my_code.reader:MyReader",
         )
@@ -65,7 +65,7 @@ class PrepareConfig:
 
     @property
     def is_own(self) -> bool:
-        return self.dataset == "own" or is_outside(self.dataset)
+        return self.dataset == "own" or is_plugin(self.dataset)
 
     @property
     def reading(self) -> ReadOptions:

@@ -12,7 +12,7 @@ from pathlib import Path
 from captioning.base.errors import require, some
 from captioning.base.files import digest
 from captioning.base.names import bare, folded, image_id, is_other_format, is_picture
-from captioning.base.outside import is_outside
+from captioning.base.plugins import is_plugin
 from captioning.datasets.caption_files import CaptionFile, Entry, read_caption_file
 from captioning.datasets.copies import find_copies
 from captioning.datasets.dataset import Example
@@ -24,7 +24,7 @@ from captioning.datasets.discovery import (
 )
 from captioning.datasets.folders import Folder, Loaded
 from captioning.datasets.location import PrepareConfig
-from captioning.datasets.outside import read_outside
+from captioning.datasets.plugin import read_by_plugin
 from captioning.datasets.rows import PARTS
 from captioning.datasets.sidecars import SIDECARS
 from captioning.datasets.unreadable import check_pictures
@@ -176,8 +176,8 @@ def split_own(examples: Sequence[Example], config: PrepareConfig) -> list[Exampl
 def gather_own(config: PrepareConfig) -> Loaded:
     folder = Folder(Path(config.path))
     files = [read_caption_file(Path(name), options=config.reading) for name in config.captions]
-    if is_outside(config.dataset):
-        files = [read_outside(config.dataset, folder.root, config.reading)]
+    if is_plugin(config.dataset):
+        files = [read_by_plugin(config.dataset, folder.root, config.reading)]
     files = files or find_caption_files(folder, options=config.reading)
     require(
         not (config.pictures and files[0].has_pictures),

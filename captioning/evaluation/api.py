@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 from captioning.base.errors import require
-from captioning.base.outside import importing_from, is_outside
+from captioning.base.plugins import importing_from, is_plugin
 from captioning.base.settings import load_settings
 from captioning.benchmark import nikolaus
 from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair
@@ -85,7 +85,7 @@ def _config(
     } | ({RECALL} if has_pairs else set())
     chosen = {*asked, *(usable if ALL in asked or not asked else ())}
     settings = {
-        "metrics": [*(n for n in NAMES if n in chosen), *filter(is_outside, asked)],
+        "metrics": [*(n for n in NAMES if n in chosen), *filter(is_plugin, asked)],
         "top": options.get("top", 5),
         "matching": options.get("matching"),
         "instances": list(map(str, instances or instances_beside(references))),
@@ -132,8 +132,8 @@ def read_and_score(
 ) -> Scored:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    asked = [name if is_outside(name) else name.lower() for name in _names(options.get("metrics"))]
-    with importing_from(Path()) if any(map(is_outside, asked)) else nullcontext():
+    asked = [name if is_plugin(name) else name.lower() for name in _names(options.get("metrics"))]
+    with importing_from(Path()) if any(map(is_plugin, asked)) else nullcontext():
         return _read_and_score(sources, references, asked, options)
 
 

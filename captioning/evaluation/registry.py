@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from captioning.base.errors import CaptioningError
-from captioning.base.outside import is_outside, outside_class
+from captioning.base.plugins import is_plugin, plugin_class
 from captioning.base.settings import suggestion
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ NAMES = (*METRICS, RECALL)
 
 
 def check_name(name: str) -> None:
-    if name not in NAMES and not is_outside(name):
+    if name not in NAMES and not is_plugin(name):
         raise CaptioningError(f"{name!r} is not a metric{suggestion(name, NAMES)}")
 
 
@@ -36,7 +36,7 @@ def metric_class(name: str) -> "type[Metric]":
     from captioning.evaluation.metric import Metric
 
     check_name(name)
-    found = outside_class(name, "a metric") if is_outside(name) else resolve_name(METRICS[name])
+    found = plugin_class(name, "a metric") if is_plugin(name) else resolve_name(METRICS[name])
     if not issubclass(found, Metric) or isabstract(found):
         raise CaptioningError(
             f"the metric {name} must subclass captioning.Metric, and define score"

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, is_dataclass
 from typing import Any, get_type_hints
 
 from captioning.base.errors import CaptioningError, at_least, require
-from captioning.base.outside import is_outside
 from captioning.base.placement import DeviceName
+from captioning.base.plugins import is_plugin
 from captioning.base.precision import Precision
 from captioning.base.settings import load_settings, suggestion
 from captioning.batches.vocabulary import VocabularyConfig
 from captioning.benchmark.splitting import KINDS, SplitConfig
 from captioning.datasets.location import PrepareConfig
-from captioning.datasets.outside import reader_class
+from captioning.datasets.plugin import reader_class
 from captioning.evaluation.config import EvaluateConfig
 from captioning.experiment.entry import ModelConfig
 from captioning.experiment.external import ExternalConfig
@@ -213,7 +213,7 @@ def check_params(values: Any) -> Params:
     matrix = Matrix(values)
     with _placed(""):
         _check_names(params)
-        if is_outside(params.prepare.dataset):
+        if is_plugin(params.prepare.dataset):
             reader_class(params.prepare.dataset)
     for name, model in params.models.items():
         with _placed(f"models.{name}."):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from captioning.base.errors import require
-from captioning.base.outside import is_outside
+from captioning.base.plugins import is_plugin
 from captioning.evaluation.registry import METRICS
 from captioning.experiment.conditions import Condition, conditions_on
 from captioning.experiment.external import external_on
@@ -48,7 +48,7 @@ class Stage:
     @property
     def plugins(self) -> list[str]:
         return [
-            name for name in self.code if is_outside(name) and not name.startswith("captioning.")
+            name for name in self.code if is_plugin(name) and not name.startswith("captioning.")
         ]
 
     @property
@@ -79,7 +79,7 @@ def _precision(matrix: Matrix) -> dict[str, str]:
 
 def _architecture(matrix: Matrix, model: str) -> str:
     name = matrix.models[model].architecture
-    return name if is_outside(name) else f"models.{name}"
+    return name if is_plugin(name) else f"models.{name}"
 
 
 class Plan:
@@ -112,7 +112,7 @@ class Plan:
         root = Path(prepare.get("path", "data")).absolute()  # which dvc.yaml names itself
         files = prepare.get("captions", ())
         elsewhere = [file for file in files if not Path(file).absolute().is_relative_to(root)]
-        reader = [prepare["dataset"]] if is_outside(prepare["dataset"]) else []
+        reader = [prepare["dataset"]] if is_plugin(prepare["dataset"]) else []
         yield Stage("prepare", settings={"prepare": prepare}, code=reader, names=elsewhere)
         yield Stage("parse", settings={"parse": parse}, names=[parse.get("model")])
 
@@ -197,7 +197,7 @@ class Plan:
             },
             files=files,
             code=[
-                METRICS.get(name, name) for name in metrics if name in METRICS or is_outside(name)
+                METRICS.get(name, name) for name in metrics if name in METRICS or is_plugin(name)
             ],
             names=[names, evaluate.get("encoder"), evaluate.get("instances")],
         )
@@ -266,7 +266,7 @@ def _training(condition: Condition, model: str) -> Iterator[Stage]:
         **_precision(matrix),
     }
     code = [_architecture(matrix, model)]
-    names = [entry.options if is_outside(entry.architecture) else entry.options.get("vectors_from")]
+    names = [entry.options if is_plugin(entry.architecture) else entry.options.get("vectors_from")]
     built = {"options": entry.options, "network": matrix.values("network", model)}
     yield Stage("train", on, settings | built, inputs, files, code, names)
     if any(config.self_critical for config in condition.systems_of(model).values()):
@@ -286,7 +286,7 @@ def _decoding(condition: Condition, model: str, nouns: Path | None) -> Stage:
         for name, config in systems.items()
         for reads in [condition.retriever(model)]
     }
-    names = [entry.options] if is_outside(entry.architecture) else []
+    names = [entry.options] if is_plugin(entry.architecture) else []
     if "embed" in used:
         settings["embed"] = embed = _chosen_backend(matrix.params["embed"])
         names.append(embed.get(embed["backend"]))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from captioning.base.outside import is_outside
+from captioning.base.plugins import is_plugin
 from captioning.base.sources import plugin_sources, read_source
 from captioning.base.textfiles import read_text
 from captioning.store.digests import files_under
@@ -47,7 +47,7 @@ def named_paths(value: object) -> Iterator[Path]:
 
 def plugin_paths(name: str) -> list[Path]:
     """A plug-in's sources, the other files in its package, and all that a string in it names."""
-    if not is_outside(name):
+    if not is_plugin(name):
         return []
     root, sources = plugin_sources(name)
     found = set(sources)

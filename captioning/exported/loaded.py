@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from captioning.base.devices import DeviceName, pick_device
 from captioning.base.errors import CaptioningError, require
-from captioning.base.outside import importing_from
+from captioning.base.plugins import importing_from
 from captioning.base.precision import using_precision
 from captioning.batches.loader import Loader
 from captioning.batches.packing import to_device
@@ -224,7 +224,7 @@ def load(
 ) -> Exported | HubSystem:
     """What `captioning export` wrote to `folder`, or a transformers model, by folder or Hub name.
 
-    An export whose model is a class from outside the library runs that code, so it needs
+    An export whose model is a plug-in runs that code, so it needs
     `trust_code`. A transformers model takes the `options`, and never runs code of its own.
     """
     if not is_hub_model(folder, options):

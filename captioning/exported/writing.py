@@ -11,7 +11,7 @@ from typing import Any
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import atomic
 from captioning.base.names import bare, image_id
-from captioning.base.outside import importing_from, is_outside
+from captioning.base.plugins import importing_from, is_plugin
 from captioning.base.settings import load_settings, suggestion
 from captioning.base.sources import plugin_sources
 from captioning.base.textfiles import read_yaml
@@ -130,7 +130,7 @@ def _write(condition: Condition, name: str, out: Path) -> None:
         if not unused.get(part):
             shutil.copyfile(path, getattr(names.files_in(out), part))
     architecture = matrix.models[model].architecture
-    if is_outside(architecture):
+    if is_plugin(architecture):
         _copy_code(matrix.models[model], out / names.CODE)
     embed = EmbedConfig("none")
     if "embed" in used:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from captioning.base.errors import CaptioningError, require
-from captioning.base.outside import is_outside
+from captioning.base.plugins import is_plugin
 from captioning.base.settings import load_settings
 from captioning.models.base import Captioner, NetworkConfig
 from captioning.models.registry import architecture
@@ -33,7 +33,7 @@ def read_model(path: Path, device: torch.device, trust_code: bool = False) -> Ca
     tensors, made_by = read_weights(path, "captioner")
     name = made_by["architecture"]
     require(
-        trust_code or not is_outside(name),
+        trust_code or not is_plugin(name),
         f"{path} is a model of the class {name}, and loading it runs that code. If you trust it, "
         "give --trust-code, or trust_code=True in Python",
     )

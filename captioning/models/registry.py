@@ -4,7 +4,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from captioning.base.errors import require
-from captioning.base.outside import is_outside
+from captioning.base.plugins import is_plugin
 from captioning.base.settings import suggestion
 
 if TYPE_CHECKING:
@@ -25,10 +25,10 @@ READS_PROTOTYPES = ("analogy", "analogy_transformer")
 
 
 def architecture(name: str) -> "type[Captioner]":
-    if is_outside(name):
-        from captioning.models.outside import outside_architecture
+    if is_plugin(name):
+        from captioning.models.plugin import plugin_architecture
 
-        return outside_architecture(name)
+        return plugin_architecture(name)
     require(
         name in ARCHITECTURES,
         f"architecture is {name}, which is neither built in nor a class of your own, as in "

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from captioning.base.outside import is_outside
+from captioning.base.plugins import is_plugin
 from captioning.reporting.markdown import escape
 from captioning.reporting.provenance import CREDITS, precision
 from captioning.reporting.run import Run, Setup
@@ -45,7 +45,7 @@ def _parts(setup: Setup) -> Iterator[tuple[str, str]]:
     if system.edit and matrix.reads_text:
         yield "Evidence", encoder(params, "embed")
     yield "Searches", system.search_name
-    if is_outside(entry.architecture):
+    if is_plugin(entry.architecture):
         yield "Your models", entry.architecture
 
 

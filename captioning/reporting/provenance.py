@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from captioning.base.outside import is_outside
+from captioning.base.plugins import is_plugin
 from captioning.experiment.conditions import seeds_of
 from captioning.reporting.comparable import lists_note, regions_note
 from captioning.reporting.markdown import escape, listed, table
@@ -50,7 +50,7 @@ def provenance(run: Run) -> list[str]:
     }
     rows: list[list[Any]] = [
         ["Data", f"{CREDITS[data['dataset']]}; {len(lists):,} images"],
-        ["Reader", run.dataset if is_outside(run.dataset) else None],
+        ["Reader", run.dataset if is_plugin(run.dataset) else None],
         *(["Left out", f"{reason}: {len(names)}"] for reason, names in data["left_out"].items()),
         [
             "Regions",
@@ -70,7 +70,7 @@ def provenance(run: Run) -> list[str]:
         *(
             [f"Architecture of {name}", entry.architecture]
             for name, entry in run.matrix.models.items()
-            if is_outside(entry.architecture)
+            if is_plugin(entry.architecture)
         ),
         *(["Self-critical training", text] for text in sorted(rewarded)),
         *(

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from captioning.base.outside import is_outside
+from captioning.base.plugins import is_plugin
 
 NAMES = {
     "blind": "Ignores the picture",
@@ -47,7 +47,7 @@ def ending(text: str) -> str:
 
 def readable(system: str, architecture: str | None = None) -> str:
     """A user's own model may have the key of a paper's, and is called by its class."""
-    if architecture and is_outside(architecture):
+    if architecture and is_plugin(architecture):
         own = architecture.partition(":")[2]
         return own if own.lower() == system else f"{own}, {system.replace('_', ' ')}"
     start = max(

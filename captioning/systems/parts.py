@@ -33,7 +33,7 @@ class Parts:
     files: Files
     embed: EmbedConfig
     device: torch.device
-    trust_code: bool  # may the checkpoint name a class from outside the library?
+    trust_code: bool  # may the checkpoint name a plug-in?
     keep_texts: bool = False  # in the user's cache, for other systems that write the same captions
 
     @cached_property

@@ -1,5 +1,4 @@
 """A frozen transformer's products, in bf16 on a CPU."""
-# Plumbing: a kernel changes only rounding.
 
 from functools import cached_property
 

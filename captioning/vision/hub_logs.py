@@ -1,5 +1,4 @@
 """Keeping transformers and the Hub's client from talking, to the user or to the Hub."""
-# Plumbing: no result depends on this file.
 
 import logging
 import os

@@ -16,7 +16,7 @@ from typing import Any
 
 from captioning.base.errors import CaptioningError, require, some
 from captioning.base.files import file_digest, write_json, write_text
-from captioning.base.outside import importing_from
+from captioning.base.plugins import importing_from
 from captioning.base.textfiles import read_json, read_text, read_yaml
 from captioning.benchmark.split import Split
 from captioning.experiment.plan import Plan, Stage
@@ -54,7 +54,7 @@ def _ran_as_released(entry: dict[str, Any], released: Digests) -> bool:
     """By its fingerprints, which have recipes' versions, and the digests of files by their paths."""
     paths = (Path(dependency["path"]) for dependency in entry.get("deps", ()))
     for name, value in _pairs([read_json(path) for path in paths if SETTINGS in path.parents]):
-        if name.removeprefix("stages.") in ("decode", "variants", "features"):
+        if name in ("stages.decode", "stages.variants", "stages.features"):
             continue  # no version of their own
         if re.fullmatch(r"(stages|models)\.\w+", name) and value != 1:
             return False

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from captioning.base.errors import CaptioningError
-from captioning.base.outside import importing_from
+from captioning.base.plugins import importing_from
 from captioning.base.textfiles import read_yaml
 from captioning.experiment.plan import Plan
 from captioning.store.layout import PARAMS

@@ -19,7 +19,7 @@ from captioning.experiment.plan import Stage
 from captioning.models.registry import ARCHITECTURES
 from captioning.workspace.release import LIBRARY, RECIPES
 
-PLUGIN = "models.outside"  # the adapter through which a plug-in model is trained
+PLUGIN = "models.plugin"  # the adapter through which a plug-in model is trained
 
 type Files = dict[str, Path]  # by their path from the folder that they are imported from
 

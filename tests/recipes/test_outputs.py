@@ -76,4 +76,4 @@ def test_every_recipe_has_a_guard():
 
 def test_every_architecture_has_a_recipe():
     models = {recipe for recipe in RECIPES if recipe.startswith("models.")}
-    assert models == {f"models.{name}" for name in (*ARCHITECTURES, "outside")}
+    assert models == {f"models.{name}" for name in (*ARCHITECTURES, "plugin")}

@@ -14,7 +14,7 @@ from small_weights import make_backbone, make_clip, make_detector
 from toy import make_store
 from workspaces import edit
 
-from captioning.base.outside import importing_from
+from captioning.base.plugins import importing_from
 from captioning.batches.chosen import read_prototypes
 from captioning.decoding.beam import BeamSearch
 from captioning.experiment.loading import open_loader
@@ -50,7 +50,7 @@ MODELS = {
     **model("transformer", system={"self_critical": True}, options=LAYERS),
     **model("analogy_transformer", options=LAYERS),
     **model("prior", system={"splits": None}),
-    **model("outside", "examples.gru:Gru"),
+    **model("plugin", "examples.gru:Gru"),
     # Only its prototypes are looked at. The others draw theirs, so no tie can reach their weights.
     **model("retrieved", "analogy", prototypes={"retriever": "vse"}, train={"epochs": 1}),
 }
@@ -192,13 +192,13 @@ def learned(work):
             "random": summaries.table(FILES.prototypes("analogy")),
             "vse": summaries.choices(read_prototypes(FILES.prototypes("retrieved")).tolist()),
         },
-        # The outside model, since no change to one of the library's architectures can move it.
-        "stages.train": trained("outside"),
+        # The plug-in, since no change to one of the library's architectures can move it.
+        "stages.train": trained("plugin"),
         "stages.self_critical": trained("transformer", True) | trained("analogy", True),
-        "models.outside": trained("outside"),
+        "models.plugin": trained("plugin"),
     }
     for name, entry in MODELS.items():
-        if name not in ("outside", "retrieved", "edited"):
+        if name not in ("plugin", "retrieved", "edited"):
             found.setdefault(f"models.{entry['architecture']}", {}).update(trained(name))
     return found
 

@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from captioning.base import devices
-from captioning.base.outside import importing_from
+from captioning.base.plugins import importing_from
 from captioning.base.precision import using_precision
 from captioning.base.textfiles import read_yaml
 from captioning.experiment.params import check_params

@@ -11,7 +11,7 @@ from workspaces import edit
 
 from captioning.base.errors import CaptioningError
 from captioning.base.files import write_json
-from captioning.base.outside import importing_from
+from captioning.base.plugins import importing_from
 from captioning.base.sources import plugin_sources
 from captioning.base.textfiles import read_json, read_yaml
 from captioning.experiment.plan import Plan

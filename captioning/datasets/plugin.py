@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from captioning.base.errors import CaptioningError, require
-from captioning.base.outside import outside_class
+from captioning.base.plugins import plugin_class
 from captioning.datasets.caption_files import CaptionFile, collect_rows
 from captioning.datasets.rows import ReadOptions, Row
 
@@ -27,7 +27,7 @@ class Reader(ABC):
 
 
 def reader_class(name: str) -> type[Reader]:
-    found = outside_class(name, "prepare.dataset")
+    found = plugin_class(name, "prepare.dataset")
     if not issubclass(found, Reader):
         raise CaptioningError(
             f"prepare.dataset is {name}, which is no subclass of captioning.Reader"
@@ -51,6 +51,6 @@ def _rows(name: str, folder: Path) -> Iterator[Row]:
         yield Row(place, file, file, texts, item.split)
 
 
-def read_outside(name: str, folder: Path, options: ReadOptions) -> CaptionFile:
+def read_by_plugin(name: str, folder: Path, options: ReadOptions) -> CaptionFile:
     """As if it were a caption file in the folder, so that it is checked and split as those are."""
     return collect_rows(folder / name, name, _rows(name, folder), options=options)

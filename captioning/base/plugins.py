@@ -1,4 +1,4 @@
-"""Classes from outside the library, named as `package.module:Class`."""
+"""Plug-ins: a user's own classes, named as `package.module:Class`."""
 
 import re
 import sys
@@ -11,11 +11,11 @@ from pathlib import Path
 from captioning.base.errors import CaptioningError, require
 
 
-def is_outside(name: str) -> bool:
+def is_plugin(name: str) -> bool:
     return ":" in name
 
 
-def outside_class(name: str, key: str) -> type:
+def plugin_class(name: str, key: str) -> type:
     """`key` is the setting that names it."""
     require(
         re.fullmatch(r"\w+(\.\w+)*:\w+", name),

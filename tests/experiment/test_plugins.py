@@ -14,7 +14,7 @@ from workspaces import TINY, edit
 
 import captioning
 from captioning import CaptioningError
-from captioning.base.outside import importing_from
+from captioning.base.plugins import importing_from
 from captioning.base.textfiles import read_json
 from captioning.batches.packing import ImageBatch, pack
 from captioning.cli import main
@@ -72,7 +72,7 @@ class Backwards(BeamSearch):
 
 
 def on_one_workspace(test):
-    return pytest.mark.slow(pytest.mark.xdist_group("outside")(test))
+    return pytest.mark.slow(pytest.mark.xdist_group("plugin")(test))
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from captioning.base.errors import CaptioningError, require
-from captioning.base.outside import outside_class
+from captioning.base.plugins import plugin_class
 from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models.base import Captioner, NetworkConfig, NoOptions, State
 
@@ -114,8 +114,8 @@ class Adapter(Captioner):
         raise CaptioningError(f"{self.wraps.__name__} does not show what it attends to")
 
 
-def outside_architecture(name: str) -> type[Captioner]:
-    found = outside_class(name, "architecture")
+def plugin_architecture(name: str) -> type[Captioner]:
+    found = plugin_class(name, "architecture")
     if not issubclass(found, Model | Captioner):
         raise CaptioningError(f"architecture is {name}, which is no subclass of captioning.Model")
     missing = " and ".join(sorted(found.__abstractmethods__))
