@@ -1,9 +1,11 @@
 """Concepts, pairs of them, and the benchmark's rule for when a caption says a pair."""
 
 from collections.abc import Iterable, Iterator, Sequence, Set
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.settings import load_settings, suggestion
@@ -132,6 +134,11 @@ class Concepts:
 
     def __iter__(self) -> Iterator[Concept]:
         return iter(self._concepts.values())
+
+    def extended(self, further: Iterable[Concept]) -> Self:
+        both = copy(self)
+        both._concepts = self._concepts | {concept.name: concept for concept in further}
+        return both
 
     def concept(self, name: str) -> Concept:
         key = name.strip().lower()

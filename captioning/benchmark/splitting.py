@@ -86,11 +86,19 @@ class SplitConfig:
         return None if self.lists is None else Path(self.lists)
 
 
-def hold_out(matching: NDArray[np.bool_], source: NDArray[np.str_]) -> Parts:
-    """Train on the pool's images that do not match, validate on its others, test on the other pool's."""
+def hold_out(
+    matching: NDArray[np.bool_], source: NDArray[np.str_], validation: float = 1, seed: int = 0
+) -> Parts:
+    """Train on the pool's images that do not match, and validate on that share of its others.
+
+    Test on the rest of those, and on the matching images outside the pool.
+    """
     trainable = source == "train"
     masks = (trainable & ~matching, trainable & matching, ~trainable & matching)
-    return [np.flatnonzero(mask) for mask in masks]
+    train, held, test = map(np.flatnonzero, masks)
+    shuffled = np.random.default_rng(seed).permutation(held)
+    val, moved = np.split(shuffled, [round(len(held) * validation)])
+    return [train, np.sort(val), np.union1d(test, moved)]
 
 
 def listed_parts(path: Path, listed: Sequence[Sequence[str]], ids: list[str]) -> Parts:
@@ -150,15 +158,11 @@ def make_split(name: str, config: SplitConfig, dataset: Path, parse: ParseConfig
     elif config.kind == "standard":
         parts = [np.flatnonzero(listed == part) for part in PARTS]
     else:
-        parts = hold_out(saying.any(1), source)
+        parts = hold_out(saying.any(1), source, config.validation, config.seed)
         if config.kind == "rare":
             shuffled = np.random.default_rng(config.seed).permutation(parts[1])
             kept, moved = np.split(shuffled, [round(len(shuffled) * config.keep)])
             parts[:2] = np.union1d(parts[0], kept), np.sort(moved)
-        else:
-            shuffled = np.random.default_rng(config.seed).permutation(parts[1])
-            kept, moved = np.split(shuffled, [round(len(shuffled) * config.validation)])
-            parts[1:] = np.sort(kept), np.union1d(parts[2], moved)
 
     common, offered = config.kind == "common", len(parts[0])
     if not published:  # figures on the published lists compare only if those stay whole

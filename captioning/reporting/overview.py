@@ -7,7 +7,7 @@ from typing import Any
 
 from captioning.base.errors import some
 from captioning.benchmark.concepts import BUILT_IN, Concepts
-from captioning.benchmark.proposals import Wanted, propose
+from captioning.benchmark.proposals import Census, Wanted, propose
 from captioning.datasets.cleaning import describe_cleaning
 from captioning.datasets.discovery import caption_files_at, joined
 from captioning.datasets.oddities import warn_of_oddities
@@ -52,16 +52,18 @@ def show_inspection(found: dict[str, Any]) -> str:
 
 
 def propose_pairs(
-    data: Path, concept_file: Path | None, wanted: Wanted, reading: ReadOptions = AS_USUAL
+    data: Path,
+    concept_file: Path | None,
+    wanted: Wanted,
+    reading: ReadOptions = AS_USUAL,
+    validation: float = 1,
+    seed: int = 0,
 ) -> dict[str, Any]:
-    known = list(Concepts(concept_file or BUILT_IN))
-    given = read_data(data, reading)
-    groups = propose(given.examples, CachedParser(given.parse), known, wanted)
-    new: dict[str, dict[str, list[str]]] = {}
-    for found in (found for group in groups for found in group.pairs):
-        for concept in (found.pair.noun, found.pair.other):
-            if concept not in known:
-                new.setdefault(concept.category, {})[concept.name] = [concept.name]
+    """`validation` and `seed` are those of the split that will hold the pairs out."""
+    known, given = Concepts(concept_file or BUILT_IN), read_data(data, reading)
+    parser = CachedParser(given.parse)
+    census = Census(given.examples, parser, known, wanted.min_apart, validation, seed)
+    groups = propose(census, wanted)
     return {
         "groups": [
             {
@@ -75,7 +77,7 @@ def propose_pairs(
             }
             for group in groups
         ],
-        "new_concepts": new,
+        "new_concepts": census.new_words(found.pair for group in groups for found in group.pairs),
     }
 
 
