@@ -44,7 +44,7 @@ def main(stage: Context, condition: str, model: str) -> None:
             image_id = int(ids[image]) if ids[image].isdecimal() else ids[image]
             results.append({"image_id": image_id, "caption": captions[0], "captions": captions})
         write_json(files.captions(model, name), results)
-        if prototypes:
+        if prototypes and queries.loader.prototypes is not None:
             path = files.system_prototypes(model, name)
             write_prototypes(path, queries.loader.prototypes, asdict(prototypes))
 

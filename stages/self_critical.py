@@ -13,11 +13,8 @@ from stages.common import Context, run
 
 
 def main(stage: Context, condition: str, model: str) -> None:
-    files, name, config = (
-        stage.files,
-        stage.settings["architecture"],
-        stage.setting(TrainConfig, "train"),
-    )
+    files, name = stage.files, stage.settings["architecture"]
+    config = stage.setting(TrainConfig, "train")
     start_processes(config.processes, stage.device())
     start, split = files.checkpoint(model), Split.read(files.training)
     prototypes = files.prototypes(model) if architecture(name).needs_prototypes else None

@@ -2,7 +2,7 @@
 
 from captioning.benchmark.split import Split
 from captioning.experiment.loading import open_loader
-from captioning.models.base import NetworkConfig
+from captioning.models.base import ModelOptions, NetworkConfig
 from captioning.models.registry import architecture
 from captioning.store.layout import PARSES
 from captioning.training.config import TrainConfig
@@ -13,21 +13,15 @@ from stages.common import Context, run
 
 
 def main(stage: Context, condition: str, model: str) -> None:
-    files, name, config = (
-        stage.files,
-        stage.settings["architecture"],
-        stage.setting(TrainConfig, "train"),
-    )
+    files, name = stage.files, stage.settings["architecture"]
+    config, network = stage.setting(TrainConfig, "train"), stage.setting(NetworkConfig, "network")
     start_processes(config.processes, stage.device())
     kind, split = architecture(name), Split.read(files.training)
     prototypes = files.prototypes(model) if kind.needs_prototypes else None
     key = stage.resume_key(PARSES, files.regions, files.training, files.vocabulary, prototypes)
     resume = Resume(stage.resume_folder, key, config.checkpoint_seconds)
     training = Training(name, config, open_loader(files, prototypes), split, stage.seed, resume)
-    network, options = (
-        stage.setting(NetworkConfig, "network"),
-        stage.setting(kind.Options, "options"),
-    )
+    options: ModelOptions = stage.setting(kind.Options, "options")
     with joined(stage.device()) as device:
         untrained = training.build(network, options, PARSES).to(device)
         training.cross_entropy(untrained, files.checkpoint(model), files.curves(model))

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from captioning.base.errors import require
 from captioning.base.kernels import use_fastest_products
-from captioning.base.placement import DeviceName as DeviceName
+from captioning.base.placement import DeviceName
 from captioning.base.precision import PRECISION
 
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import is_dataclass
 from difflib import get_close_matches
 from functools import cache
-from typing import Any, get_args, get_type_hints
+from typing import Any, cast, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,7 +16,7 @@ def load_settings[T](kind: type[T], values: object, where: str, file: str = "par
     try:
         # Strict mode builds dataclasses from JSON objects, but not from Python dicts.
         text = json.dumps(values, default=str)
-        settings: T = _adapter(kind).validate_json(text, strict=True, extra="forbid")
+        settings: T = _adapter(cast(Any, kind)).validate_json(text, strict=True, extra="forbid")
         return settings
     except ValidationError as error:
         faults = [f"{file}: {_describe(kind, where, fault)}" for fault in error.errors()]

@@ -90,9 +90,9 @@ def plugin_sources(name: str) -> tuple[Path, list[Path]]:
     module = name.partition(":")[0]
     top = module.partition(".")[0]
     spec = find_spec(top)  # of the top level, so that none of the plug-in's code runs
-    places = [*(spec.submodule_search_locations or [spec.origin])] if spec else []
+    places = [*(spec.submodule_search_locations or [str(spec.origin)])] if spec else []
     require(places, f"{name}: there is no {module.replace('.', '/')}.py here, nor such a package")
-    root = Path(str(places[0])).absolute().parent
+    root = Path(places[0]).absolute().parent
     installed = str(root) in (*site.getsitepackages(), site.getusersitepackages())
     files = reach(module, root, within=top if installed else "", without="captioning")
     require(files, f"{name} must be in a Python source file")

@@ -9,7 +9,6 @@ from captioning.datasets.copies import mark_copies
 from captioning.datasets.dataset import write_dataset
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.unreadable import check_pictures
-from captioning.store.artifacts import mark_unused
 
 PUBLISHED = {
     "flickr8k": (flickr8k.read_flickr8k, flickr8k.ARCHIVES),
@@ -23,7 +22,6 @@ def prepare(config: PrepareConfig, out: Path) -> None:
         loaded = scenes.generate(config.scenes, root)
     elif config.is_own:
         loaded = own.read_own(config)
-        mark_unused(out / "boxes")
     else:
         read, archives = PUBLISHED[config.dataset]
         for url in archives if config.download else ():
@@ -32,7 +30,6 @@ def prepare(config: PrepareConfig, out: Path) -> None:
         loaded = read(root, config.raw)
         check_pictures(root, loaded, config.skip_unreadable)
         loaded.examples = mark_copies(loaded.examples, root, config.duplicate_similarity)
-        mark_unused(out / "boxes")
     require(loaded.examples, f"{root} holds no captioned image")
     loaded.warn()
     # A reader's name stays out of the images' table, or renaming it would extract them again.

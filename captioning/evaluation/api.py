@@ -15,9 +15,10 @@ from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair
 from captioning.benchmark.matching import Matcher
 from captioning.datasets.rows import TextFiles
 from captioning.evaluation import coverage
+from captioning.evaluation.answers import Source
 from captioning.evaluation.chair import instances_beside
 from captioning.evaluation.config import EvaluateConfig
-from captioning.evaluation.files import ByImage, FileOptions, Source, read_matched, read_unmatched
+from captioning.evaluation.files import ByImage, FileOptions, read_matched, read_unmatched
 from captioning.evaluation.needs import check_needs
 from captioning.evaluation.pictures import find_pictures
 from captioning.evaluation.registry import METRICS, NAMES, RECALL, check_name, metric_class

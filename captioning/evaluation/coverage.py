@@ -11,7 +11,8 @@ from captioning.base.errors import require, some
 from captioning.base.names import image_id
 from captioning.base.textfiles import read_json
 from captioning.benchmark.matching import Matcher
-from captioning.evaluation.files import ByImage, Source
+from captioning.evaluation.answers import Source
+from captioning.evaluation.files import ByImage
 
 OWN = "own"  # the folder in which `captioning split` repeats its files in the data's own layout
 WITH_NOUNS = "test_with_nouns"  # the test images, and those that net recall sets against them

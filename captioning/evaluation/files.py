@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from captioning.base.errors import require, some
-from captioning.base.names import image_id as image_id
-from captioning.base.names import is_picture
+from captioning.base.names import image_id, is_picture
 from captioning.datasets.caption_files import EMPTY, REJECTED, CaptionFile, Entry, collect_rows
 from captioning.datasets.discovery import caption_files_at, joined
 from captioning.datasets.documents import document_rows
@@ -21,12 +20,12 @@ from captioning.evaluation.alignment import check_alignment
 from captioning.evaluation.answers import (
     UNNAMED,
     Answers,
+    Source,
     by_image,
     name_by_questions,
     read_answers,
     without_cut,
 )
-from captioning.evaluation.answers import Source as Source
 from captioning.evaluation.ids import ReferenceIds
 
 log = logging.getLogger(__name__)

@@ -13,6 +13,7 @@ from typing import Any
 
 from captioning.base.errors import require
 from captioning.base.plugins import is_plugin
+from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.registry import METRICS
 from captioning.experiment.conditions import Condition, conditions_on
 from captioning.experiment.external import external_on
@@ -109,9 +110,7 @@ class Plan:
 
     def _data(self) -> Iterator[Stage]:
         prepare, parse = self.params["prepare"], self.params["parse"]
-        root = Path(prepare.get("path", "data")).absolute()  # which dvc.yaml names itself
-        files = prepare.get("captions", ())
-        elsewhere = [file for file in files if not Path(file).absolute().is_relative_to(root)]
+        elsewhere = self.matrix.shared(PrepareConfig, "prepare").captions_elsewhere()
         reader = [prepare["dataset"]] if is_plugin(prepare["dataset"]) else []
         yield Stage("prepare", settings={"prepare": prepare}, code=reader, names=elsewhere)
         yield Stage("parse", settings={"parse": parse}, names=[parse.get("model")])
@@ -286,7 +285,7 @@ def _decoding(condition: Condition, model: str, nouns: Path | None) -> Stage:
         for name, config in systems.items()
         for reads in [condition.retriever(model)]
     }
-    names = [entry.options] if is_plugin(entry.architecture) else []
+    names: list[Any] = [entry.options] if is_plugin(entry.architecture) else []
     if "embed" in used:
         settings["embed"] = embed = _chosen_backend(matrix.params["embed"])
         names.append(embed.get(embed["backend"]))

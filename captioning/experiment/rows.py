@@ -48,7 +48,7 @@ def header(
     role: str, parts: list[Part], captions: Path | None = None, **more: Any
 ) -> dict[str, Any]:
     """What the stored scores say of a row."""
-    nothing = {"system": None, "model": None, "variant": None, "seeds": []}
+    nothing: dict[str, Any] = {"system": None, "model": None, "variant": None, "seeds": []}
     path = captions and captions.as_posix()
     return {"role": role, **nothing, **more, **openness(parts), "captions": path}
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypedDict, Unpack, overload
 
-from captioning.base.devices import DeviceName
 from captioning.base.errors import CaptioningError, require, some
 from captioning.base.files import file_digest
+from captioning.base.placement import DeviceName
 from captioning.base.precision import Precision, using_precision
 from captioning.exported.given import Given, list_pictures
 from captioning.exported.listed import list_named

@@ -14,8 +14,9 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from captioning.base.devices import DeviceName, pick_device
+from captioning.base.devices import pick_device
 from captioning.base.errors import CaptioningError, require
+from captioning.base.placement import DeviceName
 from captioning.base.plugins import importing_from
 from captioning.base.precision import using_precision
 from captioning.batches.loader import Loader
@@ -79,8 +80,12 @@ class Exported:
         manifest = self.manifest = Manifest.read(folder)
         self.folder, config = folder.absolute(), manifest.config()
         needed = [names.MODEL, names.VOCABULARY, names.EXTRACTOR]
-        needed += [names.PLANNER] * bool(config.plan) + [names.PRIOR] * bool(config.prior_weight)
-        needed += [names.EVIDENCE] * bool(config.edit)
+        helpers = {
+            names.PLANNER: config.plan,
+            names.PRIOR: config.prior_weight,
+            names.EVIDENCE: config.edit,
+        }
+        needed += [name for name, used in helpers.items() if used]
         for name in needed:
             self._need(name)
         embed = embedder_in(self.folder, manifest.embed)

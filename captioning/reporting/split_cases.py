@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from captioning.base.names import image_id
 from captioning.batches.chosen import read_prototypes
 from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
-from captioning.evaluation.files import image_id, read_results
+from captioning.evaluation.files import read_results
 from captioning.experiment.scoring import split_scorer
 from captioning.reporting.cases import Cases, Said, gather_cases
 from captioning.reporting.run import SplitRun

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from captioning.base.errors import CaptioningError, require
-from captioning.base.files import atomic, write_json
+from captioning.base.files import atomic
 
 FORMAT_VERSION = 1
 HEADER_KEY = "captioning"
@@ -86,8 +86,3 @@ def read_table(path: Path, kind: str) -> tuple[pa.Table, Header]:
 def read_header(path: Path, kind: str) -> Header:
     with reading(path):
         return schema_header(pq.read_schema(path), kind, path)
-
-
-def mark_unused(folder: Path) -> None:
-    """For an output that the profile does not need: DVC warns of an empty folder at every turn."""
-    write_json(folder / "unused.json", {})

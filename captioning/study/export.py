@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from captioning.base.errors import require
+from captioning.base.names import image_id
 from captioning.base.settings import load_settings, suggestion
 from captioning.base.textfiles import read_yaml
 from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
-from captioning.evaluation.files import ByImage, image_id, read_results
+from captioning.evaluation.files import ByImage, read_results
 from captioning.experiment.plan import Plan
 from captioning.store.layout import DATASET, PARAMS
 from captioning.study.design import Study, design

@@ -13,11 +13,12 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from captioning.base.devices import DeviceName, mixed_precision, pick_device, precision_name, send
+from captioning.base.devices import mixed_precision, pick_device, precision_name, send
 from captioning.base.errors import CaptioningError, at_least, require
 from captioning.base.files import file_digest
 from captioning.base.images import load_batches
 from captioning.base.kernels import use_fastest_products
+from captioning.base.placement import DeviceName
 from captioning.base.precision import PRECISION, Precision, using_precision
 from captioning.store.cluster import cluster_address
 from captioning.store.embeddings import write_embeddings

@@ -17,9 +17,10 @@ import torch
 from PIL import Image
 from tqdm import tqdm
 
-from captioning.base.devices import DeviceName, pick_device, precision_on
+from captioning.base.devices import pick_device, precision_on
 from captioning.base.errors import CaptioningError, require
 from captioning.base.images import load_batches, load_image
+from captioning.base.placement import DeviceName
 from captioning.base.protocol import CUT, PROTOCOL, Protocol
 from captioning.store.extracted import Extracted
 from captioning.store.shards import Job

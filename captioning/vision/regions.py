@@ -13,11 +13,12 @@ import pyarrow as pa
 import torch
 from PIL import Image
 
-from captioning.base.devices import DeviceName, pick_device, precision_name
+from captioning.base.devices import pick_device, precision_name
 from captioning.base.errors import at_least
 from captioning.base.files import file_digest
 from captioning.base.images import load_batches
 from captioning.base.kernels import use_fastest_products
+from captioning.base.placement import DeviceName
 from captioning.base.precision import PRECISION, Precision, using_precision
 from captioning.store.cluster import cluster_address
 from captioning.store.extracted import Extracted

@@ -44,7 +44,7 @@ def _checkpoints(params: Params, plan: Plan, images: int) -> float:
     trainings = plan.of_kind("train", "self_critical")
     waiting = sum(not outputs(stage.name)[0].exists() for stage in trainings)
     # One training's resume state is four times its weights.
-    return float((waiting + 4 * bool(waiting)) * 4 * hidden * (30 * hidden + 2 * words))
+    return float((waiting + 4 if waiting else 0) * 4 * hidden * (30 * hidden + 2 * words))
 
 
 def check_disk(params: Params, plan: Plan, images: int, bytes_an_image: int) -> str:

@@ -74,7 +74,8 @@ def note_finished(released: Digests) -> None:
         f"the results in {LOCK} are not here: run `dvc pull` first, or delete {LOCK} to start afresh",
     )
     changed, entries = json.loads(_dvc("status", "--json")), read_yaml(LOCK)["stages"]
-    finished, edited = [], []
+    finished: list[str] = []
+    edited: list[str] = []
     if "settings" in entries and "changed outs" not in str(changed.get("settings")):
         for name in entries.keys() - changed.keys() - {"settings"}:
             # The lock may list stages that dvc.yaml no longer has, and their files may be gone.

@@ -8,8 +8,8 @@ from captioning.base.files import digest, write_json
 from captioning.base.textfiles import read_json
 from captioning.experiment.plan import HELPERS, Plan, Stage
 from captioning.experiment.user_files import outermost, plugin_package
-from captioning.store.layout import LIBRARY_LINK, PLAN, features_folder, settings_file
-from captioning.workspace.release import LIBRARY
+from captioning.store.layout import LIBRARY, PLAN, features_folder, settings_file
+from captioning.workspace.release import LIBRARY, is_source
 
 LOOPS = (
     *("inputs", "detector", "regions", "embed", "splits", "nouns", "sample", "vocabulary"),
@@ -41,7 +41,7 @@ def watched(plan: Plan) -> StageList:
     stages = plan.stages.values()
     paths = {Path("stages"), *(path for stage in stages for path in stage.user_paths)}
     paths |= {plugin_package(name) for stage in stages for name in stage.plugins}
-    library = Path(LIBRARY.name) if LIBRARY.parent.samefile(".") else LIBRARY_LINK
+    library = Path(LIBRARY.name) if is_source(Path()) else LIBRARY_LINK
     found = {"library": library} | {_key(path): path for path in outermost(paths)}
     return {f"inputs@{key}": {"path": path.as_posix()} for key, path in found.items()}
 
