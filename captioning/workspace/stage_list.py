@@ -8,7 +8,7 @@ from captioning.base.files import digest, write_json
 from captioning.base.textfiles import read_json
 from captioning.experiment.plan import HELPERS, Plan, Stage
 from captioning.experiment.user_files import outermost, plugin_package
-from captioning.store.layout import LIBRARY, PLAN, features_folder, settings_file
+from captioning.store.layout import LIBRARY_LINK, PLAN, features_folder, settings_file
 from captioning.workspace.release import LIBRARY, is_source
 
 LOOPS = (
