@@ -1,5 +1,6 @@
 """The pictures that `captioning caption` is to caption, each with its id in the results."""
 
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from captioning.datasets.own import Pictures
 from captioning.datasets.packed import ARROWS, PARQUETS
 from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.exported.given import list_pictures
+
+log = logging.getLogger(__name__)
 
 # Any other file is taken for a picture, whatever its name, unless `--images` is given.
 CAPTION_FILES = (*ENDINGS, *PARQUETS, *ARROWS)
@@ -55,6 +58,8 @@ def _in_caption_file(path: Path, images: Path | None, reading: ReadOptions) -> L
         not file.has_pictures,
         f"the pictures lie inside {path}: unpack them with `captioning init DIR --data {path}`",
     )
+    for reason, places in file.left_out.items():
+        log.warning("left out %s (%d): %s", reason, len(places), some(places))
     pictures, beside = Pictures(Folder(images or file.folder)), file.folder.resolve()
     names = [entry.id for entry in file.entries]
     if len(set(map(image_id, names))) < len(names):
