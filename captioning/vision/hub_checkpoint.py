@@ -155,7 +155,13 @@ def _with_safetensors(checkpoint: Checkpoint) -> Checkpoint:
     )
 
 
-def _check_type(checkpoint: Checkpoint) -> None:
+def _is_original_florence(checkpoint: Checkpoint) -> bool:
+    """Microsoft's have the same type as transformers' own, and other weights."""
+    settings = read_json(path) if (path := checkpoint.file(CONFIG)) else {}
+    return settings.get("model_type") == "florence2" and "auto_map" in settings
+
+
+def _load_whole(checkpoint: Checkpoint, dtype: torch.dtype) -> Any:
     import transformers as hub
 
     config = hub.AutoConfig.from_pretrained(checkpoint.name, **checkpoint.where)
@@ -163,20 +169,15 @@ def _check_type(checkpoint: Checkpoint) -> None:
         type(config) in hub.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
         f"its type is {config.model_type}, which writes no text about a picture",
     )
-
-
-def _refuse_original_florence(checkpoint: Checkpoint) -> None:
-    settings = read_json(path) if (path := checkpoint.file(CONFIG)) else {}
-    require(
-        not (settings.get("model_type") == "florence2" and "auto_map" in settings),
-        "this Florence-2 needs code of its own, which is never run here. Use one in transformers' "
-        "layout, such as florence-community/Florence-2-base",
+    safe = _with_safetensors(checkpoint)
+    model, report = hub.AutoModelForImageTextToText.from_pretrained(
+        safe.name, dtype=dtype, use_safetensors=True, output_loading_info=True, **safe.where
     )
+    require_weights(report["missing_keys"])
+    return model
 
 
 def load_model(checkpoint: Checkpoint, dtype: torch.dtype) -> Any:
-    import transformers as hub
-
     if checkpoint.file(ADAPTER_CONFIG):
         import peft  # noqa: F401  (without it, transformers would pass over the adapter)
 
@@ -186,13 +187,15 @@ def load_model(checkpoint: Checkpoint, dtype: torch.dtype) -> Any:
             "again with `safe_serialization=True`",
         )
     whole = checkpoint.base or checkpoint
-    _refuse_original_florence(whole)
-    _check_type(whole)
-    whole = _with_safetensors(whole)
-    model, report = hub.AutoModelForImageTextToText.from_pretrained(
-        whole.name, dtype=dtype, use_safetensors=True, output_loading_info=True, **whole.where
-    )
-    require_weights(report["missing_keys"])
+    try:
+        model = _load_whole(whole, dtype)
+    except Exception:
+        require(
+            not _is_original_florence(whole),
+            "this Florence-2 needs code of its own, which is never run here. Use one in "
+            "transformers' layout, such as florence-community/Florence-2-base",
+        )
+        raise
     if checkpoint.base:
         weights = checkpoint.file(ADAPTER_WEIGHTS)
         assert weights

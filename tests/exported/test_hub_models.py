@@ -280,6 +280,7 @@ def test_a_blip2_that_would_ignore_the_picture_is_an_error(model, paths, tmp_pat
 
 def test_a_florence_with_its_own_code_names_one_that_loads(model, tmp_path):
     original = edited(model("florence2"), tmp_path / "f", config={"auto_map": {}})
+    save_file({"image_projection": torch.zeros(2)}, original / "model.safetensors")
     with pytest.raises(CaptioningError, match="florence-community/Florence-2-base"):
         captioning.load(original)
 
