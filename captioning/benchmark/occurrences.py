@@ -63,6 +63,7 @@ class Occurrences:
         self.alone: dict[Concept, set[int]] = defaultdict(set)
         self._captions: dict[Concept, set[tuple[int, int]]] = defaultdict(set)
         self._together: dict[tuple[Concept, Concept], set[int]] = defaultdict(set)
+        self._wordings: dict[tuple[Concept, Concept], Counter[str]] = defaultdict(Counter)
         for image, texts in enumerate(images):
             for place, text in enumerate(texts):
                 for concept in (c for word in word_set(text) for c in by_form.get(word, ())):
@@ -76,6 +77,8 @@ class Occurrences:
                     for noun, other in product(by_form.get(name, ()), by_form.get(word, ())):
                         if (noun.pos, other.pos) == ("NOUN", pos):
                             self._together[noun, other].add(image)
+                            said = f"{word} {name}" if pos == "ADJ" else f"{name} {word}"
+                            self._wordings[noun, other][said] += 1
 
     @property
     def pairs(self) -> list[Pair]:
@@ -88,6 +91,11 @@ class Occurrences:
 
     def saying(self, pair: Pair) -> set[int]:
         return self._together.get((pair.noun, pair.other), set())
+
+    def wording(self, pair: Pair) -> str:
+        """The commonest. With synonyms, small_man may be mostly "little boy"."""
+        found = self._wordings[pair.noun, pair.other]
+        return min(found, key=lambda words: (-found[words], words), default="")
 
     def with_both_words(self, pair: Pair) -> set[int]:
         return {image for image, _ in self._captions[pair.noun] & self._captions[pair.other]}

@@ -1,9 +1,12 @@
 """Looking at a data set before training on it."""
 
 import json
+import shlex
+import sys
 from argparse import Namespace
 from pathlib import Path
 
+from captioning.base.errors import require
 from captioning.commands import AddCommand, add_reading, read_options
 
 
@@ -16,11 +19,28 @@ def _inspect(args: Namespace) -> None:
 
 def _pairs(args: Namespace) -> None:
     from captioning.benchmark.proposals import Wanted
+    from captioning.experiment.given_data import is_workspace
     from captioning.reporting.overview import propose_pairs, show_pairs
+    from captioning.workspace.pairs import HeldOut, apply_proposal
 
     wanted = Wanted(args.groups, args.size, args.min_test, args.min_apart)
-    found = propose_pairs(args.data, args.concepts, wanted, read_options(args))
-    print(json.dumps(found) if args.json else show_pairs(found, args.concepts))
+    folder = args.data if is_workspace(args.data) else Path() if args.apply else None
+    require(
+        not folder or is_workspace(folder),
+        "--apply writes into a workspace: give one as DATA, or run this in one",
+    )
+    held = HeldOut.of(folder, args.concepts)
+    found = propose_pairs(
+        args.data, held.concepts, wanted, read_options(args), held.validation, held.seed
+    )
+    print(json.dumps(found) if args.json else show_pairs(found, held.concepts, held.settings))
+    if args.apply and folder:
+        names = ", ".join(apply_proposal(folder, found, held))
+        print(
+            f"Wrote {names} into {folder / 'params.yaml'}, in place of any held-out pairs. Next:\n"
+            f"  captioning run {shlex.quote(str(folder))}",
+            file=sys.stderr,
+        )
 
 
 def _split(args: Namespace) -> None:
@@ -49,6 +69,11 @@ def register(command: AddCommand) -> None:
         ("--min-apart", 50, "training images that each concept must keep"),
     ):
         add(flag, type=int, default=default, metavar="N", help=f"{text} (default: {default})")
+    add(
+        "--apply",
+        action="store_true",
+        help="write the proposal into the workspace: DATA if it is one, or else this folder",
+    )
     split = command("split", _split, "write training, validation and test sets that hold out pairs")
     held_out = split.add_mutually_exclusive_group(required=True)
     held_out.add_argument("--pairs", help="the pairs to hold out, as in black_cat,eat_man")

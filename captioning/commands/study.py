@@ -4,10 +4,11 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from captioning.commands import AddCommand
+from captioning.commands import AddCommand, add_reading
 
 
 def _export(args: Namespace) -> None:
+    from captioning.evaluation.files import FileOptions
     from captioning.study.export import export_study
 
     study = export_study(
@@ -18,6 +19,7 @@ def _export(args: Namespace) -> None:
         args.seed,
         args.image_url,
         args.out,
+        FileOptions.of(vars(args)),
     )
     print(
         f"{len(study.items):,} images; {study.identical:,} with identical captions were left out."
@@ -44,17 +46,17 @@ def _tally(args: Namespace) -> None:
 def register(command: AddCommand) -> None:
     study = command("study", _export, "ask people which of two systems' captions they prefer")
     steps = study.add_subparsers(required=True, metavar="STEP")
-    add = steps.add_parser(
-        "export", help="write a blind comparison", allow_abbrev=False
-    ).add_argument
+    export = steps.add_parser("export", help="write a blind comparison", allow_abbrev=False)
+    add = export.add_argument
     for name in ("a", "b"):
         add(name, metavar=name.upper(), help="a system of the workspace, or a results file")
     add("--out", type=Path, required=True, metavar="DIR")
     add("--workspace", type=Path, default=Path(), metavar="DIR", help="(default: this folder)")
-    add("--split", default="standard", help="of a named system (default: standard)")
+    add("--split", help="of a named system (default: standard, or else the first)")
     add("--count", type=int, default=1250, metavar="N", help="images at most (default: 1250)")
     add("--seed", type=int, default=0, metavar="N")
     add("--image-url", metavar="URL", help="where you will host the pictures, for Mechanical Turk")
+    add_reading(export, with_results=True)
     tally = steps.add_parser("tally", help="count the votes", allow_abbrev=False)
     tally.set_defaults(run=_tally)
     tally.add_argument("folder", type=Path, metavar="DIR", help="the study")

@@ -2,7 +2,7 @@
 
 import shlex
 import textwrap
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -37,6 +37,29 @@ def _update(args: Namespace) -> None:
     print("The workspace has this release's code. `dvc repro` runs what its results change.")
 
 
+def add_data_options(command: ArgumentParser) -> None:
+    """Those that `init` and `run` share."""
+    command.add_argument(
+        "--images", type=Path, metavar="DIR", help="the pictures, if not beside the captions"
+    )
+    command.add_argument(
+        "--features",
+        type=Path,
+        metavar="PATH",
+        help="region features to import: bottom-up TSV, or a folder of .npz or .npy",
+    )
+    command.add_argument(
+        "--ablations", action="store_true", help="add every ablation of both papers, as coco has"
+    )
+    command.add_argument(
+        "--lists",
+        type=Path,
+        metavar="DIR",
+        help="for coco: a copy of Nikolaus et al.'s dataset_splits_N.json (default: download)",
+    )
+    add_reading(command)
+
+
 def register(command: AddCommand) -> None:
     init = command("init", _init, "make a workspace, in which `dvc repro` runs the pipeline")
     init.add_argument("folder", type=Path, metavar="DIR")
@@ -47,25 +70,7 @@ def register(command: AddCommand) -> None:
         metavar="PATH",
         help="a folder of pictures and captions, or a caption file (default: download)",
     )
-    init.add_argument(
-        "--images", type=Path, metavar="DIR", help="the pictures, if not beside the captions"
-    )
-    init.add_argument(
-        "--features",
-        type=Path,
-        metavar="PATH",
-        help="region features to import: bottom-up TSV, or a folder of .npz or .npy",
-    )
-    init.add_argument(
-        "--ablations", action="store_true", help="add every ablation of both papers, as coco has"
-    )
-    init.add_argument(
-        "--lists",
-        type=Path,
-        metavar="DIR",
-        help="for coco: a copy of Nikolaus et al.'s dataset_splits_N.json (default: download)",
-    )
-    add_reading(init)
+    add_data_options(init)
     update = command(
         "update", _update, "give a workspace this release's code; all that is yours stays"
     )

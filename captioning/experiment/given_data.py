@@ -1,5 +1,6 @@
 """The DATA of `captioning pairs` and `captioning split`: its images, as a workspace has or would."""
 
+from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from captioning.datasets.discovery import caption_files_at
 from captioning.datasets.folders import Folder, Loaded
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.oddities import warn_of_oddities
-from captioning.datasets.own import Pictures, draw_parts, gather, split_own
+from captioning.datasets.own import Pictures, draw_parts, gather, read_own, split_own
 from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.evaluation.needs import check_parser
 from captioning.language.parsers import ParseConfig
@@ -36,13 +37,21 @@ class GivenData:
     origins: dict[tuple[Path, str], str] = field(default_factory=dict)  # as in `Loaded`
 
 
+def is_workspace(folder: Path) -> bool:
+    return (folder / PARAMS).is_file() and (folder / "dvc.yaml").is_file()
+
+
 def _read_workspace(folder: Path) -> GivenData:
-    dataset = folder / DATASET
-    require(dataset.is_dir(), f"run `dvc repro prepare` in {folder} first")
-    parse = load_settings(ParseConfig, read_yaml(folder / PARAMS).get("parse"), "parse")
+    dataset, params = folder / DATASET, read_yaml(folder / PARAMS)
+    parse = load_settings(ParseConfig, params.get("parse"), "parse")
     if parse.model and (folder / parse.model).is_dir():
         parse = ParseConfig(parse.backend, str(folder / parse.model), parse.batch_size)
     check_parser(parse)
+    if not dataset.is_dir():
+        config = load_settings(PrepareConfig, params.get("prepare"), "prepare")
+        require(config.dataset == "own", f"run `dvc repro prepare` in {folder} first")
+        with chdir(folder):
+            return GivenData(read_own(config).examples, parse)
     images, captions = read_images(dataset), read_captions(dataset)
     pictures = read_picture_numbers(dataset)
     originals = dict(zip(pictures, images.files, strict=True))
@@ -69,7 +78,7 @@ def _equal_pictures(files: list[CaptionFile], loaded: Loaded) -> list[int]:
 
 
 def read_data(data: Path, reading: ReadOptions = AS_USUAL) -> GivenData:
-    if (data / PARAMS).is_file() and (data / "dvc.yaml").is_file():
+    if is_workspace(data):
         require(
             reading == AS_USUAL,
             f"a workspace's captions are read as `prepare` in its {PARAMS} says",

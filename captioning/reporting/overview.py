@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -81,14 +82,17 @@ def propose_pairs(
     }
 
 
-def show_pairs(found: dict[str, Any], concept_file: Path | None) -> str:
-    """YAML, with the counts in comments."""
+def show_pairs(
+    found: dict[str, Any], concept_file: Path | None, settings: Mapping[str, float]
+) -> str:
+    """YAML, with the counts in comments. Each split also gets the `settings`."""
     new = found["new_concepts"]
-    file = str(concept_file) if concept_file else NEW_CONCEPTS
+    file = str(concept_file.resolve()) if concept_file else NEW_CONCEPTS
     lines = ["# For params.yaml:", "splits:", "  standard:", "    kind: standard"]
     for number, group in enumerate(found["groups"], 1):
         sizes = ", ".join(f"{group[part]:,} {part}" for part in ("train", "val", "test"))
         lines += [f"  common_{number}:  # images: {sizes}", "    kind: common"]
+        lines += (f"    {key}: {value}" for key, value in settings.items())
         used = {concept for pair in group["pairs"].values() for concept in pair["apart"]}
         if concept_file or any(used & concepts.keys() for concepts in new.values()):
             lines.append(f"    concept_file: {json.dumps(file)}")

@@ -58,8 +58,6 @@ def design(
     require(
         not odd, f"{' and '.join(names)} must caption the same images; only one has {some(odd)}"
     )
-    unknown = sorted(a.keys() - references.keys())
-    require(not unknown, f"the workspace's data set lacks the images {some(unknown)}")
     differing = [image for image in sorted(a) if words(a[image][0]) != words(b[image][0])]
     require(differing, f"{' and '.join(names)} give every image the same caption")
     rng = random.Random(seed)

@@ -6,35 +6,41 @@ from captioning.base.errors import require
 from captioning.base.names import image_id
 from captioning.base.settings import load_settings, suggestion
 from captioning.base.textfiles import read_yaml
+from captioning.datasets.caption_files import Entry
 from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
-from captioning.evaluation.files import ByImage, read_results
+from captioning.evaluation.files import DEFAULTS, FileOptions, read_results_for
 from captioning.experiment.plan import Plan
 from captioning.store.layout import DATASET, PARAMS
 from captioning.study.design import Study, design
 from captioning.study.forms import thumbnails, write_batch, write_page
 
+STORED = FileOptions(raw=True, trust_ids=True)  # for the captions that the workspace wrote itself
 
-def _results(name: str, workspace: Path, plan: Plan, split: str) -> ByImage:
-    if Path(name).is_file() or name.lower().endswith(".json"):
-        return read_results(name)
+
+def _results_file(name: str, workspace: Path, plan: Plan, split: str | None) -> Path:
+    """A system's, unless the name is a file's."""
+    if Path(name).is_file() or Path(name).suffix:
+        return Path(name)
     splits = plan.params["splits"]
+    split = split or ("standard" if "standard" in splits else next(iter(splits)))
     require(split in splits, f"the workspace has no split {split}{suggestion(split, splits)}")
     systems = {name: row.captions(row.first) for name, row in plan.rows(split).items()}
     require(
         name in systems, f"{name} is no file, and no system on {split}{suggestion(name, systems)}"
     )
-    return read_results(workspace / systems[name])
+    return workspace / systems[name]
 
 
 def export_study(
     names: tuple[str, str],
     workspace: Path,
-    split: str,
+    split: str | None,
     count: int,
     seed: int,
     address: str | None,
     out: Path,
+    options: FileOptions = DEFAULTS,
 ) -> Study:
     require(count > 0, "--count must be at least 1")
     require(not address or address.startswith("https://"), "--image-url must begin with https://")
@@ -48,8 +54,14 @@ def export_study(
     require(config.pictures, "the workspace has imported features, and no pictures to show")
     images, captions = read_images(workspace / DATASET), read_captions(workspace / DATASET)
     ids = [image_id(name, str(DATASET)) for name in images.ids]
-    results = [_results(name, workspace, plan, split) for name in names]
-    references = {name: captions.of(row) for row, name in enumerate(ids) if name in results[0]}
+    entries = [Entry(name, images.files[row], captions.of(row)) for row, name in enumerate(ids)]
+    results = []
+    for name in names:
+        file = _results_file(name, workspace, plan, split)
+        by_row, _ = read_results_for(file, entries, options if file == Path(name) else STORED)
+        require(by_row, f"{file} has none of the workspace's images")
+        results.append({ids[row]: said for row, said in by_row.items()})
+    references = {entry.id: entry.captions for entry in entries}
     study = design(names, results, references, count, seed)
     paths = dict(zip(ids, images.paths(workspace / config.root(DATASET)), strict=True))
     pictures = thumbnails(study, paths)

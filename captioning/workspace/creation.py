@@ -1,12 +1,10 @@
 """Making a workspace: a git and DVC repository with its own pipeline, on the installed library."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
-
-from ruamel.yaml import YAML
 
 from captioning.base.errors import require
 from captioning.base.new_folders import require_empty, undone_on_fault
@@ -15,10 +13,10 @@ from captioning.experiment.ablations import add_ablations
 from captioning.store.layout import PARAMS
 from captioning.workspace.git import commit, git
 from captioning.workspace.lists import take_lists
-from captioning.workspace.params_file import set_keys, write_params
+from captioning.workspace.params_file import load_params, set_keys, write_params
 from captioning.workspace.planning import refresh_plan
 from captioning.workspace.release import LIBRARY, SETTINGS, TEMPLATE, code_files, write_record
-from captioning.workspace.tailoring import Fitted, fit_profile
+from captioning.workspace.tailoring import PROFILES, Fitted, Params, fit_profile, fit_runs
 
 SCAFFOLD = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "data/.gitignore")
 
@@ -33,9 +31,11 @@ def init(
     lists: Path | None = None,
     reading: ReadOptions = AS_USUAL,
     changes: Mapping[str, Any] | None = None,
+    choose_runs: Callable[[Params, Fitted], list[str]] = fit_runs,
 ) -> list[str]:
     """Make the workspace, and say what was chosen to suit the data.
 
+    `choose_runs` sets the splits and systems once the data is read, and says what it chose.
     `changes` are set last, by dotted key.
     """
     require(shutil.which("git"), "a workspace is a git repository, and git is not installed")
@@ -43,8 +43,7 @@ def init(
     require(
         not folder.resolve().is_relative_to(LIBRARY.resolve()), f"{folder} is inside the library"
     )
-    params = YAML().load(LIBRARY / "profiles" / f"{profile}.yaml")
-    fitted = Fitted()
+    params = load_params(PROFILES / f"{profile}.yaml")
     require(data is not None or images is None, "--images needs --data, the captions")
     require(data is not None or reading == AS_USUAL, "options for reading captions need --data")
     if data is not None or features is not None:
@@ -54,8 +53,8 @@ def init(
             "--ablations compares retrievers on pictures: leave out --features",
         )
     with undone_on_fault(folder):
-        if data is not None or features is not None:
-            fitted = fit_profile(params, folder, data, images, features, reading)
+        fitted = fit_profile(params, folder, data, images, features, reading)
+        notes = [*fitted.notes, *choose_runs(params, fitted)]
         if ablations:
             require(
                 any(split["kind"] == "common" for split in params["splits"].values()),
@@ -76,4 +75,4 @@ def init(
             refresh_plan()
     git(folder, "init", "--quiet")
     commit(folder, f"Make a {profile} workspace", ".")
-    return fitted.notes
+    return notes

@@ -43,8 +43,13 @@ def set_keys(params: Any, changes: Mapping[str, Any]) -> None:
         section[last] = deepcopy(value)
 
 
-def edit_params(path: Path, changes: Mapping[str, Any]) -> None:
+def load_params(path: Path) -> Any:
+    """With its comments and its order, to be written back."""
     read_yaml(path)  # which names the line of any fault
-    params = YAML().load(read_text(path))
+    return YAML().load(read_text(path))
+
+
+def edit_params(path: Path, changes: Mapping[str, Any]) -> None:
+    params = load_params(path)
     set_keys(params, changes)
     write_params(path, params)

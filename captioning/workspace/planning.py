@@ -1,7 +1,7 @@
 """From the params.yaml of the workspace that is the current folder to its plan.json."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,11 @@ def make_plan(params: Any) -> Plan:
         plan = Plan(params)
         plan.stages  # noqa: B018
     return plan
+
+
+def plan_of(folder: Path, params: Any) -> Plan:
+    with chdir(folder), importing_from(Path()):
+        return make_plan(params)
 
 
 def refresh_plan(params: Any = None) -> tuple[StageList, StageList]:

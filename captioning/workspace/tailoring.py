@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,8 @@ type Params = dict[str, Any]
 class Fitted:
     notes: list[str] = field(default_factory=list)
     links: dict[Path, Path] = field(default_factory=dict)  # in the workspace: their targets
+    examples: list[Example] = field(default_factory=list)  # where the data has been read
+    is_profiles_own: bool = False  # the whole data set that the profile was written for
 
 
 def _plain(path: Path) -> str:
@@ -41,7 +44,7 @@ def _plain(path: Path) -> str:
     return str(path)
 
 
-def _report_name(data: Path) -> str:
+def report_name(data: Path) -> str:
     """For the report's title and folder. A caption file is named after the folder that it is in."""
     folder = data if data.is_dir() else data.parent
     folder = folder.parent if folder.name.lower() == "annotations" else folder
@@ -58,11 +61,13 @@ def _set_root(params: Params, root: Path, workspace: Path) -> None:
     params["prepare"].update(path=_plain(root), download=False)
 
 
-def _fit_runs(params: Params) -> None:
+def fit_runs(params: Params, fitted: Fitted) -> list[str]:
     """One seed of a few systems. A profile's pairs would stop a run on another data set."""
+    if fitted.is_profiles_own:
+        return []
     params["splits"] = {"standard": {"kind": "standard"}}
-    params.pop("seeds", None)
-    params.pop("outside", None)
+    for section in ("seeds", "outside", "variants"):
+        params.pop(section, None)
     for name in list(params["models"]):
         systems = params["models"][name]["systems"]
         for system in list(systems):
@@ -72,12 +77,20 @@ def _fit_runs(params: Params) -> None:
                 del systems[system]
         if not systems:
             del params["models"][name]
-    params.pop("variants", None)  # each is a diagnosis of the profile's held-out split
+    sizes = Counter(example.part for example in fitted.examples)
+    lowered = lower_thresholds(params, fitted.examples)
+    return [
+        f"{len(fitted.examples):,} images: {sizes['train']:,} to train, {sizes['val']:,} to "
+        f"validate and {sizes['test']:,} to test.",
+        "params.yaml has the standard split, one seed, and the systems updown, analogy and "
+        "analogy_rank. To hold out pairs too, run `captioning pairs . --apply` in the workspace. The "
+        f"other systems are in the profiles at {PROFILES}.",
+        *([f"For so little data, it lowers {', '.join(lowered)}."] if lowered else []),
+    ]
 
 
-def _fit_size(params: Params, examples: list[Example]) -> list[str]:
+def lower_thresholds(params: Params, examples: list[Example]) -> list[str]:
     """A profile's thresholds are for its own data set."""
-    _fit_runs(params)
     train = [example for example in examples if example.part == "train"]
     captions = sum(len(example.captions) for example in train)
     lowered = []
@@ -89,15 +102,7 @@ def _fit_size(params: Params, examples: list[Example]) -> list[str]:
         if params[section][key] > most:
             params[section][key] = most
             lowered.append(f"{section}.{key} to {most}")
-    sizes = [sum(example.part == part for example in examples) for part in ("val", "test")]
-    return [
-        f"{len(examples):,} images: {len(train):,} to train, {sizes[0]:,} to validate and "
-        f"{sizes[1]:,} to test.",
-        "params.yaml has the standard split, one seed, and the systems updown, analogy and analogy_rank. "
-        "To hold out pairs too, paste in what `captioning pairs` proposes. The other systems are "
-        f"in {PROFILES / params['profile']}.yaml.",
-        *([f"For so little data, it lowers {', '.join(lowered)}."] if lowered else []),
-    ]
+    return lowered
 
 
 def _fit_packed(params: Params, workspace: Path, data: Path, files: list[CaptionFile]) -> Fitted:
@@ -111,9 +116,7 @@ def _fit_packed(params: Params, workspace: Path, data: Path, files: list[Caption
     ).examples
     params["prepare"].update(dataset="own", path=UNPACKED.as_posix(), download=False)
     read = f"Read {some((file.path for file in files), 3)} ({whole.layout})"
-    return Fitted(
-        [f"{read}, and unpacked the pictures into {UNPACKED}.", *_fit_size(params, examples)]
-    )
+    return Fitted([f"{read}, and unpacked the pictures into {UNPACKED}."], examples=examples)
 
 
 def _fit_own(
@@ -167,12 +170,13 @@ def _fit_own(
         params["prepare"].update(path=str(root), download=False, pictures=False)
         params["report"]["gallery"] = 0
         params["embed"]["backend"] = "none"
+        params.setdefault("evidence", {})["text"] = False
         fitted.notes.append(
             "Some or all pictures are missing, so none is used, and the report shows none."
         )
     params["prepare"].update(dataset="own", captions=names)
     params["prepare"].update({key: value for key, value in asdict(reading).items() if value})
-    fitted.notes += _fit_size(params, examples)
+    fitted.examples = examples
     return fitted
 
 
@@ -212,7 +216,7 @@ def fit_profile(
     for path in filter(None, (data, images, features)):
         require(path.exists(), f"{path} does not exist")
     require(images is None or images.is_dir(), f"--images takes a folder, and {images} is a file")
-    fitted, profile = Fitted(), params["profile"]
+    fitted, profile = Fitted(is_profiles_own=True), params["profile"]
     if data is not None:
         data = data.resolve() if data.is_dir() else data.parent.resolve() / data.name
         folder = Folder(data) if data.is_dir() and images is None and not reading.has_keys else None
@@ -223,9 +227,9 @@ def fit_profile(
             published = False
         if folder and published:
             _set_root(params, data, workspace)
-            examples = flickr8k.read_flickr8k(data).examples if profile == "flickr8k" else None
-            if examples and len(examples) < FLICKR8K_IMAGES:
-                fitted.notes += _fit_size(params, examples)
+            if profile == "flickr8k":
+                fitted.examples = flickr8k.read_flickr8k(data).examples
+                fitted.is_profiles_own = len(fitted.examples) >= FLICKR8K_IMAGES
         else:
             fitted = _fit_own(
                 params,
@@ -235,7 +239,7 @@ def fit_profile(
                 not features or bool(images),
                 reading,
             )
-            params["profile"] = _report_name(data)
+            params["profile"] = report_name(data)
     if features is not None:
         _fit_features(params, features.resolve())
         retriever = params["prototypes"]["retriever"]

@@ -21,7 +21,9 @@ def export(tmp_path):
     for example in examples:
         Image.new("RGB", (600, 300), "teal").save(tmp_path / example.file)
     write_dataset(tmp_path / DATASET, tmp_path, examples, {"dataset": "own"})
-    (tmp_path / "params.yaml").write_text("prepare: {dataset: own, path: .}\nmodels: {}")
+    (tmp_path / "params.yaml").write_text(
+        "prepare: {dataset: own, path: .}\nmodels: {}\nsplits: {}"
+    )
     files = [tmp_path / "baseline.json", tmp_path / "proposed.json"]
     for file, texts in zip(files, (FIRST, SECOND), strict=True):
         file.write_text(json.dumps([{"image_id": i, "caption": t} for i, t in enumerate(texts)]))

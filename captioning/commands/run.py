@@ -1,0 +1,109 @@
+"""From a data set to an answer, in one command."""
+
+import textwrap
+from argparse import Namespace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from captioning.base.errors import require
+from captioning.commands import AddCommand, read_options
+from captioning.commands.workspaces import add_data_options
+
+if TYPE_CHECKING:
+    from captioning.experiment.plan import Plan
+
+
+def _say(*paragraphs: str) -> None:
+    for text in paragraphs:
+        print(textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False), flush=True)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _chosen(plan: "Plan") -> list[str]:
+    from captioning.experiment.conditions import seeds_of
+    from captioning.workspace.pairs import pair_splits
+
+    params, seeds = plan.params, len(seeds_of(plan.params))
+    pairs = [pair for split in pair_splits(params).values() for pair in split.pairs]
+    systems = dict.fromkeys(row for split in params["splits"] for row in plan.rows(split))
+    regions, embed = params["regions"], params["embed"]
+    encoders = [regions["grid"]["backbone"] if regions["backend"] == "grid" else regions["backend"]]
+    if own := embed.get(embed["backend"]):
+        encoders.append(own.get("model") or own.get("backbone") or embed["backend"])
+    return [
+        f"Held-out pairs: {', '.join(pairs) or 'as in params.yaml'}.",
+        f"Systems: {', '.join(systems)}, at {f'{seeds} seeds' if seeds > 1 else 'one seed'}.",
+        f"Features: {', '.join(dict.fromkeys(encoders))}.",
+    ]
+
+
+def _workspace(args: Namespace) -> tuple[Path, list[str]]:
+    """Made, or brought into line with the options; and what there is to say of that."""
+    from captioning.experiment.given_data import is_workspace
+    from captioning.workspace.first_run import Request, Source, resume, start
+    from captioning.workspace.tailoring import report_name
+
+    request = Request(args.pairs, args.systems, args.seeds, args.anyway)
+    options = (args.profile, args.images, args.features, args.lists, args.ablations)
+    source = Source(args.data, *options, read_options(args))
+    if is_workspace(args.data):
+        require(
+            not args.out and source == Source(args.data),
+            f"{args.data} is a workspace, which takes only --pairs, --systems, --seeds and --anyway",
+        )
+        return args.data, resume(args.data, None, request)
+    folder = args.out or Path(f"{report_name(args.data.resolve())}-run")
+    return folder, (resume if is_workspace(folder) else start)(folder, source, request)
+
+
+def _run(args: Namespace) -> None:
+    from captioning.base.textfiles import read_text, read_yaml
+    from captioning.store.layout import PARAMS, REPORTS
+    from captioning.workspace.duration import forecast, stage_seconds
+    from captioning.workspace.first_run import pictures_in
+    from captioning.workspace.planning import plan_of
+    from captioning.workspace.progress import run_pipeline
+
+    require(
+        find_spec("dvc") and find_spec("torch"),
+        'this needs DVC and torch: in a clone of the project, run `pip install ".[pipeline]"`',
+    )
+    folder, notes = _workspace(args)
+    plan, pictures = plan_of(folder, read_yaml(folder / PARAMS)), pictures_in(folder)
+    _say(*notes, *_chosen(plan), f"Workspace: {folder}", forecast(plan, pictures))
+    run_pipeline(folder, stage_seconds(plan, pictures))
+    report = folder / REPORTS / plan.params["profile"]
+    for sentence in read_text(report / "summary.txt").splitlines():
+        _say("", sentence)
+    print(f"\nThe report: {report / 'README.md'}\nWith pictures: {report / 'report.html'}")
+
+
+def register(command: AddCommand) -> None:
+    run = command("run", _run, "hold pairs out of a data set, train on the rest, and report")
+    add = run.add_argument
+    add(
+        "data",
+        type=Path,
+        metavar="DATA",
+        help="a folder of pictures and captions, a caption file, or a workspace",
+    )
+    add("--out", type=Path, metavar="DIR", help="the workspace (default: DATA's name, and -run)")
+    add("--pairs", type=_names, default=[], help="as in black_dog,woman_ride (default: it picks)")
+    add(
+        "--systems",
+        type=_names,
+        default=[],
+        help="to train beside the baseline, updown (default: analogy,composer_first)",
+    )
+    add("--seeds", type=int, metavar="N", help="how many times to train each (default: 1)")
+    add("--anyway", action="store_true", help="train even if the data is too small to tell much")
+    add(
+        "--profile",
+        choices=("flickr8k", "coco"),
+        help="take its encoders and sizes (default: flickr8k's, with quicker encoders)",
+    )
+    add_data_options(run)

@@ -1,0 +1,73 @@
+"""About how long each stage takes on a CPU, from the number of pictures in the data set."""
+
+import os
+from typing import NamedTuple
+
+from captioning.experiment.plan import Plan, Stage
+
+
+class Cost(NamedTuple):
+    """In CPU seconds. docs/tutorial.md has the run from which these were taken."""
+
+    start: float  # which one core spends, on loading libraries and weights
+    per_picture: float = 0  # which the cores share
+
+
+COSTS = {
+    "prepare": Cost(1, 0.003),
+    "parse": Cost(5, 0.01),
+    "regions": Cost(8, 0.25),
+    "embed": Cost(8, 0.13),
+    "entities": Cost(3, 0.02),
+    "evidence": Cost(12, 0.03),
+    "decode": Cost(4, 0.02),  # for each system
+    "evaluate": Cost(8, 0.005),
+    "report": Cost(12, 0.01),
+}
+OTHER_STAGE = Cost(3)
+PER_EPOCH = {"updown": 0.02}  # for a picture
+PER_EPOCH_OTHERS = 0.032  # as RAC
+SIGLIP = 0.68  # for a picture; its `embed` stage then reads the regions
+MOST_CORES = 8  # beyond which such small batches are taken to gain nothing
+
+
+def _cost(stage: Stage) -> Cost:
+    cost, settings = COSTS.get(stage.kind, OTHER_STAGE), stage.settings
+    if stage.kind in ("train", "self_critical"):
+        each = PER_EPOCH.get(settings["architecture"], PER_EPOCH_OTHERS)
+        return Cost(4, each * settings[stage.kind].get("epochs", 30))
+    if stage.kind == "decode":
+        return Cost(cost.start, cost.per_picture * len(settings["systems"]))
+    if stage.kind == "regions" and settings["regions"]["backend"] == "imported":
+        return OTHER_STAGE
+    if stage.kind == "regions" and settings["regions"].get("grid", {}).get("dual"):
+        return Cost(cost.start, SIGLIP)
+    if stage.kind == "embed" and settings["embed"]["backend"] == "dual":
+        return Cost(cost.start)
+    return cost
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def stage_seconds(plan: Plan, pictures: int) -> dict[str, float]:
+    sharing = min(cores(), MOST_CORES)
+    costs = {name: _cost(stage) for name, stage in plan.stages.items()}
+    return {name: c.start + c.per_picture * pictures / sharing for name, c in costs.items()}
+
+
+def _in_words(seconds: float) -> str:
+    minutes = max(round(seconds / 60), 2)
+    return f"{minutes} minutes" if minutes < 100 else f"{minutes / 60:.0f} hours"
+
+
+def forecast(plan: Plan, pictures: int) -> str:
+    """The costs are those of a grid on a CPU. `pictures` is 0 where they have not been counted."""
+    if not pictures or plan.params["regions"]["backend"] == "detectron2":
+        return "`captioning doctor --rehearse`, in the workspace, measures how long this takes."
+    whole = _in_words(sum(stage_seconds(plan, pictures).values()))
+    return (
+        f"The whole run takes about {whole} on this machine's {cores()} CPU cores, and less on a GPU. "
+        "Downloading the encoders comes on top, the first time."
+    )

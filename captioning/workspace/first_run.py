@@ -1,0 +1,221 @@
+"""`captioning run`: a workspace that holds pairs out of a user's data, made or taken up again."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import chdir
+from copy import deepcopy
+from dataclasses import asdict, dataclass, fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from captioning.base.errors import require
+from captioning.base.files import write_json
+from captioning.base.settings import load_settings, suggestion
+from captioning.base.textfiles import read_json
+from captioning.benchmark.concepts import BUILT_IN, Concepts
+from captioning.benchmark.proposals import Census, Group
+from captioning.benchmark.sufficiency import RAREST, check_pairs, choose_pairs
+from captioning.datasets.rows import AS_USUAL, ReadOptions
+from captioning.evaluation.needs import check_parser
+from captioning.experiment.given_data import GivenData, is_workspace, read_data
+from captioning.language.cache import CachedParser
+from captioning.language.parsers import ParseConfig
+from captioning.store.layout import PARAMS
+from captioning.workspace.creation import init
+from captioning.workspace.pairs import HeldOut, pair_splits, save_params, set_pairs
+from captioning.workspace.params_file import load_params, set_keys
+from captioning.workspace.release import check_release
+from captioning.workspace.tailoring import PROFILES, Fitted, lower_thresholds
+
+log = logging.getLogger(__name__)
+
+RECORD = Path(".captioning/run.json")  # the data that the workspace was made from
+BASELINE = "updown"
+SYSTEMS = (BASELINE, "analogy", "composer_first")
+# Held-out pictures cannot be trained on. With little data, most of them are better spent on testing.
+VALIDATION = 0.2
+PROFILE = "flickr8k"
+# Without --profile, these lie over that one's. The two encoders take about half of SigLIP's time.
+QUICK: dict[str, Any] = {"evaluate.metrics": ["bleu", "rouge", "cider", "recall", "diversity"]}
+QUICK_ON_PICTURES: dict[str, Any] = {
+    "regions.grid": {"backbone": "facebook/dinov2-small", "image_size": 224, "cells": 4},
+    "embed.backend": "open_clip",
+    "report.gallery": 4,
+}
+PROFILE_TRAINING = 4800  # the images of flickr8k's held-out split, which its schedules are for
+MOST_EPOCHS = 8
+LEAST_BATCH = 8
+LEAST_COUNT = 8  # of a word that the composer may use
+
+
+@dataclass(frozen=True)
+class Source:
+    """What `init` would be given."""
+
+    data: Path
+    profile: str | None = None
+    images: Path | None = None
+    features: Path | None = None
+    lists: Path | None = None
+    ablations: bool = False
+    reading: ReadOptions = AS_USUAL
+
+    def record(self) -> dict[str, Any]:
+        given = asdict(self)
+        given |= given.pop("reading")
+        return {k: str(v.resolve()) if isinstance(v, Path) else v for k, v in given.items() if v}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What may differ each time. What is not given stays as it is, or is chosen."""
+
+    pairs: Sequence[str] = ()
+    systems: Sequence[str] = ()
+    seeds: int | None = None
+    anyway: bool = False  # train even if the data is too small
+
+    def __post_init__(self) -> None:
+        require(self.seeds is None or 1 <= self.seeds <= 100, "--seeds must be from 1 to 100")
+
+
+def _set_systems(params: Any, profile: Any, wanted: Sequence[str]) -> None:
+    """The baseline and these, on every split and at every seed. Each keeps its settings."""
+    known = {
+        system: (name, model)
+        for models in (profile["models"], params["models"])
+        for name, model in models.items()
+        for system in model["systems"]
+    }
+    for system in wanted:
+        require(system in known, f"--systems: there is no {system!r}{suggestion(system, known)}")
+    models: dict[str, Any] = {}
+    for system in dict.fromkeys([BASELINE, *wanted]):
+        name, model = known[system]
+        own = models.setdefault(name, {**params["models"].get(name, model), "systems": {}})
+        keys = model["systems"][system]
+        own["systems"][system] = {k: v for k, v in keys.items() if k not in ("splits", "seeds_on")}
+    params["models"] = models
+
+
+def _set_seeds(params: Any, count: int) -> None:
+    params["seeds"] = [params["seed"] + step for step in range(count)]
+
+
+def _has_pairs(params: Any, names: Sequence[str]) -> bool:
+    return [set(split.pairs) for split in pair_splits(params).values()] == [set(names)]
+
+
+def _hold_out(params: Any, folder: Path, given: GivenData, request: Request) -> tuple[Group, str]:
+    """Choose the pairs, or check those that were asked for, and say what they leave."""
+    held = HeldOut.of(folder) if is_workspace(folder) else HeldOut(validation=VALIDATION)
+    known, parser = Concepts(held.concepts or BUILT_IN), CachedParser(given.parse)
+    census = Census(given.examples, parser, known, RAREST, held.validation, held.seed)
+    if request.pairs:
+        group, shortfall = check_pairs(census, census.concepts.pairs(request.pairs))
+    else:
+        group, shortfall = choose_pairs(census)
+    if shortfall:
+        can_run = min(group.train, group.val, group.test) >= 2
+        hint = ". With --anyway it trains all the same" if can_run else ""
+        require(request.anyway and can_run, shortfall + hint)
+        log.warning("%s", shortfall)
+    pairs = [found.pair for found in group.pairs]
+    set_pairs(params, folder, [[p.name for p in pairs]], census.new_words(pairs), held)
+    counts = ", ".join(
+        f'{found.test:,} of {found.pair.name} ("{census.found.wording(found.pair)}")'
+        for found in group.pairs
+    )
+    return group, (
+        f"Of {len(census):,} pictures, {group.train:,} are for training, {group.val:,} for validation "
+        f"and {group.test:,} for testing: {counts}."
+    )
+
+
+def _fit_schedules(params: Any, images: int) -> None:
+    """With less data than the profile's, take more epochs or smaller batches, for enough steps."""
+    share, train = min(images / PROFILE_TRAINING, 1), params["train"]
+    epochs = min(round(train["epochs"] / share), MOST_EPOCHS)
+    train["decay"] = round(train["decay"] ** (train["epochs"] / epochs), 2)
+    train["epochs"] = epochs
+    for helper in (params[name] for name in ("entities", "evidence", "planner")):
+        helper["batch_size"] = max(round(helper["batch_size"] * share), LEAST_BATCH)
+        if "min_count" in helper:
+            helper["min_count"] = max(round(helper["min_count"] * share), LEAST_COUNT)
+
+
+def _choose_runs(
+    folder: Path, source: Source, request: Request, params: Any, fitted: Fitted
+) -> list[str]:
+    if not source.profile:
+        has_pictures = params["embed"]["backend"] != "none"
+        set_keys(params, QUICK | (QUICK_ON_PICTURES if has_pictures else {}))
+    for section in ("outside", "variants"):
+        params.pop(section, None)
+    _set_systems(params, params, request.systems or SYSTEMS)
+    _set_seeds(params, request.seeds or 1)
+    kept = pair_splits(params) if fitted.is_profiles_own and not request.pairs else {}
+    params["splits"] = {name: params["splits"][name] for name in kept}
+    write_json(folder / RECORD, {"source": source.record(), "pictures": len(fitted.examples)})
+    if kept:
+        return []
+    if not fitted.examples:  # COCO, which is not read until its first stage
+        set_pairs(params, folder, [request.pairs], {}, HeldOut())
+        return []
+    parse = load_settings(ParseConfig, params["parse"], "parse")
+    check_parser(parse)
+    group, note = _hold_out(params, folder, GivenData(fitted.examples, parse), request)
+    if not fitted.is_profiles_own:
+        lower_thresholds(params, fitted.examples)
+        if source.profile != "coco":
+            _fit_schedules(params, group.train)
+    return [note]
+
+
+def start(folder: Path, source: Source, request: Request) -> list[str]:
+    """Make the workspace, and say what was chosen. Data that is too small leaves none."""
+    given = {field.name: getattr(source, field.name) for field in fields(source)}
+    choose = partial(_choose_runs, folder, source, request)
+    return init(folder, **given | {"profile": source.profile or PROFILE}, choose_runs=choose)
+
+
+def resume(folder: Path, source: Source | None, request: Request) -> list[str]:
+    """Bring params.yaml into line with the request. `source` is None if the folder itself was named."""
+    with chdir(folder):
+        check_release()
+    made_from = _record(folder).get("source", {})
+    if source:
+        require(
+            made_from,
+            f"{folder} is a workspace that `captioning run` did not make. Run it as it is with "
+            f"`captioning run {folder}`, or choose another folder with --out",
+        )
+        for key, value in source.record().items():
+            require(
+                made_from.get(key) == value,
+                f"{folder} was made with {key} {made_from.get(key, 'not given')}, not {value}: "
+                "choose another folder with --out",
+            )
+    params, notes = load_params(folder / PARAMS), []
+    before = deepcopy(params)
+    if request.systems:
+        profile = load_params(PROFILES / f"{made_from.get('profile', PROFILE)}.yaml")
+        _set_systems(params, profile, request.systems)
+    if request.seeds:
+        _set_seeds(params, request.seeds)
+    if request.pairs and not _has_pairs(params, request.pairs):
+        notes.append(_hold_out(params, folder, read_data(folder), request)[1])
+    if params != before:
+        save_params(folder, params)
+    return [f"Resuming {folder}. Its finished stages are kept.", *notes]
+
+
+def _record(folder: Path) -> dict[str, Any]:
+    record: dict[str, Any] = read_json(folder / RECORD) if (folder / RECORD).exists() else {}
+    return record
+
+
+def pictures_in(folder: Path) -> int:
+    """As counted when the workspace was made, or 0 if they were not."""
+    return int(_record(folder).get("pictures", 0))
