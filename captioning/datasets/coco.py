@@ -9,11 +9,13 @@ from captioning.datasets.dataset import Example
 from captioning.datasets.folders import Folder, Loaded
 
 ARCHIVES = (
-    "https://cs.stanford.edu/people/karpathy/deepimagesent/caption_datasets.zip",
     "http://images.cocodataset.org/zips/val2014.zip",
     "http://images.cocodataset.org/zips/train2014.zip",
 )
 KARPATHY = "dataset_coco.json"
+# Karpathy's own address has been gone at times, so this is a copy, held by commit and checksum.
+LISTS = f"https://github.com/Delphboy/karpathy-splits/raw/89f5ec1e45369152415aa3f676d10a2ac56b37ac/{KARPATHY}"
+LISTS_SHA256 = "af76e819987c9ced8452fdb4da823524e033f7baa097cf40bab83bdab4c469ea"
 PARTS = {"train": "train", "restval": "train", "val": "val", "test": "test"}
 SOURCES = {"train2014": "train", "val2014": "test"}
 

@@ -10,10 +10,9 @@ from captioning.datasets.dataset import Example
 from captioning.datasets.delimited import token_rows
 from captioning.datasets.folders import Folder, Loaded
 
-ARCHIVES = (
-    "http://nlp.cs.illinois.edu/HockenmaierGroup/Framing_Image_Description/Flickr8k_text.zip",
-    "http://nlp.cs.illinois.edu/HockenmaierGroup/Framing_Image_Description/Flickr8k_Dataset.zip",
-)
+# Its makers' own addresses are gone. This is the copy of their archives that most projects use.
+COPY = "https://github.com/jbrownlee/Datasets/releases/download/Flickr8k"
+ARCHIVES = (f"{COPY}/Flickr8k_text.zip", f"{COPY}/Flickr8k_Dataset.zip")
 CAPTIONS = "Flickr8k.token.txt"
 LISTS = {
     "train": "Flickr_8k.trainImages.txt",

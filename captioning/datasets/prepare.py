@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from captioning.base.downloads import download_and_unpack
+from captioning.base.downloads import download, download_and_unpack
 from captioning.base.errors import require
 from captioning.datasets import coco, flickr8k, own, scenes
 from captioning.datasets.copies import mark_copies
@@ -24,8 +24,10 @@ def prepare(config: PrepareConfig, out: Path) -> None:
         loaded = own.read_own(config)
     else:
         read, archives = PUBLISHED[config.dataset]
+        advice = "fetch the data set by hand, set prepare.path, and turn prepare.download off"
+        if config.download and config.dataset == "coco" and not (root / coco.KARPATHY).exists():
+            download(coco.LISTS, root, advice, coco.LISTS_SHA256)
         for url in archives if config.download else ():
-            advice = "fetch the data set by hand, set prepare.path, and turn prepare.download off"
             download_and_unpack(url, root, advice)
         loaded = read(root, config.raw)
         check_pictures(root, loaded, config.skip_unreadable)

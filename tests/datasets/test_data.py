@@ -11,8 +11,9 @@ from PIL import Image
 from toy import make_store
 
 from captioning.base.errors import CaptioningError
+from captioning.base.files import write_json
 from captioning.batches.corpus import Corpus
-from captioning.datasets import prepare
+from captioning.datasets import coco, prepare
 from captioning.datasets.coco import read_coco
 from captioning.datasets.dataset import Example, read_captions, read_images, write_dataset
 from captioning.datasets.flickr8k import CAPTIONS, LISTS, read_flickr8k
@@ -102,6 +103,13 @@ def test_a_download_is_unpacked_once_and_a_failure_says_what_to_do(flickr, tmp_p
         return read_images(tmp_path / out)
 
     with server:
+        write_json(tmp_path / "dataset_coco.json", {"images": []})
+        monkeypatch.setattr(
+            coco, "LISTS", f"http://127.0.0.1:{server.server_port}/dataset_coco.json"
+        )
+        monkeypatch.setitem(prepare.PUBLISHED, "coco", (read_coco, []))
+        with pytest.raises(CaptioningError, match=r"its SHA-256 is \w+, not af76"):
+            prepare.prepare(PrepareConfig("coco", download=True), tmp_path / "coco")
         with pytest.raises(CaptioningError, match=r"set prepare\.path"):
             download("missing.zip", "none")
         first = download("all.zip", "first")
