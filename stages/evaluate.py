@@ -10,7 +10,7 @@ from captioning.benchmark.concepts import Pair
 from captioning.benchmark.split import Split
 from captioning.datasets.dataset import Captions, read_captions, read_images
 from captioning.evaluation.coverage import require_all
-from captioning.evaluation.files import ByImage, read_results
+from captioning.evaluation.files import ByImage, FileOptions, read_results, read_unmatched
 from captioning.evaluation.scale import blind_captions, score_people
 from captioning.evaluation.scores import BASELINE, on_sample_of, write_scores
 from captioning.evaluation.scoring import Analyses, Scorer
@@ -38,8 +38,11 @@ def main(stage: Context, name: str) -> None:
     runs = {key: files for row in trained.values() for key, files in row["runs"].items()}
     systems = {key: read_results(Path(files["captions"])) for key, files in runs.items()}
     samples: dict[str, ByImage] = {}
+    # The `external` stage has stored the very text to score.
+    as_stored = FileOptions(raw=True, keep_cut=True)
+    given = read_unmatched({key: stage.files.external(key) for key in external}, as_stored)
     for key, row in external.items():
-        said = read_results(stage.files.external(key))
+        said = given.systems[key]
         is_sample = row["sampled"] and said.keys() != scorer.references.keys()
         (samples if is_sample else systems)[key] = said
     for key, said in systems.items():
@@ -71,6 +74,8 @@ def main(stage: Context, name: str) -> None:
             pair[on_sample_of(key)] = {image: systems[baseline][image] for image in said}
         scores |= scorer(pair, replace(analyses, prototypes={}), rules)
         headers[key]["sample"] = True
+    for key, details in given.details.items():
+        scores[key] = replace(scores[key], details=scores[key].details | details)
     made_by = {
         "part": stage.settings["part"],
         "top": scorer.config.top,

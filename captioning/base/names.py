@@ -15,7 +15,7 @@ _ENDING = re.compile(f"{PICTURE}$", re.IGNORECASE)
 _OTHER_FORMAT = re.compile(
     r"\.(?:jxl|jxr|svg|psd|exr|hdr|dcm|dng|cr[23]|nef|arw|orf|raf|rw2)$", re.IGNORECASE
 )
-_ADDRESS = re.compile(r"(?:https?|s3|gs|ftp)://[^\s\"]+", re.IGNORECASE)
+_ADDRESS = re.compile(r"(?:https?|s3|gs|ftp)://[^\t\n]+", re.IGNORECASE)
 _QUERY = re.compile(rf"({PICTURE})[?#].*")
 _DECIMAL = re.compile(r"\d+[.,]0+|\d(?:[.,](\d+))?[eE]\+(\d\d)")
 

@@ -51,6 +51,10 @@ def _compare(args: Namespace) -> None:
             f"--html takes the name of an .html file to write, not {args.html}",
         )
         require(args.references, "--html shows the references: give --references FILE")
+        require(
+            not args.images or Path(args.images).is_dir(),
+            f"--images: there is no folder {args.images}",
+        )
         if not (args.metrics or args.encoder):  # the pictures are for the page, not for clipscore
             options["images"] = None
     _prepare(args)

@@ -121,7 +121,7 @@ def captions_in(value: object, place: str, reading: Reading = Reading.NAMED) -> 
     found: list[object] = []
     for item in value:
         if not isinstance(item, dict):
-            found.append(item)
+            found += item if isinstance(item, list) else [item]
             continue
         names, values = list(map(plain, item)), list(item.values())
         columns = [names.index("raw")] if "raw" in names else caption_columns(item, place, reading)

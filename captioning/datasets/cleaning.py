@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,17 +39,17 @@ _BEGINNING = _pattern(rf"[->•]|(?:{_ASKING}|system|user|sos|bos)\b|startseq|an
 
 _THINK = r"(?:\w{1,12}:)?(?:think|thinking|thoughts?|reason|reasoning|analysis|scratchpad)"
 _THINKING_ENDS = _pattern(
-    rf"[<◁\[]/{_THINK}[>▷\]]|<\|(?:end_of_thought|/think|end_thinking)\|>|<channel\|>|"
+    rf"[<◁\[]/{_THINK} ?[>▷\]]|<\|(?:end_of_thought|/think|end_thinking)\|>|<channel\|>|"
     r"<\|channel\|>final<\|message\|>|assistantfinal"
 )
 _THINKING_BEGINS = _pattern(
-    rf"[<◁]{_THINK}[>▷]|\[(?-i:THINK)\]|<\|(?:begin_of_thought|think|start_thinking)\|>|"
+    rf"[<◁]{_THINK} ?[>▷]|\[(?-i:THINK)\]|<\|(?:begin_of_thought|think|start_thinking)\|>|"
     r"<\|channel\|?>(?:analysis|thought)"
 )
 _ANSWER_TAG = _pattern(r"<(answer|final_answer|final|conclusion|output|response)>")
 
 _USER = _pattern(
-    r"\b(?:user|human|question|instruction)\s?:|\[INST\]|<[|｜](?:user|human)[|｜]>|"
+    r"\b(?:user|human|question|instruction|prompt)\s?:|^Q:|\[INST\]|<[|｜](?:user|human)[|｜]>|"
     r"(?:^|\n|<\|im_start\|>|<start_of_turn>)user\s*\n|(?:^|^system\s.{0,400}\s)(?-i:user)\s"
 )
 # Enough by itself: all that comes before it is the prompt.
@@ -56,14 +57,17 @@ _ASSISTANT = _pattern(
     r"\[/INST\]|<[|｜](?:assistant|bot|chatbot_token)[|｜]>:?|<(?:assistant|answer)>:|"
     r"(?:<\|im_start\|>|<start_of_turn>|<\|start_header_id\|>|<\|start_of_role\|>|<\|turn>)"
     r"\s?(?:assistant|model)\b|(?:^|\n|>)[ #*]{0,6}assistant\**(?: ?:\**|[ ]?\n)|"
-    r"\b(?-i:ASSISTANT) ?:|(?<=[.?] )(?-i:Assistant):|### ?response ?:"
+    r"\b(?-i:ASSISTANT) ?:|(?<=[.?] )(?-i:Assistant):|### ?response ?:|^model\n"
 )
 # Words that a caption may have too, so they count only after a user's turn.
 _REPLY = _pattern(
-    r"\b(?:assistant|(?:short )?answer|response|gpt|ai|bot|model) ?:|\nmodel ?\n|"
+    r"\b(?:assistant|(?:short )?answer|response|gpt|ai|bot|model|output|caption) ?:|(?-i:\bA:)|\nmodel ?\n|"
     r"(?-i:assistant)\n|(?<=[.?] )(?-i:assistant|model) "
 )
-_SYSTEM = _pattern(r"\W*(?:system\b|a chat between|you are|below is)")
+# How a caption begins, and a system prompt does not.
+_DESCRIBES = _pattern(
+    r"(?:an?|the|this|there|two|three|some|several)\s(?!chat|conversation|following)"
+)
 _REQUEST = _pattern(
     r"(?:(?:please|briefly|can you|in one \w+,?) ){0,2}"
     r"(?:describe|caption|write|provide|generate|give|create|what(?: is|'s| do| does))\b"
@@ -88,13 +92,19 @@ _PLACE = _pattern(  # where a grounded model says that a phrase is
     r" ?(?:<(box|bbox|quad)>[^<>]*</\1>|<\|(?:box_start|det)\|>[^<>]*<\|(?:box_end|/det)\|>|"
     rf"<(?:loc|seg|patch_index)_?\d+>|\[\[{_BOX}(?:(?:;|\], ?\[) ?{_BOX})*\]\]|\[{_BOX}\]|\[SEG\])"
 )
-_TAG = _pattern(r"</?(?:phrase|object|ref|grounding|delimiter_of_multi_objects/|b|i|em|strong)>")
+_TAG = _pattern(
+    r"</?(?:phrase|object|ref|grounding|delimiter_of_multi_objects/|b|i|em|strong|"
+    r"points?(?: x[^<>]*)?)>"
+)
+_BOXED = re.compile(r"\\boxed\{([^{}]*)\}")
+_JSON_CAPTION = re.compile(r'"captions?"\s*:\s*\[?\s*("(?:[^"\\]|\\.)*+")')
 _BREAK = _pattern(r"</?(?:p|br ?/?)>")
 
 _FENCE = re.compile(r"```(?:json\b|[a-z]{1,12}(?=\n))?(.*?)(?:```|\Z)", re.DOTALL | re.IGNORECASE)
 _EMPHASIS = re.compile(
     r"(?<![\w*`])(\*{1,3}|_{1,3}|`)(?=[^\s*_`])((?:(?!\1)[^\n])+)(?<=[^\s*_`])\1(?![\w*`])"
 )
+_STRAY_BOLD = re.compile(r"(?:^|(?<=\s))\*\*(?=\w)|(?<=\w)\*\*(?=\.\*\*)|(?<=\.)\*\*(?!\S)")
 _LINK = re.compile(r"!?\[([^\[\]\n]*)\]\((?:https?://[^\s()]*|[^\s()]*\.\w{3,4})\)")
 _LINE_MARK = re.compile(r"^ *(?:#{1,6} +(?=[^\W\d])|[-*•>] +|([-*_])\1{2,} *$)", re.MULTILINE)
 _NAME = (
@@ -102,9 +112,12 @@ _NAME = (
     r"{0,2}(?:caption|description|answer|alt[- ]text|response|output)"
 )
 _LABEL = _pattern(
-    rf"{_NAME}(?: ?:|[ ]*\n)\s*|"
+    rf"(?:the )?{_NAME}(?:(?: is)? ?:| [-–—] |[ ]*\n)\s*|"
     r"(?:(?:sure|certainly|of course|okay|ok|absolutely)[,.!]\s+)?here(?: is|['’]s) [^:\n.]{0,60}"
     r"\b(?:caption|description)\b[^:\n.]{0,80}:\s*"
+)
+_SIGN_OFF = _pattern(
+    r"\n\s*(?:let me know|i hope th|hope this helps|would you like|feel free)[^\n]*\Z"
 )
 _QUOTED = re.compile(r'["“]([^"“”]*)["”]')
 
@@ -129,10 +142,10 @@ def _without_prompt(text: str) -> str:
     user, answer = _USER.search(text), _last(_ASSISTANT, text)
     if user and not answer and (answer := _last(_REPLY, text)) and answer.start() < user.end():
         answer = None
-    if user and answer and user.start() < answer.start():
-        before = _bare(text[: user.start()]).strip()
-        if _WORD.search(before) and not _SYSTEM.match(before):
-            return text[: user.start()]  # the model answered, and went on to invent more turns
+    if user and _DESCRIBES.match(before := _bare(text[: user.start()]).lstrip()):
+        is_turn = answer.start() > user.start() if answer else before.endswith("\n")
+        if is_turn:  # the model answered, and went on to invent more turns
+            return text[: user.start()]
     if answer:
         after = text[answer.end() :]
         return after if _WORD.search(_bare(after)) or user else text[: answer.start()]
@@ -153,19 +166,23 @@ def _without_annotations(text: str) -> str:
     return _BREAK.sub(" ", _TAG.sub("", _PLACE.sub("", _ENTITY.sub(r"\1", text))))
 
 
+def _parsed(text: str) -> object:
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return literal(text)
+    return None
+
+
 def _without_json(text: str) -> str:
     """An answer in JSON, bare or in a fenced block, with one text that can be the caption."""
     fenced = _FENCE.search(text)
-    inner = (fenced[1] if fenced else text).strip()
-    try:
-        value = literal(inner) if inner.startswith(("{", "[")) else None
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    if not (inner := (fenced[1] if fenced else text).strip()).startswith(("{", "[")):
         return text
+    named = _JSON_CAPTION.search(inner)  # also where it is nested, or the rest is cut off
+    value = _parsed(named[1] if named else inner)
     value = value[0] if isinstance(value, list) and len(value) == 1 else value
     if isinstance(value, dict):
-        texts = {key: each for key, each in value.items() if isinstance(each, str)}
-        named = [each for key, each in texts.items() if holds_captions(key)]
-        found = [texts["caption"]] if "caption" in texts else named or list(texts.values())
+        texts = {str(key): each for key, each in value.items() if isinstance(each, str)}
+        found = [each for key, each in texts.items() if holds_captions(key)] or [*texts.values()]
         value = found[0] if len(found) == 1 else None
     return _NO_TEXT.sub(" ", value) if isinstance(value, str) else text
 
@@ -173,10 +190,12 @@ def _without_json(text: str) -> str:
 def _without_markdown(text: str) -> str:
     if (fenced := _FENCE.search(text)) and _WORD.search(fenced[1]):
         text = fenced[1]
-    return _LINE_MARK.sub("", _EMPHASIS.sub(r"\2", _LINK.sub(r"\1", text.replace("```", " "))))
+    text = _EMPHASIS.sub(r"\2", _LINK.sub(r"\1", _BOXED.sub(r"\1", text.replace("```", " "))))
+    return _LINE_MARK.sub("", _STRAY_BOLD.sub("", text))
 
 
 def _without_label(text: str) -> str:
+    text = _SIGN_OFF.sub("", text)
     if not (label := _LABEL.match(text)) or not _WORD.search(rest := text[label.end() :]):
         return text
     return quoted[1] if (quoted := _QUOTED.fullmatch(rest)) else rest

@@ -20,7 +20,7 @@ RARE = (
 ).split()
 # In results: those that name the image, and then those that may only number the answers.
 OF_IMAGES = ["imageid", *FILES, "cocoid", "imgid", "photoid", *RARE[:7], "cocourl", "flickrurl"]
-COUNTERS = "customid questionid id name key qid sampleid uid index idx docid".split()
+COUNTERS = "outerkey customid questionid id name key qid sampleid uid index idx docid".split()
 IN_RESULTS = [*OF_IMAGES, *COUNTERS]
 VAGUE = ("id", "key", "uid", "index")  # which may as well number the rows
 TEXTS = "caption text sentence raw description comment alttext".split()
@@ -36,10 +36,12 @@ _PREDICTED = re.compile(
     rf"s?{_WORDS}?s?\d*"
 )
 _SAID = re.compile(
-    rf"{_PREDICTED.pattern}|(?:\w*(?:output|response)|answer|result|completion)s?{_WORDS}?s?\d*"
+    rf"{_PREDICTED.pattern}|(?!gt|ref|ground|true|gold|human|target|orig|raw|image|img)\w+caption|"
+    rf"(?:\w*(?:output|response)|answer|result|completion)s?{_WORDS}?s?\d*"
 )
 _TEXT = re.compile(rf"(?:image|img)?({'|'.join(TEXTS)})(?:s|text|str|\d+)?")
 _RARE_TEXT = re.compile(rf"({'|'.join(RARE_TEXTS)})(?:caption)?(?:s|\d+)?")
+_NAMES_IMAGE = re.compile(r"\w*(?:(?:image|img|coco|photo)(?:id|name|file|path)|filename)")
 _OF_IMAGE = re.compile(
     r"(?:image|img|photo|pic|picture|file|flickr|media|asset|frame)?"
     r"(?:name|id|key|no|num|number|stem|idx|index|hash|uuid)?"
@@ -62,6 +64,8 @@ class Columns:
         found = []
         for name, column in self.ids:
             value = cells[column]
+            if type(value) is list and len(value) == 1:
+                value = value[0].get("path") if isinstance(value[0], dict) else value[0]
             if type(value) is float and value.is_integer():
                 value = int(value)
             if type(value) is int or (isinstance(value, str) and value.strip()):
@@ -138,6 +142,11 @@ def caption_columns(header: Iterable[object], place: str, reading: Reading) -> l
         # Beside a prediction, `caption` or `text` is as often the truth or the prompt.
         if len(texts) + len(said) > 1:
             raise in_doubt(texts | said, "the system's captions")
+        if "answer" in said and {"index", "question"} <= set(names):
+            fault = f"{place}: there is no prediction, and in a harness's file the answer is the reference"
+            raise NeedsOptions(
+                fault, ["--caption-key", keys[said["answer"][0]]], "If it is the system's"
+            )
         texts = said
     if not texts and reading is not Reading.FOUND:
         texts = {name: [column] for column, name in enumerate(names) if name in TALKS}
@@ -213,7 +222,8 @@ def _with_picture_columns(
     more = [
         (str(key).strip(), column)
         for column, (key, cell) in enumerate(zip(header, cells, strict=False))
-        if column not in known and isinstance(cell, str) and names_picture(cell)
+        if column not in known
+        if _NAMES_IMAGE.fullmatch(plain(key)) or (isinstance(cell, str) and names_picture(cell))
     ]
     return replace(columns, ids=[*columns.ids, *more])
 

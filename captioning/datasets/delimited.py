@@ -68,7 +68,7 @@ def _swallows_a_row(cells: Sequence[str], separator: str) -> bool:
 def _record(lines: Sequence[str], at: int, separator: str, place: str) -> tuple[list[str], int]:
     """The cells of the record that starts on line `at`, and how many lines it takes."""
     line = lines[at]
-    if len(line) > MAX_LINE:
+    if len(line) > MAX_LINE and '"' in line:
         raise CaptioningError(
             f"{place} has {len(line):,} characters; the limit for a caption is {MAX_CHARACTERS:,}"
         )
@@ -86,7 +86,7 @@ def _record(lines: Sequence[str], at: int, separator: str, place: str) -> tuple[
     return [cell.strip() for cell in line.split(separator)], 1
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return cell.isdecimal() or _NUMBER.fullmatch(cell) is not None
 
 
@@ -94,7 +94,7 @@ def without_header(cells: Sequence[str]) -> Columns | None:
     """A picture's name or address and a caption, perhaps with numbers beside them."""
     names = [column for column, cell in enumerate(cells) if names_picture(cell)]
     pictures = [column for column in names if "://" not in cells[column]] or names
-    texts = [c for c, cell in enumerate(cells) if cell and not (c in names or _is_number(cell))]
+    texts = [c for c, cell in enumerate(cells) if cell and not (c in names or is_number(cell))]
     if len(pictures) == len(texts) == 1:
         return Columns(pictures[0], pictures[0], texts)
     return None
@@ -121,7 +121,7 @@ def _records(
                 f"{place}: expected {width} fields between {SEPARATORS[separator]}, not "
                 f"{len(cells)}: put a caption that has one in double quotes"
             )
-        if len(cells) == 1 and not names_picture(cells[0]) and not _is_number(cells[0]):
+        if len(cells) == 1 and not names_picture(cells[0]) and not is_number(cells[0]):
             raise CaptioningError(
                 f"{place}: expected {width} fields between {SEPARATORS[separator]}, not "
                 f"{cells[0][:60]!r}"
@@ -154,7 +154,7 @@ def _rows(
 ) -> Iterator[Row]:
     """`first` has the cells of line `at`: the header's, or the first row's if there is none."""
     first, name = trimmed(first), first[columns.file]
-    header = None if names_picture(name) or _is_number(name) else lines[at]
+    header = None if names_picture(name) or is_number(name) else lines[at]
     records = list(_records(lines, at + bool(header), separator, columns, first, path))
     if header:
         found = [cells for _, cells, _ in records]
@@ -182,6 +182,11 @@ def trimmed(cells: Sequence[str]) -> list[str]:
     return list(cells[: max((column + 1 for column, cell in enumerate(cells) if cell), default=0)])
 
 
+def as_keys(header: Sequence[str]) -> list[str]:
+    """A repeated name is numbered, so that no column is lost."""
+    return [f"{key}_{n}" if key in header[:n] else key for n, key in enumerate(header)]
+
+
 def has_given_key(cells: Sequence[str], options: ReadOptions) -> bool:
     """Whether this is the header: it has a key that was given, or a column that one leads into."""
     keys = filter(None, (options.image_key, options.caption_key))
@@ -199,10 +204,10 @@ def _as_records(
     lines: Sequence[str], at: int, separator: str, header: list[str], path: Path
 ) -> Iterator[Record]:
     """For dotted paths, which may lead into a cell that holds JSON."""
-    split, header = split_column(header), trimmed(header)
+    split, header, keys = split_column(header), trimmed(header), as_keys(header)
     for place, cells, text in _records(lines, at + 1, separator, Columns(0, 0, []), header, path):
         line = Line(text, lines[at], separator, cells, split)
-        yield Record(place, dict(zip(header, cells, strict=False)), line)
+        yield Record(place, dict(zip(keys, cells, strict=False)), line)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -246,7 +251,7 @@ def read_table(
             return layout, _rows(lines, at, separator, columns, cells, path, reading)
     for separator in SEPARATORS if reading is Reading.RESULTS and not options.has_keys else ():
         number, *rest = _cells(lines[top[0]], separator)
-        if rest and _is_number(number):  # with no header: an image's number and its caption
+        if rest and is_number(number):  # with no header: an image's number and its caption
             rows = _rows(
                 lines, top[0], separator, Columns(0, 0, [1]), [number, "text"], path, reading
             )
@@ -264,7 +269,7 @@ def no_header(
     """`table` has the first rows that are not empty. The first of full width may be a header."""
     width = len(trimmed(table[-1]))
     at = next(n for n, cells in enumerate(table) if len(trimmed(cells)) >= width)
-    is_header = width > 1 and not any(map(names_picture, table[at]))
+    is_header = width > 1 and not any(names_picture(cell) or is_number(cell) for cell in table[at])
     records = [dict(zip(table[at], cells, strict=False)) for cells in table[at + 1 :] if is_header]
     require_keys(records, place, reading, options)
     fault = (

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,36 +10,28 @@ from captioning.base.names import as_written, image_id, is_picture
 from captioning.base.textfiles import parse_json
 from captioning.datasets.cells import Rejected, captions_in, is_caption
 from captioning.datasets.columns import (
-    FILES,
     FLAGS,
-    find_columns,
     image_column,
     is_true,
     plain,
 )
-from captioning.datasets.keys import SAMPLE, require_keys, steps, unknown_layout, values_at
+from captioning.datasets.keys import require_keys, unknown_layout, values_at
 from captioning.datasets.records import Record, record_rows
 from captioning.datasets.rows import (
     AS_USUAL,
-    PARTS,
     Aliases,
     NotCaptions,
     Reading,
     ReadOptions,
     Row,
 )
+from captioning.datasets.shapes import MAX_KEYS, as_records, lowered, within
 
 COCO, KARPATHY, RECORDS, MAPPING = "COCO JSON", "Karpathy JSON", "JSON records", "JSON object"
 JSON_LINES = "JSON Lines"
 LINES = (".jsonl", ".ndjson", ".jsonlines", ".ldjson")
 WHAT = "COCO's captions (`annotations`), a Karpathy file (`images`), or a list of records"
 WHAT_RESULTS = 'a list of {"image_id": ..., "caption": ...}'
-MAX_KEYS = 100  # a document with more is a mapping, whose keys are images
-WRAPPERS = "data results predictions outputs records rows items samples captions".split()
-
-
-def _lowered(item: dict[Any, Any]) -> dict[str, Any]:
-    return {str(key).strip().lower(): value for key, value in item.items()}
 
 
 def entries(items: object, name: str, what: str) -> Iterator[tuple[str, dict[str, Any], object]]:
@@ -51,7 +42,7 @@ def entries(items: object, name: str, what: str) -> Iterator[tuple[str, dict[str
         place = f"{name}, entry {number}"
         if not isinstance(item, dict):
             raise CaptioningError(f"{place}: expected an object, not {item!r:.60}")
-        yield place, _lowered(item), item
+        yield place, lowered(item), item
 
 
 def _listed(items: list[Any], name: str, reading: Reading, options: ReadOptions) -> Iterator[Row]:
@@ -66,18 +57,6 @@ def _is_rejected(entry: dict[str, Any]) -> bool:
 def _aliases(image: dict[str, Any]) -> Aliases:
     keys = (key for key in ("imgid", "id", "image_id") if image.get(key) is not None)
     return tuple((plain(key), str(image[key])) for key in keys)
-
-
-def _within(options: ReadOptions, *lists: str) -> ReadOptions:
-    """A path may begin at the document, as `data[].caption` does, or at the record."""
-
-    def shorter(key: str | None) -> str | None:
-        first, *rest = steps(key or "") or ("",)
-        return ".".join(rest) if rest and first.lower() in lists else key
-
-    return replace(
-        options, image_key=shorter(options.image_key), caption_key=shorter(options.caption_key)
-    )
 
 
 def _texts_at(record: object, key: str, place: str, reading: Reading) -> list[object]:
@@ -164,100 +143,11 @@ def _mapping(
             yield Row(place, image, image, captions_in(value, place, reading), source=key)
 
 
-def _are_records(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
-
-
-def _has(records: object, key: str) -> bool:
-    return isinstance(records, list) and _are_records(records) and key in _lowered(records[0])
-
-
-def _wrapped(
-    keyed: dict[str, Any], name: str, reading: Reading, options: ReadOptions
-) -> str | None:
-    """The key under which the document's one list of records lies."""
-    lists = [key for key, value in keyed.items() if _are_records(value) and len(keyed) < MAX_KEYS]
-    if options.has_keys:
-        inner = [_within(options, key) for key in lists]
-        lists = [
-            key
-            for key, given in zip(lists, inner, strict=False)
-            if values_at(keyed[key][:SAMPLE], given.caption_key or given.image_key or "")
-        ]
-    elif len(usual := [key for key in lists if key in (*WRAPPERS, "images", "annotations")]) == 1:
-        return usual[0]
-    if len(lists) != 1 or lists[0].isdecimal():
-        return None
-    first = keyed[lists[0]][0]  # in {"cat": [{"caption": "A cat"}]}, the key is the image
-    names_image = options.image_key or image_column(first, reading) is not None
-    is_mapping = not names_image and (options.caption_key or is_caption(first, name, reading))
-    return None if is_mapping else lists[0]
-
-
-def as_records(
-    document: object, name: str, reading: Reading, options: ReadOptions
-) -> tuple[list[Any], ReadOptions] | None:
-    """The records of a list, bare or wrapped, or of a table in another shape that pandas writes."""
-    if not isinstance(document, dict):
-        return (
-            (document, options) if isinstance(document, list) and _are_records(document) else None
-        )
-    keyed = _lowered(document)
-    if not keyed or (all(map(is_picture, keyed)) and not options.image_key):
-        return None
-    if _has(keyed.get("annotations"), "image_id"):  # COCO's layout
-        is_results = reading is Reading.RESULTS
-        return (keyed["annotations"], _within(options, "annotations")) if is_results else None
-    if _has(keyed.get("images"), "sentences") and not options.caption_key:  # Karpathy's
-        return None
-    records = _reshaped(document, name, reading, options)
-    if records is None and (reading is not Reading.FOUND or options.has_keys):
-        if key := _wrapped(keyed, name, reading, options):
-            return keyed[key], _within(options, key)
-        if options.image_key and values_at(document, options.image_key):
-            return [document], options
-        if options.image_key and all(isinstance(v, dict) for v in keyed.values()):
-            return list(document.values()), options
-    return None if records is None else (records, options)
-
-
-def _reshaped(
-    document: dict[Any, Any], name: str, reading: Reading, options: ReadOptions
-) -> list[Any] | None:
-    keyed, values = _lowered(document), list(document.values())
-    header, table = keyed.get("columns"), keyed.get("data")
-    if isinstance(header, list) and isinstance(table, list) and table:
-        names = list(map(str, header))
-        return [dict(zip(names, r, strict=False)) if isinstance(r, list) else r for r in table]
-    given = all(key in document for key in filter(None, (options.image_key, options.caption_key)))
-    columns = find_columns(document, name, reading, options) if given else None
-    if columns and columns.texts:
-        ids, texts = values[columns.file], values[columns.texts[0]]
-        if isinstance(ids, dict) and isinstance(texts, dict) and ids.keys() == texts.keys():
-            return [{k: v.get(i) for k, v in keyed.items() if isinstance(v, dict)} for i in ids]
-        if isinstance(ids, list) and isinstance(texts, list) and len(ids) == len(texts) > 1:
-            whole = {k: v for k, v in keyed.items() if isinstance(v, list) and len(v) == len(ids)}
-            return [{k: v[i] for k, v in whole.items()} for i in range(len(ids))]
-        if not _are_records(texts) or not find_columns(texts[0], name, reading):
-            return [document]
-    if reading is Reading.FOUND:
-        return None
-    if keyed.keys() <= PARTS.keys() and all(map(_are_records, values)):
-        return [
-            {**item, "split": part} if isinstance(item, dict) else item
-            for part, items in keyed.items()
-            for item in items
-        ]
-    named = [*FILES, "imageid"]  # then the outer keys only number the records
-    if all(isinstance(v, dict) and any(plain(key) in named for key in v) for v in values):
-        return values
-    return None
-
-
 def _is_one_record(keyed: dict[str, Any], reading: Reading) -> bool:
     """Rather than a mapping, whose keys would be images."""
     column = image_column(keyed, reading)
-    return column is not None and not isinstance(list(keyed.values())[column], list | dict)
+    name = None if column is None else list(keyed.values())[column]
+    return isinstance(name, str | int) and (" " not in str(name) or is_picture(str(name)))
 
 
 def document_rows(
@@ -267,12 +157,12 @@ def document_rows(
     if found := as_records(document, name, reading, options):
         return RECORDS, _listed(found[0], name, reading, found[1])
     if isinstance(document, dict) and document:
-        keyed = _lowered(document)
+        keyed = lowered(document)
         if "annotations" in keyed or "images" in keyed:
             if "annotations" in keyed and reading is not Reading.RESULTS:
-                return COCO, _coco(keyed, name, _within(options, "images", "annotations"))
+                return COCO, _coco(keyed, name, within(options, "images", "annotations"))
             if "annotations" not in keyed:
-                given = _within(options, "images")
+                given = within(options, "images")
                 require_keys([keyed["images"]], name, reading, given)
                 return KARPATHY, _karpathy(keyed["images"], name, given.image_key)
         elif len(keyed) < MAX_KEYS and _is_one_record(keyed, reading):

@@ -16,7 +16,7 @@ TEXTS = (
     "choices.text",
     "output.content.text",  # OpenAI's responses
     "content.text",  # Anthropic
-    "candidates.content.parts.text",  # Gemini
+    "candidates.0.content.parts.text",  # Gemini
     "message.content",  # Ollama
 )
 STOPS = (
@@ -29,10 +29,23 @@ STOPS = (
 REQUESTS = ("body.messages", "params.messages")  # in a batch's input file
 
 
+def _texts(reply: object, path: str) -> list[object]:
+    """Choices are ranked captions. The parts of one message are one, without the model's thoughts."""
+    if path.startswith(("choices", "message")):
+        return values_at(reply, path)
+    parts = [
+        part for part in values_at(reply, path.removesuffix(".text")) if isinstance(part, dict)
+    ]
+    said = (
+        p.get("text") for p in parts if not p.get("thought") and p.get("type") != "reasoning_text"
+    )
+    return [" ".join(text for text in said if isinstance(text, str))] if parts else []
+
+
 def _with_reply(values: dict[Any, Any], place: str) -> dict[Any, Any]:
     for home in REPLIES:
         for reply in values_at(values, home):
-            if texts := next(filter(None, (values_at(reply, path) for path in TEXTS)), None):
+            if texts := next(filter(None, (_texts(reply, path) for path in TEXTS)), None):
                 stops = (stop for path in STOPS for stop in values_at(reply, path))
                 rest = {key: v for key, v in values.items() if not isinstance(v, dict | list)}
                 return {

@@ -15,8 +15,10 @@ from captioning.datasets.rows import Reading, ReadOptions
 
 _ENDS = re.compile(r"""[.!?…]["'”’)\]]*$""")
 _UNFINISHED = re.compile(
-    r"(?:[,;]|\b(?:a|an|the|and|or|but|of|with|to|its|his|their|is|are|while|that|which))$"
+    r"(?:[,;]|\b(?:a|an|the|and|or|but|of|with|to|its|his|their|is|are|while|that|which|"
+    r"across|into|onto|from|near|towards?|beside|at|for))$"
 )
+_CONTINUES = re.compile(r"(?:and|but|or|with|while|which|who|of|to)\b")
 _OPENS = re.compile(r"(?:an?|the|this|there|two|three|four|some|several|many|people)\b")
 _REFERS_BACK = re.compile(
     r"(?:It|Its|He|She|They|His|Her|Their|Also|Overall|Additionally|Meanwhile|Nearby|"
@@ -41,7 +43,7 @@ def caption_lines(text: str) -> list[str]:
 
 def _runs_on(lines: list[str]) -> bool:
     breaks = [(line, after) for line, after in pairwise(lines) if not _ENDS.search(line)]
-    unfinished = [bool(_UNFINISHED.search(line)) for line, _ in breaks]
+    unfinished = [bool(_UNFINISHED.search(a) or _CONTINUES.match(b)) for a, b in breaks]
     goes_on = [after[0].islower() for _, after in breaks]
     if not breaks or 3 * sum(map(max, unfinished, goes_on)) < 2 * len(breaks):
         return False

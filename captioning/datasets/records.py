@@ -54,10 +54,12 @@ def _with_keys(
     shared = [step for step, _ in takewhile(lambda pair: pair[0] == pair[1], both)]
     for record in records:
         items = values_at(record.values, ".".join(shared)) if shared else []
-        for item in items or [record.values]:
+        for item in items if shared else [record.values]:
             values = dict(record.values)
             for key in filter(None, (image, caption)):
-                values[key] = values_at(item, ".".join(steps(key)[len(shared) :]) if items else key)
+                values[key] = values_at(
+                    item, ".".join(steps(key)[len(shared) :]) if shared else key
+                )
             if image:
                 require(values[image], f"{record.place} has no {image}")
                 first, *others = values[image]

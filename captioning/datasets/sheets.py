@@ -9,11 +9,13 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.names import names_picture
-from captioning.datasets.columns import find_columns, plain
+from captioning.datasets.columns import Columns, find_columns, plain
 from captioning.datasets.delimited import (
     MAX_LINES,
     Line,
+    as_keys,
     has_given_key,
+    is_number,
     no_header,
     split_column,
     without_header,
@@ -59,8 +61,11 @@ def _as_csv(cells: Sequence[str]) -> str:
 
 def _records(table: Table, place: str, reading: Reading, options: ReadOptions) -> list[Record]:
     """Empty if the sheet has no captions. A row's source is a line of CSV."""
-    columns = None if options.has_keys else without_header(table[0][1])
-    if columns and all(names_picture(cells[columns.file]) for _, cells in table[:2]):
+    first = table[0][1]
+    numbered = reading is Reading.RESULTS and len(first) == 2 and is_number(first[0])
+    columns = Columns(0, 0, [1]) if numbered else without_header(first)
+    names = [cells[columns.file] for _, cells in table[:2]] if columns else []
+    if columns and not options.has_keys and all(names_picture(n) or is_number(n) for n in names):
         return [
             Record(
                 f"{place}, row {number}",
@@ -76,11 +81,11 @@ def _records(table: Table, place: str, reading: Reading, options: ReadOptions) -
             if options.has_keys
             else find_columns(header, where, reading)
         ):
-            line, split = _as_csv(header), split_column(header)
+            line, split, keys = _as_csv(header), split_column(header), as_keys(header)
             return [
                 Record(
                     f"{place}, row {number}",
-                    dict(zip(header, cells, strict=True)),
+                    dict(zip(keys, cells, strict=True)),
                     Line(_as_csv(cells), line, ",", cells, split),
                 )
                 for number, cells in table[at + 1 :]

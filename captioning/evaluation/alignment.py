@@ -23,7 +23,9 @@ SAME, SIMILAR = 0.03, 0.3
 # From this many images on, a captioner that sees anything is expected to beat chance.
 MANY = 100
 FEW, FEW_NUMBERED = 5, 3  # below these nothing is said; the second is for ids such as question_id
-GOOD_FIT, SURE_FIT = 0.2, 0.25
+# Below MANY: numbers of images, and the share of them that must be found under another id.
+SHARES, SHARES_NUMBERED = ((5, 15, MANY), (0.8, 0.6, 0.4)), ((5, 15, MANY), (0.6, 0.5, 0.3))
+GOOD_FIT, SURE_FIT = 0.2, 0.25  # cosines: the median of the best fits, and one that finds an image
 _WORD = re.compile(r"[^\W_]+")
 _FUNCTION_WORDS = frozenset(
     "a an the of in on at to with and is are it its his her their that this there for by s".split()
@@ -50,12 +52,24 @@ def _vectors(
     return vectors
 
 
-def _are_alike(said: Sequence[Counter[str]], columns: Mapping[str, int]) -> bool:
-    pairs = len(said) * (len(said) - 1)
-    same = sum(n * (n - 1) for n in Counter(map(frozenset, said)).values())
-    vectors = _vectors(said, columns, {})
-    similar = np.square(vectors.sum(0)).sum() - np.square(vectors).sum()
-    return bool(same > SAME * pairs or similar > SIMILAR * pairs)
+def _likeness(bags: Sequence[Counter[str]], columns: Mapping[str, int]) -> tuple[float, float]:
+    """The chance that two of them have the same words, and their mean cosine."""
+    pairs = len(bags) * (len(bags) - 1)
+    same = sum(n * (n - 1) for n in Counter(map(frozenset, bags)).values())
+    vectors = _vectors(bags, columns, {})
+    return same / pairs, float(np.square(vectors.sum(0)).sum() - np.square(vectors).sum()) / pairs
+
+
+def _are_alike(
+    said: Sequence[Counter[str]], true: Sequence[Counter[str]], columns: Mapping[str, int]
+) -> bool:
+    """As a blind captioner's are, and more so than the references, which may follow a template."""
+    (same, similar), (usually_same, usually_similar) = (_likeness(b, columns) for b in (said, true))
+    return (
+        same > max(SAME, 2 * usually_same)
+        or similar > max(SIMILAR, usually_similar + 0.2)
+        or 5 * len(set(map(frozenset, said))) < len(set(map(frozenset, true)))
+    )
 
 
 def _above_chance(fit: Floats) -> float:
@@ -80,15 +94,13 @@ def better_images(
     weight = {word: math.log(len(images) / count) for word, count in having.items()}
     fit = _vectors(said, columns, weight) @ _vectors(true, columns, weight).T
     own, best = fit.diagonal(), fit.max(1)
-    if _above_chance(fit) > CHANCE or np.median(best) < GOOD_FIT:
+    if _above_chance(fit) > CHANCE or np.median(best) < GOOD_FIT or _are_alike(said, true, columns):
         return None
-    if len(images) < MANY:
-        # Chance may hide a weak captioner here. Ask that most captions fit an image of their own.
-        elsewhere = set(fit.argmax(1)[(best > SURE_FIT) & (best > 2 * own)].tolist())
-        share = (0.6 - 0.2 * len(images) / MANY) * (0.8 if numbered else 1)
-        if len(elsewhere) < share * len(images):
-            return None
-    elif _are_alike(said, columns):
+    # Among few images, chance may hide a weak captioner. Most captions must then have an image
+    # of their own, which is not the one that they name.
+    elsewhere = set(fit.argmax(1)[(best > SURE_FIT) & (best > 2 * own)].tolist())
+    share = np.interp(len(images), *(SHARES_NUMBERED if numbered else SHARES))
+    if len(images) < MANY and len(elsewhere) < share * len(images):
         return None
     worst = int((best - own).argmax())
     return images[worst], images[int(fit[worst].argmax())]

@@ -8,7 +8,7 @@ from typing import Any
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.names import image_id, names_picture
-from captioning.base.protocol import Protocol, describe
+from captioning.base.protocol import CUT, PROTOCOL, Protocol, describe
 from captioning.datasets.caption_files import read_rows
 from captioning.datasets.cleaning import Cleaner
 from captioning.datasets.columns import COUNTERS, last_name
@@ -22,6 +22,7 @@ type Names = dict[
 
 UNNAMED = ""  # the key of a mapping, or of a table with no header
 MOST_CUT = 0.1
+ENCODED = ("/9j/", "iVBOR", "data:")  # a picture itself, in base 64, where its name might be
 
 
 @dataclass(slots=True)
@@ -45,7 +46,7 @@ class Answers:
     def details(self) -> dict[str, Any]:
         """What is shown beside the scores."""
         return {
-            **({"protocol": dict(self.protocol)} if self.protocol else {}),
+            **({PROTOCOL: dict(self.protocol)} if self.protocol else {}),
             **({"cleaned": self.cleaned.to_dict()} if self.cleaned.changed else {}),
         }
 
@@ -68,9 +69,8 @@ def _rows(source: Source, name: str, reading: Reading, options: ReadOptions) -> 
 
 
 def _names(row: Row) -> Names:
-    if row.aliases and row.aliases[0][1] == row.id:
-        return dict(row.aliases)
-    return {row.key: row.id} | {key: value for key, value in row.aliases if key != row.key}
+    names = {row.key: row.id} | {key: value for key, value in row.aliases if key != row.key}
+    return {key: value for key, value in names.items() if not value.startswith(ENCODED)} or names
 
 
 def read_answers(source: Source, options: ReadOptions) -> Answers:
@@ -146,4 +146,5 @@ def without_cut(
         image: ["", *answer.captions[1:]] if answer.cut and not keep else answer.captions
         for image, answer in answers.items()
     }
-    return captions, {"cut": cut} if cut else {}
+    kept = any(answer.cut and captions[image][0] for image, answer in answers.items())
+    return captions, ({CUT: cut} if cut else {}) | ({"cut_kept": True} if kept else {})

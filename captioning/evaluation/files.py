@@ -19,6 +19,7 @@ from captioning.datasets.rows import AS_USUAL, Reading, ReadOptions, TextFiles
 from captioning.evaluation.alignment import check_alignment
 from captioning.evaluation.answers import (
     UNNAMED,
+    Answer,
     Answers,
     Source,
     by_image,
@@ -68,6 +69,12 @@ class Matched(NamedTuple):
     references: ByImage
     files: dict[str, str]  # of the references' images
     details: dict[str, Details]  # for each system
+
+
+class ByRow(NamedTuple):
+    captions: dict[int, list[str]]
+    details: Details
+    cut: set[int]  # the rows whose caption the token limit cut off
 
 
 @dataclass
@@ -147,16 +154,29 @@ def read_unmatched(sources: Mapping[str, Source], options: FileOptions = DEFAULT
     return found
 
 
-def _match(
-    name: str, answers: Answers, ids: ReferenceIds, options: FileOptions
-) -> tuple[ByImage, Details]:
+def _scorable(name: str, answers: Answers, ids: ReferenceIds) -> dict[str, Answer]:
+    """Under the references' ids."""
     entries = by_image(answers.entries, ids.images_of(answers.entries, name))
-    truths = {image: said for image in entries if (said := ids.entries[image].captions)}
-    if lost := [image for image in entries if image not in truths]:
+    kept = {image: answer for image, answer in entries.items() if ids.entries[image].captions}
+    if lost := [image for image in entries if image not in kept]:
         message = f"{name}: no reference is left for {len(lost)} of its images: {some(lost)}"
-        require(truths, message)
+        require(kept, message)
         log.warning("%s. They are not scored", message)
-    captions, cut = without_cut({i: entries[i] for i in truths}, name, options.keep_cut)
+    return kept
+
+
+def _checked(
+    name: str, answers: Answers, entries: dict[str, Answer], ids: ReferenceIds, options: FileOptions
+) -> tuple[ByImage, Details]:
+    truths = {image: ids.entries[image].captions for image in entries}
+    captions, cut = without_cut(entries, name, options.keep_cut)
+    copied = sum(said[0] in truths[image] for image, said in captions.items())
+    if len(captions) > 2 and copied > 0.9 * len(captions):
+        log.warning(
+            "%s: %d of its %d captions are references, word for word. If another key holds the "
+            "system's captions, give it as --caption-key",
+            *(name, copied, len(captions)),
+        )
     if not options.trust_ids:
         check_alignment(
             name,
@@ -168,16 +188,20 @@ def _match(
 
 
 def read_results_for(
-    source: Source, images: Sequence[Entry], options: FileOptions = DEFAULTS
-) -> tuple[dict[int, list[str]], Details]:
+    source: Source, images: Sequence[Entry], options: FileOptions = DEFAULTS, name: str = ""
+) -> ByRow:
     """By the rows of a data set's images. Captions of other images are passed over."""
-    files, known, name = _Files(options), ReferenceIds(images), f"{source!s:.200}"
+    files, known, name = _Files(options), ReferenceIds(images), name or f"{source!s:.200}"
     answers = files.results(source, name)
     files.require_used()
     answers.entries = list(filter(known.has_image_of, answers.entries))
-    captions, details = _match(name, answers, known, options) if answers.entries else ({}, {})
+    if not answers.entries:
+        return ByRow({}, {}, set())
+    entries = _scorable(name, answers, known)
+    captions, details = _checked(name, answers, entries, known, options)
     rows = {image: row for row, image in enumerate(known.entries)}
-    return {rows[image]: said for image, said in captions.items()}, details
+    cut = {rows[image] for image, answer in entries.items() if answer.cut}
+    return ByRow({rows[image]: said for image, said in captions.items()}, details, cut)
 
 
 def _references(source: Source, options: ReadOptions) -> CaptionFile:
@@ -220,7 +244,9 @@ def read_matched(
     found = Matched({}, truths, {image: ids.entries[image].file for image in truths}, {})
     cleaned = {"references_cleaned": file.cleaned.to_dict()} if file.cleaned.changed else {}
     for name, answers in given.items():
-        found.systems[name], details = _match(name, answers, ids, options)
+        found.systems[name], details = _checked(
+            name, answers, _scorable(name, answers, ids), ids, options
+        )
         found.details[name] = details | cleaned
         check_metrics(name, found.systems[name].values(), metrics, references=False)
     scored = {image for results in found.systems.values() for image in results}

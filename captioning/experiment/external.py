@@ -20,10 +20,23 @@ class ExternalConfig:
     max_tokens: int = 64
     tiles: bool = False
     revision: str | None = None  # a commit, tag or branch on the Hub
+    # How its captions are read, as in `captioning score`.
+    raw: bool = False
+    keep_cut: bool = False
+    image_key: str | None = None
+    caption_key: str | None = None
+    text_files: Literal["lines", "whole"] | None = None
+    questions: str | None = None
+    trust_ids: bool = False
 
     def __post_init__(self) -> None:
         require(bool(self.model) != bool(self.results), "give either model or results")
         require(self.sample is None or self.sample > 1, "sample must be at least 2")
+        of_file = self.image_key or self.caption_key or self.text_files or self.questions
+        require(
+            self.results or not of_file,
+            "image_key, caption_key, text_files and questions are for results, not for a model",
+        )
         at_least(1, self, "top", "max_tokens")
 
 

@@ -181,7 +181,7 @@ class Plan:
                 },
                 {"nouns": nouns},
                 files,
-                names=[entry.model or entry.results],
+                names=[entry.model or entry.results, entry.questions],
             )
         evaluate = self.params["evaluate"]
         metrics = evaluate.get("metrics", METRICS)

@@ -21,7 +21,10 @@ LANGUAGES = [
     {"image/key": n, "de": {"caption": [f"Ein Bild mit der Nummer {n}"]}, "en": {"caption": t}}
     for n, t in SAID.items()
 ]
-REGIONS = [{"regions": [{"region_id": 1, "phrase": t, "image_id": n} for n, t in ROWS]}]
+REGIONS = [
+    {"regions": [{"region_id": 1, "phrase": t, "image_id": n} for n, t in ROWS]},
+    {"regions": []},
+]
 STUDIO = [
     {"id": 1, "data": {"image": n}, "annotations": [{"result": [{"value": {"text": t}}]}]}
     for n, t in SAID.items()
@@ -39,6 +42,7 @@ LAYOUTS = [
     ("c.json", REGIONS, "regions[].image_id", "regions[].phrase"),
     ("c.json", STUDIO, "data.image", "annotations[].result[].value.text"),
     ("c.json", {"version": "1", "entries": OWN}, "bild", "says"),
+    ("c.json", {"result": {"items": [{"image": n, "says": t} for n, t in ROWS]}}, None, "says"),
     ("c.json", {"data": OWN}, "data[].bild", "data[].says"),
     ("c.json", {"annotations": OWN}, "BILD", "Says"),
     ("c.json", {n: {"en": {"says": t}} for n, t in SAID.items()}, None, "en.says"),
@@ -152,6 +156,7 @@ def test_an_id_that_a_spreadsheet_rounded_is_an_error(tmp_path):
     "book",
     [
         ROWS,
+        [("image", "caption", "caption"), *((name, *texts) for name, texts in SAID.items())],
         [("My pictures",), (), ("", "File Name", "TEXT"), *(("", *row) for row in ROWS)],
         {"Notes": [("Made in May",)], "Captions": [("image", "caption"), *ROWS]},
         {"train": [("image", "caption"), *ROWS[:2]], "Test": [("image", "caption"), *ROWS[2:]]},

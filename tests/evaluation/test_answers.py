@@ -40,6 +40,23 @@ def test_keys_that_disagree_are_an_error_that_shows_both(tmp_path, name, key):
     assert matched(path, image_key=[key]) == RIGHT
 
 
+@pytest.mark.parametrize(
+    "results",
+    [
+        [{"image_id": n, "images": [f"{i}.jpg"], "caption": text} for n, i, text in SAID],
+        [{"image_id": n, "original_image_id": i, "caption": text} for n, i, text in SAID],
+        {
+            "images": [{"id": n, "file_name": f"{i}.jpg"} for n, i, _ in SAID],
+            "annotations": [{"image_id": n, "caption": text} for n, _, text in SAID],
+        },
+    ],
+)
+def test_a_second_name_counts_wherever_it_is(results):
+    with pytest.raises(CaptioningError, match="its keys disagree"):
+        matched(results)
+    assert matched({n: [{"file_name": f"{i}.jpg", "caption": t}] for n, i, t in SAID}) == RIGHT
+
+
 def test_one_entry_that_disagrees_is_enough():
     records = [{"image_id": i, "file_name": f"{i}.jpg", "caption": text} for _, i, text in SAID]
     assert matched(records) == RIGHT
@@ -92,6 +109,13 @@ def test_a_blind_or_a_babbling_captioner_is_scored(said):
     assert len(matched([{"question_id": n, "text": t} for n, t in enumerate(said, 1)])) == 6
 
 
+def test_captions_that_follow_the_references_template_are_not_taken_for_blind():
+    true = {
+        str(n): [f"A {thing} stands in the middle of a big park."] for n, thing in enumerate(THINGS)
+    }
+    assert better_images({str((int(n) + 1) % 6): texts for n, texts in true.items()}, true, False)
+
+
 @pytest.mark.data
 def test_published_systems_pass_at_any_size_and_shuffled_copies_do_not(data):
     true, draw = read_references(data / "coco/captions_val2014.json"), random.Random(0)
@@ -128,6 +152,11 @@ def lmms_eval_without_doc(n, i, text):
     return {"doc_id": n, "target": "A", "filtered_resps": text, "coco_CIDEr": metric}
 
 
+def gemini(n, i, text):
+    parts = [{"text": "Hm", "thought": True}, {"text": text}]
+    return {"key": str(i), "response": {"candidates": [{"content": {"parts": parts}}]}}
+
+
 def anthropic(n, i, text):
     message = {"content": [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": text}]}
     return {"custom_id": str(i), "result": {"type": "succeeded", "message": message}}
@@ -143,6 +172,8 @@ def anthropic(n, i, text):
         ("r.jsonl", lmms_eval_without_doc),
         ("r.jsonl", lambda n, i, text: openai(f"{i}.jpg", text)),
         ("r.jsonl", anthropic),
+        ("r.jsonl", gemini),
+        ("r.tsv", lambda *each: {"image": "/9j/4AAQ" * 20_000, **vlmevalkit(*each)}),
     ],
 )
 def test_results_from_a_harness(tmp_path, name, record):
@@ -154,6 +185,13 @@ def test_a_harnesss_file_may_be_its_own_references(tmp_path):
     for options in (FileOptions(), FileOptions(caption_key=["prediction"])):
         systems, references, *_ = read_matched({"r": path}, path, options)
         assert (systems["r"], references["1"]) == (RIGHT, ["A", "B"])
+
+
+def test_references_are_not_taken_for_a_systems_captions(caplog):
+    with pytest.raises(CaptioningError, match="the answer is the reference"):
+        matched([{"index": 1, "question": "Caption it.", "answer": "A dog"}])
+    matched([{**each, "meta": {"said": "a cat"}} for each in TRUE["annotations"]])
+    assert "6 of its 6 captions are references" in caplog.text
 
 
 def test_a_failed_request_is_no_caption():
@@ -169,7 +207,7 @@ def test_a_padded_batch_repeats_an_image_but_two_captions_are_an_error():
         matched([*records, {"image_id": 3, "caption": "a cat"}])
 
 
-@pytest.mark.parametrize("key", ["prediction", "pred_caption", "llava_output", "model_caption"])
+@pytest.mark.parametrize("key", ["prediction", "pred_caption", "llava_output", "blip_caption"])
 @pytest.mark.parametrize("name", ["r.json", "r.jsonl", "r.csv"])
 def test_a_prediction_beside_a_caption_is_not_guessed(tmp_path, name, key):
     path = saved(tmp_path / name, [{"image_id": i, "caption": "A", key: t} for _, i, t in SAID])

@@ -120,7 +120,7 @@ def test_ids_that_fit_in_no_way_or_in_two_are_shown(names, references, message):
 def test_an_outside_row_finds_its_images_as_score_does(form):
     results = {form.format(n): f"number {n}" for n in (9, 2)}
     images = [Entry(f"{n}.jpg", f"a/{n}.jpg", ["A dog"]) for n in (1, 2)]
-    assert read_results_for(results, images) == ({1: ["number 2"]}, {})
+    assert read_results_for(results, images) == ({1: ["number 2"]}, {}, set())
 
 
 @pytest.mark.parametrize("blank", [None, float("nan"), "", " . "])

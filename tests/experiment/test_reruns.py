@@ -45,7 +45,10 @@ def work(tmp_path_factory):
         "embed": {"backend": "none"},
         "evidence": {"text": False},
     }
-    said = [{"image_id": image, "caption": "A cat. It is black."} for image in range(150)]
+    said = [
+        {"image_id": image, "says": "A **cat**. It is black.", "protocol": {"model": "m"}}
+        for image in range(150)
+    ]
     (work / "data/said.json").write_text(json.dumps(said))
     changes = {
         "prepare.scenes": {"images": 150, "detector_images": 1},
@@ -61,7 +64,7 @@ def work(tmp_path_factory):
         "evaluate.declared": {closed["regions"]["grid"]["backbone"]: "closed"},
         "seeds": [0, 1],
         "variants": {"seen": {"systems": {"updown": ONCE}, "seen": True}, "closed": closed},
-        "outside": {"theirs": {"results": "data/said.json"}},
+        "outside": {"theirs": {"results": "data/said.json", "caption_key": "says"}},
     }
     edit(work, TINY | changes)
     run_stages(work, "evaluate")
@@ -80,6 +83,8 @@ def test_every_row_is_scored_and_marked(work):
     assert rows.keys() == SYSTEMS.keys() | further
     assert scores.keys() == rows.keys() | {"updown@1"}
     assert rows["updown"]["seeds"] == [0, 1]
+    assert scores["theirs"].details["protocol"] == {"model": "m"}
+    assert read_json(work / COMMON.external("theirs"))[0]["caption"] == "A cat. It is black."
     assert {name for name in rows if rows[name]["open"] is False} == {
         "composer_first_closed",
         "blind",
