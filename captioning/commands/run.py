@@ -45,7 +45,6 @@ def _workspace(args: Namespace) -> tuple[Path, list[str]]:
     """Made, or brought into line with the options; and what there is to say of that."""
     from captioning.experiment.given_data import is_workspace
     from captioning.workspace.first_run import Request, Source, resume, start
-    from captioning.workspace.tailoring import report_name
 
     request = Request(args.pairs, args.systems, args.seeds, args.anyway)
     options = (args.profile, args.images, args.features, args.lists, args.ablations)
@@ -56,7 +55,7 @@ def _workspace(args: Namespace) -> tuple[Path, list[str]]:
             f"{args.data} is a workspace, which takes only --pairs, --systems, --seeds and --anyway",
         )
         return args.data, resume(args.data, None, request)
-    folder = args.out or Path(f"{report_name(args.data.resolve())}-run")
+    folder = args.out or source.usual_folder()
     return folder, (resume if is_workspace(folder) else start)(folder, source, request)
 
 

@@ -172,7 +172,7 @@ function countsTable(side) {
     make("caption", {}, `${side.toUpperCase()}: ${system.name}`),
     make("thead", {}, make("tr", {}, make("th", {}, "Pair"), outcomes.map(({plural}) => make("th", {}, plural)))),
     make("tbody", {}, split.pairs.map(pair =>
-      make("tr", {}, make("th", {scope: "row"}, pair), outcomes.map(outcome => cell(pair, outcome))))));
+      make("tr", {}, make("th", {scope: "row"}, pair.replace("_", " ")), outcomes.map(outcome => cell(pair, outcome))))));
 }
 
 function showControls() {
@@ -246,6 +246,7 @@ document.onclick = event => {
   if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   goToPictures(anchor.getAttribute("href"));
+  main.focus({preventScroll: true});  // the link itself has been drawn again
 };
 document.onkeydown = event => {
   if (event.target === $("search") || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;

@@ -9,11 +9,13 @@ from captioning.evaluation.api import Scored
 from captioning.evaluation.pictures import picture_candidates
 from captioning.reporting.browser import write_browser
 from captioning.reporting.cases import Said, gather_cases
-from captioning.reporting.console import HEADLINE, better
+from captioning.reporting.console import better
 from captioning.reporting.markdown import points
 from captioning.reporting.tables import label
 
 log = logging.getLogger(__name__)
+
+LEAD = ("net_recall@1", "CIDEr", "pair_precision", "unattested_pairs")
 
 
 def _lead(scored: Scored) -> list[str]:
@@ -22,10 +24,10 @@ def _lead(scored: Scored) -> list[str]:
     lines = [
         f"{label(name)}: {100 * a[name].value:.1f} for A and {100 * b[name].value:.1f} for B; B − A is "
         f"{points(b[name] - a[name], signed=True)}: {better(name, gaps, 'B is better', 'A is better')}."
-        for name in HEADLINE
+        for name in LEAD
         if name in a and name in b
     ]
-    return lines + ["Scores are times 100, with 95% intervals over images."] * bool(lines)
+    return [*lines, "Scores are times 100, with 95% intervals over images."] if lines else []
 
 
 def _pictures(folder: Path, files: Mapping[str, str]) -> dict[str, Path]:

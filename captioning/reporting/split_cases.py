@@ -34,13 +34,12 @@ def read_cases(contest: Contest) -> dict[str, Cases]:
 
     def said(split: SplitRun, key: str) -> Said:
         results = read_results(Path(split.rows[key]["captions"]))
-        chosen, prototypes = None, {}
-        planned = run.plan.rows(split.name).get(key)
-        if planned and (path := planned.prototypes(planned.first)):
-            chosen = read_prototypes(path)
-        for image in results if chosen is not None else ():
-            own = [each for each in chosen[place[image]] if each >= 0]  # type: ignore[index]
-            prototypes[image] = [(ids[captions.images[each]], captions.texts[each]) for each in own]
+        planned, prototypes = run.plan.rows(split.name).get(key), {}
+        path = planned.prototypes(planned.first) if planned else None
+        if path and (chosen := read_prototypes(path)) is not None:
+            for image in results:
+                rows = [row for row in chosen[place[image]] if row >= 0]
+                prototypes[image] = [(ids[captions.images[r]], captions.texts[r]) for r in rows]
         ranked = {image: texts[: run.top] for image, texts in results.items()}
         row = run.rows[split.kind][key]
         rule = split.scores[key].details.get("matching") if row.role == "outside" else None

@@ -26,7 +26,7 @@ from captioning.workspace.creation import init
 from captioning.workspace.pairs import HeldOut, pair_splits, save_params, set_pairs
 from captioning.workspace.params_file import load_params, set_keys
 from captioning.workspace.release import check_release
-from captioning.workspace.tailoring import PROFILES, Fitted, lower_thresholds
+from captioning.workspace.tailoring import PROFILES, Fitted, lower_thresholds, report_name
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +60,13 @@ class Source:
     lists: Path | None = None
     ablations: bool = False
     reading: ReadOptions = AS_USUAL
+
+    def usual_folder(self) -> Path:
+        """In the current folder, unless that is among the pictures, where a workspace cannot be."""
+        data = self.data.resolve()
+        name = f"{report_name(data)}-run"
+        pictures = self.images.resolve() if self.images else data if data.is_dir() else data.parent
+        return pictures.parent / name if Path.cwd().is_relative_to(pictures) else Path(name)
 
     def record(self) -> dict[str, Any]:
         given = asdict(self)
@@ -176,8 +183,8 @@ def _choose_runs(
 def start(folder: Path, source: Source, request: Request) -> list[str]:
     """Make the workspace, and say what was chosen. Data that is too small leaves none."""
     given = {field.name: getattr(source, field.name) for field in fields(source)}
-    choose = partial(_choose_runs, folder, source, request)
-    return init(folder, **given | {"profile": source.profile or PROFILE}, choose_runs=choose)
+    given["profile"] = source.profile or PROFILE
+    return init(folder, **given, choose_runs=partial(_choose_runs, folder, source, request))
 
 
 def resume(folder: Path, source: Source | None, request: Request) -> list[str]:

@@ -52,7 +52,7 @@ class HeldOut:
 
 def _add_concepts(path: Path, new: NewWords) -> None:
     """The file's own synonyms and comments stay."""
-    concepts = load_params(path) if path.exists() else {"built_in": True}
+    concepts: Any = load_params(path) if path.exists() else {"built_in": True}
     for category, words in new.items():
         concepts.setdefault(category, {}).update(words)
     write_params(path, concepts)

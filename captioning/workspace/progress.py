@@ -31,7 +31,7 @@ class ProgressLine:
         self.seconds, self.before, self.current = seconds, 0.0, 0.0
         self.lines: list[str] = []
         self.bar = tqdm(
-            total=sum(seconds.values()),
+            total=sum(seconds.values()) + 1,  # so that no rounding takes it past the end
             desc="Starting",
             bar_format="{percentage:3.0f}% |{bar:20}| {elapsed} {desc}",
             dynamic_ncols=True,
@@ -50,7 +50,7 @@ class ProgressLine:
         elif own := OWN_BAR.match(line):
             epoch, epochs, percent = (int(number or 1) for number in own.groups())
             done = min((epoch - 1 + percent / 100) / epochs, 1)
-            self.bar.n = max(self.bar.n, min(self.before + done * self.current, self.bar.total))
+            self.bar.n = max(self.bar.n, self.before + done * self.current)
         elif line.strip():
             if line.startswith("warning: ") and line not in self.lines:
                 self.bar.write(line, sys.stderr)

@@ -78,9 +78,11 @@ def test_what_cannot_tell_anything_stops_before_it_makes_a_workspace(run, count,
     assert not Path("photos-run").exists()
 
 
-def test_a_small_data_set_is_trained_on_when_asked(run, capsys):
+def test_a_small_data_set_is_trained_on_when_asked(run, capsys, monkeypatch):
     write_captions(160)
-    assert run("photos", *ON_FEATURES, "--anyway").splits["common"].pairs
+    monkeypatch.chdir("photos")  # so the workspace goes beside this folder
+    assert run(".", "--features", "../features.tsv", "--anyway").splits["common"].pairs
+    assert Path("../photos-run/params.yaml").is_file()
     assert "warning: 160 pictures are too few" in capsys.readouterr().err
 
 
