@@ -92,12 +92,9 @@ def _is_planned(name: str) -> bool:
     require(UNTRACKED.exists(), "run `dvc repro settings` first")
     planned, loops = read_json(UNTRACKED)["stages"], read_json(PLAN)["plan"]
     listed = {f"{kind}@{key}": item for kind in loops for key, item in loops[kind].items()}
-    gathers = name.startswith(("evaluate", "report"))
+    needed = planned if name.startswith(("evaluate", "report")) else [name]
     require(
-        all(
-            listed.get(n) == planned.get(n, {}).get("item")
-            for n in (planned if gathers else [name])
-        ),
+        all(listed.get(each) == planned.get(each, {}).get("item") for each in needed),
         f"params.yaml calls for other stages than {PLAN} lists: run `dvc repro` with no target, or "
         "list them with `captioning update .`",
     )

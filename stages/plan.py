@@ -7,7 +7,8 @@ and the first then goes on with the rest.
 import subprocess
 import sys
 
-from captioning.store.layout import settings_file
+from captioning.base.files import write_json
+from captioning.store.layout import outputs, settings_file
 from captioning.workspace.planning import refresh_plan
 from stages.common import timed
 
@@ -16,9 +17,8 @@ def main() -> None:
     with timed("plan"):
         before, now = refresh_plan()
         for name in before.keys() - now.keys():  # which the first DVC will still ask for
-            settings_file(name).parent.mkdir(parents=True, exist_ok=True)
-            if not settings_file(name).exists():
-                settings_file(name).touch()
+            if not all(path.exists() for path in (settings_file(name), *outputs(name))):
+                write_json(settings_file(name), None)
     if added := [name for name in now if now[name] != before.get(name)]:
         sys.exit(subprocess.run([sys.executable, "-m", "dvc", "repro", *added]).returncode)
 

@@ -6,7 +6,7 @@ stages there are. `params.check_params` checks the rest.
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -206,11 +206,13 @@ class Plan:
         return Stage("vocabulary", {"condition": files.name}, settings, files=files)
 
     def _report(self) -> Stage:
-        # It prints most settings, and asks each model what it attended to.
+        # It prints most settings and the re-rankers' titles, and asks each model what it attended to.
         code = [_architecture(self.matrix, model) for model in self.matrix.models]
         concepts = [split.get("concept_file") for split in self.params["splits"].values()]
         settings = {"params": self.params, **_precision(self.matrix)}
-        return Stage("report", settings=settings, code=sorted(set(code)), names=concepts)
+        return Stage(
+            "report", settings=settings, code=sorted({*code, *RERANKERS.values()}), names=concepts
+        )
 
 
 def _shared_inputs(files: SplitFiles) -> dict[str, Path | None]:
@@ -278,13 +280,10 @@ def _decoding(condition: Condition, model: str, nouns: Path | None) -> Stage:
     entry, configs = matrix.models[model], systems.values()
     used = {helper for name in systems for helper in condition.helpers(model, name)}
     settings = {"decode": matrix.params["decode"], "seed": matrix.seed, **_precision(matrix)}
-    settings["systems"] = {
-        name: asdict(config)
-        | {"seeds_on": None}
-        | {"prototypes": matrix.values("prototypes", model, name) if reads else {}}
-        for name, config in systems.items()
-        for reads in [condition.retriever(model)]
-    }
+    settings["systems"] = {}
+    for name, config in systems.items():
+        prototypes = matrix.values("prototypes", model, name) if condition.retriever(model) else {}
+        settings["systems"][name] = asdict(replace(config, seeds_on=None, prototypes=prototypes))
     names: list[Any] = [entry.options] if is_plugin(entry.architecture) else []
     if "embed" in used:
         settings["embed"] = embed = _chosen_backend(matrix.params["embed"])

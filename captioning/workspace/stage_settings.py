@@ -66,6 +66,8 @@ def write_settings(plan: Plan) -> None:
         if stage.kind == "report":
             del settings["params"]["device"]
             _take_untracked(settings["params"])
+        # So that a stage with other inputs is stale even to a DVC that has read an earlier plan.json.
+        settings["inputs"] = sorted(path.as_posix() for path in stage.inputs.values() if path)
         settings["code"] = recipes.marks(stage)
         settings["files"] = {path.as_posix(): digest_of(path) for path in stage.user_paths}
         _write(settings_file(name), settings)

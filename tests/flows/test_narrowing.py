@@ -151,5 +151,5 @@ def test_a_fuller_reports_rows_stay_while_their_inputs_hold(tmp_path, monkeypatc
     ]
     assert list(read_json(work / "reports/demo/metrics.json")["standard"]) == ["a", "b", "b_half"]
     report = (work / "reports/demo/README.md").read_text()
-    assert "params.yaml:** +models.c.train.epochs=2. **This run left out:** c, c_half, d" in report
+    assert "params.yaml:** +models.c.train.epochs=2. **This run left out:** c, d, c_half" in report
     assert "artifacts/settings" in call(work, "dvc", "status", "settings")  # so they cannot last

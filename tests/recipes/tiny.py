@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import chdir
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from captioning.batches.chosen import read_prototypes
 from captioning.decoding.beam import BeamSearch
 from captioning.experiment.loading import open_loader
 from captioning.models.checkpoint import read_model
-from captioning.store.artifacts import read_header
+from captioning.store.artifacts import read_header, read_table, write_table
 from captioning.store.layout import DATASET, DETECTOR, EMBED, PARSES, REGIONS, RESUME, SplitFiles
 from captioning.store.weights import read_weights
 from captioning.training.resume import KIND
@@ -96,6 +97,15 @@ def add_grain(folder):
         Image.fromarray(grainy.astype(np.uint8)).save(path, compress_level=0)
 
 
+def name_by_pixels(folder):
+    """A PNG's bytes depend on Pillow's build, and an image's digest seeds its fold and its draws."""
+    table, made_by = read_table(folder / "images.parquet", "images")
+    pictures = (Image.open(folder / file).tobytes() for file in table["file"].to_pylist())
+    digests = [sha256(pixels).hexdigest() for pixels in pictures]
+    table = table.drop_columns("digest").append_column("digest", [digests])
+    write_table(folder / "images.parquet", table, "images", made_by)
+
+
 def named(prefix, values):
     return {f"{prefix}: {key}": value for key, value in values.items()}
 
@@ -130,6 +140,7 @@ def extracted(work):
     backbone = {"backbone": make_backbone(work / "data/vit"), "image_size": 32}
     edit(work, {"regions.grid": {**backbone, "cells": 2}})
     run_stages(work, "prepare")
+    name_by_pixels(DATASET)
     prepared = {**summaries.tables(DATASET), "pixels": summaries.pixels(DATASET)}
     add_grain(DATASET)
 

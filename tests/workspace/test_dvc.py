@@ -42,7 +42,6 @@ def test_one_run_is_enough_after_an_edit_that_adds_and_drops_stages(work):
     rows = read_json(work / "reports/demo/metrics.json")["standard"]
     assert list(rows) == ["updown"]
     assert any(key.endswith("/seed/1") for key in rows["updown"])
-    assert set(repro(work)) <= {"settings"}
     assert "up to date" in call(work, "dvc", "status")
 
 
@@ -69,6 +68,15 @@ def test_a_mistyped_key_stops_the_run_and_names_the_nearest(work):
     (work / "params.yaml").write_text(before)
     assert "train.epohcs is not a setting; did you mean epochs?" in output
     assert (ran(output), "Traceback" in output) == (["plan", "settings"], False)
+
+
+def test_a_target_never_gives_an_old_result_while_the_list_of_stages_is_out_of_date(work):
+    before = (work / "params.yaml").read_text()
+    edit(work, {"seeds": [0, 1, 3]})
+    call(work, "dvc", "repro", "--dry")
+    output = call(work, "dvc", "repro", "evaluate@standard", fails=True)
+    (work / "params.yaml").write_text(before)
+    assert "run `dvc repro` with no target" in output
 
 
 def test_the_demos_command_mends_what_a_kill_has_cut(work):

@@ -137,4 +137,8 @@ def test_an_old_export_gives_the_same_captions(upgraded, name):
 def test_an_old_study_has_the_same_tally(upgraded, capsys):
     main(["study", "tally", str(upgraded.top / "study"), str(upgraded.top / "votes.csv"), "--json"])
     found = json.loads(capsys.readouterr().out)
-    assert {key: found[key] for key in upgraded.tally} == upgraded.tally
+    for subset, earlier in upgraded.tally[
+        "subsets"
+    ].items():  # whose intervals were of another kind
+        votes = ("images", "a", "b", "equally_good", "equally_bad")
+        assert [found["subsets"][subset][key] for key in votes] == [earlier[key] for key in votes]
