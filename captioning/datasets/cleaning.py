@@ -80,8 +80,8 @@ _MARKER = _pattern(
     r"</?\s?(?:start|end|stop|begin|go|s|[bes]o[sc]|pad|cls|sep|null|(?:start|end)_?seq|"
     r"(?:start|end|begin)_?of_?\w{1,20}|im_(?:start|end)|image(?:_\w{1,12})?|img(?:_context)?|"
     r"global-img|fake_token_around_image|row_\d+_col_\d+|extra_id_\d+|(?:\w{1,16}_)?caption)\s?>|"
-    r"<[|｜](?!unk)[\w▁/]{1,40}[|｜]>|<turn\|>|\[(?:cls|sep|pad|[bes]os|start|end)\]|"
-    r"^startseq\b"
+    r"<[|｜](?!unk)[\w▁/]{1,40}[|｜]>|<turn\|>|\[(?:cls|sep|pad|[bes]os)\]|"
+    r"^\[start\]|\[end\]$|^startseq\b"
 )
 _ENDED = _pattern(r"^(?:start_?seq|sos|bos)\s(.*)\s(?:end_?seq|eos)$|^(.*)\sendseq$")
 
@@ -90,7 +90,8 @@ _NUMBER = r"\d{1,4}(?:\.\d{1,8})?"
 _BOX = rf"{_NUMBER}(?:, ?{_NUMBER}){{3}}"
 _PLACE = _pattern(  # where a grounded model says that a phrase is
     r" ?(?:<(box|bbox|quad)>[^<>]*</\1>|<\|(?:box_start|det)\|>[^<>]*<\|(?:box_end|/det)\|>|"
-    rf"<(?:loc|seg|patch_index)_?\d+>|\[\[{_BOX}(?:(?:;|\], ?\[) ?{_BOX})*\]\]|\[{_BOX}\]|\[SEG\])"
+    rf"<(?:loc|seg|patch_index)_?\d+>|\[\[{_BOX}(?:(?:;|\], ?\[) ?{_BOX})*\]\]|\[SEG\]|"
+    rf"\[(?!\d(?:, ?\d){{3}}\]){_BOX}\])"
 )
 _TAG = _pattern(
     r"</?(?:phrase|object|ref|grounding|delimiter_of_multi_objects/|b|i|em|strong|"
@@ -117,7 +118,7 @@ _LABEL = _pattern(
     r"\b(?:caption|description)\b[^:\n.]{0,80}:\s*"
 )
 _SIGN_OFF = _pattern(
-    r"\n\s*(?:let me know|i hope th|hope this helps|would you like|feel free)[^\n]*\Z"
+    r"\n *(?:let me know|i hope th|hope this helps|would you like|feel free)[^\n]*\Z"
 )
 _QUOTED = re.compile(r'["“]([^"“”]*)["”]')
 
@@ -138,18 +139,30 @@ def _without_reasoning(text: str) -> str:
     return text
 
 
+def _begins_turn(text: str, found: re.Match[str] | None) -> bool:
+    """Rather than being quoted inside a sentence, as a sign's "Question:" may be."""
+    if found is None:
+        return False
+    before = _bare(text[: found.start()]).rstrip(" #*")
+    return not before or before[-1] == "\n" or found[0][0] in "<[>\n"
+
+
 def _without_prompt(text: str) -> str:
     user, answer = _USER.search(text), _last(_ASSISTANT, text)
-    if user and not answer and (answer := _last(_REPLY, text)) and answer.start() < user.end():
-        answer = None
-    if user and _DESCRIBES.match(before := _bare(text[: user.start()]).lstrip()):
-        is_turn = answer.start() > user.start() if answer else before.endswith("\n")
-        if is_turn:  # the model answered, and went on to invent more turns
-            return text[: user.start()]
+    is_turn = _begins_turn(text, user)
+    if user and is_turn and not answer:
+        answer = _last(_REPLY, text)
+        answer = answer if answer and answer.start() >= user.end() else None
+    if _DESCRIBES.match(_bare(text[: user.start()] if user else text).lstrip()):
+        if user and (is_turn or answer) and not (answer and answer.start() < user.start()):
+            return text[: user.start()]  # the model answered, and went on to invent more turns
+        answer = answer if _begins_turn(text, answer) else None
     if answer:
         after = text[answer.end() :]
         return after if _WORD.search(_bare(after)) or user else text[: answer.start()]
-    return text[asked.end() :] if (asked := _REQUEST.match(text)) else text
+    asked = _REQUEST.match(text)
+    is_request = asked and ("?" in asked[0] or not asked[0].lower().startswith("what"))
+    return text[asked.end() :] if asked and is_request else text
 
 
 def _bare(text: str) -> str:

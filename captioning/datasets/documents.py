@@ -69,7 +69,7 @@ def _coco(document: dict[str, Any], name: str, options: ReadOptions) -> Iterator
     listed, said = document.get("images"), document["annotations"]
     file_key = None if options.image_key in ("id", "image_id") else options.image_key
     if options.caption_key:
-        require_keys(said, name, Reading.NAMED, ReadOptions(caption_key=options.caption_key))
+        require_keys([said], name, Reading.NAMED, ReadOptions(caption_key=options.caption_key))
     if file_key:
         images = listed if isinstance(listed, list) else []
         require_keys(images, name, Reading.NAMED, ReadOptions(file_key))
