@@ -310,6 +310,6 @@ def describe_cleaning(cleaned: dict[str, Any]) -> str:
     kinds = ", ".join(f"{kind} ({count:,})" for kind, count in cleaned["kinds"].items())
     before, after = cleaned["example"].values()
     return (
-        f"cleaned {cleaned['captions']:,} of its captions of {kinds}. For example, {before!r} is "
+        f"cleaned {cleaned['captions']:,} of its captions, taking off {kinds}. For example, {before!r} is "
         f"read as {after!r}. --raw keeps the text as it is"
     )
