@@ -28,6 +28,7 @@ from captioning.store.shards import Job
 from captioning.vision import prefix_tree
 from captioning.vision.backbone import Backbone, hub_revision
 from captioning.vision.dual import DualConfig, DualEncoder
+from captioning.vision.hub_logs import quiet_hub
 
 SHARD_BATCHES = 16
 PADDED_BATCH = 32  # texts, for a text side that is not causal
@@ -68,6 +69,7 @@ class Clip:
         try:
             import open_clip
 
+            quiet_hub()
             own_weights = ":" in config.model
             if config.pretrained and not own_weights:
                 tag = open_clip.get_pretrained_cfg(config.model, config.pretrained)
