@@ -16,6 +16,7 @@ from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.scoring import Scorer
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
+from captioning.language.tree import Token
 
 NAMES = "black_dog big_dog small_dog black_cat red_bus child_hold woman_ride man_jump woman_sit"
 PAIRS = Concepts().pairs([*NAMES.split(), "black_man", "man_ride"])
@@ -157,6 +158,12 @@ def test_every_pair_that_a_text_affirms(matcher, text):
     written = {f"{word}+{noun}" if pos == "ADJ" else f"{noun}-{word}" for noun, word, pos in found}
     assert written == set(LEMMA_PAIRS[text].split())
     assert parses == before
+
+
+def test_a_model_that_repeats_itself_is_read():
+    words = ("a group of " * 1200 + "black dogs").split()
+    parse = [Token(word, word, "NOUN", -1, "dep", place) for place, word in enumerate(words)]
+    assert Reading.of([parse]).lemma_pairs == {("dog", "black", "ADJ")}
 
 
 def test_a_denied_concept_is_not_said(matcher):

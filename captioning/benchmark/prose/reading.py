@@ -1,6 +1,6 @@
 """Across sentences: what pronouns stand for, and so which pairs a text says."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from captioning.benchmark.concepts import Pair, Target
@@ -54,13 +54,16 @@ def _own_names(phrase: Phrase) -> Names:
     return [phrase.head, *also]
 
 
-def _parts(phrase: Phrase) -> Iterator[Phrase]:
+def _parts(phrase: Phrase) -> list[Phrase]:
     """The phrase, after the group and the possessor that are inside it."""
-    for part in (phrase.whole, phrase.owner):
-        if part and not part.joined and part is not TOPIC:
-            part.denied |= phrase.denied and part is phrase.whole
-            yield from _parts(part)
-    yield phrase
+    found, waiting = [], [phrase]
+    while waiting:  # no recursion: a model that repeats itself may nest a thousand
+        found.append(outer := waiting.pop())
+        for part in (outer.whole, outer.owner):
+            if part and not part.joined and part is not TOPIC:
+                part.denied |= outer.denied and part is outer.whole
+                waiting.append(part)
+    return found[::-1]
 
 
 @dataclass

@@ -1,0 +1,143 @@
+"""The check of both matching rules on model-labelled captions. docs/matching.md has the method.
+
+python tests/benchmark/matcher_check/check.py CAPTIONING_TEST_DATA score ROUND [--errors]
+python tests/benchmark/matcher_check/check.py CAPTIONING_TEST_DATA draw ROUND    # to be labelled
+
+A line of `labels_ROUND.tsv` has a caption's id, a tab, and what it says, as in "boy:young boy:ride".
+"""
+
+import json
+import random
+from argparse import ArgumentParser
+from collections import Counter, defaultdict
+from itertools import cycle
+from pathlib import Path
+
+from captioning.benchmark.concepts import Concepts
+from captioning.benchmark.prose.reading import Reading
+from captioning.benchmark.prose.sentences import sentences
+from captioning.language.cache import CachedParser
+from captioning.language.parsers import ParseConfig
+from captioning.language.tokens import pieces
+
+HERE = Path(__file__).parent
+DRAWN = {"flickr8k": 50, "coco": 50, "lstm": 100, "smolvlm": 100}
+WRITERS = {"flickr8k": "people", "coco": "people", "lstm": "LSTMs", "smolvlm": "SmolVLM"}
+CONCEPTS = Concepts()
+NOUNS = [concept for concept in CONCEPTS if concept.pos == "NOUN"]
+OTHERS = [concept for concept in CONCEPTS if concept.pos != "NOUN"]
+
+
+def read_captions(data):
+    """By id. The rule was written on Flickr8k's training captions, and COCO's even image ids."""
+    found = {}
+    validation = set((data / "flickr8k/Flickr_8k.devImages.txt").read_text().split())
+    for line in (data / "flickr8k/Flickr8k.token.txt").read_text().splitlines():
+        name, text = line.split("\t")
+        if name.split("#")[0] in validation:
+            found[f"flickr8k/{name}"] = text
+    for row in json.loads((data / "coco/captions_val2014.json").read_text())["annotations"]:
+        if row["image_id"] % 2:
+            found[f"coco/{row['image_id']}/{row['id']}"] = row["caption"]
+    for path in sorted((data / "systems").glob("split*.json")):
+        for row in json.loads(path.read_text()):
+            for rank, text in enumerate(row["captions"]):
+                found[f"lstm/{path.stem}/{row['image_id']}/{rank}"] = text
+    for number, line in enumerate((HERE / "smolvlm.jsonl").read_text().splitlines(), 1):
+        found[f"smolvlm/{number}"] = json.loads(line)["caption"]
+    return found
+
+
+def possible_pairs(text):
+    """The names of the pairs that have a word of both concepts in the text."""
+    words = {piece for piece, _ in pieces(text)}
+    nouns = [noun for noun in NOUNS if noun.may_be_in(words)]
+    return [f"{n.name}_{o.name}" for o in OTHERS if nouns and o.may_be_in(words) for n in nouns]
+
+
+def read_labels(number):
+    labels = {}
+    for line in (HERE / f"labels_{number}.tsv").read_text().splitlines():
+        name, _, said = line.partition("\t")
+        labels[name] = {
+            f"{n.name}_{o.name}"
+            for noun, word in (pair.split(":") for pair in said.split())
+            for n in NOUNS
+            for o in OTHERS
+            if noun in n.forms and word in o.forms
+        }
+    return labels
+
+
+def draw(captions, number):
+    """Takes the pairs in turn, and for each a caption with its words, so that rare pairs count."""
+    used = {captions[name] for earlier in range(1, number) for name in read_labels(earlier)}
+    rng = random.Random(number)
+    for source, count in DRAWN.items():
+        names = [name for name in captions if name.startswith(source)]
+        by_pair = defaultdict(list)
+        for name in rng.sample(names, min(len(names), 20_000)):
+            for pair in possible_pairs(captions[name]):
+                by_pair[pair].append(name)
+        pairs, drawn = rng.sample(sorted(by_pair), len(by_pair)), 0
+        for pair in cycle(pairs):
+            if drawn == count or not any(by_pair.values()):
+                break
+            name = by_pair[pair].pop() if by_pair[pair] else None
+            if name and captions[name] not in used:
+                used.add(captions[name])
+                drawn += 1
+                print(name, " ".join(captions[name].split()), sep="\t")
+
+
+def score(captions, number, errors=False):
+    """Counts of right, wrong and missed pairs, by rule and by who wrote the caption."""
+    labels, parser, counts = read_labels(number), CachedParser(ParseConfig()), Counter()
+    texts = [captions[name] for name in labels]
+    parses = parser([*texts, *(part for text in texts for part in sentences(text))])
+    for (name, said), text in zip(labels.items(), texts, strict=True):
+        pairs = [CONCEPTS.pair(pair) for pair in possible_pairs(text)]
+        assert said <= {pair.name for pair in pairs}, f"{name} lacks a word of {said}"
+        reading = Reading.of(parses[part] for part in sentences(text))
+        found = {
+            "prose": {pair.name for pair in pairs if reading.says(pair)},
+            "benchmark": {pair.name for pair in pairs if pair.is_in(parses[text])},
+        }
+        for rule, hits in found.items():
+            for writer in (WRITERS[name.split("/")[0]], "all"):
+                counts[rule, writer, "possible"] += len(pairs)
+                counts[rule, writer, "right"] += len(hits & said)
+                counts[rule, writer, "wrong"] += len(hits - said)
+                counts[rule, writer, "missed"] += len(said - hits)
+        if errors and (hits := found["prose"]) != said:
+            print(f"{text!r}\n    wrong: {sorted(hits - said)}; missed: {sorted(said - hits)}")
+    return counts
+
+
+def precision_and_recall(counts, rule, writer):
+    right, wrong, missed = (counts[rule, writer, key] for key in ("right", "wrong", "missed"))
+    return right / (right + wrong), right / (right + missed)
+
+
+def main():
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("action", choices=("draw", "score"))
+    parser.add_argument("round", type=int)
+    parser.add_argument("--errors", action="store_true")
+    args = parser.parse_args()
+    captions = read_captions(args.data)
+    if args.action == "draw":
+        return draw(captions, args.round)
+    counts = score(captions, args.round, args.errors)
+    print(f"{len(set().union(*read_labels(args.round).values()))} different pairs are said")
+    for writer in (*dict.fromkeys(WRITERS.values()), "all"):
+        said = counts["prose", writer, "right"] + counts["prose", writer, "missed"]
+        print(f"{writer}: {said} of {counts['prose', writer, 'possible']} possible pairs are said")
+        for rule in ("prose", "benchmark"):
+            precision, recall = precision_and_recall(counts, rule, writer)
+            print(f"    {rule}: precision {precision:.1%}, recall {recall:.1%}")
+
+
+if __name__ == "__main__":
+    main()
