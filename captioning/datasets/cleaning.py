@@ -208,7 +208,7 @@ def _without_markdown(text: str) -> str:
 
 
 def _without_label(text: str) -> str:
-    text = _SIGN_OFF.sub("", text)
+    text = _SIGN_OFF.sub("", text).rstrip()
     if not (label := _LABEL.match(text)) or not _WORD.search(rest := text[label.end() :]):
         return text
     return quoted[1] if (quoted := _QUOTED.fullmatch(rest)) else rest
