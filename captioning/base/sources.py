@@ -60,7 +60,8 @@ def _scan(file: Path, root: Path, *stamp: int) -> tuple[frozenset[str], list[Pat
     """What a file imports, and the files beside it that it names."""
     source = read_source(file, root)
     names = {text.rpartition("/")[2] for text in source.strings}
-    beside = (path for path in file.parent.iterdir() if path.name in names)
+    # An export carries these, so not a hidden file such as .env.
+    beside = (path for path in file.parent.glob("[!.]*") if path.name in names)
     return source.imports, [path for path in beside if path.is_file() and path.suffix != ".py"]
 
 

@@ -36,7 +36,7 @@ def _bases(config: Path) -> Iterator[Path]:
 
 def named_paths(value: object) -> Iterator[Path]:
     """The files and folders that exist, of those that any text in `value` could name."""
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list | tuple):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from named_paths(inner)
     elif isinstance(value, str) and _is_input(path := Path(value.removeprefix("local-dir:"))):

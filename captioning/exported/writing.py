@@ -24,7 +24,7 @@ from captioning.experiment.loading import system_files
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import check_params
 from captioning.experiment.plan import Plan
-from captioning.experiment.user_files import named_paths, plugin_paths
+from captioning.experiment.user_files import named_paths
 from captioning.exported import manifest as names
 from captioning.exported.backends import save_embedder, save_extractor
 from captioning.exported.index import write_index
@@ -86,9 +86,9 @@ def _as_made[T](kind: type[T], made_by: dict[str, Any], *shared: str) -> T:
 
 def _copy_code(entry: ModelConfig, out: Path) -> None:
     """The workspace's own files. An installed package must be installed where the export is used."""
-    root, _ = plugin_sources(entry.architecture)
+    root, sources = plugin_sources(entry.architecture)
     named = [*named_paths(asdict(entry.typed_options()))]
-    named += plugin_paths(entry.architecture) if root.samefile(Path()) else []
+    named += [path.relative_to(root) for path in sources] if root.samefile(Path()) else []
     out.mkdir()
     for path in named:
         # Not a whole folder that some word happens to name, which may hold the data set.

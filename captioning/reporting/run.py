@@ -161,7 +161,8 @@ def _is_single(row: Row) -> bool:
 def _notes(details: list[dict[str, Any]]) -> list[str]:
     notes = [describe(details[0][PROTOCOL])] if details[0].get(PROTOCOL) else []
     if cut := sum(each.get(CUT, 0) for each in details):
-        notes.append(f"{cut:,} captions were cut off at the token limit, and count as empty")
+        scored = "are scored as they are" if details[0].get("cut_kept") else "count as empty"
+        notes.append(f"{cut:,} captions were cut off at the token limit, and {scored}")
     return notes
 
 

@@ -1,6 +1,7 @@
 """A narrow run: what it trains, what it keeps of a fuller one, and what it says."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 from conftest import ROOT
@@ -17,6 +18,7 @@ from captioning.experiment.params import check_params
 from captioning.experiment.plan import Plan
 from captioning.workspace.creation import init
 from flows import choices
+from flows.graph import _gpus
 from flows.headline import headline
 
 
@@ -107,6 +109,15 @@ def test_a_wrong_choice_is_named_and_changes_nothing(tmp_path, monkeypatch, choi
     with pytest.raises(CaptioningError, match=re.escape(message)), choices.chosen(*choice):
         pass
     assert call(tmp_path, "git", "status", "--porcelain") == ""
+
+
+def test_every_seeds_and_variants_training_gets_its_gpus():
+    params = profile("coco", seeds=[0, 1]).params
+    params["train"]["processes"] = 4
+    params["variants"]["seen"]["train"] = {"processes": 2}
+    meta = read_yaml(ROOT / "dvc.yaml")["stages"]["train"]["do"]["meta"]
+    for name, gpus in {"common_1+1-updown": 4, "common_1+seen+1-updown": 2}.items():
+        assert _gpus(SimpleNamespace(meta=meta, addressing=f"train@{name}"), Plan(params)) == gpus
 
 
 def test_an_override_reaches_one_key_though_an_anchor_shares_it():

@@ -9,7 +9,7 @@ from PIL import Image
 
 from captioning.base.errors import CaptioningError
 from captioning.store.features import RegionStore
-from captioning.store.leftovers import release_stored
+from captioning.store.leftovers import release_recorded
 from captioning.vision import imported as importing
 from captioning.vision.imported import ImportedConfig, import_regions
 from captioning.vision.regions import with_geometry
@@ -126,7 +126,7 @@ def test_an_interrupted_import_goes_on_unless_its_file_has_changed(tmp_path, mon
         patch.delattr(importing, "_scan")
         resumed = store()
     assert written == [2, 4]
-    release_stored(resume)  # DVC has not stored the output, and deletes it before a rerun
+    release_recorded(resume, tmp_path / "dvc.lock")  # which DVC has not written yet
     assert (store(), written) == (resumed, [])
     table.write_text(table.read_text() + "\n")
     assert (store(), written) == (resumed, [0, 2, 4])

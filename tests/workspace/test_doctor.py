@@ -59,7 +59,7 @@ def test_all_that_is_missing_is_named_at_once(monkeypatch):
         "embed: the openai weights were trained with another activation",
         "parser: cannot load spaCy's model no_such_model",
         "vectors: there is no file of word vectors at no.txt",
-        "java: scoring with bleu, cider, meteor, rouge needs Java",
+        "java: scoring with bleu, meteor, rouge, cider needs Java",
     ):
         assert words in str(raised.value)
 
