@@ -58,7 +58,7 @@ def export_study(
     results = []
     for name in names:
         file = _results_file(name, workspace, plan, split)
-        by_row, _ = read_results_for(file, entries, options if file == Path(name) else STORED)
+        by_row = read_results_for(file, entries, options if file == Path(name) else STORED).captions
         require(by_row, f"{file} has none of the workspace's images")
         results.append({ids[row]: said for row, said in by_row.items()})
     references = {entry.id: entry.captions for entry in entries}
