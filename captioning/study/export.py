@@ -15,7 +15,8 @@ from captioning.store.layout import DATASET, PARAMS
 from captioning.study.design import Study, design
 from captioning.study.forms import thumbnails, write_batch, write_page
 
-STORED = FileOptions(raw=True, trust_ids=True)  # for the captions that the workspace wrote itself
+# For the captions that the workspace wrote itself.
+STORED = FileOptions(raw=True, trust_ids=True, keep_cut=True)
 
 
 def _results_file(name: str, workspace: Path, plan: Plan, split: str | None) -> Path:
