@@ -136,7 +136,9 @@ class Estimate:
             part = self.weight * _further_image(self.images, len(self.draws))
             low = self.draws - part * (self.draws + self.signed).clip(min=0)
             high = self.draws + part * (1 - self.draws).clip(min=0)
-            scale = _student(tail, math.inf)
+            # In a mean over pairs that one image no longer makes up for each pair's small sample.
+            small = math.sqrt(1 + 2 * (1 - self.weight) / max(self.images - 1, 2))
+            scale = _student(tail, math.inf) * small
         elif self.images < 2 or (self.images < TOO_FEW_TO_AGREE and np.ptp(self.draws) < 1e-12):
             return np.full(2, math.inf)
         else:
