@@ -15,6 +15,7 @@ from packaging.requirements import Requirement
 import captioning
 from captioning import CaptioningError
 from captioning.evaluation import needs
+from captioning.evaluation.config import EvaluateConfig
 from captioning.language.parsers import ParseConfig
 
 ROOT = Path(__file__).parents[2]
@@ -95,9 +96,9 @@ def test_pairs_and_split_ask_for_the_parser_before_any_file_is_read(bare, comman
 
 def test_a_new_java_is_enough_for_all_but_spice(monkeypatch):
     monkeypatch.setattr(needs, "java_version", lambda _: 17)
-    needs.check_needs(["cider"], ParseConfig())
+    needs.check_needs(EvaluateConfig(["cider"]), ParseConfig())
     with pytest.raises(CaptioningError, match=r"not 17: .*openjdk=11.*\n.* --metrics cider$"):
-        needs.check_needs(["cider", "spice"], ParseConfig())
+        needs.check_needs(EvaluateConfig(["cider", "spice"]), ParseConfig())
 
 
 def test_scoring_imports_no_torch(tmp_path):
