@@ -40,14 +40,14 @@ recipes: $(READY)
 	$(RUN) python -m captioning.workspace.recipes
 
 bench: $(READY)
-	$(RUN) python -m benchmarks.speed $(if $(PEER),--peer "$(PEER)")
+	$(RUN) python -m measure.speed $(if $(PEER),--peer "$(PEER)")
 
 # Builds no environment, so that it runs where there is only torch, NumPy and pyarrow.
 gpu-check:
-	$(RUN) $(PYTHON) -m benchmarks.gpu_check --device $(DEVICE)
+	$(RUN) $(PYTHON) -m measure.gpu_check --device $(DEVICE)
 
 scale: $(READY)
-	$(RUN) python -m benchmarks.scale
+	$(RUN) python -m measure.scale
 
 .conda/.packages: conda.txt
 	@test -n "$(CONDA)" || { \

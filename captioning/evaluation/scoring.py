@@ -224,7 +224,9 @@ class Scorer:
                 "CIDEr is 0 for a single image: it weighs n-grams by how few of the scored images have them"
             )
         if empty := sum(not WORD.search(text) for text in best):
-            log.warning("%s: %d of the captions are empty or were cut off, and score 0", name, empty)
+            log.warning(
+                "%s: %d of the captions are empty or were cut off, and score 0", name, empty
+            )
         by_benchmark = self.matcher.targets and self.matcher.rule == "benchmark"
         if by_benchmark and 10 * sum(bool(PROSE.search(text)) for text in best) > len(best):
             log.warning(

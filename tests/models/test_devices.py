@@ -149,7 +149,7 @@ def run_bare(code, *arguments):
 
 @pytest.mark.slow
 def test_the_gpu_check_runs_on_a_cpu_and_fails_where_it_is_asked_for_a_gpu(tmp_path):
-    code, out = "import benchmarks.speed, benchmarks.gpu_check as g; g.main()", tmp_path / "gpu.md"
+    code, out = "import measure.speed, measure.gpu_check as g; g.main()", tmp_path / "gpu.md"
     done = run_bare(code, "--out", out)
     assert (done.returncode, out.exists()) == (1, False)
     assert "error: torch sees no GPU" in done.stderr

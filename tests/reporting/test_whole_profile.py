@@ -11,11 +11,11 @@ from running import run_stages
 from small_weights import make_backbone, make_dual
 from workspaces import edit, write_own
 
-from benchmarks import prototypes
 from captioning.base.textfiles import read_yaml
 from captioning.experiment.narrowing import choose, restricted
 from captioning.experiment.plan import Plan
 from captioning.workspace.creation import init
+from measure import prototypes
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.xdist_group("whole_profile")]
 

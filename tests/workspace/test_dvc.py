@@ -1,4 +1,4 @@
-"""A tiny demo through the real DVC. The tests share it, and each leaves it up to date."""
+"""A tiny demo through the real DVC. The tests share it, and run in order."""
 
 import re
 import sys
@@ -99,3 +99,13 @@ def test_an_experiment_reruns_only_what_its_settings_reach(work):
     new = {f"{kind}@standard+2-updown" for kind in ("train", "decode")}
     assert stages == {"plan", "settings", *new, "evaluate@standard", "report"}
     assert "train@standard+2-updown" in call(work, "dvc", "dag", "--dot")
+
+
+def test_an_edit_that_gives_a_stage_other_inputs_needs_one_run_too(work):
+    edit(work, {"models.updown.systems.composer": {"plan": {}, "seeds_on": []}})
+    again = repro(work)
+    assert "planner@standard" in again
+    assert not any(name.startswith("train") for name in again)
+    assert list(read_json(work / "reports/demo/metrics.json")["standard"]) == ["updown", "composer"]
+    assert repro(work) == []
+    assert "up to date" in call(work, "dvc", "status")

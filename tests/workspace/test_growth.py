@@ -3,7 +3,7 @@
 import pytest
 from running import run_stages
 
-from benchmarks.growth import MODEL, make_workspace
+from measure.growth import MODEL, make_workspace
 
 
 @pytest.mark.slow

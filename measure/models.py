@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks import inputs
 from captioning.batches.corpus import Corpus, Ragged
 from captioning.batches.loader import Loader
 from captioning.batches.vocabulary import SPECIAL, Vocabulary
 from captioning.models.base import Captioner, NetworkConfig
 from captioning.models.registry import architecture
 from captioning.store.features import Regions, RegionStore, shard_name, write_shard
+from measure import inputs
 
 # CNM's word lists, about as long as real captions give them; the longest two are the profile's.
 CLOSED_LISTS = {"colour": 15, "count": 10, "size": 10, "spatial": 30}

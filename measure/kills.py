@@ -1,6 +1,6 @@
 """Kill the demo at random moments, and see that it ends with the scores of an undisturbed run.
 
-    python -m benchmarks.kills DIR [--kills 30] [--set KEY=VALUE ...]
+    python -m measure.kills DIR [--kills 30] [--set KEY=VALUE ...]
 
 DIR gets two workspaces, `whole` and `killed`, each with a cache of its own. One that is there
 already goes on. Each kill is a SIGKILL to all the processes of `make demo`'s command, which is then

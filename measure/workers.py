@@ -13,7 +13,6 @@ import numpy as np
 import torch
 from PIL import Image
 
-from benchmarks.models import FLICKR8K, make_loader, make_model, make_store
 from captioning.base.devices import tune_process
 from captioning.base.errors import require
 from captioning.base.exits import plain_errors
@@ -27,6 +26,7 @@ from captioning.training.parallel import joined, rank
 from captioning.training.trainer import train
 from captioning.vision.grid import GridConfig
 from captioning.vision.regions import RegionsConfig, extract_regions
+from measure.models import FLICKR8K, make_loader, make_model, make_store
 
 PICTURES, STEPS = 128, 60
 METHOD = f"""\
@@ -51,7 +51,7 @@ def training(folder: Path) -> None:
 
 
 def _trainings(count: int, folder: Path, launcher: list[str], **variables: str) -> float:
-    command = [sys.executable, *launcher, "-m", "benchmarks.workers", "--train", str(folder)]
+    command = [sys.executable, *launcher, "-m", "measure.workers", "--train", str(folder)]
     started = [
         subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.PIPE)
         for _ in range(count)
@@ -117,7 +117,7 @@ def main() -> None:
         ]
         text = page(
             "# Two workers against one",
-            f"From `python -m benchmarks.workers`; {describe_hardware()}.",
+            f"From `python -m measure.workers`; {describe_hardware()}.",
             table(["Workers", "Seconds with one", "With two"], rows),
             METHOD,
         )

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import inputs
 from captioning.batches.corpus import Ragged
 from captioning.batches.vocabulary import END
 from captioning.evaluation.cider import Cider, with_end
+from measure import inputs
 
 SAMPLES = 6  # of an image: five drawn, and the greedy baseline
 

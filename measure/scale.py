@@ -7,10 +7,10 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks import full_size, growth, inputs
 from captioning.base.exits import plain_errors
 from captioning.base.hardware import describe_hardware
 from captioning.reporting.markdown import page, table
+from measure import full_size, growth, inputs
 
 FULL_SIZE = """\
 The store has 36 × 2,048 fp16 features and five captions for each image, and each figure comes from a

@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks import inputs
-from benchmarks.models import make_corpus, make_loader
 from captioning.base.devices import tune_process
 from captioning.batches.loader import chunks, prefetch
 from captioning.models.analogy import Analogy, AnalogyOptions
@@ -17,6 +15,8 @@ from captioning.store.features import Regions, RegionStore, shard_name, write_sh
 from captioning.training.config import TrainConfig
 from captioning.training.objectives import CrossEntropy
 from captioning.training.trainer import Validation, train
+from measure import inputs
+from measure.models import make_corpus, make_loader
 
 SHARD, CLIP_WIDTH, ENTITIES = 1024, 512, 15
 

@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from benchmarks.inputs import MAX_WORDS, NETWORK, WIDTH, WORDS
 from captioning.base.errors import require
 from captioning.models.updown import UpDown
+from measure.inputs import MAX_WORDS, NETWORK, WIDTH, WORDS
 
 
 def _import(checkout: Path, module: str) -> Any:

@@ -57,7 +57,7 @@ references. The last row gives the model the image itself with its own reference
 the held-out pair first: no retriever can do better. *Both words given* is the share of a pair's
 images whose prototypes have its noun and its other word. False alarms are counted among these images,
 which all show some held-out pair. Brackets are 95% intervals over images.
-`python -m benchmarks.prototypes WORKSPACE` writes this page."""
+`python -m measure.prototypes WORKSPACE` writes this page."""
 FORCED = """\
 The chance that the model gives a reference's next word, in percent, as a geometric mean. The
 references are those in which a held-out pair's two words are at most {near} places apart."""

@@ -25,6 +25,9 @@ freed memory in the process.
   made once for a model ({tables:.2f} s), outside the timing.
 - `cider_reward`: 10 images × 6 captions against 5 references each, with n-gram frequencies from
   113,287 images counted beforehand. pycocoevalcap's scorer stands in for the peer's CIDEr-D.
+- `rerank_100`: seconds a beam, to tokenize and encode 100 captions with OpenAI's CLIP ViT-B/32, with
+  nothing cached. The peer is open_clip's `encode_text`. The five beams are a small UpDown's, for
+  Flickr8k's validation pictures.
 - `analogy_step`: RAC with 3 prototypes an image. The peer has no RAC, so its column is its UpDown.
 
 The *floor* is the time that our matrix products alone would take at the rate of one large product, by
@@ -76,6 +79,8 @@ def _checks(found: Measured) -> str:
         lines.append(f"The best caption is the peer's for {sum(same)} of {len(same)} images.")
     if "reward_error" in found.notes:
         lines.append(f"The rewards differ by at most {found.notes['reward_error']:.0e}.")
+    if "rerank_error" in found.notes:
+        lines.append(f"CLIP's cosines differ by at most {found.notes['rerank_error']:.0e}.")
     lines.append(
         "Beams with a common parent share work, and how many do depends on the weights. With no sharing, "
         f"`beam_5` takes {times['beam_5']['unshared']:.3g} s "

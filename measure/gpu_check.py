@@ -19,8 +19,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmarks import inputs
-from benchmarks.models import FLICKR8K, PAPERS, Size, make_loader, make_model, make_store
 from captioning.base.devices import pick_device, precision_on
 from captioning.base.errors import require
 from captioning.base.exits import plain_errors
@@ -38,6 +36,8 @@ from captioning.training.graphs import GraphedCrossEntropy
 from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
 from captioning.training.snapshot import Snapshot, apply_snapshot, take_snapshot
 from captioning.training.trainer import Progress, Validation, train
+from measure import inputs
+from measure.models import FLICKR8K, PAPERS, Size, make_loader, make_model, make_store
 
 CPU = torch.device("cpu")
 TINY = replace(

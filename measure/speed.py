@@ -1,4 +1,7 @@
-"""Times training and decoding beside the peer's. Needs only torch, NumPy and pyarrow."""
+"""Times training and decoding beside the peer's.
+
+With --no-clip it needs only torch, NumPy and pyarrow, and no network.
+"""
 
 import statistics
 import time
@@ -14,11 +17,6 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks import inputs
-from benchmarks.models import FLICKR8K, PAPERS, Size, make_loader, make_model, make_store
-from benchmarks.peer import Peer
-from benchmarks.reward import reward_jobs
-from benchmarks.speed_page import Measured, write_speed
 from captioning.base.devices import has_bf16, keep_freed_memory, pick_device
 from captioning.base.exits import plain_errors
 from captioning.base.kernels import available_backends, fastest_products, onednn_linear
@@ -32,6 +30,11 @@ from captioning.models.updown import UpDown
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
 from captioning.training.trainer import make_optimizer, train_step, update
+from measure import inputs
+from measure.models import FLICKR8K, PAPERS, Size, make_loader, make_model, make_store
+from measure.peer import Peer
+from measure.reward import reward_jobs
+from measure.speed_page import Measured, write_speed
 
 STEPS = 20
 BEAMS = {5: 10, 100: 2}  # width: images in a batch
@@ -145,6 +148,16 @@ def measure_training(model: UpDown, peer: Peer | None, rounds: int, found: Measu
     found.notes["tokens"] = len(packed.targets)
 
 
+def measure_reranking(device: torch.device, rounds: int, found: Measured) -> None:
+    from measure.rerank import largest_error, rerank_jobs  # which needs more than torch
+
+    ours, theirs, beams = rerank_jobs(device)
+    times = interleave({"ours": ours, "peer": theirs}, rounds)
+    each = {job: seconds / beams for job, seconds in times.items()}
+    found.add("rerank_100", each, count_flops(ours) / beams)
+    found.notes["rerank_error"] = largest_error(ours(), theirs())
+
+
 def _step(objective: Objective[Any], images: int) -> Job:
     model, config = objective.model, TrainConfig()
     objective.begin_epoch(0)
@@ -174,7 +187,7 @@ def measure_models(size: Size, device: torch.device, rounds: int) -> dict[str, f
         return interleave(jobs, rounds)
 
 
-def measure(checkout: Path | None, device: torch.device, rounds: int) -> Measured:
+def measure(checkout: Path | None, device: torch.device, rounds: int, clip: bool) -> Measured:
     keep_freed_memory()  # for the whole process, so the peer gains from it too
     torch.manual_seed(0)
     model = UpDown(inputs.NETWORK, inputs.WORDS, inputs.WIDTH, NoOptions()).to(device)
@@ -187,6 +200,8 @@ def measure(checkout: Path | None, device: torch.device, rounds: int) -> Measure
         measure_training(model, peer, rounds, found)
         for name, size in (("coco", PAPERS), ("flickr8k", FLICKR8K)):
             found.models[name] = measure_models(size, device, rounds)
+    if clip:
+        measure_reranking(device, rounds, found)
     ours, theirs = reward_jobs(np.random.default_rng(0))
     found.add("cider_reward", interleave({"ours": ours, "peer": theirs}, 10 * rounds))
     if theirs:
@@ -200,9 +215,11 @@ def main() -> None:
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("reports"))
+    parser.add_argument("--no-clip", action="store_true", help="leave out rerank_100")
     args = parser.parse_args()
     with plain_errors():
-        print(write_speed(measure(args.peer, pick_device(args.device), args.rounds), args.out))
+        found = measure(args.peer, pick_device(args.device), args.rounds, not args.no_clip)
+        print(write_speed(found, args.out))
 
 
 if __name__ == "__main__":
