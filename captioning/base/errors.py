@@ -1,7 +1,8 @@
 """The one error type for faults that a user can mend."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from difflib import get_close_matches
 
 
 class CaptioningError(ValueError):
@@ -40,6 +41,13 @@ def fraction(settings: object, *names: str) -> None:
     for name in names:
         value = getattr(settings, name)
         require(0 <= value <= 1, f"{name} must lie between 0 and 1, not {value}")
+
+
+def suggestion(name: str, known: Collection[str]) -> str:
+    if not known:
+        return "; there are none"
+    close = get_close_matches(name, list(known), 1)
+    return f"; did you mean {close[0]}?" if close else f"; the choices are {', '.join(known)}"
 
 
 def some(names: Iterable[object], limit: int = 5) -> str:

@@ -2,13 +2,12 @@
 
 import json
 from dataclasses import is_dataclass
-from difflib import get_close_matches
 from functools import cache
 from typing import Any, cast, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from captioning.base.errors import CaptioningError
+from captioning.base.errors import CaptioningError, suggestion
 
 
 def load_settings[T](kind: type[T], values: object, where: str, file: str = "params.yaml") -> T:
@@ -32,13 +31,6 @@ def without_defaults(kind: Any, values: object, where: str) -> Any:
 @cache
 def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
-
-
-def suggestion(name: str, known: Any) -> str:
-    if not known:
-        return "; there are none"
-    close = get_close_matches(name, list(known), 1)
-    return f"; did you mean {close[0]}?" if close else f"; the choices are {', '.join(known)}"
 
 
 def _describe(kind: Any, where: str, fault: Any) -> str:

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from captioning.base.errors import CaptioningError, require
-from captioning.base.settings import load_settings, suggestion
+from captioning.base.errors import CaptioningError, require, suggestion
+from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
 from captioning.language import lexicon
 from captioning.language.tree import Parse, Token

@@ -4,9 +4,8 @@ from inspect import isabstract
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from captioning.base.errors import CaptioningError
+from captioning.base.errors import CaptioningError, suggestion
 from captioning.base.plugins import is_plugin, plugin_class
-from captioning.base.settings import suggestion
 
 if TYPE_CHECKING:
     from captioning.evaluation.metric import Metric

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
-from captioning.base.errors import require
-from captioning.base.settings import suggestion
+from captioning.base.errors import require, suggestion
 from captioning.experiment.external import external_on
 from captioning.experiment.plan import Plan
 from captioning.store.layout import PARAMS

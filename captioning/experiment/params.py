@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any, get_type_hints
 
-from captioning.base.errors import CaptioningError, at_least, require
+from captioning.base.errors import CaptioningError, at_least, require, suggestion
 from captioning.base.placement import DeviceName
 from captioning.base.plugins import is_plugin
 from captioning.base.precision import Precision
-from captioning.base.settings import load_settings, suggestion
+from captioning.base.settings import load_settings
 from captioning.batches.vocabulary import VocabularyConfig
 from captioning.benchmark.splitting import KINDS, SplitConfig
 from captioning.datasets.location import PrepareConfig

@@ -8,11 +8,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from captioning.base.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError, require, suggestion
 from captioning.base.files import atomic
 from captioning.base.names import bare, image_id
 from captioning.base.plugins import importing_from, is_plugin
-from captioning.base.settings import load_settings, suggestion
+from captioning.base.settings import load_settings
 from captioning.base.sources import plugin_sources
 from captioning.base.textfiles import read_yaml
 from captioning.datasets.dataset import read_images

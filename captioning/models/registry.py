@@ -3,9 +3,8 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from captioning.base.errors import require
+from captioning.base.errors import require, suggestion
 from captioning.base.plugins import is_plugin
-from captioning.base.settings import suggestion
 
 if TYPE_CHECKING:
     from captioning.models.base import Captioner

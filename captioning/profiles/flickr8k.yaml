@@ -185,7 +185,7 @@ variants:
     precision: fp32
 
 outside:
-  smolvlm: {model: HuggingFaceTB/SmolVLM-256M-Instruct, splits: [common], sample: 200, matching: prose}
+  smolvlm: {model: HuggingFaceTB/SmolVLM-256M-Instruct, splits: [common], sample: 200}
 
 train:
   epochs: 5

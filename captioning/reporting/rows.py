@@ -74,7 +74,7 @@ class Row:
     self_critical: bool = False
     single: bool = False  # it gives an image one caption, and so has no R@5
     sample: bool = False  # it is scored on some of the images, and so stands in a table of its own
-    prose: bool = False  # its captions are matched as prose
+    rule: str | None = None  # by which its captions were matched, where its scores say
     notes: list[str] = field(default_factory=list)  # how an external system's captions were made
     words: float | None = None  # the mean length of its first captions
 

@@ -201,7 +201,7 @@ def _rows(groups: list[SplitRun]) -> dict[str, Row]:
             open=None if (key, row.role) == ("people", "scale") else row.open,  # nobody's model
             self_critical=bool(setup and setup.config.self_critical),
             single=_is_single(row),
-            prose=details[0].get("matching") == "prose",
+            rule=details[0].get("matching"),
             notes=_notes(details),
             words=fmean(lengths) if lengths else None,
         )

@@ -32,8 +32,8 @@ def called(row: Row) -> str:
 def named(run: Run, kind: str, key: str) -> list[str]:
     """A row's cells under NAMED."""
     row = run.rows[kind][key]
-    own_rule = row.prose != run.baseline(kind).prose and kind != "standard"
-    rule = "as prose" if row.prose else "by the benchmark's rule"
+    own_rule = row.rule not in (None, run.baseline(kind).rule) and kind != "standard"
+    rule = "as prose" if row.rule == "prose" else "by the benchmark's rule"
     return [f"{row.name} (matched {rule})" if own_rule else row.name, key, row.mark]
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from captioning.base.errors import require
+from captioning.base.errors import require, suggestion
 from captioning.base.names import image_id
-from captioning.base.settings import load_settings, suggestion
+from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
 from captioning.datasets.caption_files import Entry
 from captioning.datasets.dataset import read_captions, read_images

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from captioning.base.errors import at_least, fraction, require
-from captioning.base.settings import suggestion
+from captioning.base.errors import at_least, fraction, require, suggestion
 from captioning.systems.registry import RERANKERS, SEARCHES
 
 type Overrides = dict[str, Any]  # of the shared section that has the field's name

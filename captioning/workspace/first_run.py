@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from captioning.base.errors import require
+from captioning.base.errors import require, suggestion
 from captioning.base.files import write_json
-from captioning.base.settings import load_settings, suggestion
+from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_json
 from captioning.benchmark.concepts import BUILT_IN, Concepts
 from captioning.benchmark.proposals import Census, Group

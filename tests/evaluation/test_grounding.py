@@ -203,7 +203,7 @@ def test_chair_on_cocos_own_files(data):
     path = data / "coco/sample/annotations/captions_val2017.json"
     own = {row["image_id"]: row["caption"] for row in json.loads(path.read_text())["annotations"]}
     others = dict(zip(own, np.roll(list(own.values()), 1).tolist(), strict=True))
-    found = captioning.compare(own, others, path, metrics="chair")
+    found = captioning.compare(own, others, path, metrics="chair", trust_ids=True)
     assert found["a"]["CHAIRi"] == 0 and found["b"]["CHAIRi"] > 0.6
     coco = json.loads(path.with_name("instances_val2017.json").read_text())["categories"]
     listed = read_yaml(WORDS)

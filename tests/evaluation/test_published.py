@@ -94,7 +94,7 @@ def test_recall(data, published, references, name):
 def test_the_four_test_lists(data, references):
     concepts, captions = Concepts(), read_references(references)
     pairs = [pair for group in "1234" for pair in concepts.pairs(concepts.group(group))]
-    counts = Matcher(pairs, CachedParser(ParseConfig()))(list(captions.values()))
+    counts = Matcher(pairs, CachedParser(ParseConfig()), "benchmark")(list(captions.values()))
     for group, columns in enumerate(np.split(counts, 4, axis=1), 1):
         lists = json.loads(
             (data / f"nikolaus/dataset_splits/dataset_splits_{group}.json").read_text()

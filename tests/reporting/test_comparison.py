@@ -15,7 +15,11 @@ from captioning.cli import main
 FILES = {
     "truth": {"1.png": ["A black dog runs."], "2.png": ["A brown dog."], "3.png": ["A black dog."]},
     "a": {"1.png": ["a dog"], "2.png": ["a dog"], "3.png": ["a black dog"]},
-    "b": {"1.png": ["<b>so</b> a black dog"], "2.png": ["a black dog"], "3.png": ["a black dog"]},
+    "b": {
+        "1.png": ["<mark>so</mark> a black dog"],
+        "2.png": ["a black dog"],
+        "3.png": ["a black dog"],
+    },
 }
 OPTIONS = ["--references", "truth.json", "--pairs", "black_dog"]
 SCORE = ["score", "a.json", *OPTIONS, "--metrics", "recall"]
@@ -85,6 +89,6 @@ def test_two_results_files_get_the_reports_page_though_pictures_are_lost(printed
     assert "Net recall@1: 50.0 for A and 0.0 for B" in tab.inner_text("#lead")
     assert (tab.locator("article").count(), tab.locator("img").count()) == (3, 1)
     tab.select_option("#of-a", "miss")
-    assert tab.locator(".caption").all_text_contents() == ["a dog", "<b>so</b> a black dog"]
+    assert tab.locator(".caption").all_text_contents() == ["a dog", "<mark>so</mark> a black dog"]
     assert tab.locator(".tag").all_text_contents() == ["miss: black_dog", "hit: black_dog"]
     assert tab.evaluate("(i => i.decode().then(() => i.naturalWidth))(document.images[0])") == 40

@@ -91,18 +91,19 @@ def test_the_first_page_is_short_and_has_the_scale_the_control_and_the_seeds(wor
     assert len(first.splitlines()) < 50
     assert re.search(r"Regions: grid \(\S+\); grid \(\S+\) in the variant closed\.", first)
     assert re.search("Precision: auto; trained in (fp32|bf16)", first)
-    assert main.keys() >= {"blind", "people", "updown_seen", "updown_closed", "theirs"}
+    assert main.keys() >= {"blind", "people", "updown_seen", "updown_closed"}
     marks = {"updown": "open", "composer_first_closed": "closed", "people": "–"}
     assert {key: main[key]["Open?"] for key in marks} == marks
     assert [bool(main[key]["CIDEr SD"]) for key in ("updown", "modules")] == [True, False]
-    assert (main["theirs"]["R@5"], "a sample" in main["theirs"]["System"]) == ("", True)
+    assert list(rows(work, "common_sample_1")) == ["theirs", "updown"] and "theirs" not in main
+    assert main["people"]["System"] == "People"
 
 
 def test_every_page_is_whole_and_rows_keep_their_order(work):
     for page in (work / "reports/flickr8k").glob("*.md"):
         assert not re.search(r"\b(nan|None\b(?! has| +\|))", read(work, page.name)), page
     keys = list(rows(work, "common"))
-    assert (keys[0], keys[-4:]) == ("updown", ["theirs", "updown_seen", "blind", "people"])
+    assert (keys[0], keys[-3:]) == ("updown", ["updown_seen", "blind", "people"])
 
 
 def test_the_composers_thresholds_and_ablations_decode_one_network(work):
