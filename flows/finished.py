@@ -7,7 +7,7 @@ from functools import cache
 from captioning.experiment.conditions import Condition
 from captioning.experiment.narrowing import Choice, everything
 from captioning.experiment.plan import Plan
-from captioning.experiment.rows import Row
+from captioning.experiment.rows import PlannedRow
 from captioning.store.layout import BASE, SplitFiles
 from flows.graph import Pipeline
 
@@ -20,7 +20,7 @@ def with_captions(plan: Plan) -> Choice:
     return {cell for cell in everything(plan) if has_captions(*cell)}
 
 
-def _trainings(row: Row, condition: Condition) -> Iterator[str]:
+def _trainings(row: PlannedRow, condition: Condition) -> Iterator[str]:
     """The stages whose networks and vectors the row decodes with."""
     rewarded = condition.systems[row.system][1].self_critical
     yield f"{'self_critical' if rewarded else 'train'}@{condition.name}-{row.model}"

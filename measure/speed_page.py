@@ -133,8 +133,10 @@ def write_speed(found: Measured, out: Path) -> str:
         commit = found.peer_commit or "an unknown commit"
         peer_name = f"The peer is ruotianluo/ImageCaptioning.pytorch at {commit}."
     setup = [describe_hardware(), f"torch {torch.__version__}"]
-    setup += [f"products by {backend()}"] * (found.device.type == "cpu")
-    setup += ["no bf16 in hardware"] * ("bf16" not in found.peaks)
+    if found.device.type == "cpu":
+        setup.append(f"products by {backend()}")
+    if "bf16" not in found.peaks:
+        setup.append("no bf16 in hardware")
     peaks = ", ".join(f"{name}: {rate / 1e9:.0f}" for name, rate in found.peaks.items())
     text = page(
         "# Speed",

@@ -68,7 +68,7 @@ def by_slots(count: int, folder: Path) -> float:
 
 def by_torchrun(count: int, folder: Path) -> float:
     options = [f"--nproc-per-node={count}", "--standalone", "--local-addr=127.0.0.1"]
-    launcher = ["-m", "torch.distributed.run", *options] * (count > 1)
+    launcher = ["-m", "torch.distributed.run", *options] if count > 1 else []
     threads = str(share_of_cores(count))
     return _trainings(1, folder, launcher, OMP_NUM_THREADS=threads, GLOO_SOCKET_IFNAME="lo")
 

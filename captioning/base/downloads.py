@@ -150,7 +150,7 @@ def _downloading(url: str, path: Path, advice: str) -> Iterator[None]:
             yield
         except (CaptioningError, requests.RequestException) as error:
             kept = _size(path.with_name(f".{path.name}.part"))
-            again = f"run this again to go on from {kept:,} bytes, or " * bool(kept)
+            again = f"run this again to go on from {kept:,} bytes, or " if kept else ""
             raise CaptioningError(f"cannot download {url}: {again}{advice} ({error})") from None
 
 

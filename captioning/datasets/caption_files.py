@@ -19,10 +19,10 @@ from captioning.datasets.rows import (
     AS_USUAL,
     PARTS,
     Aliases,
+    CaptionRecord,
     NotCaptions,
     Reading,
     ReadOptions,
-    Row,
     is_blank,
 )
 from captioning.datasets.sheets import SHEET, is_sheet, sheet_rows
@@ -63,7 +63,7 @@ class CaptionFile:
         return self.entries[0].picture is not None
 
 
-def folder_rows(folder: Folder, reading: Reading, options: ReadOptions) -> Iterator[Row]:
+def folder_rows(folder: Folder, reading: Reading, options: ReadOptions) -> Iterator[CaptionRecord]:
     root = folder.root
     rows = list(
         sidecar_rows(
@@ -77,7 +77,7 @@ def folder_rows(folder: Folder, reading: Reading, options: ReadOptions) -> Itera
 
 def read_rows(
     path: Path, reading: Reading = Reading.NAMED, options: ReadOptions = AS_USUAL
-) -> tuple[str, Iterator[Row]]:
+) -> tuple[str, Iterator[CaptionRecord]]:
     """The name of the layout, and its rows."""
     if path.is_dir():
         folder = Folder(path)
@@ -117,7 +117,7 @@ def _part(name: str) -> str | None:
     )
 
 
-def _split(row: Row) -> str | None:
+def _split(row: CaptionRecord) -> str | None:
     if not (name := "" if is_blank(row.split) else str(row.split).strip().lower()):
         return None
     if (part := _part(name)) is None:
@@ -143,7 +143,7 @@ def _unknown(layout: str) -> str:
 def collect_rows(
     path: Path,
     layout: str,
-    rows: Iterable[Row],
+    rows: Iterable[CaptionRecord],
     scoring: bool = False,
     options: ReadOptions = AS_USUAL,
 ) -> CaptionFile:

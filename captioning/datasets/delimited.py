@@ -14,7 +14,13 @@ from captioning.datasets.cells import captions_in
 from captioning.datasets.columns import SPLITS, Columns, find_columns, plain, settle
 from captioning.datasets.keys import require_keys, steps, unknown_layout
 from captioning.datasets.records import Record, record_rows
-from captioning.datasets.rows import MAX_CHARACTERS, NotCaptions, Reading, ReadOptions, Row
+from captioning.datasets.rows import (
+    MAX_CHARACTERS,
+    CaptionRecord,
+    NotCaptions,
+    Reading,
+    ReadOptions,
+)
 
 SEPARATORS = {"\t": "tabs", "|": "bars", ";": "semicolons", ",": "commas"}
 MAX_LINES = 30  # above the header
@@ -36,7 +42,7 @@ class Line(NamedTuple):
     split: int | None = None  # its column
 
 
-def token_rows(lines: Sequence[str], path: Path, start: int = 0) -> Iterator[Row]:
+def token_rows(lines: Sequence[str], path: Path, start: int = 0) -> Iterator[CaptionRecord]:
     for number, line in enumerate(map(str.strip, lines[start:]), start + 1):
         place = f"{path}, line {number}"
         if not line.strip(",;|"):
@@ -51,7 +57,9 @@ def token_rows(lines: Sequence[str], path: Path, start: int = 0) -> Iterator[Row
                 f"caption with no tab in it, not {line[:60]!r}"
             )
         name = row["name"].strip()
-        yield Row(place, name, name, [row["text"]] if row["text"] else [], source=Line(line))
+        yield CaptionRecord(
+            place, name, name, [row["text"]] if row["text"] else [], source=Line(line)
+        )
 
 
 def _swallows_a_row(cells: Sequence[str], separator: str) -> bool:
@@ -151,7 +159,7 @@ def _rows(
     first: list[str],
     path: Path,
     reading: Reading,
-) -> Iterator[Row]:
+) -> Iterator[CaptionRecord]:
     """`first` has the cells of line `at`: the header's, or the first row's if there is none."""
     first, name = trimmed(first), first[columns.file]
     header = None if names_picture(name) or is_number(name) else lines[at]
@@ -163,7 +171,7 @@ def _rows(
         file = re.sub(rf"({PICTURE})#\d+$", r"\1", cells[columns.file], flags=re.I)
         require(file, f"{place}: the image's name is missing")
         filled = filter(None, (cells[column] for column in columns.texts))
-        yield Row(
+        yield CaptionRecord(
             place,
             file if columns.id == columns.file else cells[columns.id] or file,
             file,
@@ -223,7 +231,7 @@ def _is_title(lines: Sequence[str], top: Sequence[int], separator: str) -> bool:
 
 def read_table(
     text: str, path: Path, reading: Reading, options: ReadOptions
-) -> tuple[str, Iterator[Row]]:
+) -> tuple[str, Iterator[CaptionRecord]]:
     """The name of the layout, and its rows. Lines above the header are taken for a title."""
     lines = text.split("\n")  # splitlines also breaks at U+2028
     filled = (at for at, line in enumerate(lines) if line.strip())

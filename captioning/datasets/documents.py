@@ -20,10 +20,10 @@ from captioning.datasets.records import Record, record_rows
 from captioning.datasets.rows import (
     AS_USUAL,
     Aliases,
+    CaptionRecord,
     NotCaptions,
     Reading,
     ReadOptions,
-    Row,
 )
 from captioning.datasets.shapes import MAX_KEYS, as_records, lowered, within
 
@@ -45,7 +45,9 @@ def entries(items: object, name: str, what: str) -> Iterator[tuple[str, dict[str
         yield place, lowered(item), item
 
 
-def _listed(items: list[Any], name: str, reading: Reading, options: ReadOptions) -> Iterator[Row]:
+def _listed(
+    items: list[Any], name: str, reading: Reading, options: ReadOptions
+) -> Iterator[CaptionRecord]:
     records = (Record(f"{name}, entry {n}", item, item) for n, item in enumerate(items, 1))
     return record_rows(records, reading, options)
 
@@ -63,7 +65,7 @@ def _texts_at(record: object, key: str, place: str, reading: Reading) -> list[ob
     return [t for value in values_at(record, key) for t in captions_in(value, place, reading)]
 
 
-def _coco(document: dict[str, Any], name: str, options: ReadOptions) -> Iterator[Row]:
+def _coco(document: dict[str, Any], name: str, options: ReadOptions) -> Iterator[CaptionRecord]:
     """An image's key is one of `images`, and a caption's is one of `annotations`."""
     files: dict[str, str] = {}
     listed, said = document.get("images"), document["annotations"]
@@ -84,7 +86,7 @@ def _coco(document: dict[str, Any], name: str, options: ReadOptions) -> Iterator
         )
         aliases = _aliases({"imgid": image.get("imgid")})
         aliases += (("filename", str(image["filename"])),) if image.get("filename") else ()
-        yield Row(place, written, file, [], image.get("split"), aliases, source=source)
+        yield CaptionRecord(place, written, file, [], image.get("split"), aliases, source=source)
     for number, (place, entry, source) in enumerate(entries(said, name, WHAT)):
         if options.caption_key:
             texts = _texts_at(source, options.caption_key, place, Reading.NAMED)
@@ -96,10 +98,12 @@ def _coco(document: dict[str, Any], name: str, options: ReadOptions) -> Iterator
             raise unknown_layout(said, f"{place} has no `caption`", Reading.NAMED, options)
         written = as_written(entry.get("image_id"), place)
         found = files.get(image_id(written)) if listed else written
-        yield Row(place, written, found, texts, rejected=_is_rejected(entry), source=source)
+        yield CaptionRecord(
+            place, written, found, texts, rejected=_is_rejected(entry), source=source
+        )
 
 
-def _karpathy(images: object, name: str, file_key: str | None) -> Iterator[Row]:
+def _karpathy(images: object, name: str, file_key: str | None) -> Iterator[CaptionRecord]:
     for number, (place, image, source) in enumerate(entries(images, name, WHAT)):
         sentences = image.get("sentences")
         if not isinstance(sentences, list):
@@ -115,12 +119,14 @@ def _karpathy(images: object, name: str, file_key: str | None) -> Iterator[Row]:
         file = f"{str(image.get('filepath') or '').strip()}/{file}".lstrip("/")
         if file_key and file_key != "filename":
             written = file = as_written(next(iter(values_at(source, file_key)), None), place)
-        yield Row(place, written, file, texts, image.get("split"), _aliases(image), source=source)
+        yield CaptionRecord(
+            place, written, file, texts, image.get("split"), _aliases(image), source=source
+        )
 
 
 def _mapping(
     document: dict[Any, Any], name: str, reading: Reading, options: ReadOptions
-) -> Iterator[Row]:
+) -> Iterator[CaptionRecord]:
     values = list(document.values())
     require_keys(values, name, reading, options)
     first = next(iter(values_at(values[0], "")), None)
@@ -132,7 +138,7 @@ def _mapping(
         image = as_written(key, name)
         place = f"{name}, image {image}"
         if options.caption_key:
-            yield Row(
+            yield CaptionRecord(
                 place,
                 image,
                 image,
@@ -140,7 +146,7 @@ def _mapping(
                 source=key,
             )
         else:
-            yield Row(place, image, image, captions_in(value, place, reading), source=key)
+            yield CaptionRecord(place, image, image, captions_in(value, place, reading), source=key)
 
 
 def _is_one_record(keyed: dict[str, Any], reading: Reading) -> bool:
@@ -152,7 +158,7 @@ def _is_one_record(keyed: dict[str, Any], reading: Reading) -> bool:
 
 def document_rows(
     document: object, name: str, reading: Reading = Reading.NAMED, options: ReadOptions = AS_USUAL
-) -> tuple[str, Iterator[Row]]:
+) -> tuple[str, Iterator[CaptionRecord]]:
     """The name of the layout, and its rows."""
     if found := as_records(document, name, reading, options):
         return RECORDS, _listed(found[0], name, reading, found[1])
@@ -193,7 +199,7 @@ def _lines(text: str, path: Path, reading: Reading) -> Iterator[Record]:
 
 def read_document(
     text: str, path: Path, reading: Reading, options: ReadOptions
-) -> tuple[str, Iterator[Row]]:
+) -> tuple[str, Iterator[CaptionRecord]]:
     named_so = path.suffix.lower() in LINES and not re.match(r"\s*\[", text)
     if named_so or re.match(r"\s*\{[^\n]*\}\s*\n\s*\{", text):
         return JSON_LINES, record_rows(_lines(text, path, reading), reading, options)

@@ -22,7 +22,7 @@ from captioning.datasets.columns import FILES, IDS, RARE, caption_columns, plain
 from captioning.datasets.folders import Folder
 from captioning.datasets.keys import steps, unknown_layout
 from captioning.datasets.records import Record, record_rows
-from captioning.datasets.rows import NotCaptions, Reading, ReadOptions, Row, is_blank
+from captioning.datasets.rows import CaptionRecord, NotCaptions, Reading, ReadOptions, is_blank
 from captioning.datasets.sidecars import is_sidecar_name, sidecar_rows
 
 PARQUET, ARROW, TAR = "Parquet", "Arrow", "tar shard"
@@ -89,7 +89,7 @@ def members(path: Path) -> Iterator[tuple[str, bytes]]:
         raise CaptioningError(f"cannot read the tar file {path}: {cause}") from None
 
 
-def tar_rows(path: Path, reading: Reading, options: ReadOptions) -> Iterator[Row]:
+def tar_rows(path: Path, reading: Reading, options: ReadOptions) -> Iterator[CaptionRecord]:
     found: dict[str, bytes | str] = {}  # a text's bytes, or a picture's digest
     for name, data in members(path):
         kept = picture_digest(data) if is_picture(name) else data
@@ -200,7 +200,7 @@ def _names(records: Sequence[Record], paths: Sequence[str | None]) -> list[str]:
     return [f"{digest:.16}" for digest in digests]
 
 
-def table_rows(path: Path, reading: Reading, options: ReadOptions) -> Iterator[Row]:
+def table_rows(path: Path, reading: Reading, options: ReadOptions) -> Iterator[CaptionRecord]:
     records, paths, lacking = [], [], []
     with table_batches(path) as batches:
         schema = batches.schema
@@ -231,7 +231,7 @@ def table_rows(path: Path, reading: Reading, options: ReadOptions) -> Iterator[R
             if old is not None:
                 record.values.setdefault("name", old)
         for record, _ in lacking:  # as img2dataset writes a download that failed
-            yield Row(record.place, record.place, None, [], source=record.source)
+            yield CaptionRecord(record.place, record.place, None, [], source=record.source)
     elif column:  # the pictures are files
         records = [replace(r, values={"image": name, **r.values}) for r, name in lacking]
     yield from record_rows(records, reading, options)

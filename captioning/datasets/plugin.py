@@ -9,7 +9,7 @@ from typing import NamedTuple
 from captioning.base.errors import CaptioningError, require
 from captioning.base.plugins import plugin_class
 from captioning.datasets.caption_files import CaptionFile, collect_rows
-from captioning.datasets.rows import ReadOptions, Row
+from captioning.datasets.rows import CaptionRecord, ReadOptions
 
 
 class Item(NamedTuple):
@@ -38,7 +38,7 @@ def reader_class(name: str) -> type[Reader]:
     return found
 
 
-def _rows(name: str, folder: Path) -> Iterator[Row]:
+def _rows(name: str, folder: Path) -> Iterator[CaptionRecord]:
     for number, item in enumerate(reader_class(name)().read(folder) or (), 1):
         place = f"{name}, item {number}"
         require(
@@ -48,7 +48,7 @@ def _rows(name: str, folder: Path) -> Iterator[Row]:
         path, said = Path(item.file), item.captions
         file = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
         texts = list(said) if isinstance(said, Iterable) and not isinstance(said, str) else [said]
-        yield Row(place, file, file, texts, item.split)
+        yield CaptionRecord(place, file, file, texts, item.split)
 
 
 def read_by_plugin(name: str, folder: Path, options: ReadOptions) -> CaptionFile:

@@ -13,7 +13,7 @@ from captioning.datasets.cells import captions_in, picture_in_talk
 from captioning.datasets.columns import TALKS, Columns, find_columns, plain, settle
 from captioning.datasets.harnesses import flattened
 from captioning.datasets.keys import require_keys, steps, unknown_layout, values_at
-from captioning.datasets.rows import AS_USUAL, Reading, ReadOptions, Row
+from captioning.datasets.rows import AS_USUAL, CaptionRecord, Reading, ReadOptions
 
 
 @dataclass(slots=True)
@@ -73,7 +73,7 @@ def _with_keys(
 
 def record_rows(
     records: Iterable[Record], reading: Reading, options: ReadOptions = AS_USUAL
-) -> Iterator[Row]:
+) -> Iterator[CaptionRecord]:
     given = list(records)
     for record in given:
         if not isinstance(record.values, dict):
@@ -113,7 +113,7 @@ def record_rows(
     for record, keys, cells in read:
         columns, place = found[keys], record.place
         file = _name(cells[columns.file], place)
-        yield Row(
+        yield CaptionRecord(
             place,
             file if columns.id == columns.file else _name(cells[columns.id], place),
             file,

@@ -28,11 +28,11 @@ from captioning.datasets.documents import (
     RECORDS,
     document_rows,
 )
-from captioning.datasets.rows import Row
+from captioning.datasets.rows import CaptionRecord
 from captioning.datasets.sheets import SHEET
 from captioning.datasets.sidecars import SIDECARS
 
-type Kept = list[tuple[Row, str]]  # each with its new split
+type Kept = list[tuple[CaptionRecord, str]]  # each with its new split
 
 
 def coco_document(entries: Sequence[Entry], numbers: bool = True) -> dict[str, Any]:

@@ -54,7 +54,7 @@ AS_USUAL = ReadOptions()
 
 
 @dataclass(slots=True)
-class Row:
+class CaptionRecord:
     place: str  # the file, and the line or entry
     id: str
     file: str | None  # None for an id that a COCO file's list of images lacks

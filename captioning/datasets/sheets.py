@@ -21,7 +21,7 @@ from captioning.datasets.delimited import (
     without_header,
 )
 from captioning.datasets.records import Record, record_rows
-from captioning.datasets.rows import PARTS, NotCaptions, Reading, ReadOptions, Row
+from captioning.datasets.rows import PARTS, CaptionRecord, NotCaptions, Reading, ReadOptions
 
 SHEET = "spreadsheet"
 SHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -94,7 +94,7 @@ def _records(table: Table, place: str, reading: Reading, options: ReadOptions) -
     return []
 
 
-def sheet_rows(path: Path, reading: Reading, options: ReadOptions) -> Iterator[Row]:
+def sheet_rows(path: Path, reading: Reading, options: ReadOptions) -> Iterator[CaptionRecord]:
     """Of the one sheet that has captions, or of several that are named train, val and test."""
     if not (tables := _tables(path)):
         raise NotCaptions(f"{path} is empty")

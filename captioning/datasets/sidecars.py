@@ -12,7 +12,7 @@ from captioning.datasets.cells import captions_in
 from captioning.datasets.columns import caption_columns
 from captioning.datasets.keys import SAMPLE, unknown_layout, values_at
 from captioning.datasets.paragraphs import caption_lines, lines_are_captions
-from captioning.datasets.rows import PARTS, Reading, ReadOptions, Row
+from captioning.datasets.rows import PARTS, CaptionRecord, Reading, ReadOptions
 
 SIDECARS = "a text file for each picture"
 ENDINGS = (".txt", ".caption", ".captions", ".text", ".json")  # of several, the first counts
@@ -108,7 +108,7 @@ def sidecar_rows(
     where: str,
     reading: Reading,
     options: ReadOptions,
-) -> Iterator[Row]:
+) -> Iterator[CaptionRecord]:
     """`names` are all the files of a folder or an archive. A row's source is its files' names."""
     pictures, paired = list(filter(is_picture, names)), pair_up(names)
     loose = [
@@ -158,9 +158,11 @@ def sidecar_rows(
     ):
         files = [*texts[picture], *([picture] if pictures else [])]
         place = f"{where}{text}"
-        yield Row(place, picture, picture, _captions(captions, place, by_line), part, source=files)
+        yield CaptionRecord(
+            place, picture, picture, _captions(captions, place, by_line), part, source=files
+        )
     for picture in (*pictures, *filter(is_other_format, names)):
         if picture not in said:
-            yield Row(f"{where}{picture}", picture, picture, [], source=[])
+            yield CaptionRecord(f"{where}{picture}", picture, picture, [], source=[])
     for text in loose:
-        yield Row(f"{where}{text}", text, None, [], source=[])
+        yield CaptionRecord(f"{where}{text}", text, None, [], source=[])

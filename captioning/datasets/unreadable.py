@@ -32,7 +32,8 @@ def check_pictures(root: Path, loaded: Loaded, skip: bool) -> None:
         found = list(tqdm(reading, "pictures", len(examples), unit="image", delay=2))
     faults = list(filter(None, found))
     listed = "".join(f"\n  {fault}" for fault in faults[:NAMED])
-    listed += f"\n  and {len(faults) - NAMED:,} more" * (len(faults) > NAMED)
+    if len(faults) > NAMED:
+        listed += f"\n  and {len(faults) - NAMED:,} more"
     require(
         skip or not faults,
         f"{len(faults):,} of {len(examples):,} pictures cannot be read. Mend them, or set "

@@ -13,7 +13,7 @@ from captioning.datasets.caption_files import read_rows
 from captioning.datasets.cleaning import Cleaner
 from captioning.datasets.columns import COUNTERS, last_name
 from captioning.datasets.documents import document_rows
-from captioning.datasets.rows import Reading, ReadOptions, Row
+from captioning.datasets.rows import CaptionRecord, Reading, ReadOptions
 
 type Source = str | PathLike[str] | list[Any] | dict[Any, Any]  # a file, or its parsed JSON
 type Names = dict[
@@ -59,7 +59,9 @@ def naming_keys(names: Names) -> list[str]:
     ]
 
 
-def _rows(source: Source, name: str, reading: Reading, options: ReadOptions) -> Iterator[Row]:
+def _rows(
+    source: Source, name: str, reading: Reading, options: ReadOptions
+) -> Iterator[CaptionRecord]:
     if isinstance(source, str | PathLike):
         _, rows = read_rows(Path(source), reading, options)
     else:
@@ -68,7 +70,7 @@ def _rows(source: Source, name: str, reading: Reading, options: ReadOptions) -> 
     return (row for row in rows if row.file is not None and row.source != [])
 
 
-def _names(row: Row) -> Names:
+def _names(row: CaptionRecord) -> Names:
     names = {row.key: row.id} | {key: value for key, value in row.aliases if key != row.key}
     return {key: value for key, value in names.items() if not value.startswith(ENCODED)} or names
 

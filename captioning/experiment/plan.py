@@ -18,7 +18,7 @@ from captioning.evaluation.registry import METRICS
 from captioning.experiment.conditions import Condition, conditions_on
 from captioning.experiment.external import external_on
 from captioning.experiment.matrix import Matrix
-from captioning.experiment.rows import Row, rows_of
+from captioning.experiment.rows import PlannedRow, rows_of
 from captioning.experiment.user_files import named_paths, plugin_paths
 from captioning.store.layout import BASE, DETECTOR, SplitFiles
 from captioning.systems.registry import RERANKERS, SEARCHES
@@ -92,7 +92,7 @@ class Plan:
             check_name(name)
         self.conditions = [c for split in params["splits"] for c in conditions_on(params, split)]
 
-    def rows(self, split: str) -> dict[str, Row]:
+    def rows(self, split: str) -> dict[str, PlannedRow]:
         """The report's rows that are trained here."""
         return rows_of(self.params, [c for c in self.conditions if c.split == split])
 
@@ -240,7 +240,7 @@ def _helpers(condition: Condition) -> Iterator[Stage]:
             code = ["models.prior"]
         elif kind == "evidence":
             edits = (config.edit for _, config in condition.systems.values())
-            settings["without"] = sorted({edit.lacking for edit in edits if edit})
+            settings["without"] = sorted({edit.left_out for edit in edits if edit})
             inputs["embed"] = files.embed if matrix.reads_text else None
             if matrix.reads_text:
                 embed = _chosen_backend(params["embed"])

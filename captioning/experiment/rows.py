@@ -12,7 +12,7 @@ from captioning.store.layout import SplitFiles
 
 
 @dataclass(frozen=True)
-class Row:
+class PlannedRow:
     system: str
     conditions: list[Condition]  # one for each seed
     seen: bool
@@ -34,12 +34,12 @@ class Row:
         return condition.files.system_prototypes(self.model, self.system) if reads else None
 
 
-def rows_of(params: Mapping[str, Any], conditions: Iterable[Condition]) -> dict[str, Row]:
-    rows: dict[str, Row] = {}
+def rows_of(params: Mapping[str, Any], conditions: Iterable[Condition]) -> dict[str, PlannedRow]:
+    rows: dict[str, PlannedRow] = {}
     for condition in conditions:
         seen = bool(condition.variant and params["variants"][condition.variant].get("seen"))
         for system in condition.systems:
-            row = rows.setdefault(condition.row(system), Row(system, [], seen))
+            row = rows.setdefault(condition.row(system), PlannedRow(system, [], seen))
             row.conditions.append(condition)
     return rows
 
@@ -53,7 +53,7 @@ def header(
     return {"role": role, **nothing, **more, **openness(parts), "captions": path}
 
 
-def _trained(name: str, row: Row) -> dict[str, Any]:
+def _trained(name: str, row: PlannedRow) -> dict[str, Any]:
     parts = list(parts_of(row.first, row.system))
     if row.seen:
         parts.append(Part("trained on captions that the split holds out", "open"))
@@ -73,7 +73,9 @@ def _trained(name: str, row: Row) -> dict[str, Any]:
     }
 
 
-def describe_rows(params: Mapping[str, Any], split: str, rows: Mapping[str, Row]) -> dict[str, Any]:
+def describe_rows(
+    params: Mapping[str, Any], split: str, rows: Mapping[str, PlannedRow]
+) -> dict[str, Any]:
     """For the `evaluate` stage: each row's header, and its files."""
     external = {}
     for name, entry in external_on(params, split).items():

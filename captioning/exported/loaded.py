@@ -30,7 +30,7 @@ from captioning.exported.index import Index
 from captioning.exported.manifest import Manifest, Ranking, files_in
 from captioning.exported.new_images import NewImages, Seen
 from captioning.systems.editor.drafts import Edit
-from captioning.systems.editor.search import Editor
+from captioning.systems.editor.search import CaptionEditor
 from captioning.systems.parts import Parts
 from captioning.systems.rerankers.base import reranker
 from captioning.systems.system import System
@@ -151,7 +151,7 @@ class Exported:
             prototypes = list(zip(files, loader.corpus.spelled(rows), strict=True))
         pairs = [(prototype, self.parts.spelled([word])) for prototype, word in found.pairs]
         why = Explanation(found, loader.store[image].boxes.tolist(), prototypes, pairs)
-        if not isinstance(search, Editor):
+        if not isinstance(search, CaptionEditor):
             return why
         with using_precision(self.manifest.precision):
             batch = to_device(batch, self.parts.device)
@@ -182,7 +182,8 @@ class Exported:
         ranking = self._ranking(rerank)
         beam, by = (ranking.beam, ranking.by) if ranking else (self.manifest.beam, None)
         sources = [by and reranker(by).source, self.index and self.index.config.retriever]
-        sources += ["embed"] * self.system.reads_vectors
+        if self.system.reads_vectors:
+            sources.append("embed")
         for source, name in (("vse", names.VSE), ("embed", embedder_folder(self.manifest.embed))):
             if source in sources:
                 self._need(name)

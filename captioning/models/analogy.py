@@ -26,7 +26,7 @@ class AnalogyOptions:
     pooling: Literal["attention", "mean"] = "attention"  # the mean is the ablation of section 4.4.2
 
 
-class Editor[Memory: Seen, Tables](Attentive[Memory, Tables]):
+class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
     """Comes before a decoder among a model's base classes."""
 
     needs_prototypes = True
@@ -120,5 +120,5 @@ class Editor[Memory: Seen, Tables](Attentive[Memory, Tables]):
         }
 
 
-class Analogy(Editor[updown.Memory, updown.Tables], updown.UpDown):
+class Analogy(AnalogyEditor[updown.Memory, updown.Tables], updown.UpDown):
     Options = AnalogyOptions

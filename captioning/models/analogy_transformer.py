@@ -6,7 +6,7 @@ r̂ is the regions under the last layer's attention, averaged over its heads.
 
 from dataclasses import dataclass
 
-from captioning.models.analogy import AnalogyOptions, Editor
+from captioning.models.analogy import AnalogyEditor, AnalogyOptions
 from captioning.models.transformer import Memory, Tables, Transformer, TransformerOptions
 
 
@@ -15,6 +15,6 @@ class AnalogyTransformerOptions(TransformerOptions, AnalogyOptions):
     pass
 
 
-class AnalogyTransformer(Editor[Memory, Tables], Transformer):
+class AnalogyTransformer(AnalogyEditor[Memory, Tables], Transformer):
     Options = AnalogyTransformerOptions
     options: AnalogyTransformerOptions

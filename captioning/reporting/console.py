@@ -102,12 +102,15 @@ def _with_length(rows: list[list[Cell]], style: Style, *systems: Scores) -> list
     if "mean_length" not in systems[0].details:
         return rows
     lengths = [scores.details["mean_length"] for scores in systems]
-    lengths += [lengths[-1] - lengths[0]] * (len(lengths) == 2)
+    if len(systems) == 2:
+        lengths.append(lengths[1] - lengths[0])
     row: list[Cell] = ["mean length"]
     for length, sign in zip(lengths, ("", "", "+"), strict=False):
         row.append(round(length, 3) if style == "csv" else f"{length:{sign}.1f} words")
+    if len(systems) == 2:
+        row.append("")  # a length has no verdict
     place = sum(own[0] in HEADLINE for own in rows)
-    return [*rows[:place], row + [""] * (len(systems) == 2), *rows[place:]]
+    return [*rows[:place], row, *rows[place:]]
 
 
 def leading(names: Iterable[str]) -> list[str]:

@@ -10,7 +10,7 @@ from captioning.reporting.examples import first_examples
 from captioning.reporting.markdown import page
 from captioning.reporting.plots import plot_headline
 from captioning.reporting.provenance import run_notes
-from captioning.reporting.rows import Row
+from captioning.reporting.rows import ReportRow
 from captioning.reporting.samples import protocol_notes, sample_blocks
 from captioning.reporting.summary import Contest, sentences, too_few
 from captioning.reporting.tables import Table, label
@@ -44,7 +44,7 @@ PAGES = {
 }
 
 
-def chosen(contest: Contest) -> list[Row]:
+def chosen(contest: Contest) -> list[ReportRow]:
     """By RULE, then the rows that give the scale."""
     rows, ranked, base = contest.run.rows[contest.kind], contest.ranked(), contest.baseline
     closed = [row for row in ranked if row.open is False][:1]
@@ -65,7 +65,7 @@ def headline_metrics(contest: Contest) -> list[str]:
     return list(dict.fromkeys([contest.metric, "CIDEr", *further]))
 
 
-def main_table(contest: Contest, rows: list[Row]) -> Table:
+def main_table(contest: Contest, rows: list[ReportRow]) -> Table:
     run, kind = contest.run, contest.kind
     metrics = [
         m for m in headline_metrics(contest) if any(contest.score(row.key, m) for row in rows)
@@ -83,7 +83,7 @@ def main_table(contest: Contest, rows: list[Row]) -> Table:
     )
 
 
-def _notes(contest: Contest, rows: list[Row]) -> str:
+def _notes(contest: Contest, rows: list[ReportRow]) -> str:
     run, kind = contest.run, contest.kind
     groups, everyone = sum(split.kind == kind for split in run.splits), run.results[kind]
     lacking = "lack the concept"

@@ -43,7 +43,7 @@ def show_inspection(found: dict[str, Any]) -> str:
     lines = [
         *(f"{key}: {found[key]}" for key in ("images", "captions", "words")),
         f"distinct words: {found['distinct_words']}",
-        f"captions per image: {least}{f' to {most}' * (most > least)}",
+        f"captions per image: {least}{f' to {most}' if most > least else ''}",
         f"splits: {some(f'{name} {n}' for name, n in found['splits'].items()) or 'none given'}",
         *([describe_cleaning(found["cleaned"])] if "cleaned" in found else []),
         f"left out:{'' if found['left_out'] else ' nothing'}",

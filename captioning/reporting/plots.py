@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from captioning.base.files import atomic
 from captioning.evaluation.estimates import Estimate
-from captioning.reporting.rows import Row
+from captioning.reporting.rows import ReportRow
 from captioning.reporting.run import Run
 from captioning.reporting.tables import label
 from captioning.reporting.wording import HEADLINE
@@ -70,12 +70,12 @@ def plot_bars(
     save(figure, path)
 
 
-def _mark(row: Row) -> str:
+def _mark(row: ReportRow) -> str:
     return "for scale" if row.role == "scale" else row.mark
 
 
 def _panels(
-    run: Run, kind: str, rows: Sequence[Row], metrics: Mapping[str, str], each: float
+    run: Run, kind: str, rows: Sequence[ReportRow], metrics: Mapping[str, str], each: float
 ) -> Figure:
     """A panel for each metric, under its title, with a dot and an interval for each row."""
     figure = Figure((2.8 + each * len(metrics), 1.1 + 0.22 * len(rows)), layout="constrained")
@@ -99,7 +99,9 @@ def _panels(
     return figure
 
 
-def plot_headline(run: Run, kind: str, rows: Sequence[Row], metrics: list[str], path: Path) -> None:
+def plot_headline(
+    run: Run, kind: str, rows: Sequence[ReportRow], metrics: list[str], path: Path
+) -> None:
     scored = run.results[kind][rows[0].key].estimates
     titles = {m: f"{label(m)} (95% interval)" for m in metrics if m in scored or m == metrics[0]}
     save(_panels(run, kind, rows, titles, 5.6 / len(titles)), path, grid="x")
@@ -130,7 +132,7 @@ def _cross(
         axes.plot(100 * x.value, 100 * y.value, shape, color=colour, label=name)
 
 
-def plot_trade(run: Run, rows: Sequence[Row], path: Path) -> None:
+def plot_trade(run: Run, rows: Sequence[ReportRow], path: Path) -> None:
     figure = Figure((10, 4 + 0.06 * len(rows)), layout="constrained")
     sides = ((run.alarms("common", run.top)[0], run.recall), ("CIDEr", HEADLINE))
     for axes, metrics in zip(figure.subplots(1, 2), sides, strict=True):

@@ -87,12 +87,12 @@ def _sizes(run: Run) -> str:
             split.name,
             ", ".join(split.split.made_by["targets"]) or "–",
             *(f"{len(split.split.part(part)):,}" for part in ("train", "val", "test")),
-            *[published("rac_sizes")[split.kind]] * paper,
+            *([published("rac_sizes")[split.kind]] if paper else []),
         ]
         for split in run.splits
     ]
     return table(
-        ["Split", "Held out", "Train", "Validation", "Test", *["The paper's"] * paper],
+        ["Split", "Held out", "Train", "Validation", "Test", *(["The paper's"] if paper else [])],
         rows,
         labels=2,
     )
@@ -108,7 +108,8 @@ def _hits(run: Run) -> str:
             for retriever, system in named.items():
                 shares = [run.estimate(kind, system, f"hits/{part}/{target}") for part in PARTS]
                 hits = [round(share.value * sizes["images"]) if share else "–" for share in shares]
-                rows += [[target, retriever, *hits, sizes["images"]]] * bool(shares[-1])
+                if shares[-1]:
+                    rows.append([target, retriever, *hits, sizes["images"]])
             if run.dataset == "coco" and (paper := published("rac_hits").get(target)):
                 rows += [
                     [target, f"{r}, {paper_label(run, kind)}", *paper[r], paper["images"]]

@@ -9,7 +9,7 @@ from captioning.reporting.backends import ranker
 from captioning.reporting.front import chosen
 from captioning.reporting.markdown import listed, page, table
 from captioning.reporting.plots import plot_recall, plot_trade
-from captioning.reporting.rows import Row
+from captioning.reporting.rows import ReportRow
 from captioning.reporting.run import Run
 from captioning.reporting.samples import protocol_notes, sample_blocks
 from captioning.reporting.summary import Contest
@@ -76,7 +76,7 @@ def _systems(run: Run, kind: str) -> str:
     return table([*NAMED, "Model", "Search", "Re-ranker", "Beam", "Seeds"], rows, labels=6)
 
 
-def _against(run: Run, kind: str, row: Row) -> str | None:
+def _against(run: Run, kind: str, row: ReportRow) -> str | None:
     """The baseline in the row's own variant. Greedy rows have a greedy one: a beam gains points."""
     base = run.baseline(kind).key
     greedy = [key for key, (_, system) in run.systems(kind).items() if system.beam == 1]
@@ -111,7 +111,7 @@ def scores_table(
     """Length stands beside recall, since a longer caption has more room for a pair."""
     lengths = [WORDS] if "R@1" in columns else []
     rows = [
-        [*named(run, kind, key), *cells, *[length(run.rows[kind][key])] * len(lengths)]
+        [*named(run, kind, key), *cells, *([length(run.rows[kind][key])] if lengths else [])]
         for key in keys or run.rows[kind]
         if any(cells := [run.estimate(kind, key, metric) for metric in columns])
     ]

@@ -60,7 +60,7 @@ def readable(system: str, architecture: str | None = None) -> str:
 
 
 @dataclass(frozen=True)
-class Row:
+class ReportRow:
     key: str
     name: str
     role: Literal["system", "scale", "outside"] = "system"

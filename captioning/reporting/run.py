@@ -20,7 +20,7 @@ from captioning.evaluation.sense import PRECISION, UNATTESTED
 from captioning.experiment.conditions import Condition
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.plan import Plan
-from captioning.reporting.rows import THRESHOLDS, Row, ending, readable
+from captioning.reporting.rows import THRESHOLDS, ReportRow, ending, readable
 from captioning.store.artifacts import (
     HEADER_KEY,
     Header,
@@ -152,7 +152,7 @@ def pooled(groups: list[Scores], categories: dict[str, str]) -> Scores:
     return Scores(sum(scores.images for scores in groups), estimates, pairs, sizes)
 
 
-def _is_single(row: Row) -> bool:
+def _is_single(row: ReportRow) -> bool:
     if not row.captions:
         return row.key == "people"
     return all(len(each.get("captions", ())) < 2 for each in read_json(Path(row.captions)))
@@ -166,7 +166,7 @@ def _notes(details: list[dict[str, Any]]) -> list[str]:
     return notes
 
 
-def _over_seeds(row: Row, seeds: list[Scores]) -> Scores:
+def _over_seeds(row: ReportRow, seeds: list[Scores]) -> Scores:
     """An external system is one training. People and the blind row are none."""
     if row.role == "scale" and not row.model:
         return seeds[0]
@@ -179,13 +179,13 @@ def _over_seeds(row: Row, seeds: list[Scores]) -> Scores:
     return replace(seeds[0], estimates=estimates)
 
 
-def _rows(groups: list[SplitRun]) -> dict[str, Row]:
+def _rows(groups: list[SplitRun]) -> dict[str, ReportRow]:
     """Those that every group has."""
     rows = {}
     for key, given in groups[0].rows.items():
         if not all(key in group.rows and group.scores[key].estimates for group in groups):
             continue
-        row = Row(key, key, **{k: given[k] for k in DESCRIBED if given.get(k) is not None})
+        row = ReportRow(key, key, **{k: given[k] for k in DESCRIBED if given.get(k) is not None})
         setup = groups[0].setups.get(key)
         architecture = setup.matrix.models[setup.model].architecture if setup else None
         name = readable(row.system or key, architecture)
@@ -208,7 +208,7 @@ def _rows(groups: list[SplitRun]) -> dict[str, Row]:
     return rows
 
 
-def _comparable(scores: Scores, row: Row) -> Scores:
+def _comparable(scores: Scores, row: ReportRow) -> Scores:
     """A row with one caption has no top K, and no diversity, to set beside the others'."""
     kept = {
         name: estimate
@@ -224,7 +224,7 @@ class Run:
     plan: Plan
     splits: list[SplitRun]  # those on which some system runs
     # Each by kind of split, then by row:
-    rows: dict[str, dict[str, Row]]
+    rows: dict[str, dict[str, ReportRow]]
     seeds: dict[str, dict[str, list[Scores]]]
     means: dict[str, dict[str, Scores]]  # over seeds
     results: dict[str, dict[str, Scores]]  # those of the means that may stand side by side
@@ -253,7 +253,7 @@ class Run:
         params: Mapping[str, Any],
         plan: Plan,
         splits: list[SplitRun],
-        rows: dict[str, dict[str, Row]],
+        rows: dict[str, dict[str, ReportRow]],
         seeds: dict[str, dict[str, list[Scores]]],
     ) -> Self:
         means, results = {}, {}
@@ -371,6 +371,6 @@ class Run:
         """What recall never stands without."""
         return [*self.alarms(kind, k), PRECISION]
 
-    def baseline(self, kind: str) -> Row:
+    def baseline(self, kind: str) -> ReportRow:
         rows = [row for row in self.rows[kind].values() if row.role == "system"]
         return next((row for row in rows if row.key == BASELINE), rows[0])

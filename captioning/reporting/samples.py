@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from captioning.reporting.markdown import escape
-from captioning.reporting.rows import Row
+from captioning.reporting.rows import ReportRow
 from captioning.reporting.run import Run
 from captioning.reporting.tables import Cell, Table, label
 from captioning.reporting.wording import FEW_FOR_A_PAIR, NAMED, called, named
 
 
-def sampled_rows(run: Run, kind: str) -> list[Row]:
+def sampled_rows(run: Run, kind: str) -> list[ReportRow]:
     return [row for row in run.rows[kind].values() if row.sample]
 
 
-def sample_table(run: Run, kind: str, row: Row, metrics: Sequence[str]) -> Table:
+def sample_table(run: Run, kind: str, row: ReportRow, metrics: Sequence[str]) -> Table:
     scores = {row.key: run.means[kind][row.key]}
     if baseline := run.baseline_on_sample(kind, row.key):
         scores[run.baseline(kind).key] = baseline
@@ -27,7 +27,7 @@ def sample_table(run: Run, kind: str, row: Row, metrics: Sequence[str]) -> Table
     return Table(caption, [*NAMED, *titles], rows, labels=len(NAMED), brief=titles[1:])
 
 
-def sample_note(run: Run, kind: str, row: Row) -> str:
+def sample_note(run: Run, kind: str, row: ReportRow) -> str:
     scores = run.means[kind][row.key]
     note = (
         f"{called(row)} captioned a sample, with {scores.images:,} of the scored images. It stands "

@@ -6,7 +6,7 @@ from typing import Self
 from captioning.evaluation.estimates import Estimate
 from captioning.evaluation.sense import PRECISION, UNATTESTED
 from captioning.reporting.markdown import escape
-from captioning.reporting.rows import Row
+from captioning.reporting.rows import ReportRow
 from captioning.reporting.run import Run
 from captioning.reporting.samples import sampled_rows
 from captioning.reporting.tables import label
@@ -38,7 +38,7 @@ class Contest:
         return "@" in self.metric
 
     @property
-    def baseline(self) -> Row:
+    def baseline(self) -> ReportRow:
         return self.run.baseline(self.kind)
 
     def score(self, key: str, metric: str = "") -> Estimate | None:
@@ -47,13 +47,13 @@ class Contest:
     def gain(self, key: str, metric: str = "") -> Estimate | None:
         return self.run.gain(self.kind, key, self.baseline.key, metric or self.metric)
 
-    def with_baseline(self, row: Row) -> Self:
+    def with_baseline(self, row: ReportRow) -> Self:
         """If the two decode one network, at the seeds that both have, as their difference is."""
         if not row.network or row.network != self.baseline.network:
             return self
         return replace(self, run=self.run.alike(self.kind, [self.baseline.key, row.key]))
 
-    def ranked(self) -> list[Row]:
+    def ranked(self) -> list[ReportRow]:
         """The baseline's rivals, best first."""
         rows = self.run.rows[self.kind].values()
         scored = {
@@ -97,7 +97,7 @@ def _the_baseline(contest: Contest) -> str:
     return f"{text}, against {' and '.join(scale)}." if scale else f"{text}."
 
 
-def _changes(contest: Contest, row: Row) -> list[str]:
+def _changes(contest: Contest, row: ReportRow) -> list[str]:
     found = []
     for metric, name, ending in (
         (PRECISION, "pair precision", "s"),
@@ -135,7 +135,7 @@ def _leading_samples(contest: Contest) -> list[str]:
     return found
 
 
-def _the_best(contest: Contest, best: Row, gain: Estimate) -> str:
+def _the_best(contest: Contest, best: ReportRow, gain: Estimate) -> str:
     run, score = contest.run, contest.score(best.key)
     assert score
     result = f"a {_subject(contest)} of {figure(score)}"
@@ -169,7 +169,7 @@ def _interval(gap: Estimate) -> str:
     return f"{figure(gap, signed=True)}, 95% interval {low:+.1f} to {high:+.1f}"
 
 
-def _basis(contest: Contest, row: Row, one_seed: bool) -> str:
+def _basis(contest: Contest, row: ReportRow, one_seed: bool) -> str:
     images = contest.run.results[contest.kind][contest.baseline.key].images
     if one_seed:
         return (
@@ -198,7 +198,7 @@ def _told(gap: Estimate, subject: str) -> str:
     return f"the difference in {subject} could be chance ({_interval(gap)}; {ruled_out(gap)})"
 
 
-def _how_sure(contest: Contest, best: Row, gain: Estimate) -> str:
+def _how_sure(contest: Contest, best: ReportRow, gain: Estimate) -> str:
     parts = [_told(gain, _subject(contest))]
     if contest.metric != "CIDEr" and (cider := contest.gain(best.key, "CIDEr")):
         parts.append(_told(cider, "CIDEr"))

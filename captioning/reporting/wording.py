@@ -2,7 +2,7 @@
 
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.markdown import escape
-from captioning.reporting.rows import Row
+from captioning.reporting.rows import ReportRow
 from captioning.reporting.run import Run
 
 HEADLINE = "net_recall@1"
@@ -24,7 +24,7 @@ def figure(estimate: Estimate, signed: bool = False) -> str:
     return f"{round(100 * estimate.value, 1) + 0.0:{'+' if signed else ''}.1f}"
 
 
-def called(row: Row) -> str:
+def called(row: ReportRow) -> str:
     """In Markdown."""
     return f"`{row.key}`" if row.name == row.key else f"{escape(row.name)} (`{row.key}`)"
 
@@ -37,7 +37,7 @@ def named(run: Run, kind: str, key: str) -> list[str]:
     return [f"{row.name} (matched {rule})" if own_rule else row.name, key, row.mark]
 
 
-def length(row: Row) -> float | None:
+def length(row: ReportRow) -> float | None:
     """Its cell under WORDS."""
     return None if row.words is None else round(row.words, 1)
 

@@ -43,9 +43,9 @@ class EditConfig:
         fraction(self, "threshold")
 
     @property
-    def lacking(self) -> str:
-        """The clues that its judge goes without."""
-        return " ".join(clue for clue in ("probes", "text") if clue in self.without)
+    def left_out(self) -> str:
+        """Input features to leave out of the classifier, for ablations."""
+        return " ".join(name for name in ("probes", "text") if name in self.without)
 
 
 @dataclass(frozen=True)

@@ -32,5 +32,6 @@ class DiverseSearch:
                 said = [earlier.words for earlier in own]
                 best = next((each for each in beam if each.words not in said), beam[0])
                 paid[range(len(best.words)), best.words] += self.weight
-                own += [best] * (best.words not in said)
+                if best.words not in said:
+                    own.append(best)
         return found

@@ -5,7 +5,7 @@ SEARCHES = {
     "beam": "captioning.systems.plain_search:plain_search",
     "composer": "captioning.systems.composer.search:composer_search",
     "diverse": "captioning.systems.diverse_search:DiverseSearch",
-    "editor": "captioning.systems.editor.search:Editor",
+    "editor": "captioning.systems.editor.search:CaptionEditor",
 }
 RERANKERS = {
     "embed": "captioning.systems.rerankers.by_clip:ByClip",

@@ -200,7 +200,7 @@ class Doctor:
         if "spice" in config.metrics:
             config.check_tools()
         version = java_version(f"scoring with {', '.join(config.needing('java'))}")
-        return f"Java {version}{', and CoreNLP' * ('spice' in config.metrics)}"
+        return f"Java {version}, and CoreNLP" if "spice" in config.metrics else f"Java {version}"
 
     def disk(self) -> str:
         return check_disk(self.params, self.plan, self.images, self.bytes_an_image)

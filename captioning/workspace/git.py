@@ -23,7 +23,7 @@ def commit(folder: Path, message: str, *paths: str, gone: Sequence[str] = ()) ->
     identity = []
     for key, otherwise in (("user.name", "captioning"), ("user.email", "captioning@localhost")):
         identity += ["-c", f"{key}={git(folder, 'config', key, check=False) or otherwise}"]
-    git(folder, "add", *["--force"] * ("." not in paths), "--", *paths)
+    git(folder, "add", *([] if "." in paths else ["--force"]), "--", *paths)
     paths += tuple(gone)
     if git(folder, "status", "--porcelain", "--", *paths):
         git(folder, *identity, "commit", "--quiet", "--message", message, "--", *paths)

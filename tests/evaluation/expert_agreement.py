@@ -1,6 +1,6 @@
 """Kendall's tau-c between `--metrics clipscore` and the experts' ratings of Flickr8k captions.
 
-python tests/evaluation/expert_agreement.py CAPTIONING_TEST_DATA ENCODER
+python tests/evaluation/expert_agreement.py CAPTIONING_TEST_DATA ENCODER [--references]
 """
 
 import json
@@ -14,17 +14,19 @@ from captioning.evaluation.clipscore import ClipScore, clip_scores, ref_clip_sco
 from captioning.evaluation.files import read_references
 
 
-def main(data: Path, encoder: str) -> None:
+def main(data: Path, encoder: str, references: bool) -> None:
     rows = list(map(json.loads, (data / "spice/flickr8k_expert.jsonl").read_text().splitlines()))
     images, judge = sorted({row["image"] for row in rows}), ClipScore(encoder)
-    truths = read_references(data / "flickr8k/Flickr8k.token.txt")
     pictures = judge.pictures([data / "flickr8k/images" / image for image in images])
     said = judge.texts([row["caption"] for row in rows])
-    judge.texts([text for image in images for text in truths[image]])  # in full batches
     seen = pictures[[images.index(row["image"]) for row in rows]]
     alone = clip_scores(seen, said, judge.shift)
-    both = ref_clip_scores(alone, said, [judge.texts(truths[row["image"]]) for row in rows])
-    scores = {judge.key: alone, f"Ref{judge.key}": both}
+    scores = {judge.key: alone}
+    if references:
+        truths = read_references(data / "flickr8k/Flickr8k.token.txt")
+        judge.texts([text for image in images for text in truths[image]])  # in full batches
+        own = [judge.texts(truths[row["image"]]) for row in rows]
+        scores[f"Ref{judge.key}"] = ref_clip_scores(alone, said, own)
     if judge.shift:
         scores["without the shift"] = clip_scores(seen, said)
     ratings = np.ravel([row["expert_ratings"] for row in rows])  # three for each caption
@@ -38,4 +40,4 @@ def main(data: Path, encoder: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])
+    main(Path(sys.argv[1]), sys.argv[2], "--references" in sys.argv)

@@ -9,7 +9,7 @@ import pytest
 import torch
 from conftest import ROOT
 from running import run_stages
-from small_weights import make_backbone
+from small_weights import make_backbone, make_dual
 from workspaces import TINY, edit
 
 import captioning
@@ -96,6 +96,10 @@ def work(tmp_path_factory):
         "models": {"gru": GRU},
         "network.dropout": 0.2,
         "train.checkpoint_seconds": 0,
+        "evaluate": {
+            "metrics": ["cider", "clipscore", "mine.brevity:Brevity"],
+            "encoder": make_dual(work / "data/dual", "Siglip", ["a", "cat", "dog"]),
+        },
         "report.gallery": 1,
     }
     edit(work, TINY | changes)
@@ -120,6 +124,15 @@ def test_they_reach_a_report_that_names_them(work):
     report = (work / "reports/flickr8k/README.md").read_text()
     for words in ("mine.gru:Gru", "mine.sqlite_reader:SqliteReader", "shortest first", "backwards"):
         assert words in report
+
+
+@on_one_workspace
+def test_a_plugin_metric_and_clipscore_are_scored_and_an_undeclared_model_is_not_closed(work):
+    scores = read_json(work / "reports/flickr8k/metrics.json")["standard"]["modules"]
+    assert 0 <= scores["too_long"] <= 1 and scores["SigLIPScore"] > 0
+    page = (work / "reports/flickr8k/scores.md").read_text()
+    assert all(words in page for words in ("too_long", "SigLIPScore"))
+    assert "nothing is declared of the model mine.gru" in page
 
 
 @on_one_workspace

@@ -6,7 +6,7 @@ import numpy as np
 
 from captioning.evaluation.estimates import Bootstrap, mean, share
 from captioning.evaluation.scores import Scores, on_sample_of
-from captioning.reporting.rows import Row, readable
+from captioning.reporting.rows import ReportRow, readable
 from captioning.reporting.run import Run
 
 
@@ -35,7 +35,7 @@ def made_run(given, images=400, **described):
         row |= {"seeds": list(range(len(each))), "single": key == "people"}
         row |= described.get(key, {})
         size = row.pop("images", images)
-        rows[key] = Row(key, readable(key), **row)
+        rows[key] = ReportRow(key, readable(key), **row)
         seeds[key] = [made_scores(*own, images=size) for own in each]
         if rows[key].sample:
             on_samples[on_sample_of(key)] = made_scores(0.1, 0, 0.3, images=size)

@@ -103,6 +103,12 @@ def write_coco(folder):
         for example in examples
     ]
     (folder / "dataset_coco.json").write_text(json.dumps({"images": images}))
+    instances = {
+        "images": [{"id": image["cocoid"]} for image in images],
+        "categories": [{"id": n, "name": name} for n, name in enumerate(("cat", "dog", "bus"))],
+        "annotations": [],
+    }
+    (folder.parent / "instances.json").write_text(json.dumps(instances))
     return [text for example in examples for text in example.captions]
 
 
@@ -136,7 +142,8 @@ def test_every_system_of_the_coco_profile_through_detectron2_stanza_and_open_cli
                 name: splits[name] | {"lists": None}
                 for name in ("standard", "common_1", "common_3", "rare")
             },
-            "evaluate.metrics": ["bleu", "rouge", "cider", "recall"],
+            "evaluate.metrics": ["bleu", "rouge", "cider", "recall", "chair"],
+            "evaluate.instances": [str(tmp_path / "instances.json")],
         },
     )
     models = read_yaml(work / "params.yaml")["models"]
@@ -163,6 +170,7 @@ def test_every_system_of_the_coco_profile_through_detectron2_stanza_and_open_cli
     for kind, systems in metrics.items():
         systems = {name: scores for name, scores in systems.items() if name != "people"}
         assert all(("R@5" in scores) == (kind != "standard") for scores in systems.values())
+    assert 0 < metrics["common"]["blind"]["CHAIRs"] <= 1
     pages = {
         name: (work / f"reports/coco/{name}.md").read_text() for name in ("rac", "cnm", "claims")
     }

@@ -44,9 +44,9 @@ def mentions(parse: Parse) -> Iterator[tuple[int, bool, list[int]]]:
         amount = [other.text for other in parse[index + 1 : index + 2]] == ["of"]
         if token.pos not in NOUNS or token.dep in ("compound", "amod") or (first and amount):
             continue
-        bound = children(parse, index, "amod", "acl", "acl:relcl") + [token.head] * (
-            token.dep == "nsubj"
-        )
+        bound = children(parse, index, "amod", "acl", "acl:relcl")
+        if token.dep == "nsubj":
+            bound.append(token.head)
         bound += [other for word in bound for other in children(parse, word, "conj", "amod")]
         # "A running dog" is not worded as a verb after its noun.
         kept = [i for i in bound if parse[i].pos == "ADJ" or (parse[i].pos == "VERB" and i > index)]

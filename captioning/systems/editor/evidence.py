@@ -1,10 +1,10 @@
 """The chance that someone who names a noun in a picture gives it an adjective or a verb.
 
-R rows, each an image and a noun; M regions; N nouns; A modifiers; K folds; F clues.
+R rows, each an image and a noun; M regions; N nouns; A modifiers; K folds; F features.
 
 No weight that is kept belongs to a pair. A probe sees a modifier in the noun's regions, a dual
-encoder compares the picture with the phrase, and one small judge, shared by all pairs, weighs these
-clues. The judge learns on pairs and images that the probe was not shown.
+encoder compares the picture with the phrase, and one small classifier, shared by all pairs, weighs these
+features. The classifier learns on pairs and images that the probe was not shown.
 """
 
 from dataclasses import asdict
@@ -21,8 +21,8 @@ from captioning.store.weights import read_weights, write_weights
 from captioning.systems.editor.words import CLASSES, FURTHER, VERB, Words
 
 FOLDS = 3
-CLUES = {"probes": slice(0, 2), "text": slice(2, 8)}  # of the F
-TOLD = 8  # the two clues of the pair's own count; the priors and the class follow
+FEATURES = {"probes": slice(0, 2), "text": slice(2, 8)}  # of the F
+TOLD = 8  # the two features of the pair's own count; the priors and the class follow
 COUNT, HIDDEN = 13 + len(CLASSES), 32
 COUNTED = 0.5  # how much of what its own count adds to a pair's logit is granted
 LIKENESS, ANY_NOUN = 8, 1e-3  # a power of two nouns' cosine, and what is added to it
@@ -65,18 +65,19 @@ class Evidence(nn.Module):
     classes: Tensor  # [A, classes], one-hot
     asked: Tensor  # [N, A]: a noun that seldom has a verb is given none
 
-    def __init__(self, words: Words, width: int, text_width: int, judges: list[str]) -> None:
-        """Each of the `judges` is named by the clues that it lacks, joined by spaces."""
+    def __init__(self, words: Words, width: int, text_width: int, classifiers: list[str]) -> None:
+        """Each of the `classifiers` is named by the features left out of it, joined by spaces."""
         super().__init__()
-        self.words, self.judge_names = words, judges
+        self.words, self.classifier_names = words, classifiers
         nouns, modifiers = len(words.nouns), len(words.modifiers)
         self.probes = [Probe(nouns, modifiers, width) for _ in range(FOLDS)]
-        self.judges = [
-            nn.Sequential(nn.Linear(COUNT, HIDDEN), nn.SiLU(), nn.Linear(HIDDEN, 1)) for _ in judges
+        self.classifiers = [
+            nn.Sequential(nn.Linear(COUNT, HIDDEN), nn.SiLU(), nn.Linear(HIDDEN, 1))
+            for _ in classifiers
         ]
-        self.parts = nn.ModuleList([*self.probes, *self.judges])
-        self.subject_weights = nn.Parameter(torch.tensor([[1.0, 0.0]] * len(judges)))
-        self.subject_biases = nn.Parameter(torch.zeros(len(judges), nouns + 1))
+        self.parts = nn.ModuleList([*self.probes, *self.classifiers])
+        self.subject_weights = nn.Parameter(torch.tensor([[1.0, 0.0]] * len(classifiers)))
+        self.subject_biases = nn.Parameter(torch.zeros(len(classifiers), nouns + 1))
         self.register_buffer("centre", torch.zeros(width))
         self.register_buffer("counts", torch.zeros(nouns, modifiers))
         self.register_buffer("further", torch.zeros(FURTHER, modifiers))
@@ -131,7 +132,7 @@ class Evidence(nn.Module):
     def trained_priors(self) -> Tensor:
         return self.priors(self.counts)
 
-    def clues(
+    def features(
         self, probed: Tensor, cosines: Tensor, image: Tensor, noun: Tensor, priors: Tensor
     ) -> Tensor:
         """[R, A, F], with the pair's own count unknown. `knowing` adds it."""
@@ -151,44 +152,47 @@ class Evidence(nn.Module):
         found += [unknown, unknown, *(own / 2 + 2)]
         return torch.cat([torch.stack(found, 2), self.classes.expand(len(noun), -1, -1)], 2)
 
-    def knowing(self, clues: Tensor, share: Tensor) -> Tensor:
+    def knowing(self, features: Tensor, share: Tensor) -> Tensor:
         """`share` is [R, A]: of the noun's mentions in training, those with the modifier."""
-        told = clues.clone()
+        told = features.clone()
         told[..., TOLD], told[..., TOLD + 1] = 1, (share + RARE).log() / 2 + 2
         return told
 
-    def judge(self, which: int, clues: Tensor) -> Tensor:
-        kept = torch.ones(COUNT, device=clues.device)
-        for lacking in self.judge_names[which].split():
-            kept[CLUES[lacking]] = 0
-        logits: Tensor = self.judges[which](clues * kept)[..., 0]
+    def classifier(self, which: int, features: Tensor) -> Tensor:
+        kept = torch.ones(COUNT, device=features.device)
+        for left_out in self.classifier_names[which].split():
+            kept[FEATURES[left_out]] = 0
+        logits: Tensor = self.classifiers[which](features * kept)[..., 0]
         return logits
 
     def subject_logits(self, which: int, probed: Tensor, cosines: Tensor) -> Tensor:
         """[images, N + 1], from the probes' logits and each noun's own cosine."""
-        lacking, (by_probe, by_text) = self.judge_names[which].split(), self.subject_weights[which]
-        text = F.pad(cosines - cosines.mean(1, keepdim=True), (0, 1)) * ("text" not in lacking)
-        logits: Tensor = probed * by_probe * ("probes" not in lacking) + text * by_text
+        left_out, (by_probe, by_text) = (
+            self.classifier_names[which].split(),
+            self.subject_weights[which],
+        )
+        text = F.pad(cosines - cosines.mean(1, keepdim=True), (0, 1)) * ("text" not in left_out)
+        logits: Tensor = probed * by_probe * ("probes" not in left_out) + text * by_text
         return logits + self.subject_biases[which]
 
     @torch.no_grad()
-    def forward(self, images: ImageBatch, lacking: str) -> tuple[Tensor, Tensor]:
+    def forward(self, images: ImageBatch, left_out: str) -> tuple[Tensor, Tensor]:
         """Each noun's chance of each modifier [images, N, A], and of being the subject [images, N].
 
         A pair's own count can only raise its chance. So being absent from training gains it
         nothing, and costs it only what its count would have added.
         """
-        which, regions = self.judge_names.index(lacking), self.regions(images)
+        which, regions = self.classifier_names.index(left_out), self.regions(images)
         count, nouns = len(regions), len(self.counts)
         image, noun = torch.ones(count, nouns, device=regions.device).nonzero().T
         probed = torch.stack(
             [p(p.look(regions, images.mask, image, noun), noun) for p in self.probes]
         )
         cosines = self.cosines(images.vectors, count)
-        clues = self.clues(probed.mean(0), cosines, image, noun, self.trained_priors)
-        told = self.knowing(clues, (self.counts / self.named[:, None].clamp(min=1))[noun])
-        unknown = self.judge(which, clues)
-        chances = (unknown + COUNTED * (self.judge(which, told) - unknown).relu()).sigmoid()
+        features = self.features(probed.mean(0), cosines, image, noun, self.trained_priors)
+        told = self.knowing(features, (self.counts / self.named[:, None].clamp(min=1))[noun])
+        unknown = self.classifier(which, features)
+        chances = (unknown + COUNTED * (self.classifier(which, told) - unknown).relu()).sigmoid()
         subjects = torch.stack([probe.subjects(regions[:, 0]) for probe in self.probes]).mean(0)
         return (
             chances.unflatten(0, (count, nouns)) * self.asked,
@@ -197,7 +201,7 @@ class Evidence(nn.Module):
 
     def write(self, path: Path) -> None:
         sizes = {"width": len(self.centre), "text_width": self.phrases.shape[2]}
-        made_by = {"words": asdict(self.words), "judges": self.judge_names, **sizes}
+        made_by = {"words": asdict(self.words), "judges": self.classifier_names, **sizes}
         write_weights(
             path, self.state_dict() | {"phrases": self.phrases.half()}, "evidence", made_by
         )
@@ -205,6 +209,7 @@ class Evidence(nn.Module):
     @classmethod
     def read(cls, path: Path, device: torch.device) -> Self:
         tensors, made_by = read_weights(path, "evidence")
-        evidence = cls(Words(**made_by.pop("words")), **made_by)
+        words, classifiers = Words(**made_by.pop("words")), made_by.pop("judges")
+        evidence = cls(words, classifiers=classifiers, **made_by)
         evidence.load_state_dict(tensors)
         return evidence.to(device)

@@ -18,8 +18,8 @@ from captioning.systems.editor.evidence import FOLDS, Evidence, Probe
 from captioning.systems.editor.words import Said, read_words
 
 CENTRED_ON = 2000  # images
-JUDGED_ON = 4000  # images of each fold, at most
-JUDGE_STEPS, JUDGE_ROWS, JUDGE_RATE = 1200, 256, 0.02
+CLASSIFIERD_ON = 4000  # images of each fold, at most
+CLASSIFIER_STEPS, CLASSIFIER_ROWS, CLASSIFIER_RATE = 1200, 256, 0.02
 BIAS_RATE = 10  # times the weights' rate
 KEPT = 0.98  # of a running mean, at each step
 
@@ -145,41 +145,45 @@ def _out_of_fold(
     others: Indices,
     shown: Tensor,
 ) -> Iterator[tuple[list[Tensor], list[Tensor]]]:
-    """For the judges, and for the weights of a subject's clues. Counts come from the `others`."""
+    """For the classifiers, and for the weights of a subject's features. Counts come from the `others`."""
     counts, named = examples.counts(others)
     share = counts / named[:, None].clamp(min=1)
     priors = evidence.priors(share * evidence.named[:, None])
-    for rows in map(examples, chunks(images[:JUDGED_ON], 256)):
+    for rows in map(examples, chunks(images[:CLASSIFIERD_ON], 256)):
         regions, noun = evidence.regions(rows.images), rows.noun
         probed = probe(probe.look(regions, rows.images.mask, rows.image, noun), noun)
         cosines = evidence.cosines(rows.images.vectors, len(regions))
-        clues = evidence.clues(probed, cosines, rows.image, noun, priors)
-        clues = torch.where(shown[noun, :, None], evidence.knowing(clues, share[noun]), clues)
+        features = evidence.features(probed, cosines, rows.image, noun, priors)
+        features = torch.where(
+            shown[noun, :, None], evidence.knowing(features, share[noun]), features
+        )
         yield (
-            [clues, rows.bound, rows.times, evidence.asked[noun]],
+            [features, rows.bound, rows.times, evidence.asked[noun]],
             [probe.subjects(regions[:, 0]), cosines[..., -1], rows.subjects],
         )
 
 
-def _fit_judges(evidence: Evidence, found: list[tuple[list[Tensor], list[Tensor]]]) -> None:
-    (clues, bound, times, asked), (probed, cosines, subjects) = (
+def _fit_classifiers(evidence: Evidence, found: list[tuple[list[Tensor], list[Tensor]]]) -> None:
+    (features, bound, times, asked), (probed, cosines, subjects) = (
         map(torch.cat, zip(*side, strict=True)) for side in zip(*found, strict=True)
     )
 
     def losses(which: int) -> Iterator[Tensor]:
-        for _ in range(JUDGE_STEPS):
-            rows, images = (torch.randint(len(x), (JUDGE_ROWS,)) for x in (clues, probed))
-            loss = _loss(evidence.judge(which, clues[rows]), bound[rows], times[rows], asked[rows])
+        for _ in range(CLASSIFIER_STEPS):
+            rows, images = (torch.randint(len(x), (CLASSIFIER_ROWS,)) for x in (features, probed))
+            loss = _loss(
+                evidence.classifier(which, features[rows]), bound[rows], times[rows], asked[rows]
+            )
             logits = evidence.subject_logits(which, probed[images], cosines[images])
             yield loss + F.cross_entropy(logits, subjects[images])
 
-    for which, judge in enumerate(evidence.judges):
-        torch.manual_seed(0)  # so that a judge is the same whichever others are asked for
-        for layer in (judge[0], judge[2]):
+    for which, classifier in enumerate(evidence.classifiers):
+        torch.manual_seed(0)  # so that a classifier is the same whichever others are asked for
+        for layer in (classifier[0], classifier[2]):
             assert isinstance(layer, torch.nn.Linear)
             layer.reset_parameters()
-        own = [*judge.parameters(), evidence.subject_weights, evidence.subject_biases]
-        _descend([(own, JUDGE_RATE)], JUDGE_STEPS, losses(which))
+        own = [*classifier.parameters(), evidence.subject_weights, evidence.subject_biases]
+        _descend([(own, CLASSIFIER_RATE)], CLASSIFIER_STEPS, losses(which))
 
 
 @torch.no_grad()
@@ -195,7 +199,7 @@ def fit_evidence(
     images: Indices,
     parses: Iterable[tuple[int, Parse]],
     texts: Callable[[Sequence[str]], Tensor] | None,
-    judges: list[str],
+    classifiers: list[str],
     config: EvidenceConfig,
     seed: int,
     device: torch.device,
@@ -204,7 +208,7 @@ def fit_evidence(
     known, most = set(loader.vocabulary.words), (config.nouns, config.modifiers)
     words, said = read_words(parses, known, most, config.min_count)
     text_width = loader.vectors.shape[1] if texts and loader.vectors is not None else 0
-    evidence = Evidence(words, loader.store.width, text_width, judges).to(device)
+    evidence = Evidence(words, loader.store.width, text_width, classifiers).to(device)
     examples, rng = Examples(loader, said, len(words.nouns), device), np.random.default_rng(seed)
     images = rng.permutation(np.unique(said.image))
     require(len(images) >= FOLDS, f"fewer than {FOLDS} training images have a common noun")
@@ -231,7 +235,7 @@ def fit_evidence(
         torch.nn.init.zeros_(probe.subjects.bias)
         _fit_probe(evidence, probe, examples, [p for e in epochs for p in e], shown, config)
         found += _out_of_fold(evidence, probe, examples, own, others, shown)
-    _fit_judges(evidence, found)
+    _fit_classifiers(evidence, found)
     require(
         all(weight.isfinite().all() for weight in evidence.parameters()),
         "the evidence's loss is not finite: lower its learning_rate",

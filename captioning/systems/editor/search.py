@@ -12,7 +12,7 @@ from captioning.systems.parts import Parts
 from captioning.systems.plain_search import plain_search
 
 
-class Editor:
+class CaptionEditor:
     """Called as a `BeamSearch` is. The edited caption comes first, and then the plain beam."""
 
     groups = 1
@@ -43,7 +43,7 @@ class Editor:
         self, images: ImageBatch, beams: list[list[Hypothesis]], width: int, max_words: int
     ) -> list[Draft]:
         config, decode = self.config, self.vocabulary.decode
-        chances, subjects = (each.cpu().numpy() for each in self.evidence(images, config.lacking))
+        chances, subjects = (each.cpu().numpy() for each in self.evidence(images, config.left_out))
         drafts = [
             Draft(decode(beam[0].words), self.reader, own, subject, config.threshold)
             for beam, own, subject in zip(beams, chances, subjects, strict=True)
