@@ -21,7 +21,7 @@ from captioning.datasets.dataset import (
     read_lists,
     read_picture_numbers,
 )
-from captioning.datasets.unreadable import UNREADABLE
+from captioning.datasets.thumbnails import UNREADABLE
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 from captioning.store.artifacts import read_header

@@ -27,7 +27,7 @@ from captioning.datasets.location import PrepareConfig
 from captioning.datasets.plugin import read_by_plugin
 from captioning.datasets.rows import PARTS
 from captioning.datasets.sidecars import SIDECARS
-from captioning.datasets.unreadable import check_pictures
+from captioning.datasets.thumbnails import read_thumbnails
 
 log = logging.getLogger(__name__)
 
@@ -165,12 +165,12 @@ def draw_parts(
     ]
 
 
-def split_own(examples: Sequence[Example], config: PrepareConfig) -> list[Example]:
-    groups: Sequence[int] = range(len(examples))
+def split_own(loaded: Loaded, config: PrepareConfig) -> list[Example]:
+    groups: Sequence[int] = range(len(loaded.examples))
     if config.pictures:
-        paths = [Path(config.path, example.file) for example in examples]
-        groups = find_copies(paths, config.duplicate_similarity)
-    return draw_parts(examples, groups, config)
+        thumbnails = read_thumbnails(Path(config.path), loaded, config.skip_unreadable)
+        groups = find_copies(thumbnails, config.duplicate_similarity)
+    return draw_parts(loaded.examples, groups, config)
 
 
 def gather_own(config: PrepareConfig) -> Loaded:
@@ -189,7 +189,5 @@ def gather_own(config: PrepareConfig) -> Loaded:
 
 def read_own(config: PrepareConfig) -> Loaded:
     loaded = gather_own(config)
-    if config.pictures and config.skip_unreadable:  # or the search for copies names them
-        check_pictures(Path(config.path), loaded, skip=True)
-    loaded.examples = split_own(loaded.examples, config)
+    loaded.examples = split_own(loaded, config)
     return loaded

@@ -8,7 +8,7 @@ from captioning.datasets import coco, flickr8k, own, scenes
 from captioning.datasets.copies import mark_copies
 from captioning.datasets.dataset import write_dataset
 from captioning.datasets.location import PrepareConfig
-from captioning.datasets.unreadable import check_pictures
+from captioning.datasets.thumbnails import read_thumbnails
 
 PUBLISHED = {
     "flickr8k": (flickr8k.read_flickr8k, flickr8k.ARCHIVES),
@@ -30,8 +30,8 @@ def prepare(config: PrepareConfig, out: Path) -> None:
         for url in archives if config.download else ():
             download_and_unpack(url, root, advice)
         loaded = read(root, config.raw)
-        check_pictures(root, loaded, config.skip_unreadable)
-        loaded.examples = mark_copies(loaded.examples, root, config.duplicate_similarity)
+        thumbnails = read_thumbnails(root, loaded, config.skip_unreadable)
+        mark_copies(loaded, thumbnails, config.duplicate_similarity)
     require(loaded.examples, f"{root} holds no captioned image")
     loaded.warn()
     # A reader's name stays out of the images' table, or renaming it would extract them again.

@@ -24,6 +24,7 @@ from captioning.datasets.location import PrepareConfig
 from captioning.datasets.oddities import warn_of_oddities
 from captioning.datasets.own import Pictures, draw_parts, gather, read_own, split_own
 from captioning.datasets.rows import AS_USUAL, ReadOptions
+from captioning.datasets.thumbnails import read_thumbnails
 from captioning.evaluation.needs import check_parser
 from captioning.language.parsers import ParseConfig
 from captioning.store.layout import DATASET, PARAMS
@@ -89,7 +90,7 @@ def read_data(data: Path, reading: ReadOptions = AS_USUAL) -> GivenData:
     loose = folder and not files[0].has_pictures and any(map(is_picture, folder.files()))
     if folder and loose and all(map(folder.find, flickr8k.FILES)):
         loaded = flickr8k.read_flickr8k(data, reading.raw)
-        loaded.examples = mark_copies(loaded.examples, data, PrepareConfig.duplicate_similarity)
+        mark_copies(loaded, read_thumbnails(data, loaded), PrepareConfig.duplicate_similarity)
         loaded.origins = {(files[0].path, image_id(e.id)): e.file for e in loaded.examples}
     else:
         loaded = gather(files, Pictures(folder) if folder and loose else None)
@@ -97,7 +98,7 @@ def read_data(data: Path, reading: ReadOptions = AS_USUAL) -> GivenData:
         loaded.examples = (
             draw_parts(loaded.examples, _equal_pictures(files, loaded), config)
             if files[0].has_pictures
-            else split_own(loaded.examples, config)
+            else split_own(loaded, config)
         )
     loaded.warn()
     warn_of_oddities(data, [example.captions for example in loaded.examples])

@@ -150,7 +150,7 @@ def _fit_own(
     loaded.warn()
     warn_of_oddities(data, [example.captions for example in loaded.examples])
     config = PrepareConfig("own", str(folder.root), pictures=has_pictures)
-    examples = split_own(loaded.examples, config)
+    examples = split_own(loaded, config)
     root = folder.root
     if not has_pictures:
         root = USER_FILES

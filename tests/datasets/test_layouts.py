@@ -311,7 +311,7 @@ def test_a_link_in_a_shard_is_not_followed(tmp_path):
         ({"a.tar": pictures("{}.png")}, "has no picture with a text of its name"),
         ({"a.tar": "not a tar"}, "cannot read the tar file"),
         ({"a.tar": pictures("../{}.png") | texts("../{}.txt")}, "points outside the archive"),
-        ({"a.tar": shard(NAMES) | {"./0000.png": b"broken"}}, r"(?s)mend or remove.*0000\.png"),
+        ({"a.tar": shard(NAMES) | {"./0000.png": b"broken"}}, r"(?s)Mend or remove.*0000\.png"),
         ({"a.png": b"", "a.jpg": b"", "a.txt": "A dog"}, r"could describe any of a\.jpg, a\.png"),
         ({"c.json": [{"image": "a.jpg", "conversations": talk("A", "B")}]}, "several turns"),
         ({"c.csv": "id,name,caption\n1,a,A\n2,a,B\n"}, "both id and name could name the image"),

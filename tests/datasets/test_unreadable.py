@@ -12,7 +12,7 @@ from captioning.benchmark.splitting import SplitConfig, make_split
 from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.prepare import prepare
-from captioning.datasets.unreadable import UNREADABLE
+from captioning.datasets.thumbnails import UNREADABLE
 from captioning.language.parsers import ParseConfig
 from captioning.language.stored_parses import write_parses
 from captioning.store.artifacts import read_header

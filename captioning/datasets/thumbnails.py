@@ -1,0 +1,58 @@
+"""One pass over the pictures, which finds the broken ones before any model is loaded for them."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from tqdm import tqdm
+
+from captioning.base.errors import CaptioningError, require
+from captioning.base.images import load_image
+from captioning.datasets.folders import Loaded
+
+log = logging.getLogger(__name__)
+
+UNREADABLE = "pictures that cannot be read"  # a reason in `left_out`, whose names are image ids
+NAMED = 50
+SIDE = 12
+
+type Thumbnails = NDArray[np.uint8]  # [pictures, SIDE, SIDE, 3]
+
+
+def _thumbnail(path: Path) -> bytes | str:
+    """Or what is wrong with the picture."""
+    try:
+        picture = load_image(path, at_least=8 * SIDE)
+    except CaptioningError as error:
+        return str(error)
+    return picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR).tobytes()
+
+
+def read_thumbnails(root: Path, loaded: Loaded, skip: bool = False) -> Thumbnails:
+    """Broken pictures are all named in one error, or with `skip` taken out of `loaded`."""
+    examples = loaded.examples
+    with ThreadPoolExecutor() as pool:
+        reading = pool.map(_thumbnail, (root / example.file for example in examples))
+        found = list(tqdm(reading, "pictures", len(examples), unit="image", delay=2))
+    faults = [each for each in found if isinstance(each, str)]
+    listed = "".join(f"\n  {fault}" for fault in faults[:NAMED])
+    if len(faults) > NAMED:
+        listed += f"\n  and {len(faults) - NAMED:,} more"
+    require(
+        skip or not faults,
+        f"{len(faults):,} of {len(examples):,} pictures cannot be read. Mend or remove them, or "
+        f"set prepare.skip_unreadable to true to leave them out:{listed}",
+    )
+    if faults:
+        log.warning("prepare.skip_unreadable leaves these out:%s", listed)
+    loaded.examples, pixels = [], []
+    for example, own in zip(examples, found, strict=True):
+        if isinstance(own, str):
+            loaded.leave_out(UNREADABLE, example.id)
+        else:
+            loaded.examples.append(example)
+            pixels.append(own)
+    return np.frombuffer(b"".join(pixels), np.uint8).reshape(-1, SIDE, SIDE, 3)
