@@ -9,6 +9,7 @@ from captioning.base.devices import has_bf16
 from captioning.base.kernels import Backend, backend, onednn_linear
 
 TYPICAL_ROWS = 128
+BLOCK_ROWS = 64  # that oneDNN takes at a time against a laid-out matrix, with AVX2
 TILE = 16  # rows that AMX multiplies at once
 
 
@@ -58,6 +59,9 @@ def prepare_product(matrix: Tensor) -> Callable[[Tensor], Tensor]:
         return lambda x: torch.ops.mkl._mkl_linear(x, packed, matrix, None, len(x))
     if chosen == "onednn":
         packed = torch.ops.mkldnn._reorder_linear_weight(matrix.contiguous(), TYPICAL_ROWS)
+        if torch.backends.cpu.get_cpu_capability() == "AVX2":
+            # It shares whole blocks among the threads, so 72 rows would take as long as 128.
+            return lambda x: _linear(x, packed if len(x) <= BLOCK_ROWS else matrix)
         return lambda x: _linear(x, packed)
     return lambda x: x @ matrix.mT
 
