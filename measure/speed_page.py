@@ -1,7 +1,9 @@
-"""`speed.json` and `speed.md`."""
+"""`speed.json` for this run, `speed_by_processor.json` for each processor's last, and `speed.md`."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -10,6 +12,7 @@ from captioning.base.hardware import describe_hardware
 from captioning.base.kernels import backend
 from captioning.reporting.markdown import page, table
 
+SHOWN = "{ratio:.1f}× ({ours:.3g} s)"
 METHOD = """\
 ## Method
 
@@ -105,8 +108,23 @@ def _models(found: Measured) -> str:
     return table(["A training step", *header], rows)
 
 
+def _by_processor(results: dict[str, dict[str, Any]], path: Path) -> str:
+    """This run comes first, and replaces the last one on the same processor."""
+    own = {name: row for name, row in results.items() if row["peer"]}
+    runs = json.loads(path.read_bytes()) if path.exists() else {}
+    if own:
+        name = f"{describe_hardware()}, {torch.backends.cpu.get_cpu_capability()}"
+        runs = {name: own} | {other: run for other, run in runs.items() if other != name}
+        write_json(path, runs)
+    rows = [
+        [name, *(SHOWN.format(**run[name]) if name in run else "–" for run in runs.values())]
+        for name in sorted({name for run in runs.values() for name in run})
+    ]
+    return table(["Times the peer's speed", *runs], rows) if runs else ""
+
+
 def write_speed(found: Measured, out: Path) -> str:
-    results: dict[str, object] = {}
+    results: dict[str, dict[str, Any]] = {}
     rows = []
     for name, times in sorted(found.times.items()):
         ours, peer = times["ours"], times.get("peer")
@@ -140,6 +158,10 @@ def write_speed(found: Measured, out: Path) -> str:
     peaks = ", ".join(f"{name}: {rate / 1e9:.0f}" for name, rate in found.peaks.items())
     text = page(
         "# Speed",
+        _by_processor(results, out / "speed_by_processor.json"),
+        "Each column is the last run on that processor, with our seconds in brackets. MKL, which the "
+        "peer uses, is slow on AMD's processors with AVX-512, so ratios are highest there.",
+        "## The latest run",
         table(["Name", "Ours", "Peer", "Ratio", "Floor", "Limit", "Share of the limit"], rows),
         f"{'; '.join(setup)}. {peer_name}",
         _checks(found),

@@ -22,7 +22,7 @@ from captioning.evaluation.files import ByImage, FileOptions, read_matched, read
 from captioning.evaluation.needs import check_needs
 from captioning.evaluation.pictures import find_pictures
 from captioning.evaluation.registry import METRICS, NAMES, RECALL, check_name, metric_class
-from captioning.evaluation.scale import score_people
+from captioning.evaluation.scale import people_beside
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import Scorer, same_images
 from captioning.language.parsers import ParseConfig
@@ -172,7 +172,7 @@ def _read_and_score(
     if references is not None:
         scorer, details = _coverage(scorer, systems, references, group is not None)
     scores = list(scorer(systems).values())
-    if scorer.matcher.targets and (people := score_people(scorer, captioned, ["cider"]).headline):
+    if scorer.matcher.targets and (people := people_beside(scorer, captioned)):
         details["people"] = people
     scores = [
         replace(own, details=own.details | details | read[name])

@@ -19,7 +19,7 @@ from captioning.evaluation.scoring import Scorer
 from captioning.language.tokens import words
 
 VOTERS = 10_000  # images; more would change little
-JUDGED = 10_000  # references, at least one an image, for people's pair precision: each is parsed
+JUDGED = 2_500  # references, at least one an image, for people's pair precision: each is parsed
 
 
 def blind_captions(
@@ -104,3 +104,16 @@ def score_people(
     pairs = {name: {"images": counts["images"]} for name, counts in pairs.items()}
     estimates = Bootstrap(len(sizes), scorer.seed).each(pooled)
     return Scores(panel.scored, estimates, pairs, {"captions_per_image": 1, **details})
+
+
+def people_beside(scorer: Scorer, captioned: Collection[str]) -> dict[str, float]:
+    """People's headline scores, on images that a user has chosen.
+
+    A person's false alarm is a pair that no other reference says. If the images were chosen for
+    showing a pair, those are most of the images that lack it, and their rate means nothing.
+    """
+    found, panel = score_people(scorer, captioned, ["cider"]).headline, scorer.panel(captioned)
+    said_once = ((panel.matching == 1) & panel.in_noun_sample).sum()
+    if min(panel.noun_only.sum(), panel.modifier_only.sum()) >= said_once:
+        return found
+    return {key: v for key, v in found.items() if not ("false_alarms" in key or "net_" in key)}

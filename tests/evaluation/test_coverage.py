@@ -83,3 +83,17 @@ def test_the_table_says_how_many_of_how_many_has_people_and_no_top_five(tmp_path
         shown = capsys.readouterr().out
         assert "8 of the references' 32 images were scored." in shown
         assert shown.split("\n")[0].endswith("People |") and "@5" not in shown
+
+
+def test_people_have_no_false_alarms_on_images_that_were_chosen_for_the_pair():
+    truths = {n: ["a black cat", "a cat", "a black cat" if n % 2 else "a cat"] for n in range(8)}
+    truths |= {n: ["a cat", "a white cat"] for n in range(8, 14)}
+    truths |= {n: ["a black car", "a car"] for n in range(14, 20)}
+
+    def people(images):
+        said = dict.fromkeys(images, "a cat")
+        return captioning.score(said, truths, pairs="black_cat", metrics="recall")["people"]
+
+    chosen, whole = people([*range(9), 14]), people(truths)
+    assert chosen.keys() == {"R@1", "pair_precision", "unattested_pairs"}
+    assert chosen["R@1"] == whole["R@1"] > whole["net_recall@1"] > 0
