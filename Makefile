@@ -62,10 +62,11 @@ scale: $(READY)
 
 # detectron2 is compiled against conda's torch, and pyarrow must share its C++ runtime,
 # so pip must fail sooner than replace them. Its check of conflicts would only print an error
-# about black, a formatter that detectron2 lists and conda-forge leaves out.
+# about black, a formatter that detectron2 lists and conda-forge leaves out. Python compiles the few
+# modules that are used when it first imports them.
 $(READY): .conda/.packages pyproject.toml constraints.txt
 	$(RUN) python -m pip list --format freeze | grep -E '^(torch|torchvision|pyarrow)==' > .conda/torch.txt
-	$(RUN) python -m pip install --quiet --no-warn-conflicts \
+	$(RUN) python -m pip install --quiet --no-warn-conflicts --no-compile \
 	  --constraint constraints.txt --constraint .conda/torch.txt \
 	  --editable ".[pipeline,prefect,cluster,dev]"
 	@touch $@

@@ -23,9 +23,8 @@ def find_copies(thumbnails: Thumbnails, similarity: float) -> list[int]:
     group = np.array([seen.setdefault(t.tobytes(), row) for row, t in enumerate(thumbnails)], int)
     if similarity < 1 and count:
         # Each colour is centred apart, or all pictures of one hue would correlate.
-        vectors = (thumbnails - thumbnails.mean((1, 2), np.float32, keepdims=True)).reshape(
-            count, -1
-        )
+        pixels = thumbnails.astype(np.float32)
+        vectors = (pixels - pixels.mean((1, 2), keepdims=True)).reshape(count, -1)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
         # With the length of all other components as one more, a sketch can only overstate a cosine.
         sample = vectors[:: -(-count // SAMPLE)]

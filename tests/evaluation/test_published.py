@@ -15,9 +15,10 @@ import captioning
 from captioning.benchmark.concepts import Concepts
 from captioning.benchmark.matching import Matcher
 from captioning.datasets.flickr8k import read_flickr8k
-from captioning.evaluation import overlap
+from captioning.evaluation import api, overlap
 from captioning.evaluation.files import read_references
 from captioning.evaluation.graphs import f_scores
+from captioning.evaluation.sense import PairJudge
 from captioning.language import lexicon
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
@@ -76,7 +77,10 @@ def test_overlap_scores_to_the_last_digit(overlap_scores, published, name):
 
 
 @pytest.mark.parametrize("name", BENCHMARKED)
-def test_recall(data, published, references, name):
+def test_recall(data, published, references, name, monkeypatch):
+    if name != BENCHMARKED[0]:  # what is not published takes most of the time, so it runs once
+        monkeypatch.setattr(api, "people_beside", lambda *_: {})
+        monkeypatch.setattr(PairJudge, "__call__", lambda *_: {})
     pairs = published[name]["pairs"]
     found = captioning.score(data / "systems" / name, references, pairs=pairs, metrics="recall")
     expected = np.mean([counts["hits"] / counts["images"] for counts in pairs.values()])

@@ -59,6 +59,7 @@ def shrink(work):
         "self_critical": {"epochs": 1, "samples": 2},
         "decode.max_words": 6,
         "evaluate.metrics": ["cider", "recall", "diversity"],
+        "evaluate.declared": {closed["backbone"]: "closed"},
         "report.gallery": 1,
     }
     edit(work, changes)
@@ -69,7 +70,7 @@ def work(tmp_path_factory):
     work = tmp_path_factory.mktemp("whole") / "work"
     init(work, "flickr8k")
     shrink(work)
-    run_stages(work)
+    run_stages(work, rough=True)
     return work
 
 

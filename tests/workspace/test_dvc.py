@@ -90,22 +90,17 @@ def test_the_demos_command_mends_what_a_kill_has_cut(work):
     assert TRAIN in read_yaml(work / "dvc.lock")["stages"]
 
 
-def test_an_experiment_reruns_only_what_its_settings_reach(work):
+def test_an_experiment_and_an_edit_rerun_only_what_they_reach_in_one_run(work):
     who = {
         f"GIT_{role}_{key}": "a" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
     }
+    edit(work, {"models.updown.systems.composer": {"plan": {}, "seeds_on": []}})
     changes = "-S", "regions.shard_size=7", "-S", "seeds=[0,2]"
     stages = set(ran(call(work, "dvc", "exp", "run", *changes, **who)))
     new = {f"{kind}@standard+2-updown" for kind in ("train", "decode")}
-    assert stages == {"plan", "settings", *new, "evaluate@standard", "report"}
+    composed = {"planner@standard", "decode@standard-updown"}  # which has gained an input
+    assert stages == {"plan", "settings", *new, *composed, "evaluate@standard", "report"}
     assert "train@standard+2-updown" in call(work, "dvc", "dag", "--dot")
-
-
-def test_an_edit_that_gives_a_stage_other_inputs_needs_one_run_too(work):
-    edit(work, {"models.updown.systems.composer": {"plan": {}, "seeds_on": []}})
-    again = repro(work)
-    assert "planner@standard" in again
-    assert not any(name.startswith("train") for name in again)
     assert list(read_json(work / "reports/demo/metrics.json")["standard"]) == ["updown", "composer"]
     assert repro(work) == []
     assert "up to date" in call(work, "dvc", "status")

@@ -161,7 +161,7 @@ def test_every_system_of_the_coco_profile_through_detectron2_stanza_and_open_cli
         work, {"models": models, "train": quick, "self_critical.epochs": 1, "planner.min_count": 5}
     )
     edit(work, {"report.gallery": 1})
-    run_stages(work)
+    run_stages(work, rough=True)
     metrics = read_json(work / "reports/coco/metrics.json")
     assert list(metrics) == ["standard", "common", "rare"]
     ran_somewhere = {name for systems in metrics.values() for name in systems}
