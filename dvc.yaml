@@ -292,7 +292,7 @@ stages:
         - artifacts/dataset/images.parquet
         - artifacts/dataset/captions.parquet
         - artifacts/dataset/lists.parquet
-        - ${item.folder}/split.parquet
+        - ${item.whole_split}
         - ${item.nouns}
       outs:
         - ${item.folder}/outside/${item.system}.json

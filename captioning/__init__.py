@@ -13,6 +13,7 @@ from captioning.base.errors import CaptioningError
 from captioning.base.extras import naming_extras
 
 if TYPE_CHECKING:
+    from captioning.batches.vocabulary import Tokenizer
     from captioning.datasets.plugin import Item, Reader
     from captioning.evaluation.api import compare, score
     from captioning.evaluation.metric import Metric, Sample
@@ -27,6 +28,7 @@ __all__ = [
     "Model",
     "Reader",
     "Sample",
+    "Tokenizer",
     "compare",
     "load",
     "score",
@@ -37,6 +39,7 @@ _HOMES = {
     "Model": "models.plugin",
     "Reader": "datasets.plugin",
     "Sample": "evaluation.metric",
+    "Tokenizer": "batches.vocabulary",
     "compare": "evaluation.api",
     "load": "exported.loaded",
     "score": "evaluation.api",

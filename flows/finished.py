@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import cache
 
 from captioning.experiment.conditions import Condition
+from captioning.experiment.external import external_on, external_runs
 from captioning.experiment.narrowing import Choice, everything
 from captioning.experiment.plan import Plan
 from captioning.experiment.rows import PlannedRow
@@ -38,7 +39,8 @@ def still_holding(plan: Plan, rows: Choice, wanted: Choice) -> Choice:
     def decodings(split: str, name: str) -> list[str]:
         row = plan.rows(split).get(name)
         if row is None:
-            return [f"external@{split}-{name}"]
+            runs = external_runs(plan.params, split, external_on(plan.params, split)[name])
+            return [f"external@{files.name}-{name}" for files in runs.values()]
         return [f"decode@{condition.name}-{row.model}" for condition in row.conditions]
 
     busy = {stage for cell in wanted for stage in decodings(*cell)}

@@ -29,7 +29,7 @@ from captioning.batches.loader import Loader
 from captioning.decoding.beam import BeamSearch
 from captioning.decoding.decode import decode
 from captioning.models.base import Captioner, NetworkConfig
-from captioning.models.registry import ARCHITECTURES, architecture
+from captioning.models.registry import SELF_CONTAINED, architecture
 from captioning.reporting.markdown import page, table
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.graphs import GraphedCrossEntropy
@@ -163,11 +163,11 @@ class Bench:
 
 def checks(small: Bench, large: Bench) -> Iterator[tuple[str, Callable[[], str]]]:
     """Graphs come last: a failed capture can spoil the device for what follows."""
-    for name in ARCHITECTURES:
+    for name in SELF_CONTAINED:
         yield f"{name}: gradients", partial(small.gradients, name, False)
         yield f"{name}: training, decoding, self-critical", partial(small.learning, name)
     for graphs, how in ((False, "eager"), (True, "graphs")):
-        for name in ARCHITECTURES if graphs else ():
+        for name in SELF_CONTAINED if graphs else ():
             if architecture(name).takes_padding:
                 yield f"{name}, graphs: gradients", partial(small.gradients, name, True)
         yield f"analogy, {how}: resuming", partial(small.resuming, graphs)

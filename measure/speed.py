@@ -1,6 +1,6 @@
 """Times training and decoding beside the peer's.
 
-With --no-clip it needs only torch, NumPy and pyarrow, and no network.
+With --no-hub it needs only torch, NumPy and pyarrow, and no network.
 """
 
 import statistics
@@ -158,6 +158,13 @@ def measure_reranking(device: torch.device, rounds: int, found: Measured) -> Non
     found.notes["rerank_error"] = largest_error(ours(), theirs())
 
 
+def measure_lm(device: torch.device, rounds: int, found: Measured) -> None:
+    from measure.lm_step import lm_jobs  # which needs more than torch
+
+    ours, theirs = (in_precision("fp32", job) for job in lm_jobs(device))
+    found.add("lm_step", interleave({"ours": ours, "peer": theirs}, rounds), count_flops(ours))
+
+
 def _step(objective: Objective[Any], images: int) -> Job:
     model, config = objective.model, TrainConfig()
     objective.begin_epoch(0)
@@ -187,7 +194,7 @@ def measure_models(size: Size, device: torch.device, rounds: int) -> dict[str, f
         return interleave(jobs, rounds)
 
 
-def measure(checkout: Path | None, device: torch.device, rounds: int, clip: bool) -> Measured:
+def measure(checkout: Path | None, device: torch.device, rounds: int, hub: bool) -> Measured:
     keep_freed_memory()  # for the whole process, so the peer gains from it too
     torch.manual_seed(0)
     model = UpDown(inputs.NETWORK, inputs.WORDS, inputs.WIDTH, NoOptions()).to(device)
@@ -200,8 +207,9 @@ def measure(checkout: Path | None, device: torch.device, rounds: int, clip: bool
         measure_training(model, peer, rounds, found)
         for name, size in (("coco", PAPERS), ("flickr8k", FLICKR8K)):
             found.models[name] = measure_models(size, device, rounds)
-    if clip:
+    if hub:
         measure_reranking(device, rounds, found)
+        measure_lm(device, rounds, found)
     ours, theirs = reward_jobs(np.random.default_rng(0))
     found.add("cider_reward", interleave({"ours": ours, "peer": theirs}, 10 * rounds))
     if theirs:
@@ -215,10 +223,10 @@ def main() -> None:
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("reports"))
-    parser.add_argument("--no-clip", action="store_true", help="leave out rerank_100")
+    parser.add_argument("--no-hub", action="store_true", help="leave out rerank_100 and lm_step")
     args = parser.parse_args()
     with plain_errors():
-        found = measure(args.peer, pick_device(args.device), args.rounds, not args.no_clip)
+        found = measure(args.peer, pick_device(args.device), args.rounds, not args.no_hub)
         print(write_speed(found, args.out))
 
 

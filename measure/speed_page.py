@@ -31,6 +31,8 @@ freed memory in the process.
 - `rerank_100`: seconds a beam, to tokenize and encode 100 captions with OpenAI's CLIP ViT-B/32, with
   nothing cached. The peer is open_clip's `encode_text`. The five beams are a small UpDown's, for
   Flickr8k's validation pictures.
+- `lm_step`: SmolLM2-135M with LoRA, on 10 images × 5 captions of those beams. The peer is a plain
+  transformers loop with the same projector: a padded batch of single captions, each with its prefix.
 - `analogy_step`: RAC with 3 prototypes an image. The peer has no RAC, so its column is its UpDown.
 
 The *floor* is the time that our matrix products alone would take at the rate of one large product, by

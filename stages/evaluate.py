@@ -40,8 +40,9 @@ def main(stage: Context, name: str) -> None:
     samples: dict[str, ByImage] = {}
     # The `external` stage has stored the very text to score.
     as_stored = FileOptions(raw=True, keep_cut=True)
-    given = read_unmatched({key: stage.files.external(key) for key in external}, as_stored)
-    for key, row in external.items():
+    row_of = {key: row for row in external.values() for key in row["runs"]}
+    given = read_unmatched({key: Path(row["runs"][key]) for key, row in row_of.items()}, as_stored)
+    for key, row in row_of.items():
         said = given.systems[key]
         is_sample = row["sampled"] and said.keys() != scorer.references.keys()
         (samples if is_sample else systems)[key] = said
@@ -62,7 +63,7 @@ def main(stage: Context, name: str) -> None:
         if files["prototypes"]
     }
     analyses = Analyses(prototypes, {kind: lists[kind] for kind in ATTRIBUTES})
-    rules = {key: row["matching"] for key, row in external.items() if row["matching"]}
+    rules = {key: row["matching"] for key, row in row_of.items() if row["matching"]}
 
     scores = scorer(systems, analyses, rules) if systems else {}
     if "people" in scale and (people := score_people(scorer, scorer.references)).estimates:

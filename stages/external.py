@@ -1,8 +1,10 @@
-"""Gather a split's captions from a system that was trained elsewhere, as COCO results."""
+"""Gather a split's captions from a Hub model, a file or a user's trainer, as COCO results."""
 
 import random
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -12,13 +14,15 @@ from captioning.base.files import write_json
 from captioning.base.protocol import CUT, PROTOCOL
 from captioning.benchmark.split import Split
 from captioning.datasets.caption_files import Entry
-from captioning.datasets.dataset import read_captions, read_images, read_lists
+from captioning.datasets.dataset import Captions, Images, read_captions, read_images, read_lists
 from captioning.datasets.location import PrepareConfig
+from captioning.datasets.rewriting import coco_document
 from captioning.evaluation.answers import Source
-from captioning.evaluation.coverage import require_all
+from captioning.evaluation.coverage import WITH_NOUNS, require_all
 from captioning.evaluation.files import FileOptions, read_results_for
 from captioning.experiment.controls import read_controls
 from captioning.experiment.external import ExternalConfig
+from captioning.experiment.own_trainer import run_command
 from captioning.store.layout import DATASET
 from stages.common import Context, run
 
@@ -74,6 +78,39 @@ def _from_model(stage: Context, config: ExternalConfig, wanted: list[int]) -> So
     ]
 
 
+def _write_data(
+    folder: Path,
+    images: Images,
+    captions: Captions,
+    captioned: Mapping[str, Sequence[int]],
+    wanted: Sequence[int],
+) -> None:
+    """As `captioning split` names them. The `wanted` images have no references, in any file.
+
+    Both test files list all of them, in the data set's order: which ones show a pair is a hint.
+    """
+    hidden = set(wanted)
+    for name, rows in {**captioned, "test": sorted(hidden), WITH_NOUNS: sorted(hidden)}.items():
+        entries = [
+            Entry(images.ids[row], images.files[row], [] if row in hidden else captions.of(row))
+            for row in rows
+        ]
+        write_json(folder / f"{name}.json", coco_document(entries))
+
+
+def _from_command(
+    stage: Context, config: ExternalConfig, name: str, parts: Split, wanted: list[int]
+) -> Entries:
+    pictures = stage.setting(PrepareConfig, "prepare").root(DATASET).resolve()
+    captioned = {"train": parts.train.tolist(), "val": parts.val.tolist()}
+    with TemporaryDirectory() as scratch:
+        data, results = Path(scratch, "data"), Path(scratch, "results.json")
+        _write_data(data, read_images(DATASET), read_captions(DATASET), captioned, wanted)
+        values = {"data": data, "images": pictures, "results": results}
+        run_command(name, str(config.command), values)
+        return _read(results, config, name, wanted)
+
+
 def main(stage: Context, split: str, name: str) -> None:
     config, part = stage.setting(ExternalConfig, "external"), stage.settings["part"]
     parts, ids = Split.read(stage.files.split), read_images(DATASET).ids
@@ -81,8 +118,11 @@ def main(stage: Context, split: str, name: str) -> None:
     wanted = [*scored, *read_controls(stage.files, parts, part).tolist()]
     if config.sample:
         wanted = _sampled(wanted, config.sample, part)
-    source = Path(config.results) if config.results else _from_model(stage, config, wanted)
-    found = _read(source, config, f"outside.{name}", wanted)
+    if config.command:
+        found = _from_command(stage, config, f"outside.{name}", parts, wanted)
+    else:
+        source = Path(config.results) if config.results else _from_model(stage, config, wanted)
+        found = _read(source, config, f"outside.{name}", wanted)
     whose = f"{'the sample of ' if config.sample else ''}the split {split}"
     require_all(f"outside.{name}", {ids[i] for i in found}, [ids[i] for i in wanted], whose)
     require(

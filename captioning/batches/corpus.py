@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from captioning.batches.vocabulary import Vocabulary
+from captioning.batches.vocabulary import Tokenizer
 from captioning.store.artifacts import read_table
 
 
@@ -76,9 +76,12 @@ class Corpus:
     def spelled(self, rows: Iterable[int]) -> Iterator[list[str]]:
         return ([self.spellings[word] for word in self.words[row].tolist()] for row in rows)
 
-    def encoded(self, vocabulary: Vocabulary) -> Ragged:
-        ids = np.array(vocabulary.encode(self.spellings))
-        return Ragged(ids[self.words.values], self.words.offsets)
+    def encoded(self, tokenizer: Tokenizer) -> Ragged:
+        each = Ragged.of(tokenizer.encode([word]) for word in self.spellings)
+        if (each.lengths == 1).all():  # which needs a third of the memory
+            return Ragged(each.values[self.words.values], self.words.offsets)
+        tokens = each.take(self.words.values)
+        return Ragged(tokens.values, tokens.offsets[self.words.offsets])
 
 
 def _numbered(lists: pa.ListArray) -> tuple[Ragged, list[str]]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from captioning.batches.corpus import Corpus
 from captioning.batches.packing import ImageBatch, Layout, Packed, Prototypes, as_target, pack
-from captioning.batches.vocabulary import UNKNOWN, Vocabulary
+from captioning.batches.vocabulary import UNKNOWN, Tokenizer, Vocabulary
 from captioning.store.features import RegionStore
 
 type Indices = NDArray[np.integer]
@@ -49,8 +49,14 @@ class Loader:
         self.store, self.corpus, self.vocabulary = store, corpus, vocabulary
         self.prototypes = prototypes
         self.vectors: torch.Tensor | None = None  # [images, width], for a search that reads them
+        self.tokenizer: Tokenizer = vocabulary
         self.ids = corpus.encoded(vocabulary)
         self._captions = corpus.captions_of(np.arange(len(store)))
+
+    def use(self, tokenizer: Tokenizer | None) -> None:
+        """Give captions in a model's own tokens, if it has any."""
+        if tokenizer is not None:
+            self.tokenizer, self.ids = tokenizer, self.corpus.encoded(tokenizer)
 
     def images(self, images: Indices) -> ImageBatch:
         """What a model sees of the images. Their own captions have no part in it."""

@@ -1,10 +1,10 @@
-"""Words and their ids."""
+"""Words and their ids: what every tokenizer offers, and the split's own list of words."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import pyarrow as pa
 
@@ -13,6 +13,17 @@ from captioning.store.artifacts import read_table, write_table
 
 START, END, UNKNOWN = 0, 1, 2
 SPECIAL = ("<start>", "<end>", "<unknown>")
+
+
+class Tokenizer(Protocol):
+    """Between a caption's lower-case words and a model's ids, of which 0 to 2 are those above."""
+
+    def __len__(self) -> int: ...
+
+    def encode(self, words: Iterable[str]) -> list[int]:
+        """One or more ids for each word, which do not depend on the words around it."""
+
+    def decode(self, ids: Iterable[int]) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,8 @@ class VocabularyConfig:
 
 
 class Vocabulary:
+    """The tokenizer of a model that brings none."""
+
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)
         self._ids = {word: index for index, word in enumerate(words)}

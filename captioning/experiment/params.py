@@ -174,6 +174,11 @@ def _check_system(params: Params, model: ModelConfig, system: SystemConfig) -> N
         not system.prototypes or model.kind.needs_prototypes,
         f"prototypes is set, and the architecture {model.architecture} reads none",
     )
+    for key in ("plan", "edit", "prior_weight") if model.kind.brings_tokenizer else ():
+        require(
+            not getattr(system, key),
+            f"{key} works on the split's list of words, and {model.architecture} has its own tokenizer",
+        )
     require(
         not (system.edit and params.evidence.text) or params.embed.reads_text,
         "edit is set and evidence.text is true, so embed.backend must be open_clip or dual",
@@ -234,7 +239,7 @@ def check_params(values: Any) -> Params:
         _check_fit(params, matrix)
     for name, entry in params.outside.items():
         with _placed(f"outside.{name}."):
-            _check_splits(params, splits=entry.splits)
+            _check_splits(params, splits=entry.splits, seeds_on=entry.seeds_on)
     for name, variant in params.variants.items():
         _check_variant(params, name, variant_params(values, variant))
     return params

@@ -16,11 +16,13 @@ from captioning.base.plugins import is_plugin
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.registry import METRICS
 from captioning.experiment.conditions import Condition, conditions_on
-from captioning.experiment.external import external_on
+from captioning.experiment.entry import ModelConfig
+from captioning.experiment.external import ExternalConfig, external_on, external_runs
 from captioning.experiment.matrix import Matrix
+from captioning.experiment.own_trainer import code_of, filled
 from captioning.experiment.rows import PlannedRow, rows_of
 from captioning.experiment.user_files import named_paths, plugin_paths
-from captioning.store.layout import BASE, DETECTOR, SplitFiles
+from captioning.store.layout import BASE, DETECTOR, JOIN, SplitFiles
 from captioning.systems.registry import RERANKERS, SEARCHES
 
 HELPERS = ("vse", "entities", "planner", "prior", "evidence")  # small networks that systems share
@@ -171,18 +173,8 @@ class Plan:
                 yield from _training(condition, model)
                 yield _decoding(condition, model, nouns)
         for name, entry in external_on(self.params, split).items():
-            yield Stage(
-                "external",
-                {**on, "system": name},
-                {
-                    "external": {**asdict(entry), "splits": None, "matching": None},
-                    "part": self.params["decode"].get("part", "test"),
-                    **_precision(self.matrix),
-                },
-                {"nouns": nouns},
-                files,
-                names=[entry.model or entry.results, entry.questions],
-            )
+            for seed, own in external_runs(self.params, split, entry).items():
+                yield self._external(name, entry, seed, own, nouns)
         evaluate = self.params["evaluate"]
         metrics = evaluate.get("metrics", METRICS)
         yield Stage(
@@ -201,6 +193,23 @@ class Plan:
             names=[names, evaluate.get("encoder"), evaluate.get("instances")],
         )
 
+    def _external(
+        self, name: str, entry: ExternalConfig, seed: int, files: SplitFiles, nouns: Path | None
+    ) -> Stage:
+        values = {"split": files.name.partition(JOIN)[0], "seed": seed}
+        results = entry.results and filled(entry.results, values)
+        command = entry.command and filled(entry.command, values)
+        unused = {"splits": None, "matching": None, "seeds_on": None}
+        settings = {
+            "external": {**asdict(entry), **unused, "results": results, "command": command},
+            "part": self.params["decode"].get("part", "test"),
+            **_precision(self.matrix),
+        }
+        names = [entry.model, results, entry.questions, *entry.code, *code_of(command or "")]
+        inputs = {"whole_split": files.split, "nouns": nouns}
+        on = {"split": files.name, "system": name}
+        return Stage("external", on, settings, inputs, files, names=names)
+
     def _vocabulary(self, files: SplitFiles) -> Stage:
         settings = {"vocabulary": self.params["vocabulary"]}
         return Stage("vocabulary", {"condition": files.name}, settings, files=files)
@@ -213,6 +222,11 @@ class Plan:
         return Stage(
             "report", settings=settings, code=sorted({*code, *RERANKERS.values()}), names=concepts
         )
+
+
+def _model_files(entry: ModelConfig) -> list[Any]:
+    """The options that may name files which the model reads whenever it is built."""
+    return [entry.options if is_plugin(entry.architecture) else entry.options.get("model")]
 
 
 def _shared_inputs(files: SplitFiles) -> dict[str, Path | None]:
@@ -267,7 +281,7 @@ def _training(condition: Condition, model: str) -> Iterator[Stage]:
         **_precision(matrix),
     }
     code = [_architecture(matrix, model)]
-    names = [entry.options if is_plugin(entry.architecture) else entry.options.get("vectors_from")]
+    names = [*_model_files(entry), entry.options.get("vectors_from")]
     built = {"options": entry.options, "network": matrix.values("network", model)}
     yield Stage("train", on, settings | built, inputs, files, code, names)
     if any(config.self_critical for config in condition.systems_of(model).values()):
@@ -284,7 +298,7 @@ def _decoding(condition: Condition, model: str, nouns: Path | None) -> Stage:
     for name, config in systems.items():
         prototypes = matrix.values("prototypes", model, name) if condition.retriever(model) else {}
         settings["systems"][name] = asdict(replace(config, seeds_on=None, prototypes=prototypes))
-    names: list[Any] = [entry.options] if is_plugin(entry.architecture) else []
+    names = _model_files(entry)
     if "embed" in used:
         settings["embed"] = embed = _chosen_backend(matrix.params["embed"])
         names.append(embed.get(embed["backend"]))

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from captioning.experiment.conditions import Condition
-from captioning.experiment.external import external_on
+from captioning.experiment.external import external_on, external_runs
 from captioning.experiment.openness import Part, declarations, openness, parts_of
-from captioning.store.layout import SplitFiles
 
 
 @dataclass(frozen=True)
@@ -81,9 +80,14 @@ def describe_rows(
     for name, entry in external_on(params, split).items():
         # A pretrained captioner has read captions. Of a results file we know what is declared.
         declared = declarations(params).get(name, "open" if entry.model else None)
-        part = Part(entry.model or f"the system that made {entry.results}", declared)
+        source = entry.command or f"the system that made {entry.results}"
+        (seed, files), *further = external_runs(params, split, entry).items()
+        seeds = [seed, *dict(further)] if entry.has_seeds else []
+        paths = {name: files.external(name)} | {f"{name}@{n}": f.external(name) for n, f in further}
+        part = Part(entry.model or source, declared)
         external[name] = {
-            "header": header("outside", [part], SplitFiles(split).external(name)),
+            "header": header("outside", [part], paths[name], seeds=seeds),
+            "runs": {key: path.as_posix() for key, path in paths.items()},
             "sampled": bool(entry.sample),
             "matching": entry.matching,
         }

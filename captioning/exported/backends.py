@@ -7,12 +7,12 @@ import torch
 from safetensors.torch import save_model
 
 from captioning.base.files import write_text
+from captioning.base.hub_logs import quiet_transformers
 from captioning.exported.manifest import EMBEDDER, EXTRACTOR
 from captioning.vision.backbone import from_hub
 from captioning.vision.detector import DetectorExtractor
 from captioning.vision.dual import DualConfig
 from captioning.vision.embedders import Clip, ClipConfig, EmbedConfig
-from captioning.vision.hub_logs import quiet_transformers
 from captioning.vision.regions import RegionsConfig
 
 CPU = torch.device("cpu")

@@ -66,9 +66,10 @@ def _own_code(folder: Path) -> Iterator[None]:
         try:
             yield
         except FileNotFoundError as error:
+            # NumPy and safetensors name the file in their message alone.
             raise CaptioningError(
-                f"the model reads {error.filename}, which the export lacks: have one of its "
-                "options name that file"
+                f"the model reads a file that the export lacks ({error.filename or error}): have "
+                "one of its options name that file"
             ) from None
 
 

@@ -30,6 +30,7 @@ from captioning.exported.backends import save_embedder, save_extractor
 from captioning.exported.index import write_index
 from captioning.exported.loaded import load
 from captioning.exported.manifest import Manifest, Ranking
+from captioning.models.checkpoint import save_pretrained
 from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.store.artifacts import read_header
 from captioning.store.digests import files_under
@@ -132,6 +133,7 @@ def _write(condition: Condition, name: str, out: Path) -> None:
     architecture = matrix.models[model].architecture
     if is_plugin(architecture):
         _copy_code(matrix.models[model], out / names.CODE)
+    save_pretrained(out / names.MODEL)
     embed = EmbedConfig("none")
     if "embed" in used:
         embed = _as_made(EmbedConfig, read_header(files.embed / "images.parquet", "embeddings"))
@@ -204,7 +206,9 @@ def export(workspace: Path, system: str, out: Path, split: str | None = None) ->
             _check(plan.matrix, captions, scratch)
             scratch.replace(out)
         except FileNotFoundError as error:
-            raise CaptioningError(f"{error.filename} is missing: run `dvc repro`") from None
+            raise CaptioningError(
+                f"a file is missing ({error.filename or error}): run `dvc repro`"
+            ) from None
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
     return split

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import Field, dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol
 
 import torch
@@ -12,6 +13,7 @@ from typing_extensions import TypeVar  # with defaults, which Python has from 3.
 from captioning.base.devices import mixed_precision
 from captioning.base.errors import at_least, require
 from captioning.batches.packing import ImageBatch, Layout, Packed
+from captioning.batches.vocabulary import Tokenizer
 from captioning.models.recurrence import lstm
 
 type State = tuple[Tensor, ...]  # one row for each hypothesis
@@ -51,6 +53,7 @@ class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
     needs_prototypes: ClassVar[bool] = False
     needs_word_lists: ClassVar[bool] = False  # if so, they are the constructor's last argument
     takes_padding: ClassVar[bool] = False  # its loss is the same on `batches/fixed.py`'s batches
+    brings_tokenizer: ClassVar[bool] = False
     # It learns from the split's captions alone. None, for a plug-in that declares nothing.
     closed: ClassVar[bool | None] = True
     output: nn.Linear  # to the logits
@@ -58,11 +61,25 @@ class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
     def __init__(
         self, network: NetworkConfig, words: int, width: int, options: ModelOptions
     ) -> None:
-        """`words` is the size of the vocabulary, and `width` that of a region's features."""
+        """`words` is the size of its tokenizer, and `width` that of a region's features."""
         super().__init__()
         self.network, self.words, self.width, self.options = network, words, width, options
         self.lists: WordLists = {}
         self.lstm = lstm
+
+    @classmethod
+    def make_tokenizer(cls, options: Any) -> Tokenizer | None:
+        """Its own, if it `brings_tokenizer`. Other models use the split's list of words."""
+        return None
+
+    @classmethod
+    def save_pretrained(cls, options: Any, folder: Path) -> None:
+        """For an export: write what it loads from elsewhere than its checkpoint, if anything."""
+
+    @classmethod
+    def reading_from(cls, options: Any, folder: Path) -> Any:
+        """The options under which it loads that from the folder."""
+        return options
 
     @property
     def device(self) -> torch.device:

@@ -14,6 +14,8 @@ from captioning.models.base import Captioner, NetworkConfig
 from captioning.models.registry import architecture
 from captioning.store.weights import read_weights, write_weights
 
+PRETRAINED = "pretrained"  # a folder beside an export's checkpoint, in place of the Hub
+
 
 def write_model(path: Path, model: Captioner, name: str, training: Mapping[str, Any]) -> None:
     made_by = {
@@ -40,6 +42,8 @@ def read_model(path: Path, device: torch.device, trust_code: bool = False) -> Ca
     kind = architecture(name)
     network = NetworkConfig(**made_by["network"])
     options: Any = load_settings(kind.Options, made_by["options"], "options", str(path))
+    if (folder := path.with_name(PRETRAINED)).is_dir():
+        options = kind.reading_from(options, folder)
     lists = [dict(made_by["lists"])] if kind.needs_word_lists else []
     model = kind(network, made_by["words"], made_by["width"], options, *lists)
     try:
@@ -49,3 +53,11 @@ def read_model(path: Path, device: torch.device, trust_code: bool = False) -> Ca
             f"{path} does not fit the code of {name} as it is now: {error}"
         ) from None
     return model.to(device).eval()
+
+
+def save_pretrained(path: Path) -> None:
+    """Put beside a checkpoint what its model would load from the Hub."""
+    made_by = read_weights(path, "captioner")[1]
+    kind = architecture(made_by["architecture"])
+    options: Any = load_settings(kind.Options, made_by["options"], "options", str(path))
+    kind.save_pretrained(options, path.with_name(PRETRAINED))

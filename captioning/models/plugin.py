@@ -5,6 +5,7 @@ B images, M regions, R rows (captions or beams), V words.
 
 from abc import ABC, abstractmethod
 from dataclasses import is_dataclass
+from inspect import getattr_static
 from typing import Any, ClassVar
 
 import torch
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from captioning.base.errors import CaptioningError, require
 from captioning.base.plugins import plugin_class
 from captioning.batches.packing import ImageBatch, Layout, Packed
+from captioning.batches.vocabulary import Tokenizer
 from captioning.models.base import Captioner, NetworkConfig, NoOptions, State
 
 type Tensors = tuple[Tensor, ...]
@@ -27,6 +29,11 @@ class Model(nn.Module, ABC):
     def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
         """`words` is V, and `width` the size of a region's features."""
         super().__init__()
+
+    @classmethod
+    def make_tokenizer(cls, options: Any) -> Tokenizer | None:
+        """Its own tokenizer, whose size is then V. Without one it uses the split's list of words."""
+        return None
 
     @abstractmethod
     def encode(self, regions: Tensor, mask: Tensor) -> Tensors:
@@ -51,6 +58,10 @@ class Adapter(Captioner):
     def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
         super().__init__(network, words, width, options)
         self.own = self.wraps(network, words, width, options)
+
+    @classmethod
+    def make_tokenizer(cls, options: Any) -> Tokenizer | None:
+        return cls.wraps.make_tokenizer(options)
 
     def _checked(self, given: object, rows: int, what: str) -> Tensors:
         if isinstance(given, tuple | list) and all(
@@ -127,4 +138,7 @@ def plugin_architecture(name: str) -> type[Captioner]:
             found.closed = None  # the library's declaration is of the library's models alone
         return found
     members = {"wraps": found, "Options": found.Options, "closed": found.closed}
+    members["brings_tokenizer"] = (
+        getattr_static(found, "make_tokenizer") is not vars(Model)["make_tokenizer"]
+    )
     return type(found.__name__, (Adapter,), members)

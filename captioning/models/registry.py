@@ -18,7 +18,10 @@ ARCHITECTURES = {
     "transformer": "captioning.models.transformer:Transformer",
     "analogy_transformer": "captioning.models.analogy_transformer:AnalogyTransformer",
     "prior": "captioning.models.prior:Prior",
+    "lm": "captioning.models.lm:Lm",
 }
+# Those that need nothing but torch.
+SELF_CONTAINED = [name for name in ARCHITECTURES if name != "lm"]
 # Those with `needs_prototypes`, for the plan, which is made without torch.
 READS_PROTOTYPES = ("analogy", "analogy_transformer")
 

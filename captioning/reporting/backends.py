@@ -62,7 +62,7 @@ def backends(run: Run) -> str:
             if name not in parts[title]:
                 parts[title] += [f"{name} in the variant {variant}" if variant else name]
     for entry in (run.params.get("outside") or {}).values():
-        parts["External"] += [entry.get("model") or entry["results"]]
+        parts["External"] += [entry.get("model") or entry.get("command") or entry["results"]]
     return " ".join(
         f"{title}: {escape('; '.join(dict.fromkeys(names)))}."
         for title, names in parts.items()

@@ -71,7 +71,7 @@ def _systems(run: Run, kind: str) -> str:
             how[0] = listed(run.params["outside"][key], "splits")
         why = f": {'; '.join(row.open_because)}" if row.open_because else ""
         model = f"{row.model}, self-critical" if row.self_critical else row.model or "–"
-        seeds = ", ".join(map(str, row.seeds)) if row.model else "–"
+        seeds = ", ".join(map(str, row.seeds)) or "–"
         rows.append([named(run, kind, key)[0], key, row.mark + why, model, *how, seeds])
     return table([*NAMED, "Model", "Search", "Re-ranker", "Beam", "Seeds"], rows, labels=6)
 

@@ -15,6 +15,7 @@ NAMES = {
     "analogy_transformer": "RAC transformer",
     "modules": "CNM",
     "transformer": "Transformer",
+    "lm": "Language model",
     "composer": "Composer",
     "composer_first": "Composer-first",
 }
@@ -31,6 +32,7 @@ ENDINGS = {
     "clip": "CLIP's prototypes",
     "vse": "a VSE's prototypes",
     "noisy_or": "one noisy-or",
+    "scratch": "from random weights",
     "seen": "pairs left in",
     "half": "half the data",
     "quarter": "a quarter of the data",

@@ -167,7 +167,7 @@ def _notes(details: list[dict[str, Any]]) -> list[str]:
 
 
 def _over_seeds(row: ReportRow, seeds: list[Scores]) -> Scores:
-    """An external system is one training. People and the blind row are none."""
+    """An external system without seeds is one training. People and the blind row are none."""
     if row.role == "scale" and not row.model:
         return seeds[0]
     by_seed = dict(zip(row.seeds or [0], seeds, strict=False))

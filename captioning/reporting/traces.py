@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
-from captioning.base.plugins import is_plugin
 from captioning.base.textfiles import read_json
 from captioning.decoding.trace import Trace, trace
 from captioning.experiment.loading import open_loader
 from captioning.models.checkpoint import read_model
+from captioning.models.registry import SELF_CONTAINED
 from captioning.reporting.run import Run, SplitRun
 from captioning.store.layout import SplitFiles
 
@@ -20,7 +20,7 @@ def spaced(total: int, count: int) -> list[int]:
 def can_trace(run: Run, split: SplitRun, system: str) -> bool:
     """A user's own model may have the name of a paper's, and shows no attention."""
     found = split.systems.get(system)
-    return found is not None and not is_plugin(run.matrix.models[found[0]].architecture)
+    return found is not None and run.matrix.models[found[0]].architecture in SELF_CONTAINED
 
 
 class Tracer:

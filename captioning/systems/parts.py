@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from captioning.batches.loader import Indices, Loader
-from captioning.batches.vocabulary import Vocabulary
+from captioning.batches.vocabulary import Tokenizer, Vocabulary
 from captioning.models.base import Captioner
 from captioning.models.checkpoint import read_model
 from captioning.retrieval.vse import Vse
@@ -45,6 +45,10 @@ class Parts:
         return Vocabulary.read(self.files.vocabulary)
 
     @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return self.model.make_tokenizer(self.model.options) or self.vocabulary
+
+    @cached_property
     def prior(self) -> Captioner:
         return read_model(self.files.prior, self.device)
 
@@ -61,7 +65,7 @@ class Parts:
         return TextVectors(self.embed, self.device, lambda: self.embedder, self.keep_texts)
 
     def spelled(self, words: list[int]) -> str:
-        return " ".join(self.vocabulary.decode(words))
+        return " ".join(self.tokenizer.decode(words))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from captioning.batches.loader import Indices, Loader
+from captioning.decoding.beam import Hypothesis
 from captioning.decoding.decode import Search, decode
 from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.systems.collection import Collection, choose_prototypes
@@ -31,6 +32,7 @@ class System:
     ) -> None:
         """`prototypes` is None for a model that reads none."""
         self.parts, self.decoding, self.prototypes, self.seed = parts, decoding, prototypes, seed
+        self.tokenizer = parts.tokenizer  # now, while a plug-in's files can be found
         self.search: Search = resolve_name(SEARCHES[config.search_name])(parts, config)
         self.reads_vectors: bool = getattr(self.search, "reads_vectors", False)
 
@@ -50,6 +52,15 @@ class System:
             loader.vectors[torch.tensor(images)] = own
         return Queries(collection, images, loader)
 
+    def _distinct(self, beam: list[Hypothesis]) -> list[list[int]]:
+        """Subwords can spell one caption in several ways, of which the likeliest stays."""
+        if not self.parts.model.brings_tokenizer:
+            return [hypothesis.words for hypothesis in beam]
+        by_text: dict[str, list[int]] = {}
+        for hypothesis in beam:
+            by_text.setdefault(self.parts.spelled(hypothesis.words), hypothesis.words)
+        return list(by_text.values())
+
     def captions(
         self, queries: Queries, count: int, beam: int, rerank: str | None
     ) -> Iterator[list[list[int]]]:
@@ -60,7 +71,7 @@ class System:
         beams = decode(
             self.search, queries.loader, queries.images, beam, config.max_words, keep, config.rows
         )
-        found = enumerate([hypothesis.words for hypothesis in each] for each in beams)
+        found = enumerate(map(self._distinct, beams))
         for some in batched(found, RANKED_TOGETHER if ranker else 1):
             if ranker:
                 ranker.expect(caption for _, captions in some for caption in captions)

@@ -71,7 +71,7 @@ class Training:
     def build(self, network: NetworkConfig, options: ModelOptions, parses: Path) -> Captioner:
         torch.manual_seed(self.seed)
         vocabulary, kind = self.loader.vocabulary, architecture(self.architecture)
-        sizes = network, len(vocabulary), self.loader.store.width
+        sizes = network, len(kind.make_tokenizer(options) or vocabulary), self.loader.store.width
         if not kind.needs_word_lists:
             return kind(*sizes, options)
         rows = self.loader.corpus.captions_of(self.split.train).values
@@ -84,11 +84,13 @@ class Training:
         return model
 
     def cross_entropy(self, model: Captioner, out: Path, curves: Path) -> None:
+        self.loader.use(model.make_tokenizer(model.options))
         kind = GraphedCrossEntropy if self.config.graphs else CrossEntropy
         objective: Objective[Any] = kind(model, self.loader, self.split.train, self.config)
         self._run(objective, self.config, {}, out, curves)
 
     def self_critical(self, model: Captioner, config: SelfCriticalConfig, out: Path) -> None:
+        self.loader.use(model.make_tokenizer(model.options))
         objective = SelfCritical(model, self.loader, self.split.train, config, self.config)
         self._run(objective, config.schedule(self.config), {"self_critical": asdict(config)}, out)
 

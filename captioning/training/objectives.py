@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from captioning.base.devices import mixed_precision, send
-from captioning.batches.corpus import Ragged
 from captioning.batches.loader import Indices, Loader
 from captioning.batches.packing import ImageBatch, Layout, Packed, pack, to_device
 from captioning.batches.vocabulary import END
@@ -18,6 +17,7 @@ from captioning.decoding.sampling import sample
 from captioning.evaluation.cider import Cider, with_end
 from captioning.models.base import Captioner
 from captioning.training.config import SelfCriticalConfig, TrainConfig
+from captioning.training.spelling import Speller
 
 
 class Outcome(NamedTuple):
@@ -49,7 +49,7 @@ class Objective[Batch](Protocol):
 
 def word_frequencies(loader: Loader, images: Indices) -> Tensor:
     captions = loader.ids.take(loader.corpus.captions_of(images).values)
-    counts = np.bincount(captions.values, minlength=len(loader.vocabulary)) + 1
+    counts = np.bincount(captions.values, minlength=len(loader.tokenizer)) + 1
     counts[END] += len(captions)
     return torch.from_numpy(counts / counts.sum())
 
@@ -108,13 +108,9 @@ class SelfCritical:
         self.model, self.loader, self.config, self.train = model, loader, config, train
         self.place = np.full(len(loader.store), -1)
         self.place[images] = np.arange(len(images))
-        rows, corpus = loader.corpus.captions_of(images), loader.corpus
-        # A word outside the vocabulary keeps an id of its own, as it does in the metric.
-        own = len(loader.vocabulary) + np.arange(len(corpus.spellings))
-        known = np.isin(corpus.spellings, loader.vocabulary.words)
-        ids = np.where(known, loader.vocabulary.encode(corpus.spellings), own)
-        said = corpus.words.take(rows.values)
-        self.cider = Cider(with_end(Ragged(ids[said.values], said.offsets), END), rows.lengths)
+        rows, self.spell = loader.corpus.captions_of(images), Speller(loader)
+        references = loader.corpus.words.take(rows.values)
+        self.cider = Cider(with_end(references, self.spell.end), rows.lengths)
 
     def begin_epoch(self, epoch: int) -> None:
         self.model.eval().begin_epoch(self.train.epochs + epoch)
@@ -123,7 +119,7 @@ class SelfCritical:
         return Uncaptioned(to_device(self.loader.images(images), self.model.device), images)
 
     def rewards(self, captions: list[list[int]], images: Indices) -> NDArray[np.float64]:
-        return self.cider(Ragged.of(captions), self.place[images])
+        return self.cider(self.spell(captions), self.place[images])
 
     def backward(self, batch: Uncaptioned) -> Outcome:
         """The figure to log is minus the samples' mean reward."""

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from captioning.base.errors import require
-from captioning.batches.corpus import Ragged
 from captioning.batches.loader import Indices, Loader, chunks, prefetch
 from captioning.batches.packing import ImageBatch, Packed
 from captioning.decoding.beam import BeamSearch
@@ -20,6 +19,7 @@ from captioning.models.base import Captioner
 from captioning.training.config import TrainConfig
 from captioning.training.objectives import Objective
 from captioning.training.parallel import average_gradients, rank, ranks, total
+from captioning.training.spelling import Speller
 
 CHECK_EVERY = 100  # steps between looks at the loss, each of which waits for the GPU
 
@@ -88,14 +88,13 @@ class Validation:
         corpus = loader.corpus
         rows = corpus.captions_of(self.images)
         self.cider = Cider(corpus.words.take(rows.values), rows.lengths)
-        spellings = {word: index for index, word in enumerate(corpus.spellings)}
-        self.respell = [spellings.get(word, len(spellings)) for word in loader.vocabulary.words]
+        self.spell = Speller(loader)
 
     def __call__(self, model: Captioner) -> float:
         beam, max_words = self.config.validation_beam, self.config.validation_max_words
         own = np.arange(rank(), len(self.images), ranks())
         found = decode(BeamSearch(model), self.loader, self.images[own], beam, max_words, keep=1)
-        captions = Ragged.of([self.respell[word] for word in best[0].words] for best in found)
+        captions = self.spell(best[0].words for best in found)
         score = self.cider(captions, own).sum() if len(own) else 0.0
         return total(torch.tensor(score, dtype=torch.float64, device=model.device)).item() / len(
             self.images

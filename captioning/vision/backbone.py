@@ -14,8 +14,8 @@ from torch import Tensor
 
 from captioning.base.devices import mixed_precision, send
 from captioning.base.errors import CaptioningError, require, some
+from captioning.base.hub_logs import quiet_hub, quiet_transformers
 from captioning.vision.frozen import speed_up
-from captioning.vision.hub_logs import quiet_hub, quiet_transformers
 
 UNUSED = {"pooler", "mask_token", "num_batches_tracked"}
 

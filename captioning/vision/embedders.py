@@ -16,6 +16,7 @@ from torch.nn.functional import normalize
 from captioning.base.devices import mixed_precision, pick_device, precision_name, send
 from captioning.base.errors import CaptioningError, at_least, require
 from captioning.base.files import file_digest
+from captioning.base.hub_logs import quiet_hub
 from captioning.base.images import load_batches
 from captioning.base.kernels import use_fastest_products
 from captioning.base.placement import DeviceName
@@ -28,7 +29,6 @@ from captioning.store.shards import Job
 from captioning.vision import prefix_tree
 from captioning.vision.backbone import Backbone, hub_revision
 from captioning.vision.dual import DualConfig, DualEncoder
-from captioning.vision.hub_logs import quiet_hub
 
 SHARD_BATCHES = 16
 PADDED_BATCH = 32  # texts, for a text side that is not causal

@@ -13,9 +13,9 @@ import torch
 
 from captioning.base.errors import CaptioningError, require, some
 from captioning.base.files import digest, file_digest
+from captioning.base.hub_logs import quiet_hub
 from captioning.base.textfiles import read_json
 from captioning.vision.backbone import require_weights
-from captioning.vision.hub_logs import quiet_hub
 
 CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")

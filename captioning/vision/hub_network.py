@@ -7,9 +7,9 @@ import torch
 from PIL import Image
 
 from captioning.base.errors import CaptioningError, require
+from captioning.base.hub_logs import quiet_transformers
 from captioning.base.protocol import PROMPTS, Protocol
 from captioning.vision.hub_checkpoint import Checkpoint, gist, load_model
-from captioning.vision.hub_logs import quiet_transformers
 
 CHAT_PROMPT = next(iter(PROMPTS.values()))
 # Models that do many tasks, and the prompt that their makers give for a short caption.

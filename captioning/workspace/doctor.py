@@ -29,6 +29,7 @@ from captioning.datasets.location import PrepareConfig
 from captioning.datasets.own import gather_own
 from captioning.datasets.prepare import PUBLISHED
 from captioning.evaluation.java import java_version
+from captioning.experiment.entry import ModelConfig
 from captioning.experiment.params import Params
 from captioning.experiment.plan import Plan
 from captioning.language.parsers import Parser
@@ -43,7 +44,7 @@ from captioning.workspace.disk import DOWNLOADS, check_disk
 
 log = logging.getLogger(__name__)
 
-PARTS = "packages device data lists regions embed parser vectors java disk".split()
+PARTS = "packages device data lists regions embed parser vectors tokenizers java disk".split()
 PASSED = ARTIFACTS / "doctor.json"
 
 
@@ -73,6 +74,10 @@ def _count_images(config: PrepareConfig) -> int:
 
 def _count_vectors(backend: str, source: str | None, size: int) -> int:
     return len(word_vectors(backend, source, ["a", "the", "man", "dog", "red", "two"], size))
+
+
+def _count_tokens(model: ModelConfig) -> int:
+    return len(model.kind.make_tokenizer(model.typed_options()) or ())
 
 
 def _noise() -> Image.Image:
@@ -192,6 +197,16 @@ class Doctor:
                 self._once({"vectors": backend, "from": source, "size": size}, trial)
                 used.add(source or backend)
         return ", ".join(sorted(used)) or "not used"
+
+    def tokenizers(self) -> str:
+        found = []
+        for name in dict.fromkeys(stage.arguments["model"] for stage in self.trainings):
+            model = self.params.models[name]
+            if model.kind.brings_tokenizer:
+                trial = partial(_count_tokens, model)
+                count = self._once({"architecture": model.architecture, **model.options}, trial)
+                found.append(f"{name} has {count:,} tokens")
+        return ", ".join(found) or "not used"
 
     def java(self) -> str:
         config = self.params.evaluate

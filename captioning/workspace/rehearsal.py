@@ -26,6 +26,7 @@ from captioning.datasets.dataset import (
     read_picture_numbers,
     write_dataset,
 )
+from captioning.experiment.external import ExternalConfig
 from captioning.experiment.narrowing import everything, restricted
 from captioning.experiment.params import Params, check_params
 from captioning.experiment.plan import Plan
@@ -80,7 +81,8 @@ def shortened(plan: Plan) -> dict[str, Any]:
     for split in params["splits"].values():
         split.pop("lists", None)  # which name images that the sample lacks
     for entry in params["outside"].values():
-        entry["sample"] = MATCHING
+        if not ExternalConfig(**entry).has_seeds:
+            entry["sample"] = MATCHING
     anchored: dict[str, Any] = _anchored(params)
     return anchored
 

@@ -11,9 +11,9 @@ from toy import batch_of, make_images, make_model
 from captioning.batches.packing import Layout
 from captioning.batches.vocabulary import END
 from captioning.decoding.beam import BeamSearch, best_extensions
-from captioning.models.registry import ARCHITECTURES
+from captioning.models.registry import SELF_CONTAINED
 
-each_model = pytest.mark.parametrize("variant", ARCHITECTURES)
+each_model = pytest.mark.parametrize("variant", SELF_CONTAINED)
 pruned_or_not = pytest.mark.parametrize("prune", [True, False])
 
 

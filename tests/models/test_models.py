@@ -13,7 +13,7 @@ from captioning.base.sources import reach
 from captioning.batches.packing import as_target, pack
 from captioning.batches.vocabulary import END, START
 from captioning.models.checkpoint import read_model, write_model
-from captioning.models.registry import ARCHITECTURES
+from captioning.models.registry import ARCHITECTURES, SELF_CONTAINED
 
 OWNERS = [0, 0, 1, 2, 2, 2]
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
@@ -39,10 +39,10 @@ def test_every_parameter_gets_a_gradient(variant):
 
 
 def test_every_architecture_is_tested():
-    assert {name for name, _ in VARIANTS.values()} == set(ARCHITECTURES)
+    assert {name for name, _ in VARIANTS.values()} == set(SELF_CONTAINED)
 
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize("name", SELF_CONTAINED)
 def test_no_model_imports_a_plain_version(name):
     root = Path(__file__).parents[2]
     files = [f.relative_to(root) for f in reach(ARCHITECTURES[name].partition(":")[0], root)]

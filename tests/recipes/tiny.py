@@ -11,7 +11,7 @@ import summaries
 import torch
 from PIL import Image
 from running import run_stages
-from small_weights import make_backbone, make_clip, make_detector
+from small_weights import make_backbone, make_clip, make_detector, make_lm
 from toy import make_store
 from workspaces import edit
 
@@ -51,6 +51,7 @@ MODELS = {
     **model("transformer", system={"self_critical": True}, options=LAYERS),
     **model("analogy_transformer", options=LAYERS),
     **model("prior", system={"splits": None}),
+    **model("lm", options={"model": "data/lm", "prefix": 2, "rank": 2}),
     **model("plugin", "examples.gru:Gru"),
     # Only its prototypes are looked at. The others draw theirs, so no tie can reach their weights.
     **model("retrieved", "analogy", prototypes={"retriever": "vse"}, train={"epochs": 1}),
@@ -218,6 +219,7 @@ def run_recipes(work):
     """The summary of each recipe's output."""
     init(work, "demo")
     shutil.copytree(ROOT / "examples", work / "examples", dirs_exist_ok=True)
+    make_lm(work / "data/lm")
     edit(work, SETTINGS)
     with chdir(work):
         return extracted(work) | learned(work)

@@ -172,3 +172,33 @@ def make_stanza(folder, texts, parser):
     resources |= {name: {"small": {}} for name in processors}
     (folder / "resources.json").write_text(json.dumps({"en": resources}))
     return str(folder)
+
+
+def make_lm(folder, kind="Llama"):
+    """A causal language model whose byte-level tokenizer cuts most words into several tokens."""
+    import tokenizers
+    import transformers as hub
+
+    bytes_ = tokenizers.pre_tokenizers.ByteLevel
+    merges = [
+        ("Ġ", "a"),
+        ("Ġ", "t"),
+        ("Ġt", "h"),
+        ("Ġth", "e"),
+        ("o", "n"),
+        ("Ġ", "on"),
+        ("Ġ", "b"),
+    ]
+    merges += [("a", "t"), ("Ġ", "c"), ("i", "n"), ("in", "g"), ("Ġ", "s"), ("r", "e"), ("Ġ", "re")]
+    known = ["<|end|>", *sorted(bytes_.alphabet()), *map("".join, merges)]
+    own = tokenizers.Tokenizer(tokenizers.models.BPE({t: n for n, t in enumerate(known)}, merges))
+    own.pre_tokenizer, own.decoder = bytes_(add_prefix_space=False), tokenizers.decoders.ByteLevel()
+    sizes = {"vocab_size": len(known), "hidden_size": 16, "num_hidden_layers": 2}
+    sizes |= {"num_attention_heads": 2, "bos_token_id": 0, "eos_token_id": 0}
+    if kind == "Llama":
+        sizes |= {"intermediate_size": 32, "num_key_value_heads": 1, "tie_word_embeddings": True}
+    torch.manual_seed(0)
+    config = getattr(hub, f"{kind}Config")(**sizes, initializer_range=0.3)
+    hub.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    hub.PreTrainedTokenizerFast(tokenizer_object=own, eos_token="<|end|>").save_pretrained(folder)
+    return str(folder)

@@ -9,7 +9,7 @@ from captioning.batches.vocabulary import END, START, UNKNOWN
 from captioning.decoding.beam import BeamSearch
 from captioning.decoding.sampling import sample
 from captioning.models.base import NetworkConfig
-from captioning.models.registry import ARCHITECTURES
+from captioning.models.registry import SELF_CONTAINED
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.objectives import CrossEntropy, SelfCritical, advantages, policy_loss
 from captioning.training.trainer import Validation, train
@@ -24,7 +24,7 @@ def allowed(model, image, words):
     return scores.log_softmax(1)
 
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize("name", SELF_CONTAINED)
 def test_samples_follow_the_model_and_a_greedy_row_is_a_beam_of_one(name):
     model, images, rows = make_model(name).eval(), make_images()[:1], 3000
     batch, greedy = batch_of(images), torch.arange(rows) == 0

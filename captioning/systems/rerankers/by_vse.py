@@ -10,4 +10,6 @@ class ByVse(Reranker):
     source = "vse"
 
     def scores(self, place: int, captions: list[list[int]]) -> Tensor:
-        return self.parts.vse.captions(captions).cpu() @ self.images[place]
+        parts = self.parts
+        words = [parts.vocabulary.encode(parts.tokenizer.decode(each)) for each in captions]
+        return parts.vse.captions(words).cpu() @ self.images[place]

@@ -5,8 +5,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# The second stops transformers from asking the Hub to convert a model without safetensors.
-SWITCHES = ("HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION")
+SWITCHES = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "DISABLE_SAFETENSORS_CONVERSION": "1",  # or transformers asks the Hub to convert a model
+    "USE_HUB_KERNELS": "NO",  # or it downloads compiled layers from the Hub, and runs them
+}
 
 
 def _is_no_advert(record: logging.LogRecord) -> bool:
@@ -15,8 +18,8 @@ def _is_no_advert(record: logging.LogRecord) -> bool:
 
 
 def quiet_hub() -> None:
-    for switch in SWITCHES:
-        os.environ.setdefault(switch, "1")
+    for switch, value in SWITCHES.items():
+        os.environ.setdefault(switch, value)
     logging.getLogger("huggingface_hub.utils._http").addFilter(_is_no_advert)
 
 

@@ -1,0 +1,229 @@
+"""A causal language model that reads a picture as a prefix, as in ClipCap (Mokady et al. 2021).
+
+B images, M regions, P prefix tokens, N caption tokens, R rows, D the model's width, V tokens.
+
+In training, an image's prefix and all its captions lie in one sequence, and a mask lets each caption
+see the prefix and itself. So the prefix is computed once, and almost nothing is padding.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from captioning.base.errors import CaptioningError, at_least, require
+from captioning.batches.packing import ImageBatch, Layout, Packed, pack, to_device
+from captioning.batches.vocabulary import START, UNKNOWN
+from captioning.language.subwords import (
+    Subwords,
+    commit_of,
+    language_model,
+    save_language_model,
+    subwords,
+)
+from captioning.models.base import Captioner, NetworkConfig, State
+from captioning.models.recurrence import follow
+
+
+@dataclass(frozen=True)
+class LmOptions:
+    model: str = "HuggingFaceTB/SmolLM2-135M"  # a name on the Hub, or a folder
+    revision: str | None = None  # a checkpoint records the commit that it was trained from
+    tuning: Literal["frozen", "lora", "full"] = "lora"
+    pretrained: bool = True  # or the same network from random weights
+    prefix: int = 6  # tokens made from the picture
+    rank: int = 16  # of LoRA
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "prefix", "rank")
+        require(self.pretrained or self.tuning == "full", "random weights need tuning: full")
+
+
+class Projector(nn.Module):
+    """Each prefix token pools the regions by a query of its own, and maps them to an embedding."""
+
+    def __init__(self, width: int, network: NetworkConfig, tokens: int, size: int) -> None:
+        super().__init__()
+        self.queries = nn.Parameter(torch.zeros(tokens, width))
+        self.hidden = nn.Linear(width, network.hidden)
+        self.dropout = nn.Dropout(network.dropout)
+        self.outputs = nn.ModuleList(nn.Linear(network.hidden, size) for _ in range(tokens))
+
+    def forward(self, regions: Tensor, mask: Tensor | None) -> Tensor:
+        scores = self.queries @ regions.mT / regions.shape[2] ** 0.5  # [B, P, M]
+        if mask is not None:
+            scores = scores.masked_fill(~mask[:, None], -torch.inf)
+        hidden = self.dropout(F.gelu(self.hidden(scores.softmax(2) @ regions)))
+        parts = zip(self.outputs, hidden.unbind(1), strict=True)
+        return torch.stack([output(own) for output, own in parts], 1)
+
+
+def _keep_tokens(lm: Any, kept: list[int]) -> None:
+    """Cut the embeddings and the output layer down to these tokens, in this order."""
+    embedding, head = lm.get_input_embeddings(), lm.get_output_embeddings()
+    tied = head.weight is embedding.weight
+    embedding.weight, embedding.padding_idx = nn.Parameter(embedding.weight.detach()[kept]), None
+    head.weight = embedding.weight if tied else nn.Parameter(head.weight.detach()[kept])
+    if head.bias is not None:
+        head.bias = nn.Parameter(head.bias.detach()[kept])
+
+
+def _leave_out_of_checkpoints(lm: nn.Module) -> None:
+    """Frozen weights are not stored: the Hub has them."""
+    weights = lm.named_parameters(remove_duplicate=False)
+    frozen = {f"lm.{name}" for name, weight in weights if not weight.requires_grad}
+
+    def drop(_: nn.Module, tensors: dict[str, Tensor], prefix: str, __: object) -> None:
+        for name in frozen:
+            del tensors[prefix.removesuffix("lm.") + name]
+
+    def forgive(_: nn.Module, keys: Any) -> None:
+        keys.missing_keys[:] = [name for name in keys.missing_keys if name not in frozen]
+
+    lm.register_state_dict_post_hook(drop)
+    lm.register_load_state_dict_post_hook(forgive)
+
+
+def _sequences(tokens: Tensor) -> Tensor:
+    """Each image's sequence, from its count of tokens. The longest shares with the shortest."""
+    place = tokens.argsort(stable=True).argsort()
+    return torch.minimum(place, len(tokens) - 1 - place)
+
+
+class Lm(Captioner[Tensor, None]):
+    """Its memory is the prefix [B, 1 + P, D], and its state the keys and values of every layer."""
+
+    Options = LmOptions
+    options: LmOptions
+    brings_tokenizer = True
+    closed = False  # even with random weights, its tokenizer has read other text
+
+    @classmethod
+    def make_tokenizer(cls, options: LmOptions) -> Subwords:
+        return subwords(options.model, options.revision)
+
+    def __init__(self, network: NetworkConfig, words: int, width: int, options: LmOptions) -> None:
+        commit = commit_of(options.model, options.revision)
+        super().__init__(network, words, width, replace(options, revision=commit))
+        lm = language_model(options.model, options.revision, options.pretrained)
+        _keep_tokens(lm, self.make_tokenizer(options).kept)
+        with torch.no_grad():
+            embeddings = lm.get_input_embeddings()(torch.arange(words))
+        self.scale = float(embeddings.std()) if options.pretrained else 1.0
+        self.projector = Projector(width, network, options.prefix, embeddings.shape[1])
+        lm.requires_grad_(options.tuning == "full")
+        if options.tuning == "lora":
+            from peft import LoraConfig, inject_adapter_in_model
+
+            transposed = any(type(module).__name__ == "Conv1D" for module in lm.modules())  # GPT-2
+            lora = LoraConfig(
+                r=options.rank,
+                lora_alpha=2 * options.rank,
+                target_modules="all-linear",
+                fan_in_fan_out=transposed,
+            )
+            lm = inject_adapter_in_model(lora, lm)
+        _leave_out_of_checkpoints(lm)
+        self.lm = lm
+        self._check_shortcuts()
+
+    @torch.no_grad()
+    def _check_shortcuts(self) -> None:
+        """Some models ignore a mask, positions or a cache that they are given, as recurrent ones do."""
+        prefix = self.eval().encode(ImageBatch(torch.randn(1, 1, self.width)))
+        inputs = torch.cat([prefix, self.embed(torch.tensor([[START, 6]]))], 1)
+        alone = self.lm(inputs_embeds=inputs).logits[0, -1]
+        try:
+            packed = self.predict(prefix, pack([[3, 4, 5], [6, 7]], [0, 0], 1).captions)[3]
+            stepped = self._continue(inputs[:, -1:], self._continue(inputs[:, :-1], ())[1])[0][0]
+            same = all(torch.allclose(each, alone, 1e-2, 1e-2) for each in (packed, stepped))
+        except (RuntimeError, TypeError, ValueError):
+            same = False
+        require(
+            same,
+            f"{self.options.model} cannot take several captions under one attention mask, or "
+            "continue from cached keys: choose a transformer such as Llama, Qwen or GPT-2",
+        )
+        self.train()
+
+    def embed(self, words: Tensor) -> Tensor:
+        embedded: Tensor = self.lm.get_input_embeddings()(words)
+        return embedded
+
+    def start_from(self, frequencies: Tensor) -> None:
+        """Its output layer is the language model's own."""
+
+    def encode(self, images: ImageBatch) -> Tensor:
+        # Pretrained models lean on the token that begins a text, so that comes first.
+        seen = self.projector(self.features(images)[0], images.mask) * self.scale
+        first = self.embed(torch.full((len(seen), 1), UNKNOWN, device=seen.device))
+        return torch.cat([first, seen.to(first.dtype)], 1)
+
+    def predict(self, memory: Tensor, captions: Packed) -> Tensor:
+        count, length = memory.shape[:2]
+        # For each token, the prefixes' first: its image, its caption (-1 for all) and its position.
+        image = np.r_[np.arange(count).repeat(length), captions.tokens.image.cpu().numpy()]
+        caption = np.r_[np.full(count * length, -1), *map(np.arange, captions.sizes)]
+        steps = np.arange(len(captions.sizes)).repeat(captions.sizes)
+        position = np.r_[np.tile(np.arange(length), count), length + steps]
+        sequence = _sequences(torch.from_numpy(np.bincount(image))).numpy()[image]
+        layout = to_device(Layout.of(sequence, (count + 1) // 2), memory.device)
+        images, owners, positions = (
+            layout.spread(torch.from_numpy(each).to(memory.device), fill)
+            for each, fill in ((image, -1), (caption, -1), (position, 0))
+        )
+        sees = (
+            (images[:, :, None] == images[:, None])
+            & ((owners[:, :, None] == owners[:, None]) | (owners[:, None] < 0))
+            & (positions[:, :, None] >= positions[:, None])
+        )
+        inputs = torch.cat([memory.flatten(0, 1), self.embed(captions.inputs)])
+        logits = self.lm(
+            inputs_embeds=layout.spread(inputs),
+            attention_mask=torch.where(sees, 0, -torch.inf)[:, None].to(inputs.dtype),
+            position_ids=positions,
+            use_cache=False,
+        ).logits
+        return layout[count * length :].collect(logits)
+
+    def tables(self) -> None:
+        return None
+
+    def _continue(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
+        from transformers import DynamicCache
+
+        cache = DynamicCache(list(zip(state[::2], state[1::2], strict=True)) or None)
+        logits = self.lm(inputs_embeds=inputs, cache=cache, use_cache=True).logits
+        layers: Any = cache.layers
+        return logits[:, -1], tuple(part for own in layers for part in (own.keys, own.values))
+
+    def step(
+        self,
+        tables: None,
+        memory: Tensor,
+        layout: Layout,
+        words: Tensor,
+        state: State | None,
+        parents: Tensor | None,
+    ) -> tuple[Tensor, State]:
+        if state is not None:
+            past = tuple(follow(part, parents) for part in state)
+            return self._continue(self.embed(words[:, None]), past)
+        start = self.embed(words.new_full((len(memory), 1), START))
+        logits, state = self._continue(torch.cat([memory, start], 1), ())  # once for each image
+        return follow(logits, layout.image), tuple(follow(part, layout.image) for part in state)
+
+    def attention(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
+        raise CaptioningError("a language model does not show which regions it attends to")
+
+    @classmethod
+    def save_pretrained(cls, options: LmOptions, folder: Path) -> None:
+        save_language_model(options.model, options.revision, options.pretrained, folder)
+
+    @classmethod
+    def reading_from(cls, options: LmOptions, folder: Path) -> LmOptions:
+        return replace(options, model=str(folder), revision=None)

@@ -1,0 +1,23 @@
+"""Captions as numbered words, whatever a model's tokens, for CIDEr against the corpus."""
+
+from collections.abc import Iterable
+
+from captioning.batches.corpus import Ragged
+from captioning.batches.loader import Loader
+from captioning.batches.vocabulary import END
+
+
+class Speller:
+    def __init__(self, loader: Loader) -> None:
+        self.tokenizer = loader.tokenizer
+        self.numbers = {word: index for index, word in enumerate(loader.corpus.spellings)}
+        # No reference has the first of these, so all words outside the corpus can share it.
+        self.other, self.end = len(self.numbers), len(self.numbers) + 1
+
+    def _spell(self, tokens: list[int]) -> list[int]:
+        if tokens[-1:] == [END]:
+            return [*self._spell(tokens[:-1]), self.end]
+        return [self.numbers.get(word, self.other) for word in self.tokenizer.decode(tokens)]
+
+    def __call__(self, captions: Iterable[list[int]]) -> Ragged:
+        return Ragged.of(map(self._spell, captions))
