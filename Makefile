@@ -5,7 +5,8 @@ CONDA ?= $(or $(shell command -v micromamba || command -v mamba || command -v co
 BUILD ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),cuda,cpu)
 TORCH_cpu := 'detectron2=0.6=cpu*' 'pytorch=2.10.0=cpu*' 'torchvision=0.25.0'
 TORCH_cuda := 'detectron2=0.6=cuda129*' 'pytorch=2.10.0=cuda129*' 'torchvision=0.25.0=cuda129*'
-RUN := PATH="$(ENV)/bin:$$PATH" PYTHONNOUSERSITE=1
+# Many containers turn Python's bytecode cache off, and every stage would then compile what it imports.
+RUN := PATH="$(ENV)/bin:$$PATH" PYTHONNOUSERSITE=1 PYTHONDONTWRITEBYTECODE=
 # Tests that share a workspace are a group, and stay on one worker. Some wait on servers, so
 # three workers keep two cores busy.
 PYTEST := OMP_NUM_THREADS=1 pytest -n 3 --dist loadgroup --no-loadscope-reorder
@@ -62,11 +63,10 @@ scale: $(READY)
 
 # detectron2 is compiled against conda's torch, and pyarrow must share its C++ runtime,
 # so pip must fail sooner than replace them. Its check of conflicts would only print an error
-# about black, a formatter that detectron2 lists and conda-forge leaves out. Python compiles the few
-# modules that are used when it first imports them.
+# about black, a formatter that detectron2 lists and conda-forge leaves out.
 $(READY): .conda/.packages pyproject.toml constraints.txt
 	$(RUN) python -m pip list --format freeze | grep -E '^(torch|torchvision|pyarrow)==' > .conda/torch.txt
-	$(RUN) python -m pip install --quiet --no-warn-conflicts --no-compile \
+	$(RUN) python -m pip install --quiet --no-warn-conflicts \
 	  --constraint constraints.txt --constraint .conda/torch.txt \
 	  --editable ".[pipeline,prefect,cluster,dev]"
 	@touch $@
