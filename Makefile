@@ -13,7 +13,7 @@ PYTEST := OMP_NUM_THREADS=1 pytest -n 3 --dist loadgroup --no-loadscope-reorder
 PYTHON ?= python3
 DEVICE ?= cuda
 
-.PHONY: demo serve env test quick recipes bench gpu-check scale
+.PHONY: demo serve env test test-all quick recipes bench gpu-check scale
 
 demo: $(READY)
 	@$(RUN) python -m flows.terminal
@@ -28,7 +28,10 @@ test: $(READY)
 	$(RUN) ruff format --check .
 	$(RUN) lint-imports --no-logo
 	$(RUN) mypy
-	$(RUN) $(PYTEST)
+	$(RUN) $(PYTEST) -m "not exhaustive"
+
+test-all: test
+	$(RUN) $(PYTEST) -m exhaustive
 
 quick: $(READY)
 	$(RUN) ruff check .

@@ -98,6 +98,7 @@ def pull_into_a_clone(work, clone):
 
 
 @pytest.mark.pipeline
+@pytest.mark.exhaustive
 def test_prefect_a_run_killed_three_times_and_a_clone_all_end_with_the_same_files(
     tmp_path, monkeypatch
 ):

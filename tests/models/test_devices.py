@@ -131,6 +131,7 @@ def assert_compiling_changes_nothing(device):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
 def test_compiled_steps_give_the_same_gradients():
     assert_compiling_changes_nothing("cpu")
