@@ -31,7 +31,7 @@ def main(stage: Context, condition: str, model: str) -> None:
     images = np.r_[split.part(decoding.part), read_controls(files, split, decoding.part)]
     for name, config in stage.setting(dict[str, SystemConfig], "systems").items():
         stored = system_files(files, model, config)
-        parts = Parts(stored, embed, device, trust_code=True, keep_texts=True)
+        parts = Parts(stored, embed, device, trust_code=True, keep_texts=True, step=config.step)
         prototypes = None
         if parts.model.needs_prototypes:
             prototypes = load_settings(PrototypesConfig, config.prototypes, "prototypes")

@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from captioning.benchmark.split import Split
+from captioning.benchmark.split import Split, with_pairs
 from stages.common import Context, run
 
 
 def main(stage: Context, condition: str) -> None:
     split, rng = Split.read(stage.files.whole_split), np.random.default_rng(0)
-    train, val = split.train, split.val
-    if stage.settings["seen"]:  # the training pool's held-out images are the validation images
-        train, val = np.split(rng.permutation(np.union1d(train, val)), [len(train)])
+    train, val = with_pairs(split, rng) if stage.settings["seen"] else (split.train, split.val)
     # A smaller share is a part of each larger one.
     train = rng.permutation(train)[: max(2, round(len(train) * stage.settings["share"]))]
     Split(np.sort(train), np.sort(val), split.test, split.made_by).write(stage.files.split)

@@ -51,7 +51,7 @@ class Loader:
         self.vectors: torch.Tensor | None = None  # [images, width], for a search that reads them
         self.tokenizer: Tokenizer = vocabulary
         self.ids = corpus.encoded(vocabulary)
-        self._captions = corpus.captions_of(np.arange(len(store)))
+        self.rows = corpus.captions_of(np.arange(len(store)))  # of each image's captions
 
     def use(self, tokenizer: Tokenizer | None) -> None:
         """Give captions in a model's own tokens, if it has any."""
@@ -70,7 +70,7 @@ class Loader:
     ) -> Iterator[list[list[int]]]:
         """For every image, up to `each` of its captions."""
         for image in images:
-            rows = self._captions[image]
+            rows = self.rows[image]
             drawn = rng.choice(rows, each, replace=False) if len(rows) > each else rows
             yield [as_target(self.ids[row].tolist(), max_words) for row in drawn]
 

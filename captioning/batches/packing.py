@@ -71,6 +71,11 @@ class Packed:
     tokens: Layout  # of the N tokens
     last: Tensor  # [R]: each caption's last token
     padded: bool = False  # to a fixed shape, as in `fixed.py`
+    bias: Tensor | None = None  # [N, words]: the term of a model's word predictor in its logits
+
+    def biased(self, logits: Tensor) -> Tensor:
+        """What a loss reads. In fp32, since CUDA would leave it in bf16."""
+        return logits.float() if self.bias is None else logits.float() + self.bias
 
 
 class Packing(NamedTuple):

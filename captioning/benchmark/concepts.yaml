@@ -38,6 +38,13 @@ inanimate:
   suitcase: [suitcase, luggage]
   table: [table]
   truck: [truck, firetruck, hauler, lorry, pickup]
+  # Ours, for Flickr8k, which has few of the things above.
+  ball: [ball]
+  building: [building]
+  jacket: [jacket]
+  rock: [rock, boulder]
+  shirt: [shirt, tshirt]
+  wave: [wave]
 
 colour:
   black: [black]

@@ -40,3 +40,21 @@ class Split:
         images, names = table["image"].to_numpy(), table["part"].to_numpy()
         train, val, test = (images[names == name] for name in PARTS)
         return cls(train, val, test, made_by)
+
+
+def with_pairs(
+    split: Split, rng: np.random.Generator
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """As many training images, with the held-out pairs as common as in the pool; and others to validate.
+
+    The pool's held-out images are the validation images, and any that went to the test. Those
+    cannot be trained on, so the former are repeated to stand in for them.
+    """
+    size = len(split.train)
+    train, val = np.split(rng.permutation(np.union1d(split.train, split.val)), [size])
+    held = np.isin(train, split.val)
+    if (tested := split.made_by.get("tested_from_pool", 0)) and held.any():
+        every = len(split.val) + tested
+        wanted = max(round(size * every / (size + every)), int(held.sum()))
+        train = np.r_[np.resize(train[held], wanted), train[~held][: size - wanted]]
+    return train, val

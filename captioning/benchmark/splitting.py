@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from captioning.base.errors import fraction, require, some
+from captioning.base.errors import at_least, fraction, require, some
 from captioning.benchmark import nikolaus
 from captioning.benchmark.concepts import BUILT_IN, Concepts, Target
 from captioning.benchmark.matching import Matcher
@@ -42,11 +42,15 @@ class SplitConfig:
     validation: float = 1  # of the held-out training images; the others are tested
     lists: str | None = None  # `published`, or a file of image ids to start from
     seed: int = 0
+    seed_offset: int = 0  # added to the seed of all that is trained on this split
+    controls: int = 500  # the most images of each kind on which a pair's false alarms are counted
     concept_file: str | None = None  # synonym sets to use in place of the benchmark's
     group: str | int | None = None  # one of that file's groups, in place of `pairs`
 
     def __post_init__(self) -> None:
         fraction(self, "keep", "validation")
+        at_least(0, self, "seed_offset")
+        at_least(1, self, "controls")
         require(
             self.validation == 1 or (self.kind == "common" and not self.lists),
             "validation can be set only for a split of kind common, without lists",
@@ -200,6 +204,8 @@ def make_split(name: str, config: SplitConfig, dataset: Path, parse: ParseConfig
     }
     if removed:
         made_by["removed"] = removed
+    if common and config.validation < 1:
+        made_by["tested_from_pool"] = int((source[parts[2]] == "train").sum())
     if any(lost):
         made_by["lost"] = lost
     return Split(parts[0], parts[1], parts[2], made_by)

@@ -8,6 +8,9 @@ from pathlib import Path
 
 from captioning.commands import AddCommand, add_reading, read_options
 
+QUESTIONS = ("rac", "cnm", "rl", "closed", "composers", "lm")
+PROFILES = ("demo", "flickr8k", *(f"flickr8k_{name}" for name in QUESTIONS), "coco")
+
 
 def _init(args: Namespace) -> None:
     from captioning.workspace.creation import init
@@ -63,7 +66,9 @@ def add_data_options(command: ArgumentParser) -> None:
 def register(command: AddCommand) -> None:
     init = command("init", _init, "make a workspace, in which `dvc repro` runs the pipeline")
     init.add_argument("folder", type=Path, metavar="DIR")
-    init.add_argument("--profile", required=True, choices=("demo", "flickr8k", "coco"))
+    init.add_argument(
+        "--profile", required=True, choices=PROFILES, metavar="NAME", help=", ".join(PROFILES)
+    )
     init.add_argument(
         "--data",
         type=Path,

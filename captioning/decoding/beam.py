@@ -141,6 +141,8 @@ class BeamSearch:
         count, device = len(images.regions) * guides, images.regions.device
         with mixed_precision(device):
             memory = self.model.encode(images)
+        predictor = self.model.word_predictor
+        shares = predictor(images) if predictor else None
         image = torch.arange(count, device=device)
         layout = Layout(image, image, count, 1)
         words, scores = torch.full_like(image, START), torch.zeros(count, device=device)
@@ -154,6 +156,8 @@ class BeamSearch:
             reading = layout.merged(guides)
             with mixed_precision(device):
                 logits, state = self.model.step(self.tables, memory, reading, words, state, parents)
+            if predictor and shares is not None:
+                logits = logits + predictor.bias(shares[reading.image], said)
             if allowed is not None and step < allowed.shape[2]:
                 logits = logits.masked_fill_(~allowed.flatten(0, 1)[layout.image, step], NEVER)
             logits = logits.float().log_softmax(1)

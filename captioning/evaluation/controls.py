@@ -18,7 +18,7 @@ class ControlSample(NamedTuple):
     seed: int = 0
 
 
-PIPELINE_SAMPLE = ControlSample()
+USUAL_SAMPLE = ControlSample()
 
 
 def drawn(
@@ -43,7 +43,7 @@ def control_images[K](
     targets: Sequence[Target],
     parse: ParseConfig,
     rule: Rule | None = None,
-    sample: ControlSample = PIPELINE_SAMPLE,
+    sample: ControlSample = USUAL_SAMPLE,
 ) -> list[K]:
     """Give all images of the evaluation side, test images too. Score with the same `sample`."""
     matcher, truths = Matcher(targets, CachedParser(parse), rule), list(references.values())

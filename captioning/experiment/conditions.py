@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from captioning.base.errors import require
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.variants import VariantConfig, variant_params, variants_of
 from captioning.models.registry import READS_PROTOTYPES
@@ -80,10 +81,12 @@ def conditions_on(params: Mapping[str, Any], split: str) -> Iterator[Condition]:
     """Those in which some system runs. The split as params.yaml has it comes first."""
     labels, seeds = {split, params["splits"][split]["kind"]}, seeds_of(params)
     variants = {n: c for n, c in variants_of(params).items() if _applies(params, split, c)}
+    offset = params["splits"][split].get("seed_offset", 0)
+    require(type(offset) is int, f"params.yaml: splits.{split}.seed_offset must be a whole number")
     for variant in (None, *variants):
         changed = variant_params(params, variants[variant]) if variant else params
         for seed in seeds:
-            matrix, further = Matrix({**changed, "seed": seed}), seed != seeds[0]
+            matrix, further = Matrix({**changed, "seed": seed + offset}), seed != seeds[0]
             systems = {
                 name: (model, config)
                 for name, (model, config) in matrix.on(split).items()

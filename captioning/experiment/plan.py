@@ -274,9 +274,10 @@ def _training(condition: Condition, model: str) -> Iterator[Stage]:
         inputs |= {"regions": files.regions, "training": files.training}
         yield Stage("prototypes", on, settings, inputs, files)
     inputs = {**_shared_inputs(files), "prototypes": prototypes}
+    steps = sorted({config.step for config in condition.systems_of(model).values() if config.step})
     settings = {
         "architecture": entry.architecture,
-        "train": matrix.values("train", model),
+        "train": matrix.values("train", model) | ({"keep_steps": steps} if steps else {}),
         "seed": matrix.seed,
         **_precision(matrix),
     }

@@ -12,7 +12,7 @@ from captioning.benchmark.splitting import SplitConfig
 from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.config import EvaluateConfig
-from captioning.evaluation.controls import PIPELINE_SAMPLE
+from captioning.evaluation.controls import ControlSample
 from captioning.evaluation.scoring import Scorer
 from captioning.experiment.controls import read_controls
 from captioning.language.parsers import ParseConfig
@@ -39,7 +39,7 @@ def split_scorer(name: str, settings: Mapping[str, Any]) -> Scorer:
         load_settings(ParseConfig, settings["parse"], "parse"),
         seed=crc32(name.encode()),  # so that groups can be averaged as independent
         scored=[keys[image] for image in scored],
-        control_sample=PIPELINE_SAMPLE,
+        control_sample=ControlSample(held_out.controls),
         corpus=captions.texts,
         concepts=held_out.concept_sets(),
         files={key: images.files[image] for image, key in keys.items()},

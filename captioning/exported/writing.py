@@ -102,6 +102,7 @@ def _copy_code(entry: ModelConfig, out: Path) -> None:
 
 def _write(condition: Condition, name: str, out: Path) -> None:
     matrix, files, (model, system) = condition.matrix, condition.files, condition.systems[name]
+    require(not system.step, f"{name} is a step of training: export a system without `step`")
     regions = _as_made(RegionsConfig, RegionStore(files.regions).made_by, "geometry")
     require(
         regions.backend != "imported",

@@ -39,13 +39,15 @@ SIZES = _closed(
     "medium mini miniature narrow petite short skinny small tall thick thin tiny vast wide"
 )
 NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-ANIMATE = _closed(
-    "adult animal athlete baby batter bear bicyclist biker bird boarder boy bride brother bull calf "
-    "cat chef child climber cow cowboy crowd cyclist dad dancer daughter deer dog driver duck eagle "
-    "elephant family father female gentleman giraffe girl goat goose greyhound groom gull guy hiker "
-    "horse infant kayaker kid kitten kitty lab lady lamb male man mom monkey mother motorcyclist "
-    "officer owl parrot people performer person pigeon pitcher player pony poodle pup puppy racer "
-    "retriever rider runner seagull sheep sister skateboarder skater skier snowboarder soldier "
-    "somebody someone son student surfer swan swimmer teen teenager terrier toddler woman worker "
-    "youngster zebra"
+ANIMALS = _closed(
+    "animal bear bird bull calf cat cow deer dog duck eagle elephant giraffe goat goose greyhound "
+    "gull horse kitten kitty lab lamb monkey owl parrot pigeon pony poodle pup puppy retriever "
+    "seagull sheep swan terrier zebra"
+)
+ANIMATE = ANIMALS | _closed(
+    "adult athlete baby batter bicyclist biker boarder boy bride brother chef child climber cowboy "
+    "crowd cyclist dad dancer daughter driver family father female gentleman girl groom guy hiker "
+    "infant kayaker kid lady male man mom mother motorcyclist officer people performer person "
+    "pitcher player racer rider runner sister skateboarder skater skier snowboarder soldier "
+    "somebody someone son student surfer swimmer teen teenager toddler woman worker youngster"
 )

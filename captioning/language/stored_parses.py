@@ -1,8 +1,9 @@
 """Stored parses: `trees.parquet` has trees and scene graphs, `words.parquet` what models read."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -77,6 +78,15 @@ def write_parses(
         keep_until_recorded(Path(kept))
 
 
+@dataclass(frozen=True)
+class Tag:
+    """How a word is usually read, and how often it occurs."""
+
+    lemma: str
+    pos: str
+    count: int
+
+
 class Trees:
     def __init__(self, folder: Path) -> None:
         self.table, self.made_by = read_table(folder / "trees.parquet", "trees")
@@ -85,3 +95,15 @@ class Trees:
         table = self.table.select(FIELDS).take(pa.array(rows, pa.int64()))
         columns = [column.to_pylist() for column in table.columns]
         return [list(map(Token, *row)) for row in zip(*columns, strict=True)]
+
+    def tags(self, rows: Iterable[int]) -> dict[str, Tag]:
+        """Of every word in these captions."""
+        names = ["text", "lemma", "pos"]
+        taken = self.table.select(names).take(pa.array(rows, pa.int64()))
+        tokens = pa.table({name: taken[name].combine_chunks().flatten() for name in names})
+        readings = tokens.group_by(names).aggregate([([], "count_all")]).to_pylist()
+        counts, usual = Counter[str](), {}
+        for each in sorted(readings, key=lambda each: [each[key] for key in ("count_all", *names)]):
+            counts[each["text"]] += each["count_all"]
+            usual[each["text"]] = each["lemma"], each["pos"]
+        return {word: Tag(*usual[word], counts[word]) for word in sorted(usual)}

@@ -112,7 +112,7 @@ class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
             "landed_by_chance": chance[offered],
         } | {
             name: F.cross_entropy(
-                self.logits(replace(memory, pairs=given), layout, h2, alpha),
+                captions.biased(self.logits(replace(memory, pairs=given), layout, h2, alpha)),
                 captions.targets,
                 reduction="none",
             )

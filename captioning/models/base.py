@@ -1,7 +1,7 @@
 """What the trainer and the beam search ask of every model."""
 
 from abc import ABC, abstractmethod
-from dataclasses import Field, dataclass
+from dataclasses import Field, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol
 
@@ -15,6 +15,7 @@ from captioning.base.errors import at_least, require
 from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.batches.vocabulary import Tokenizer
 from captioning.models.recurrence import lstm
+from captioning.models.word_predictor import WordPredictor
 
 type State = tuple[Tensor, ...]  # one row for each hypothesis
 type WordLists = dict[str, list[int]]
@@ -66,6 +67,7 @@ class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
         self.network, self.words, self.width, self.options = network, words, width, options
         self.lists: WordLists = {}
         self.lstm = lstm
+        self.word_predictor: WordPredictor | None = None  # if it is trained to compose
 
     @classmethod
     def make_tokenizer(cls, options: Any) -> Tokenizer | None:
@@ -109,13 +111,19 @@ class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
     def predict(self, memory: MemoryT, captions: Packed) -> Tensor:
         """Teacher forcing: logits [N, words] at every token."""
 
+    def expecting(self, images: ImageBatch, captions: Packed) -> Packed:
+        """The captions with the term that decoding would add to their logits, if there is one."""
+        if not (predictor := self.word_predictor):
+            return captions
+        return replace(captions, bias=predictor.packed_bias(predictor(images), captions))
+
     def loss(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
         """The mean loss a token.
 
         In a model with scheduled sampling, an input word is its own draw with chance `sampling`.
         """
         logits = self.predict(self.encode(images), captions)
-        return F.cross_entropy(logits.float(), captions.targets)
+        return F.cross_entropy(captions.biased(logits), captions.targets)
 
     def backward(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
         """Give the parameters their gradients, and return the loss."""

@@ -136,7 +136,8 @@ class Butr(Captioner[Memory, Tables]):
     def losses(self, images: ImageBatch, captions: Packed) -> tuple[Tensor, Tensor]:
         """Of generation, and of ranking."""
         memory, text = self.encode(images), self.read(captions)
-        generation = F.cross_entropy(self.write(memory, captions, text).float(), captions.targets)
+        logits = captions.biased(self.write(memory, captions, text))
+        generation = F.cross_entropy(logits, captions.targets)
         similarity = self.cosines(memory, captions, text)
         return generation, ranking_loss(similarity, captions.rows.image, self.options.margin)
 

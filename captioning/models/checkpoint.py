@@ -12,13 +12,23 @@ from captioning.base.plugins import is_plugin
 from captioning.base.settings import load_settings
 from captioning.models.base import Captioner, NetworkConfig
 from captioning.models.registry import architecture
-from captioning.store.weights import read_weights, write_weights
+from captioning.models.word_predictor import WordPredictor
+from captioning.store.artifacts import Header
+from captioning.store.weights import read_weights, read_weights_header, write_weights
 
 PRETRAINED = "pretrained"  # a folder beside an export's checkpoint, in place of the Hub
+STEP = "@step."  # no attribute of a module begins so
 
 
-def write_model(path: Path, model: Captioner, name: str, training: Mapping[str, Any]) -> None:
-    made_by = {
+def write_model(
+    path: Path,
+    model: Captioner,
+    name: str,
+    training: Mapping[str, Any],
+    kept: Mapping[str, torch.Tensor] | None = None,
+) -> None:
+    """`kept` has the weights of some steps of training, each name led by its step and a dot."""
+    made_by: Header = {
         "architecture": name,
         "network": asdict(model.network),
         "options": asdict(model.options),
@@ -27,10 +37,15 @@ def write_model(path: Path, model: Captioner, name: str, training: Mapping[str, 
         "lists": list(model.lists.items()),  # in order, which the header's keys are not
         "training": training,
     }
-    write_weights(path, model.state_dict(), "captioner", made_by)
+    if predictor := model.word_predictor:
+        made_by["word_predictor"] = {"words": predictor.words, "kinds": predictor.kinds}
+    earlier = {f"{STEP}{key}": tensor for key, tensor in (kept or {}).items()}
+    write_weights(path, model.state_dict() | earlier, "captioner", made_by)
 
 
-def read_model(path: Path, device: torch.device, trust_code: bool = False) -> Captioner:
+def read_model(
+    path: Path, device: torch.device, trust_code: bool = False, step: int | None = None
+) -> Captioner:
     """Importing a module runs it, so a file can name one only if the caller trusts it."""
     tensors, made_by = read_weights(path, "captioner")
     name = made_by["architecture"]
@@ -46,6 +61,13 @@ def read_model(path: Path, device: torch.device, trust_code: bool = False) -> Ca
         options = kind.reading_from(options, folder)
     lists = [dict(made_by["lists"])] if kind.needs_word_lists else []
     model = kind(network, made_by["words"], made_by["width"], options, *lists)
+    if sizes := made_by.get("word_predictor"):
+        model.word_predictor = WordPredictor(**sizes, width=model.width, tokens=model.words)
+    if step:
+        start = f"{STEP}{step}."
+        tensors = {n.removeprefix(start): x for n, x in tensors.items() if n.startswith(start)}
+    else:
+        tensors = {n: x for n, x in tensors.items() if not n.startswith(STEP)}
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:
@@ -57,7 +79,7 @@ def read_model(path: Path, device: torch.device, trust_code: bool = False) -> Ca
 
 def save_pretrained(path: Path) -> None:
     """Put beside a checkpoint what its model would load from the Hub."""
-    made_by = read_weights(path, "captioner")[1]
+    made_by = read_weights_header(path, "captioner")
     kind = architecture(made_by["architecture"])
     options: Any = load_settings(kind.Options, made_by["options"], "options", str(path))
     kind.save_pretrained(options, path.with_name(PRETRAINED))

@@ -210,7 +210,8 @@ class Modules(Captioner[Memory, Tables]):
             found["initial"] if self.attributes else self.initial(self.dropout(found["visual"]))
         )
         terms = [
-            F.cross_entropy(x.float(), targets, reduction="sum") for x in (initial, final)
+            F.cross_entropy(x, targets, reduction="sum")
+            for x in (initial.float(), captions.biased(final))
         ]  # (3.4a)
         if (
             self.detector

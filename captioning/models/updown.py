@@ -181,7 +181,7 @@ class UpDown(Attentive[Memory, Tables]):
         """Equation 2."""
         memory = self.encode(images)
         logits = self.logits(memory, captions.tokens, *self.unroll(memory, captions, sampling))
-        return F.cross_entropy(logits.float(), captions.targets)  # CUDA would leave it in bf16
+        return F.cross_entropy(captions.biased(logits), captions.targets)
 
     def tables(self) -> Tables:
         every_word = torch.arange(self.words, device=self.device)

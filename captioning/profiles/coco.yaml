@@ -76,6 +76,11 @@ models:
       updown_diverse: {beam: 5, diversity: 2, splits: [common]}
       composer: {beam: 5, plan: {}, splits: [common]}
       composer_first: {beam: 5, edit: {}, splits: [standard, common]}
+  composer_learned:
+    architecture: updown
+    train: {compose: {}}
+    systems:
+      composer_learned: {beam: 5}
   butr:
     architecture: butr
     options: {margin: 0.2, alpha: 2.5}

@@ -1,7 +1,6 @@
 # Every setting, one section for each stage. docs/parameters.md explains them.
 profile: flickr8k
 seed: 0
-seeds: [0, 1, 2]
 device: auto
 precision: auto
 
@@ -23,7 +22,7 @@ regions:
   shard_size: 1024
 
 embed:
-  backend: dual
+  backend: open_clip
   dual: {model: google/siglip-base-patch16-224}
   open_clip: {model: ViT-B-32-quickgelu, pretrained: openai}
   hub: {backbone: facebook/dinov2-small, image_size: 224}
@@ -31,16 +30,33 @@ embed:
 
 parse: {backend: spacy, model: en_core_web_md, batch_size: 256}
 
+# Each group has a colour and a size of a creature and of a thing, and both kinds of verb.
 splits:
   standard:
     kind: standard
-  common:
+  common_1:
     kind: common
-    pairs: [black_dog, big_dog, child_hold, woman_ride, man_jump, woman_sit]
-  rare:
-    kind: rare
-    concepts: [bench, boat, car, eat, fly, smile]
-    keep: 0.05
+    pairs: [black_dog, red_shirt, big_dog, big_wave, woman_ride, man_jump]
+    validation: 0.4
+    controls: 200
+  common_2:
+    kind: common
+    pairs: [white_bird, blue_jacket, small_woman, big_building, child_hold, woman_sit]
+    validation: 0.4
+    controls: 200
+    seed_offset: 10
+  common_3:
+    kind: common
+    pairs: [brown_dog, blue_shirt, small_man, big_rock, dog_eat, woman_walk]
+    validation: 0.4
+    controls: 200
+    seed_offset: 20
+  common_4:
+    kind: common
+    pairs: [white_dog, red_jacket, small_dog, small_boat, man_ride, child_stand]
+    validation: 0.4
+    controls: 200
+    seed_offset: 30
 
 vocabulary: {min_count: 6}
 
@@ -56,136 +72,42 @@ evidence: {text: true, nouns: 40, modifiers: 100, min_count: 20, epochs: 4, batc
 
 network: {embedding: 256, hidden: 256, attention: 128, dropout: 0.35, normalize: true}
 
-models:
+models:  # the profiles flickr8k_* have the other systems
   updown:
     architecture: updown
     systems:
-      updown: {beam: 5, seeds_on: [standard, common]}
-      updown_greedy: {beam: 1, splits: [standard], seeds_on: []}
-      updown_rl: {beam: 5, self_critical: true, splits: [standard], seeds_on: []}
-      updown_rank: {beam: 10, rerank: embed, splits: [common], seeds_on: []}
-      updown_diverse: {beam: 5, diversity: 2, splits: [common], seeds_on: []}
-      composer: {beam: 5, plan: {}, splits: [common]}
-      composer_bold: {beam: 5, plan: {lead: true}, splits: [common], seeds_on: []}
-      composer_cautious: {beam: 5, plan: {pair_weight: 0.5}, splits: [common], seeds_on: []}
-      composer_first: {beam: 5, edit: {}, splits: [standard, common]}
-      composer_first_at_5: {beam: 5, edit: {threshold: 0.05}, splits: [common], seeds_on: []}
-      composer_first_at_20: {beam: 5, edit: {threshold: 0.2}, splits: [common], seeds_on: []}
-      composer_first_at_40: {beam: 5, edit: {threshold: 0.4}, splits: [common], seeds_on: []}
-      composer_first_no_text: {beam: 5, edit: {without: [text]}, splits: [common], seeds_on: []}
-      composer_first_no_probes: {beam: 5, edit: {without: [probes]}, splits: [common], seeds_on: []}
-      composer_first_no_adjectives: {beam: 5, edit: {without: [adjectives]}, splits: [common], seeds_on: []}
-      composer_first_no_verbs: {beam: 5, edit: {without: [verbs]}, splits: [common], seeds_on: []}
-      composer_first_no_subject: {beam: 5, edit: {without: [subject]}, splits: [common], seeds_on: []}
-  butr:
-    architecture: butr
-    options: {margin: 0.2, alpha: 2.5}
+      updown: {beam: 5}
+      updown_greedy: {beam: 1, splits: [standard]}
+      updown_rank: {beam: 100, rerank: embed, splits: [common]}
+      composer_first: {beam: 5, edit: {}, splits: [common]}
+  composer_learned:
+    architecture: updown
+    train: {compose: {}}
     systems:
-      butr: {beam: 5, splits: [common], seeds_on: []}
-      butr_rank: {beam: 10, rerank: own, splits: [common, rare], seeds_on: []}
+      composer_learned: {beam: 5}
   analogy:
     architecture: analogy
     options: {prototype_gradients: false}
     systems:
-      analogy: {beam: 5, seeds_on: [common]}
-      analogy_rank: {beam: 10, rerank: embed, splits: [common, rare], seeds_on: []}
-      analogy_debiased: {beam: 5, prior_weight: 0.3, splits: [common], seeds_on: []}
-      analogy_rl: {beam: 5, self_critical: true, splits: [standard], seeds_on: []}
-      analogy_k3_2: {beam: 5, splits: [common], seeds_on: [], prototypes: {count: 2}}
-      analogy_k3_5: {beam: 5, splits: [common], seeds_on: [], prototypes: {count: 5}}
-  analogy_random:
-    architecture: analogy
-    prototypes: {retriever: random}
-    systems:
-      analogy_random: {beam: 5, splits: [common], seeds_on: []}
+      analogy: {beam: 5}
+      analogy_rank: {beam: 100, rerank: embed, splits: [common]}
   analogy_mean:
     architecture: analogy
     options: {pooling: mean}
     systems:
-      analogy_mean: {beam: 5, splits: [common], seeds_on: []}
-  analogy_k1:
-    architecture: analogy
-    prototypes: {count: 1}
-    systems:
-      analogy_k1: {beam: 5, splits: [common], seeds_on: []}
-  analogy_k2:
-    architecture: analogy
-    prototypes: {count: 2}
-    systems:
-      analogy_k2: {beam: 5, splits: [common], seeds_on: []}
-      analogy_k2_3: {beam: 5, splits: [common], seeds_on: [], prototypes: {count: 3}}
-  analogy_k5:
-    architecture: analogy
-    prototypes: {count: 5}
-    systems:
-      analogy_k5: {beam: 5, splits: [common], seeds_on: []}
-      analogy_k5_3: {beam: 5, splits: [common], seeds_on: [], prototypes: {count: 3}}
-  analogy_vse:
-    architecture: analogy
-    prototypes: {retriever: vse}
-    systems:
-      analogy_vse: {beam: 5, splits: [common], seeds_on: []}
-  analogy_gradients:
-    architecture: analogy
-    options: {prototype_gradients: true}
-    systems:
-      analogy_gradients: {beam: 5, splits: [common], seeds_on: []}
+      analogy_mean: {beam: 5, splits: [common]}
   modules:
     architecture: modules
     options: {vectors: spacy, object_words: 400, attribute_words: 100}
     network: {embedding: 300}
     systems:
-      modules: {beam: 5, beams: {standard: 1}, splits: [standard, common], seeds_on: []}
-  modules_no_attributes:
-    architecture: modules
-    options: {vectors: spacy, object_words: 400, attribute_words: 100, attributes: []}
-    network: {embedding: 300}
-    systems:
-      modules_no_attributes: {beam: 1, splits: [standard], seeds_on: []}
-  transformer:
-    architecture: transformer
-    options: {layers: 2, heads: 4, widening: 2}
-    network: {dropout: 0.15}
-    train: {learning_rate: 0.001, warm_up: 200}
-    systems:
-      transformer: {beam: 5, splits: [common], seeds_on: []}
-  analogy_transformer:
-    architecture: analogy_transformer
-    options: {layers: 2, heads: 4, widening: 2}
-    network: {dropout: 0.15}
-    train: {learning_rate: 0.001, warm_up: 200}
-    systems:
-      analogy_transformer: {beam: 5, splits: [common], seeds_on: []}
+      modules: {beam: 5, beams: {standard: 1}}
 
 variants:
   seen:  # as many training images, with the held-out pairs left in
     systems: {updown: {}}
     splits: [common]
     seen: true
-  closed:  # no part has read text from outside the split
-    systems: {updown: {}, composer_first: {}, composer: {}, analogy: {seeds_on: []}, analogy_rank: {rerank: vse}}
-    splits: [common]
-    regions: {grid: {backbone: facebook/dinov2-small, image_size: 224, cells: 4}}
-    embed: {backend: none}
-    prototypes: {retriever: grid}
-    evidence: {text: false}
-  half:  # of the training images
-    systems: {updown: {seeds_on: []}, analogy: {seeds_on: []}}
-    splits: [common]
-    share: 0.5
-    train: {epochs: 7, decay: 0.8}
-  quarter:
-    systems: {updown: {seeds_on: []}, analogy: {seeds_on: []}}
-    splits: [common]
-    share: 0.25
-    train: {epochs: 10, decay_every: 2}
-  fp32:  # what bf16 costs in training and decoding
-    systems: {updown: {seeds_on: []}}
-    splits: [standard]
-    precision: fp32
-
-outside:
-  smolvlm: {model: HuggingFaceTB/SmolVLM-256M-Instruct, splits: [common], sample: 200}
 
 train:
   epochs: 5
@@ -199,7 +121,7 @@ train:
   sampling_step: 0.0
   sampling_every: 5
   sampling_max: 0.25
-  validation_images: 300
+  validation_images: 700
   validation_beam: 3
   validation_max_words: 20
   compile: false

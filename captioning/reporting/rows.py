@@ -18,6 +18,7 @@ NAMES = {
     "lm": "Language model",
     "composer": "Composer",
     "composer_first": "Composer-first",
+    "composer_learned": "Learned composer",
 }
 # What follows one of those in a key, or a variant's name.
 ENDINGS = {
@@ -33,6 +34,7 @@ ENDINGS = {
     "vse": "a VSE's prototypes",
     "noisy_or": "one noisy-or",
     "scratch": "from random weights",
+    "composing": "trained to compose",
     "seen": "pairs left in",
     "half": "half the data",
     "quarter": "a quarter of the data",
@@ -74,6 +76,7 @@ class ReportRow:
     open_because: list[str] = field(default_factory=list)
     captions: str | None = None  # its results file, at the first seed
     self_critical: bool = False
+    step: int | None = None  # of training, if its weights are not the final ones
     single: bool = False  # it gives an image one caption, and so has no R@5
     sample: bool = False  # it is scored on some of the images, and so stands in a table of its own
     rule: str | None = None  # by which its captions were matched, where its scores say
@@ -93,7 +96,8 @@ class ReportRow:
     @property
     def competes(self) -> bool:
         """Whether it can be called the best system."""
-        return not (self.role == "scale" or self.sample or self.is_ablation or ORACLE in self.key)
+        aside = self.sample or self.is_ablation or self.step or ORACLE in self.key
+        return not (self.role == "scale" or aside)
 
     @property
     def mark(self) -> str:

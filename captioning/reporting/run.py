@@ -8,8 +8,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, Self
 
-from safetensors import SafetensorError, safe_open
-
 from captioning.base.protocol import CUT, PROTOCOL, describe
 from captioning.base.textfiles import read_json
 from captioning.benchmark.split import Split
@@ -21,16 +19,9 @@ from captioning.experiment.conditions import Condition
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.plan import Plan
 from captioning.reporting.rows import THRESHOLDS, ReportRow, ending, readable
-from captioning.store.artifacts import (
-    HEADER_KEY,
-    Header,
-    check_header,
-    damaged,
-    read_header,
-    read_table,
-    reading,
-)
+from captioning.store.artifacts import Header, read_header, read_table
 from captioning.store.layout import SplitFiles
+from captioning.store.weights import read_weights_header
 from captioning.systems.config import SystemConfig
 
 DESCRIBED = (
@@ -45,14 +36,6 @@ DESCRIBED = (
     "sample",
 )
 OF_SEVERAL = re.compile(r"Div-|self-BLEU|\w+@(?!1\b)")
-
-
-def _checkpoint(path: Path) -> Header:
-    try:
-        with reading(path), safe_open(path, "numpy") as file:
-            return check_header(file.metadata()[HEADER_KEY], "captioner", path)
-    except SafetensorError as error:
-        raise damaged(path, error) from None
 
 
 class Setup(NamedTuple):
@@ -92,7 +75,9 @@ class SplitRun:
         files, models = SplitFiles(name), plan.matrix.models
         checkpoints = {
             kind: {
-                model: _checkpoint(files.checkpoint(model, kind == "self_critical"))
+                model: read_weights_header(
+                    files.checkpoint(model, kind == "self_critical"), "captioner"
+                )
                 for model in models
                 if f"{kind}@{name}-{model}" in plan.stages
             }
@@ -191,6 +176,8 @@ def _rows(groups: list[SplitRun]) -> dict[str, ReportRow]:
         name = readable(row.system or key, architecture)
         if setup and setup.config.edit and setup.system.startswith(THRESHOLDS):
             name = f"{name.partition(',')[0]}, threshold {setup.config.edit.threshold:g}"
+        if setup and setup.config.step:
+            name = f"{readable(setup.model, architecture)}, step {setup.config.step:,}"
         if row.variant:
             name += f", {ending(row.variant)}"
         details = [group.scores[key].details for group in groups]
@@ -200,6 +187,7 @@ def _rows(groups: list[SplitRun]) -> dict[str, ReportRow]:
             name=key if row.role == "outside" else name,
             open=None if (key, row.role) == ("people", "scale") else row.open,  # nobody's model
             self_critical=bool(setup and setup.config.self_critical),
+            step=setup and setup.config.step,
             single=_is_single(row),
             rule=details[0].get("matching"),
             notes=_notes(details),
@@ -316,7 +304,7 @@ class Run:
     def rivals(self, kind: str) -> int:
         """How many systems are held against a baseline, and so how many could win by chance."""
         rows = self.rows[kind].values()
-        return max(1, sum(row.role != "scale" and not row.sample for row in rows) - 1)
+        return max(1, sum(not (row.role == "scale" or row.sample or row.step) for row in rows) - 1)
 
     def gain(self, kind: str, a: str, b: str, metric: str) -> Estimate | None:
         """The difference, with an interval that holds for all the rivals at once."""

@@ -46,7 +46,7 @@ class Neighbours:
         self.content = torch.from_numpy(np.unique(digests, return_inverse=True)[1]).to(
             vectors.device
         )
-        self.pool = torch.tensor(pool, device=vectors.device)
+        self.pool = torch.tensor(np.unique(pool), device=vectors.device)
         self.pool_vectors, self.pool_content = vectors[self.pool], self.content[self.pool]
 
     def __call__(self, queries: Indices, count: int) -> NDArray[np.int64]:

@@ -39,3 +39,11 @@ def read_weights(path: Path, kind: str) -> tuple[dict[str, Tensor], Header]:
             return file.get_tensors(), made_by
     except SafetensorError as error:
         raise damaged(path, error) from None
+
+
+def read_weights_header(path: Path, kind: str) -> Header:
+    try:
+        with reading(path), safe_open(path, "numpy") as file:
+            return check_header((file.metadata() or {}).get(HEADER_KEY), kind, path)
+    except SafetensorError as error:
+        raise damaged(path, error) from None

@@ -55,6 +55,7 @@ class SystemConfig:
     splits: list[str] | None = None  # names or kinds of the splits that it runs on; by default all
     beams: dict[str, int] = field(default_factory=dict)  # another width on some of those
     self_critical: bool = False
+    step: int | None = None  # decode the weights after so many steps, and not the best epoch's
     prototypes: Overrides = field(default_factory=dict)  # at inference only
     plan: PlanConfig | None = None
     prior_weight: float = 0  # λ
@@ -68,6 +69,8 @@ class SystemConfig:
     def __post_init__(self) -> None:
         at_least(1, self, "beam")
         fraction(self, "prior_weight")
+        require(self.step is None or self.step > 0, "step must be at least 1")
+        require(not (self.step and self.self_critical), "give step or self_critical, not both")
         require(all(width > 0 for width in self.beams.values()), "beams must be at least 1 wide")
         for key, name, known in (
             ("rerank", self.rerank, RERANKERS),

@@ -35,10 +35,11 @@ class Parts:
     device: torch.device
     trust_code: bool  # may the checkpoint name a plug-in?
     keep_texts: bool = False  # in the user's cache, for other systems that write the same captions
+    step: int | None = None  # of training, for weights other than the final ones
 
     @cached_property
     def model(self) -> Captioner:
-        return read_model(self.files.model, self.device, self.trust_code)
+        return read_model(self.files.model, self.device, self.trust_code, self.step)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

@@ -1,9 +1,20 @@
 """The settings of the two phases of training."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from captioning.base.errors import at_least, fraction, require
+
+
+@dataclass(frozen=True)
+class ComposeConfig:
+    words: int = 1000  # the commonest content words, which the predictor knows
+    min_count: int = 20
+    swaps: float = 0.8  # the share of images in whose captions a word is drawn anew
+
+    def __post_init__(self) -> None:
+        at_least(1, self, "words", "min_count")
+        fraction(self, "swaps")
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,8 @@ class TrainConfig:
     graphs: bool = False
     processes: int = 1
     checkpoint_seconds: float = 300
+    compose: ComposeConfig | None = None
+    keep_steps: list[int] = field(default_factory=list)  # whose weights are stored too
 
     def __post_init__(self) -> None:
         at_least(1, self, "epochs", "images_per_batch", "captions_per_image", "max_words")
@@ -42,6 +55,8 @@ class TrainConfig:
         require(0 <= self.beta1 < 1, f"beta1 must be from 0 to below 1, not {self.beta1}")
         require(self.learning_rate > 0, "learning_rate must be above 0")
         require(not (self.graphs and self.compile), "turn on graphs or compile, not both")
+        require(not (self.graphs and self.compose), "turn on graphs or compose, not both")
+        require(min(self.keep_steps, default=1) > 0, "keep_steps must be at least 1")
         require(self.clip > 0, "clip must be above 0")
 
     def rate(self, epoch: int) -> float:
@@ -67,6 +82,5 @@ class SelfCriticalConfig:
 
     def schedule(self, train: TrainConfig) -> TrainConfig:
         """The rate is constant. Batches, clipping and validation are as in cross-entropy training."""
-        return replace(
-            train, epochs=self.epochs, learning_rate=self.learning_rate, decay=1, warm_up=0
-        )
+        own = replace(train, epochs=self.epochs, learning_rate=self.learning_rate)
+        return replace(own, decay=1, warm_up=0, keep_steps=[])

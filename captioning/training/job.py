@@ -1,5 +1,6 @@
 """One model on one split, from stored inputs to a checkpoint and its curves."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -19,6 +20,8 @@ from captioning.models.base import Captioner, ModelOptions, NetworkConfig, NoOpt
 from captioning.models.checkpoint import write_model
 from captioning.models.prior import Prior
 from captioning.models.registry import architecture
+from captioning.store.layout import PARSES
+from captioning.training.composing.objective import Composing
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.graphs import GraphedCrossEntropy
 from captioning.training.lexical import LexicalOptions, choose_lists, load_vectors
@@ -83,10 +86,15 @@ class Training:
         load_vectors(model.embedding, lexical, vocabulary)
         return model
 
-    def cross_entropy(self, model: Captioner, out: Path, curves: Path) -> None:
+    def cross_entropy(
+        self, model: Captioner, out: Path, curves: Path, parses: Path = PARSES
+    ) -> None:
         self.loader.use(model.make_tokenizer(model.options))
         kind = GraphedCrossEntropy if self.config.graphs else CrossEntropy
-        objective: Objective[Any] = kind(model, self.loader, self.split.train, self.config)
+        given = model, self.loader, self.split.train, self.config
+        objective: Objective[Any] = (
+            Composing(*given, parses) if self.config.compose else kind(*given)
+        )
         self._run(objective, self.config, {}, out, curves)
 
     def self_critical(self, model: Captioner, config: SelfCriticalConfig, out: Path) -> None:
@@ -114,12 +122,13 @@ class Training:
             "config": {k: v for k, v in asdict(config).items() if k != "checkpoint_seconds"},
             "seed": self.seed,
             "precision": precision_on(objective.model.device),
+            "steps_per_epoch": math.ceil(len(self.split.train) / config.images_per_batch),
             "best": done.best,
             "history": done.history,
             "probes": probe(objective.model, self.loader, self.split.val),
             **noted,
         }
-        write_model(out, objective.model, self.architecture, training)
+        write_model(out, objective.model, self.architecture, training, done.kept)
         self.resume.finish()
 
 

@@ -87,7 +87,7 @@ def advantages(rewards: NDArray[np.float64], baseline: str) -> NDArray[np.float6
 
 def policy_loss(logits: Tensor, captions: Packed, advantage: Tensor) -> Tensor:
     """-A log p of each token, under the very distribution that it was drawn from."""
-    logits = ban(logits.float().clone(), first=captions.sizes[0])
+    logits = ban(captions.biased(logits).clone(), first=captions.sizes[0])
     return (F.cross_entropy(logits, captions.targets, reduction="none") * advantage).mean()
 
 
@@ -131,14 +131,16 @@ class SelfCritical:
             memory = model.encode(seen)
             layout = to_device(Layout.of(owners, len(images)), device)
             greedy = send(torch.from_numpy(~drawn), device)
-            captions = sample(model, memory, layout, greedy, self.train.validation_max_words)
+            shares = model.word_predictor(seen) if model.word_predictor else None
+            longest = self.train.validation_max_words
+            captions = sample(model, memory, layout, greedy, longest, shares)
             rewards = self.rewards(captions, images[owners])
             targets = [captions[row] for row in np.flatnonzero(drawn)]
             packed, source = pack(targets, owners[drawn], len(images))
             advantage = advantages(rewards.reshape(-1, each), config.baseline)
             by_token = np.repeat(advantage.ravel(), [len(words) for words in targets])[source]
             packed, weights = (
-                to_device(packed, device),
+                model.expecting(seen, to_device(packed, device)),
                 send(torch.tensor(by_token).float(), device),
             )
             loss = policy_loss(model.predict(memory, packed), packed, weights)

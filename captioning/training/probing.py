@@ -18,8 +18,9 @@ def probe(model: Captioner, loader: Loader, images: Indices) -> dict[str, float]
     rng = np.random.default_rng(0)
     values: dict[str, list[float]] = defaultdict(list)
     for part in chunks(rng.permutation(images)[:IMAGES], 25):
-        batch = loader.images(part), loader.captions(part, CAPTIONS, WORDS, rng)
-        found = model.probe(to_device(batch[0], model.device), to_device(batch[1], model.device))
+        seen = to_device(loader.images(part), model.device)
+        captions = to_device(loader.captions(part, CAPTIONS, WORDS, rng), model.device)
+        found = model.probe(seen, model.expecting(seen, captions))
         for name, each in found.items():
             values[name] += each.float().tolist()
     return {name: float(np.mean(each)) for name, each in values.items() if each}

@@ -22,12 +22,13 @@ def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
 
 def take_snapshot(model: Captioner, optimizer: torch.optim.Optimizer, at: Progress) -> Snapshot:
     tensors = model.state_dict(prefix="model.") | {f"best.{n}": x for n, x in at.weights.items()}
+    tensors |= {f"kept.{name}": x for name, x in at.kept.items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"adam.{index}.{name}": x for name, x in state.items()}
     tensors["random.cpu"] = torch.get_rng_state()
     if model.device.type == "cuda":
         tensors["random.cuda"] = torch.cuda.get_rng_state(model.device)
-    return Snapshot(tensors, vars(replace(at, weights={})))
+    return Snapshot(tensors, vars(replace(at, weights={}, kept={})))
 
 
 def apply_snapshot(
@@ -43,4 +44,5 @@ def apply_snapshot(
         torch.set_rng_state(tensors["random.cpu"])
         if "random.cuda" in tensors and model.device.type == "cuda":
             torch.cuda.set_rng_state(tensors["random.cuda"], model.device)
-    return replace(Progress(**made_by), weights=_under("best.", tensors))
+    at = Progress(**made_by)
+    return replace(at, weights=_under("best.", tensors), kept=_under("kept.", tensors))

@@ -38,6 +38,7 @@ class Progress:
     step: int = 0  # in the next one
     loss: float = 0  # summed over those steps
     weights: dict[str, Tensor] = field(default_factory=dict)  # of the best epoch
+    kept: dict[str, Tensor] = field(default_factory=dict)  # of `keep_steps`, under their numbers
 
     @property
     def best(self) -> EpochRecord:
@@ -116,6 +117,11 @@ def train[Batch](
     optimizer = make_optimizer(model, config)
     if config.compile:
         model.compile_steps()
+    steps = config.epochs * math.ceil(len(images) / config.images_per_batch)
+    require(
+        max(config.keep_steps, default=0) <= steps,
+        f"a system's step is beyond the {steps:,} that training takes",
+    )
     at = keeper.restore(model, optimizer) if keeper else Progress()
     for earlier in at.history:
         log(earlier)
@@ -141,13 +147,16 @@ def train[Batch](
         summed = torch.full((), float(at.loss), device=model.device)
         for batch, counts in batches:
             at.step += 1
-            warmth = min((epoch * len(parts) + at.step) / max(config.warm_up, 1), 1)
+            taken = epoch * len(parts) + at.step
+            warmth = min(taken / max(config.warm_up, 1), 1)
             for group in optimizer.param_groups:
                 group["lr"] = config.rate(epoch) * warmth
             optimizer.zero_grad()
             loss, tokens = objective.backward(batch)
             summed += average_gradients(model, loss, tokens * counts)
             update(model, optimizer, config.clip)
+            if taken in config.keep_steps:
+                at.kept |= {f"{taken}.{n}": x.cpu().clone() for n, x in model.state_dict().items()}
             if at.step % CHECK_EVERY == 0 or at.step == len(parts):
                 at.loss = summed.item()
                 require(

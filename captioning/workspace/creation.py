@@ -13,10 +13,11 @@ from captioning.experiment.ablations import add_ablations
 from captioning.store.layout import PARAMS
 from captioning.workspace.git import commit, git
 from captioning.workspace.lists import take_lists
-from captioning.workspace.params_file import load_params, set_keys, write_params
+from captioning.workspace.params_file import set_keys, write_params
 from captioning.workspace.planning import refresh_plan
+from captioning.workspace.profiles import load_profile
 from captioning.workspace.release import LIBRARY, SETTINGS, TEMPLATE, code_files, write_record
-from captioning.workspace.tailoring import PROFILES, Fitted, Params, fit_profile, fit_runs
+from captioning.workspace.tailoring import Fitted, Params, fit_profile, fit_runs
 
 SCAFFOLD = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "data/.gitignore")
 
@@ -43,7 +44,7 @@ def init(
     require(
         not folder.resolve().is_relative_to(LIBRARY.resolve()), f"{folder} is inside the library"
     )
-    params = load_params(PROFILES / f"{profile}.yaml")
+    params = load_profile(profile)
     require(data is not None or images is None, "--images needs --data, the captions")
     require(data is not None or reading == AS_USUAL, "options for reading captions need --data")
     if data is not None or features is not None:
@@ -54,6 +55,11 @@ def init(
         )
     with undone_on_fault(folder):
         fitted = fit_profile(params, folder, data, images, features, reading)
+        require(
+            fitted.is_profiles_own or "_" not in profile,
+            f"the profile {profile} is for the whole of Flickr8k: for other data, give --profile "
+            "flickr8k, and copy in the models that you want",
+        )
         notes = [*fitted.notes, *choose_runs(params, fitted)]
         if ablations:
             require(

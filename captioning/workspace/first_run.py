@@ -22,11 +22,13 @@ from captioning.experiment.given_data import GivenData, is_workspace, read_data
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 from captioning.store.layout import PARAMS
+from captioning.training.config import ComposeConfig
 from captioning.workspace.creation import init
 from captioning.workspace.pairs import HeldOut, pair_splits, save_params, set_pairs
 from captioning.workspace.params_file import load_params, set_keys
+from captioning.workspace.profiles import related_models
 from captioning.workspace.release import check_release
-from captioning.workspace.tailoring import PROFILES, Fitted, lower_thresholds, report_name
+from captioning.workspace.tailoring import Fitted, lower_thresholds, report_name
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +45,9 @@ QUICK_ON_PICTURES: dict[str, Any] = {
     "embed.backend": "open_clip",
     "report.gallery": 4,
 }
-PROFILE_TRAINING = 4800  # the images of flickr8k's held-out split, which its schedules are for
+PROFILE_TRAINING = (
+    4800  # about the images of flickr8k's held-out splits, which its schedules are for
+)
 MOST_EPOCHS = 8
 LEAST_BATCH = 8
 LEAST_COUNT = 8  # of a word that the composer may use
@@ -87,11 +91,11 @@ class Request:
         require(self.seeds is None or 1 <= self.seeds <= 100, "--seeds must be from 1 to 100")
 
 
-def _set_systems(params: Any, profile: Any, wanted: Sequence[str]) -> None:
+def _set_systems(params: Any, profile: str, wanted: Sequence[str]) -> None:
     """The baseline and these, on every split and at every seed. Each keeps its settings."""
     known = {
         system: (name, model)
-        for models in (profile["models"], params["models"])
+        for models in (*related_models(profile), params["models"])
         for name, model in models.items()
         for system in model["systems"]
     }
@@ -150,6 +154,10 @@ def _fit_schedules(params: Any, images: int) -> None:
         helper["batch_size"] = max(round(helper["batch_size"] * share), LEAST_BATCH)
         if "min_count" in helper:
             helper["min_count"] = max(round(helper["min_count"] * share), LEAST_COUNT)
+    for model in params["models"].values():
+        if "compose" in model.get("train", {}):
+            least = max(round(ComposeConfig.min_count * share), LEAST_COUNT)
+            model["train"]["compose"]["min_count"] = least
 
 
 def _choose_runs(
@@ -160,7 +168,7 @@ def _choose_runs(
         set_keys(params, QUICK | (QUICK_ON_PICTURES if has_pictures else {}))
     for section in ("outside", "variants"):
         params.pop(section, None)
-    _set_systems(params, params, request.systems or SYSTEMS)
+    _set_systems(params, source.profile or PROFILE, request.systems or SYSTEMS)
     _set_seeds(params, request.seeds or 1)
     kept = pair_splits(params) if fitted.is_profiles_own and not request.pairs else {}
     params["splits"] = {name: params["splits"][name] for name in kept}
@@ -207,8 +215,7 @@ def resume(folder: Path, source: Source | None, request: Request) -> list[str]:
     params, notes = load_params(folder / PARAMS), []
     before = deepcopy(params)
     if request.systems:
-        profile = load_params(PROFILES / f"{made_from.get('profile', PROFILE)}.yaml")
-        _set_systems(params, profile, request.systems)
+        _set_systems(params, made_from.get("profile", PROFILE), request.systems)
     if request.seeds:
         _set_seeds(params, request.seeds)
     if request.pairs and not _has_pairs(params, request.pairs):

@@ -20,10 +20,10 @@ from captioning.datasets.own import Pictures, gather, read_own, split_own
 from captioning.datasets.rows import ReadOptions
 from captioning.datasets.unpacking import unpack
 from captioning.store.layout import USER_FILES
+from captioning.workspace.profiles import PROFILES
 
 PUBLISHED = {"flickr8k": flickr8k.FILES, "coco": (coco.KARPATHY,)}
 FLICKR8K_IMAGES = 8000
-PROFILES = Path(__file__).parents[1] / "profiles"
 UNPACKED = USER_FILES / "unpacked"
 # The baseline and RAC: the rest of a profile's models are the papers' ablations, and take hours.
 SYSTEMS = {"updown": ("updown",), "analogy": ("analogy", "analogy_rank")}
@@ -216,18 +216,18 @@ def fit_profile(
     for path in filter(None, (data, images, features)):
         require(path.exists(), f"{path} does not exist")
     require(images is None or images.is_dir(), f"--images takes a folder, and {images} is a file")
-    fitted, profile = Fitted(is_profiles_own=True), params["profile"]
+    fitted, dataset = Fitted(is_profiles_own=True), params["prepare"]["dataset"]
     if data is not None:
         data = data.resolve() if data.is_dir() else data.parent.resolve() / data.name
         folder = Folder(data) if data.is_dir() and images is None and not reading.has_keys else None
         if reading.raw:
             params["prepare"]["raw"] = True
-        published = folder and all(map(folder.find, PUBLISHED[profile]))
+        published = folder and all(map(folder.find, PUBLISHED[dataset]))
         if folder and features and not any(map(is_picture, folder.files())):
             published = False
         if folder and published:
             _set_root(params, data, workspace)
-            if profile == "flickr8k":
+            if dataset == "flickr8k":
                 fitted.examples = flickr8k.read_flickr8k(data).examples
                 fitted.is_profiles_own = len(fitted.examples) >= FLICKR8K_IMAGES
         else:

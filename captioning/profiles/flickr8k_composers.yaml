@@ -1,0 +1,70 @@
+# How do the ways to compose compare, and what does each of their parts add?
+# Each section here takes the place of that in flickr8k.yaml.
+profile: flickr8k_composers
+
+splits:
+  common_1:
+    kind: common
+    pairs: [black_dog, red_shirt, big_dog, big_wave, woman_ride, man_jump]
+    validation: 0.4
+    controls: 200
+  common_2:
+    kind: common
+    pairs: [white_bird, blue_jacket, small_woman, big_building, child_hold, woman_sit]
+    validation: 0.4
+    controls: 200
+    seed_offset: 10
+  common_3:
+    kind: common
+    pairs: [brown_dog, blue_shirt, small_man, big_rock, dog_eat, woman_walk]
+    validation: 0.4
+    controls: 200
+    seed_offset: 20
+  common_4:
+    kind: common
+    pairs: [white_dog, red_jacket, small_dog, small_boat, man_ride, child_stand]
+    validation: 0.4
+    controls: 200
+    seed_offset: 30
+
+models:
+  updown:
+    architecture: updown
+    systems:
+      updown: {beam: 5}
+      updown_diverse: {beam: 5, diversity: 2}
+      composer: {beam: 5, plan: {}}
+      composer_bold: {beam: 5, plan: {lead: true}}
+      composer_cautious: {beam: 5, plan: {pair_weight: 0.5}}
+      composer_first: {beam: 5, edit: {}}
+      composer_first_at_10: {beam: 5, edit: {threshold: 0.1}}
+      composer_first_at_20: {beam: 5, edit: {threshold: 0.2}}
+      composer_first_no_text: {beam: 5, edit: {without: [text]}}
+      composer_first_no_probes: {beam: 5, edit: {without: [probes]}}
+      composer_first_no_adjectives: {beam: 5, edit: {without: [adjectives]}}
+      composer_first_no_verbs: {beam: 5, edit: {without: [verbs]}}
+      composer_first_no_subject: {beam: 5, edit: {without: [subject]}}
+  composer_learned:
+    architecture: updown
+    train: {compose: {}}
+    systems:
+      composer_learned: {beam: 5}
+  composer_learned_no_swaps:
+    architecture: updown
+    train: {compose: {swaps: 0}}
+    systems:
+      composer_learned_no_swaps: {beam: 5}
+  analogy_composing:
+    architecture: analogy
+    train: {compose: {}}
+    systems:
+      analogy_composing: {beam: 5}
+
+variants:
+  seen:  # as many training images, with the held-out pairs left in
+    systems: {updown: {}}
+    splits: [common]
+    seen: true
+
+outside:
+  smolvlm: {model: HuggingFaceTB/SmolVLM-256M-Instruct, sample: 200}

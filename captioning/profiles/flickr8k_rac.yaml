@@ -1,0 +1,115 @@
+# Which of RAC's parts matter? Its ablations, with UR and rare concepts.
+# Each section here takes the place of that in flickr8k.yaml.
+profile: flickr8k_rac
+
+splits:
+  common_1:
+    kind: common
+    pairs: [black_dog, red_shirt, big_dog, big_wave, woman_ride, man_jump]
+    validation: 0.4
+    controls: 200
+  common_2:
+    kind: common
+    pairs: [white_bird, blue_jacket, small_woman, big_building, child_hold, woman_sit]
+    validation: 0.4
+    controls: 200
+    seed_offset: 10
+  common_3:
+    kind: common
+    pairs: [brown_dog, blue_shirt, small_man, big_rock, dog_eat, woman_walk]
+    validation: 0.4
+    controls: 200
+    seed_offset: 20
+  common_4:
+    kind: common
+    pairs: [white_dog, red_jacket, small_dog, small_boat, man_ride, child_stand]
+    validation: 0.4
+    controls: 200
+    seed_offset: 30
+  rare:
+    kind: rare
+    concepts: [bench, boat, car, eat, fly, smile]
+    keep: 0.05
+
+models:
+  updown:
+    architecture: updown
+    systems:
+      updown: {beam: 5}
+  butr:
+    architecture: butr
+    options: {margin: 0.2, alpha: 2.5}
+    systems:
+      butr: {beam: 5}
+      butr_rank: {beam: 100, rerank: own}
+  analogy:
+    architecture: analogy
+    systems:
+      analogy: {beam: 5}
+      analogy_rank: {beam: 100, rerank: embed}
+      analogy_debiased: {beam: 5, prior_weight: 0.3, splits: [common]}
+      analogy_k3_2: {beam: 5, splits: [common], prototypes: {count: 2}}
+      analogy_k3_5: {beam: 5, splits: [common], prototypes: {count: 5}}
+  analogy_random:
+    architecture: analogy
+    prototypes: {retriever: random}
+    systems:
+      analogy_random: {beam: 5, splits: [common]}
+  analogy_mean:
+    architecture: analogy
+    options: {pooling: mean}
+    systems:
+      analogy_mean: {beam: 5, splits: [common]}
+  analogy_k1:
+    architecture: analogy
+    prototypes: {count: 1}
+    systems:
+      analogy_k1: {beam: 5, splits: [common]}
+  analogy_k2:
+    architecture: analogy
+    prototypes: {count: 2}
+    systems:
+      analogy_k2: {beam: 5, splits: [common]}
+      analogy_k2_3: {beam: 5, splits: [common], prototypes: {count: 3}}
+  analogy_k5:
+    architecture: analogy
+    prototypes: {count: 5}
+    systems:
+      analogy_k5: {beam: 5, splits: [common]}
+      analogy_k5_3: {beam: 5, splits: [common], prototypes: {count: 3}}
+  analogy_vse:
+    architecture: analogy
+    prototypes: {retriever: vse}
+    systems:
+      analogy_vse: {beam: 5, splits: [common]}
+  analogy_gradients:
+    architecture: analogy
+    options: {prototype_gradients: true}
+    systems:
+      analogy_gradients: {beam: 5, splits: [common]}
+  transformer:
+    architecture: transformer
+    options: {layers: 2, heads: 4, widening: 2}
+    network: {dropout: 0.15}
+    train: {learning_rate: 0.001, warm_up: 200}
+    systems:
+      transformer: {beam: 5, splits: [common]}
+  analogy_transformer:
+    architecture: analogy_transformer
+    options: {layers: 2, heads: 4, widening: 2}
+    network: {dropout: 0.15}
+    train: {learning_rate: 0.001, warm_up: 200}
+    systems:
+      analogy_transformer: {beam: 5, splits: [common]}
+
+variants:
+  half:  # of the training images
+    systems: {updown: {}, analogy: {}}
+    splits: [common]
+    share: 0.5
+    train: {epochs: 7, decay: 0.8}
+  quarter:
+    systems: {updown: {}, analogy: {}}
+    splits: [common]
+    share: 0.25
+    train: {epochs: 10, decay_every: 2}

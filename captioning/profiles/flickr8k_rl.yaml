@@ -1,0 +1,23 @@
+# What does self-critical training add?
+# Each section here takes the place of that in flickr8k.yaml.
+profile: flickr8k_rl
+
+seeds: [0, 1, 2]
+
+splits:
+  standard:
+    kind: standard
+
+models:
+  updown:
+    architecture: updown
+    systems:
+      updown: {beam: 5}
+      updown_rl: {beam: 5, self_critical: true}
+  analogy:
+    architecture: analogy
+    systems:
+      analogy: {beam: 5}
+      analogy_rl: {beam: 5, self_critical: true}
+
+variants: {}

@@ -1,0 +1,1 @@
+"""Training a decoder to compose: `train.compose`, which makes `composer_learned`."""

@@ -1,0 +1,84 @@
+"""Fitting a `WordPredictor`. N images, D features, C content words, K kinds of word.
+
+A classifier for "black" learns that a dog rules it out, if no training dog is black. So this fits
+the other direction, what each word adds to the features, and inverts that by Bayes' rule under a
+prior in which words are independent. Which words were seen together then plays no part.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from captioning.base.errors import require
+from captioning.batches.vocabulary import UNKNOWN, Tokenizer
+from captioning.models.word_predictor import WordPredictor
+from captioning.training.composing.content import ContentWords
+
+FOLDS = 4
+WORD_RIDGE = 4.0  # images' worth of doubt that a word adds anything
+NOISE = 1.0  # added to the variance of each feature's residual, where the feature's own is 1
+TOTAL_RIDGE = 0.5  # for each image
+STEPS, RATE, PENALTY = 50, 0.2, 0.3  # of the calibration
+
+
+def _solve(matrix: Tensor, ridge: float, right: Tensor) -> Tensor:
+    solved: Tensor = torch.linalg.solve(matrix + ridge * torch.eye(len(matrix)).to(matrix), right)
+    return solved
+
+
+def _linear_map(features: Tensor, shares: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:
+    """A weight [D, C + K] and an offset: to each word's score, and to each kind's total."""
+    middle, count = features.mean(0), len(features)
+    features, shares = features - middle, shares - shares.mean(0)
+    adds = _solve(shares.T @ shares, WORD_RIDGE, shares.T @ features)  # [C, D]
+    residuals, variance = features - shares @ adds, shares.square().mean(0)
+    spread = adds.T * variance @ adds + residuals.T @ residuals / count
+    scores = _solve(spread, NOISE, adds.T * variance.sqrt())
+    # How many colours or verbs a picture gets may well depend on its nouns, so this is direct.
+    sums = _solve(features.T @ features, TOTAL_RIDGE * count, features.T @ totals)
+    weight = torch.cat([scores, sums], 1)
+    return weight, F.pad(totals.mean(0), (scores.shape[1], 0)) - middle @ weight
+
+
+def _calibrate(predictor: WordPredictor, scores: Tensor, shares: Tensor) -> None:
+    slopes = F.pad(torch.ones_like(predictor.slopes[:1]), (0, 0, 0, 1)).requires_grad_()
+    shifts, priors = torch.zeros_like(predictor.usual).requires_grad_(), predictor.usual.log()
+    optimizer = torch.optim.Adam([slopes, shifts], RATE)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, STEPS)
+    for _ in range(STEPS):
+        optimizer.zero_grad()
+        fit = (predictor.within_kinds(scores, slopes, priors + shifts) * shares).sum()
+        (PENALTY * shifts.square().sum() - fit).backward()
+        optimizer.step()
+        schedule.step()
+    predictor.slopes[:], predictor.priors[:] = slopes.detach(), priors + shifts.detach()
+
+
+def fit_predictor(
+    features: Tensor, shares: Tensor, content: ContentWords, tokenizer: Tokenizer
+) -> WordPredictor:
+    """From the images' summaries [N, D] and true shares [N, C]. Scores are calibrated out of fold."""
+    require(len(features) >= 2 * FOLDS, f"train.compose needs {2 * FOLDS} training images")
+    count, kinds = len(content.lemmas), max(content.kinds) + 1
+    predictor = WordPredictor(content.lemmas, kinds, features.shape[1] // 2, len(tokenizer))
+    predictor.kind[:] = torch.tensor(content.kinds)
+    predictor.usual[:] = shares.mean(0).clamp(min=0.1 / len(shares))
+    for word, number in content.numbers.items():
+        tokens = tokenizer.encode([word])
+        if len(tokens) == 1 and tokens[0] > UNKNOWN:  # a word of several is left to the decoder
+            predictor.word_of[tokens[0]] = number
+
+    scale = features.std(0).clamp(min=1e-3)
+    features, totals = features / scale, shares @ F.one_hot(predictor.kind).float()
+    scores = torch.empty_like(shares)
+    for fold in range(FOLDS):
+        own = torch.arange(len(features)) % FOLDS == fold
+        weight, offset = _linear_map(features[~own], shares[~own], totals[~own])
+        scores[own] = (features[own] @ weight + offset)[:, :count]
+        predictor.weight += weight / scale[:, None] / FOLDS
+        predictor.offset += offset / FOLDS
+    deviation = scores.std(0).clamp(min=1e-6)
+    predictor.weight[:, :count] /= deviation
+    predictor.offset[:count] /= deviation
+    _calibrate(predictor, scores / deviation, shares)
+    return predictor
