@@ -59,10 +59,11 @@ models:  # `captioning init --profile demo --ablations` has the other systems
     systems:
       updown: {beam: 5}
       updown_greedy: {beam: 1, splits: [standard]}
-      composer: {beam: 5, plan: {}, splits: [common]}
-      composer_first: {beam: 5, edit: {}, splits: [standard, common]}
-      composer_first_at_30: {beam: 5, edit: {threshold: 0.3}, splits: [common]}
-      composer_first_at_60: {beam: 5, edit: {threshold: 0.6}, splits: [common]}
+  composer_learned:
+    architecture: updown
+    train: {compose: {}}
+    systems:
+      composer_learned: {beam: 5, splits: [common]}
   analogy:
     architecture: analogy
     options: {prototype_gradients: false}

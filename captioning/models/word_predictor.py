@@ -53,7 +53,8 @@ class WordPredictor(nn.Module):
         below, above = slopes[:, self.kind]
         logits = (priors + below * scores + above * (scores - KNEE).relu()).clamp(-30, 30)
         sums = logits.new_zeros(len(logits), self.kinds).index_add(1, self.kind, logits.exp())
-        return logits - sums.log()[:, self.kind]
+        parts: Tensor = logits - sums.log()[:, self.kind]
+        return parts
 
     def forward(self, images: ImageBatch) -> Tensor:
         """The expected shares [B, C]."""
@@ -61,7 +62,7 @@ class WordPredictor(nn.Module):
             found = summary(images) @ self.weight + self.offset
         scores, totals = found.split([len(self.words), self.kinds], 1)
         parts = self.within_kinds(scores, self.slopes, self.priors).exp()
-        return (parts * totals.clamp(min=LEAST_TOTAL)[:, self.kind]).clamp(max=MOST_SHARE)
+        return torch.clamp(parts * totals.clamp(min=LEAST_TOTAL)[:, self.kind], max=MOST_SHARE)
 
     def bias(self, shares: Tensor, said: Tensor) -> Tensor:
         """[R, V], from each row's shares [R, C] and its tokens so far [R, T]."""

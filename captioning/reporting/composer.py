@@ -1,4 +1,4 @@
-"""`composer.md`: what the composer's threshold trades, and what each of its parts adds."""
+"""`composer.md`: the composers, what Composer-first's threshold trades, and what its parts add."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +9,7 @@ from captioning.reporting.markdown import page
 from captioning.reporting.plots import plot_thresholds
 from captioning.reporting.results import gaps, present, scores_table
 from captioning.reporting.rows import THRESHOLDS
-from captioning.reporting.run import Run
+from captioning.reporting.run import Run, Setup
 from captioning.reporting.wording import HEADLINE, OPEN, TITLES, method_note, scale_note, warning
 
 WHOLE = "composer_first"
@@ -17,6 +17,11 @@ AROUND = ("updown", "updown_seen")
 ALIKE = (
     "The table is at the seeds that all its rows have, so that no gap in it is one between seeds."
 )
+
+
+def _composes(setup: Setup) -> bool:
+    learned = setup.matrix.values("train", setup.model).get("compose") is not None
+    return learned or bool(setup.config.edit or setup.config.plan)
 
 
 def _thresholds(run: Run, kind: str) -> dict[str, float]:
@@ -34,15 +39,18 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     headline = present(run, kind, HEADLINE, "CIDEr")
     columns = present(run, kind, *headline, PRECISION, UNATTESTED, "R@1", *run.alarms(kind, 1))
     own = [
-        k for k, r in rows.items() if (r.system or "").startswith("composer") and not r.is_ablation
+        key
+        for key, setup in run.setups(kind).items()
+        if key in rows and not rows[key].is_ablation and _composes(setup)
     ]
     if not own or not headline:
         return
     bases = [f"updown_{rows[key].variant}" for key in own]
+    bases += [key.removesuffix("_composing") for key in own if key.endswith("_composing")]
     wanted = dict.fromkeys(["updown", "updown_diverse", *bases, *own, *AROUND, "people"])
     # The plain composer's first caption is the baseline's, and only the top K tells them apart.
     wide = columns | present(run, kind, run.recall, *run.alarms(kind, run.top))
-    table = scores_table(run, kind, "the composer", wide, [key for key in wanted if key in rows])
+    table = scores_table(run, kind, "the composers", wide, [key for key in wanted if key in rows])
     yield f"## {TITLES[kind]}"
     yield replace(table, brief=list(wide.values())[2:]).publish(out, f"{kind}_composer")
     if len(thresholds) > 1 and len(headline) == 2:
@@ -73,7 +81,7 @@ def composer_page(run: Run, out: Path) -> str:
     kinds = sorted(run.results, key=lambda kind: kind == "standard")
     blocks = [block for kind in kinds for block in _split(run, kind, out)]
     return page(
-        f"# The composer: {run.params['profile']}",
+        f"# The composers: {run.params['profile']}",
         warning(run),
         f"{scale_note(run)} {method_note(run)} {OPEN}" if blocks else "This run has no composer.",
         *blocks,

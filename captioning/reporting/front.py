@@ -26,15 +26,15 @@ from captioning.reporting.wording import (
 )
 
 LEADERS, EXTERNAL = 2, 2
-ALWAYS = ("analogy", "analogy_rank", "modules", "composer_first", "composer_first_closed")
+ALWAYS = ("analogy", "analogy_rank", "modules", "composer_learned", "composer_first")
 RULE = (
     "the best two, the best closed one, their baselines, and whichever the run has of RAC, CNM, "
-    "Composer-first, the rows for scale, and two external ones"
+    "the composers, the rows for scale, and two external ones"
 )
 PAGES = {
     "scores.md": "Every system and metric",
     "examples.md": "examples",
-    "composer.md": "the composer",
+    "composer.md": "the composers",
     "claims.md": "the papers' claims",
     "rac.md": "RAC's tables",
     "cnm.md": "CNM's tables",

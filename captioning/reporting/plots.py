@@ -168,6 +168,23 @@ def plot_thresholds(
     save(figure, path)
 
 
+def plot_steps(
+    run: Run, kind: str, curves: Mapping[str, Mapping[str, int]], metrics: list[str], path: Path
+) -> None:
+    """A line for each model, through its rows at their steps."""
+    figure = Figure((3.4 * len(metrics), 3.4), layout="constrained")
+    panels = figure.subplots(1, len(metrics), squeeze=False)[0]
+    for axes, metric in zip(panels, metrics, strict=True):
+        for index, (name, steps) in enumerate(curves.items()):
+            found = {n: e for key, n in steps.items() if (e := run.estimate(kind, key, metric))}
+            colour, values = COLOURS[index % len(COLOURS)], [100 * e.value for e in found.values()]
+            axes.plot(list(found), values, "o-", color=colour, label=name)
+            for step, estimate in found.items():
+                axes.vlines(step, *100 * np.array(estimate.interval), color=colour, alpha=0.3)
+        axes.set(xlabel="steps of training", ylabel=f"{label(metric)} (95% interval)")
+    save(figure, path)
+
+
 def plot_curves(run: Run, path: Path) -> None:
     """Self-critical epochs follow a model's others, as crosses."""
     figure = Figure((max(7, min(3.2 * len(run.splits), 16)), 5.4), layout="constrained")

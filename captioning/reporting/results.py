@@ -1,6 +1,7 @@
 """`scores.md`: every row on every split, against its baseline and by every metric."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from captioning.evaluation.scores import Scores
@@ -8,8 +9,8 @@ from captioning.evaluation.sense import PRECISION, SENSE, UNATTESTED
 from captioning.reporting.backends import ranker
 from captioning.reporting.front import chosen
 from captioning.reporting.markdown import listed, page, table
-from captioning.reporting.plots import plot_recall, plot_trade
-from captioning.reporting.rows import ReportRow
+from captioning.reporting.plots import plot_recall, plot_steps, plot_trade
+from captioning.reporting.rows import ReportRow, readable
 from captioning.reporting.run import Run
 from captioning.reporting.samples import protocol_notes, sample_blocks
 from captioning.reporting.summary import Contest
@@ -141,6 +142,39 @@ def _breakdowns(run: Run, kind: str) -> Iterator[tuple[str, str, dict[str, str]]
             )
 
 
+def _by_group(run: Run, kind: str, columns: Mapping[str, str]) -> Table:
+    """A gain may be one group's alone, such as the one that a system was tuned on."""
+    tables = {
+        split.name: scores_table(Run.over(run.plan, [split]), kind, "", columns)
+        for split in run.splits
+        if split.kind == kind
+    }
+    header = ["Group", *next(iter(tables.values())).header]
+    rows = [[name, *row] for name, own in tables.items() for row in own.rows]
+    return Table(f"{TITLES[kind]}: each group.", header, rows, labels=1 + len(NAMED))
+
+
+def _over_steps(run: Run, kind: str, columns: Mapping[str, str], out: Path) -> Iterator[str]:
+    """Of the models whose earlier weights have rows. The last point is the epoch that was kept."""
+    rows, setups, split = run.rows[kind], run.setups(kind), run.first(kind)
+    assert split
+    curves = {}
+    for model in dict.fromkeys(row.model for row in rows.values() if row.step and not row.variant):
+        assert model
+        own = [row for row in rows.values() if row.network == (model, None, False)]
+        steps = {row.key: row.step for row in own if row.step}
+        search = replace(setups[next(iter(steps))].config, step=None, splits=None, seeds_on=None)
+        training = split.models[model]["training"]
+        for row in own:
+            if replace(setups[row.key].config, splits=None, seeds_on=None) == search:
+                steps[row.key] = training["best"]["epoch"] * training["steps_per_epoch"]
+        curves[readable(model)] = dict(sorted(steps.items(), key=lambda each: each[1]))
+    if curves:
+        plot_steps(run, kind, curves, list(columns)[:3], out / f"plots/{kind}_steps.png")
+        yield "### As training goes on"
+        yield f"![Net recall against the steps of training](plots/{kind}_steps.png)"
+
+
 def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     scored, rows = run.results[kind], run.rows[kind]
     groups = sum(split.kind == kind for split in run.splits)
@@ -156,6 +190,11 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     if first:
         yield scores_table(run, kind, "first captions", first).publish(out, kind)
     yield from sample_blocks(run, kind, list(first), out)
+    if first and groups > 1:
+        yield "### Each group"
+        yield _by_group(run, kind, first).publish(out, f"{kind}_by_group")
+    if HEADLINE in headline:
+        yield from _over_steps(run, kind, first, out)
     against = {key: other for key in scored if (other := _against(run, kind, rows[key]))}
     if against and headline:
         yield "### Against the baseline"

@@ -219,8 +219,11 @@ class Run:
 
     @classmethod
     def read(cls, plan: Plan) -> Self:
-        params = plan.params
-        splits = [SplitRun.read(name, plan) for name in params["splits"] if plan.matrix.on(name)]
+        names = filter(plan.matrix.on, plan.params["splits"])
+        return cls.over(plan, [SplitRun.read(name, plan) for name in names])
+
+    @classmethod
+    def over(cls, plan: Plan, splits: list[SplitRun]) -> Self:
         categories = {k: v for run in splits for k, v in run.scoring["categories"].items()}
         rows, seeds = {}, {}
         for kind in KINDS:
@@ -233,7 +236,7 @@ class Run:
                     ]
                     for key in rows[kind]
                 }
-        return cls.of(params, plan, splits, rows, seeds)
+        return cls.of(plan.params, plan, splits, rows, seeds)
 
     @classmethod
     def of(

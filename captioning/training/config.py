@@ -8,7 +8,7 @@ from captioning.base.errors import at_least, fraction, require
 
 @dataclass(frozen=True)
 class ComposeConfig:
-    words: int = 1000  # the commonest content words, which the predictor knows
+    words: int = 200  # the commonest content words, which the predictor knows
     min_count: int = 20
     swaps: float = 0.8  # the share of images in whose captions a word is drawn anew
 

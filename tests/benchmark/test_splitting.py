@@ -8,6 +8,7 @@ from PIL import Image
 
 from captioning.base.errors import CaptioningError
 from captioning.benchmark import nikolaus
+from captioning.benchmark.split import Split, with_pairs
 from captioning.benchmark.splitting import SplitConfig, make_split
 from captioning.datasets.dataset import PARTS, Example, read_images, write_dataset
 from captioning.datasets.location import PrepareConfig
@@ -104,3 +105,12 @@ def test_a_copy_of_a_scored_picture_is_not_trained_on_whatever_the_given_split_s
     assert read_images(tmp_path).files[0] == "00.jpg"
     assert parts(tmp_path, kind="standard")[0] == list(range(1, 8))
     assert parts(tmp_path, kind="common", pairs=["black_cat"]) == [[4, 5, 6, 7], [2, 3], [8, 11]]
+
+
+@pytest.mark.parametrize(("tested", "share"), [(0, 0.1), (150, 0.22)])
+def test_the_control_sees_the_pairs_as_often_as_the_pool_has_them(tested, share):
+    images = np.arange(1000 + tested)
+    split = Split(images[:900], images[900:1000], images[1000:], {"tested_from_pool": tested})
+    train, val = with_pairs(split, np.random.default_rng(0))
+    assert len(train) == 900 and not {*train} & {*val, *split.test}
+    assert np.isin(train, split.val).mean() == pytest.approx(share, abs=0.01)

@@ -1,3 +1,4 @@
+import json
 import subprocess
 from functools import reduce
 
@@ -6,14 +7,21 @@ from conftest import ROOT
 
 from captioning.base.errors import CaptioningError
 from captioning.base.textfiles import read_yaml
+from captioning.commands.workspaces import QUESTIONS
 from captioning.experiment.params import check_params
+from captioning.experiment.plan import Plan
+from captioning.workspace.profiles import load_profile
 
 PROFILES = ROOT / "captioning/profiles"
 
 
-@pytest.mark.parametrize("profile", ["demo", "flickr8k", "coco"])
+@pytest.mark.parametrize(
+    "profile", ["demo", "coco", "flickr8k", *(f"flickr8k_{q}" for q in QUESTIONS)]
+)
 def test_each_profile_is_valid(profile):
-    assert check_params(read_yaml(PROFILES / f"{profile}.yaml")).profile == profile
+    params = json.loads(json.dumps(load_profile(profile)))
+    assert check_params(params).profile == profile
+    assert Plan(params).of_kind("train")
 
 
 def test_a_fresh_clone_has_the_demos_values():

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
+from workspaces import wide
 
 from captioning.base.textfiles import read_json, read_yaml
 from captioning.experiment.plan import Plan
@@ -20,22 +21,29 @@ def plan_of(profile):
 
 
 def test_each_seed_and_variant_has_its_own_training_and_nothing_is_idle():
-    plan = plan_of("flickr8k")
+    plan = Plan(wide())
     rows = (row for split in plan.params["splits"] for row in plan.rows(split).values())
     needed = {f"train@{each.name}-{row.model}" for row in rows for each in row.conditions}
     assert {stage.name for stage in plan.of_kind("train")} == needed
-    assert {"train@common+closed+2-updown", "regions@closed", "sample@common+half"} < {*plan.stages}
+    assert {"train@common+closed+1-updown", "regions@closed", "sample@common+half"} < {*plan.stages}
     idle = {"detector@base", "embed@closed", "nouns@standard", "vse@standard", "planner@rare"}
     assert not (idle | {"prototypes@common-updown", "train@rare-modules"}) & {*plan.stages}
+
+
+def test_each_group_trains_with_its_own_seed():
+    seeds = {}
+    for stage in plan_of("flickr8k").of_kind("train"):
+        seeds.setdefault(stage.key.split("-")[0].split("+")[0], set()).add(stage.settings["seed"])
+    assert [seeds[f"common_{group}"] for group in "1234"] == [{0}, {10}, {20}, {30}]
 
 
 @pytest.mark.slow
 def test_dvc_has_the_plans_stages_and_each_input_is_some_stages_output(tmp_path, monkeypatch):
     from dvc.repo import Repo
 
-    init(tmp_path, "flickr8k")
+    init(tmp_path, "flickr8k", changes=wide())
     monkeypatch.chdir(tmp_path)
-    plan = plan_of("flickr8k")
+    plan = Plan(wide())
     with Repo() as repo:
         found = {stage.addressing: stage for stage in repo.index.stages}
     assert {n for n in found if not n.startswith("inputs")} == {"plan", "settings", *plan.stages}

@@ -36,6 +36,11 @@ GRID = {
             "debiased": {"prior_weight": 0.5},
         },
     },
+    "composer_learned": {
+        "architecture": "updown",
+        "train": {"compose": {"min_count": 2}},
+        "systems": {"composer_learned": {}, "composer_learned_rl": {"self_critical": True}},
+    },
     "butr": {"architecture": "butr", "systems": {"butr_rank": {"beam": 10, "rerank": "own"}}},
     "modules": {"architecture": "modules", "systems": {"modules": {"beam": 1}}},
     "analogy": {

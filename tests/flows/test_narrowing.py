@@ -9,7 +9,7 @@ from processes import call
 from ruamel.yaml import YAML
 from running import run_stages
 from small_weights import make_backbone
-from workspaces import TINY, edit
+from workspaces import TINY, edit, wide
 
 from captioning.base.errors import CaptioningError
 from captioning.base.textfiles import read_json, read_yaml
@@ -34,13 +34,13 @@ def cut(whole, choice):
 
 
 def test_train_analogy_has_the_composer_and_its_seeds_and_its_systems_variants():
-    whole = profile("flickr8k")
+    whole = Plan(wide())
     plan = cut(whole, choose(whole, ["common"], [], choices.RAC))
-    systems = {"updown", "composer_first", "analogy", "analogy_rank"}
-    shares = {f"{name}_{share}" for name in ("updown", "analogy") for share in ("half", "quarter")}
-    closed = {f"{name}_closed" for name in systems}
+    systems = {"updown", "composer_learned", "analogy", "analogy_rank"}
+    shares = {"updown_half", "analogy_half"}
+    closed = {f"{name}_closed" for name in systems - {"composer_learned"}}
     assert plan.rows("common").keys() == systems | closed | shares | {"updown_seen"}
-    assert len(plan.rows("common")["composer_first"].conditions) == len(whole.params["seeds"])
+    assert len(plan.rows("common")["composer_learned"].conditions) == len(whole.params["seeds"])
     assert not plan.of_kind("external")
 
 
@@ -55,7 +55,7 @@ def test_a_split_alone_has_just_the_stages_that_the_whole_run_has_for_it(name):
 
 
 def test_a_variants_row_brings_its_system_and_an_external_row_can_be_named():
-    whole = profile("flickr8k")
+    whole = Plan(wide())
     plan = cut(whole, choose(whole, ["common"], ["analogy_closed", "smolvlm"]))
     assert plan.rows("common").keys() == {"analogy", "analogy_closed"}
     assert "external@common-smolvlm" in plan.stages
@@ -87,7 +87,7 @@ def test_splits_that_are_averaged_keep_the_same_systems():
 
 
 def test_a_variants_row_is_not_kept_without_its_system():
-    whole = profile("flickr8k")
+    whole = Plan(wide())
     wanted = choose(whole, ["common"], ["updown"])
     assert widened(whole, wanted, {("common", "analogy_closed")}) == wanted
 
@@ -97,7 +97,7 @@ def test_a_variants_row_is_not_kept_without_its_system():
     [
         ((["comon"], [], []), "no split 'comon'; did you mean common?"),
         (([], ["$(id)"], []), "no system '$(id)'; the choices are"),
-        ((["standard"], ["composer"], []), "none of these systems runs on these splits"),
+        ((["standard"], ["composer_learned"], []), "none of these systems runs on these splits"),
         (([], [], [], ["butr", "updown"]), "no system 'butr'"),
         (([], [], ["train.epohcs=2"]), "train.epohcs"),
         ((["standard"], [], ["models=3"]), "models is 3"),

@@ -40,6 +40,7 @@ def model(name, architecture=None, system=(), **settings):
 MODELS = {
     **model("updown", system={"plan": {}}),
     **model("edited", "updown", system={"edit": {}}, train={"epochs": 1}),
+    **model("composing", "updown", train={"compose": {"min_count": 4}}),
     **model("analogy", system={"self_critical": True}, self_critical={"baseline": "others"}),
     **model("analogy_mean", "analogy", options={"pooling": "mean"}),
     **model("butr", system={"prior_weight": 0.3}),

@@ -1,4 +1,4 @@
-"""The flickr8k profile's report, with all its seeds, variants and outside rows, at toy sizes."""
+"""A report with every kind of row, with seeds, variants and external ones, at toy sizes."""
 
 import csv
 import json
@@ -9,7 +9,7 @@ import sys
 import pytest
 from running import run_stages
 from small_weights import make_backbone, make_dual
-from workspaces import edit, write_own
+from workspaces import edit, wide, write_own
 
 from captioning.base.textfiles import read_yaml
 from captioning.experiment.narrowing import choose, restricted
@@ -28,30 +28,19 @@ def shrink(work):
     captions = write_own(work / "data/own", IMAGES)
     names = [json.loads(line)["file_name"] for line in captions.read_text().splitlines()]
     (work / "data/said.json").write_text(json.dumps(dict.fromkeys(names, "A cat. It is black.")))
-    dual, models = (
-        make_dual(work / "data/dual", "Siglip", WORDS),
-        read_yaml(work / "params.yaml")["models"],
-    )
-    for model in models.values():
-        if model["architecture"] == "modules":
-            model["options"]["vectors"] = "learned"
-            del model["network"]
+    dual = make_dual(work / "data/dual", "Siglip", WORDS)
     closed = {"backbone": make_backbone(work / "data/vit"), "image_size": 32, "cells": 2}
     small = {"min_count": 2, "epochs": 1}
     changes = {
-        "seeds": [0, 1],
         "prepare": {"dataset": "own", "path": "data/own", "val": 0.1, "test": 0.3},
         "regions.grid": {"backbone": dual, "dual": True, "cells": 2},
-        "embed.dual.model": dual,
-        "splits.common.pairs": ["black_cat", "red_bus", "dog_jump"],
-        "splits.rare": {"kind": "rare", "concepts": ["horse"], "keep": 0.3},
+        "embed": {"backend": "dual", "dual": {"model": dual}},
         "vse": {"size": 16, "embedding": 8, "epochs": 1},
         "entities": {"min_images": 2, "epochs": 1, "top": 4},
         "prototypes.duplicate_similarity": 1,
         "planner": small,
         "evidence": {"text": True, **small},
         "network": {"embedding": 16, "hidden": 16, "attention": 8, "dropout": 0},
-        "models": models,
         "variants.closed.regions.grid": closed,
         "outside": {"theirs": {"results": "data/said.json", "splits": ["common"], "sample": 30}},
         "outside.theirs.matching": "prose",
@@ -62,7 +51,7 @@ def shrink(work):
         "evaluate.declared": {closed["backbone"]: "closed"},
         "report.gallery": 1,
     }
-    edit(work, changes)
+    edit(work, wide() | changes)
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +82,7 @@ def test_the_first_page_is_short_and_has_the_scale_the_control_and_the_seeds(wor
     assert re.search(r"Regions: grid \(\S+\); grid \(\S+\) in the variant closed\.", first)
     assert re.search("Precision: auto; trained in (fp32|bf16)", first)
     assert main.keys() >= {"blind", "people", "updown_seen", "updown_closed"}
-    marks = {"updown": "open", "composer_first_closed": "closed", "people": "–"}
+    marks = {"updown": "open", "updown_closed": "closed", "people": "–"}
     assert {key: main[key]["Open?"] for key in marks} == marks
     assert [bool(main[key]["CIDEr SD"]) for key in ("updown", "modules")] == [True, False]
     assert list(rows(work, "common_sample_1")) == ["theirs", "updown"] and "theirs" not in main
@@ -114,7 +103,15 @@ def test_the_composers_thresholds_and_ablations_decode_one_network(work):
         assert "composer_first" in found and len(found) > 2
         assert len({bool(row["CIDEr SD"]) for row in found.values()}) == 1
     assert "updown" in rows(work, "common_composer_thresholds")
-    assert rows(work, "common_composer")["updown_diverse"]["Noun false alarms@5"]
+    found = rows(work, "common_composer")
+    assert found["updown_diverse"]["Noun false alarms@5"]
+    assert found.keys() >= {"composer_learned", "analogy_composing", "analogy"}
+
+
+def test_a_row_at_an_earlier_step_is_plotted_and_is_not_on_the_first_page(work):
+    assert "plots/common_steps.png" in read(work, "scores.md")
+    assert rows(work, "common")["updown_early"]["System"] == "UpDown, step 1"
+    assert "updown_early" not in rows(work, "main")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 from ruamel.yaml import YAML
 
@@ -10,6 +11,7 @@ from captioning.base.textfiles import read_yaml
 from captioning.datasets.location import ScenesConfig
 from captioning.datasets.scenes import generate
 from captioning.workspace.params_file import set_keys
+from captioning.workspace.profiles import PROFILES
 
 FIRST_TINY = {  # the keys that the first release has
     "vse": {"size": 16, "embedding": 8, "epochs": 2},
@@ -30,6 +32,10 @@ TINY = FIRST_TINY | {
     "evidence": {"min_count": 2, "epochs": 2},
     "prototypes.retriever": "grid",
 }
+
+
+def wide():
+    return read_yaml(PROFILES / "flickr8k.yaml") | read_yaml(Path(__file__).with_name("wide.yaml"))
 
 
 def write_own(folder, count):

@@ -47,7 +47,6 @@ def shrink(folder, patch):
         "network": {"embedding": 16, "hidden": 24, "attention": 8, "dropout": 0},
         "train.learning_rate": 0.02,
         "entities.epochs": 1,
-        "evidence.epochs": 1,
         "decode.max_words": 8,
         "evaluate.metrics": ["cider", "recall"],
         "report.gallery": 0,
@@ -65,7 +64,7 @@ def check_the_page(report):
     )
     figures, (split,) = read_json(report / "metrics.json")["common"], data["splits"]
     systems = {system["key"]: system for system in split["systems"]}
-    assert systems.keys() == {"updown", "analogy", "composer_first"}
+    assert systems.keys() == {"updown", "analogy", "composer_learned"}
     with (report / "tables/counts.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert len(rows) == 3 * 2 * len(split["pairs"]) * 4

@@ -56,4 +56,4 @@ class ContentWords:
         found = np.zeros(len(self.lemmas), np.float32)
         for caption in captions:
             found[list({self.numbers[word] for word in caption if word in self.numbers})] += 1
-        return found / max(len(captions), 1)
+        return found / np.float32(max(len(captions), 1))

@@ -36,7 +36,7 @@ def _creatures(tags: Mapping[str, Tag]) -> dict[str, Choice]:
     for word, tag in sorted(tags.items(), key=lambda each: (-each[1].count, each[0])):
         if tag.pos in NOUNS and tag.lemma in lexicon.ANIMATE and tag.lemma not in CROWDS:
             groups[_sort_of(tag.lemma), word != tag.lemma or word == "people"].append(word)
-    found = {}
+    found: dict[str, Choice] = {}
     for words in (group[:CREATURES] for group in groups.values()):
         counts = np.array([tags[word].count for word in words], float)
         found |= dict.fromkeys(words, Choice(words, np.sqrt(counts)))
@@ -70,7 +70,8 @@ class Swaps:
     def __init__(self, tags: Mapping[str, Tag], captions: Iterable[Caption]) -> None:
         """Both are of the training captions."""
         self.tags, self.creatures = tags, _creatures(tags)
-        colours, pronouns = defaultdict(Counter[str]), defaultdict(Counter[str])
+        colours = defaultdict[str, Counter[str]](Counter)
+        pronouns = defaultdict[str, Counter[str]](Counter)
         for caption in captions:
             for colour, noun in self._coloured(caption):
                 colours[noun][colour] += 1
