@@ -38,7 +38,7 @@ models:
       composer_cautious: {beam: 5, plan: {pair_weight: 0.5}}
       composer_first: {beam: 5, edit: {}}
       composer_first_at_10: {beam: 5, edit: {threshold: 0.1}}
-      composer_first_at_20: {beam: 5, edit: {threshold: 0.2}}
+      composer_first_at_30: {beam: 5, edit: {threshold: 0.3}}
       composer_first_no_text: {beam: 5, edit: {without: [text]}}
       composer_first_no_probes: {beam: 5, edit: {without: [probes]}}
       composer_first_no_adjectives: {beam: 5, edit: {without: [adjectives]}}

@@ -34,7 +34,7 @@ class PlanConfig:
 
 @dataclass(frozen=True)
 class EditConfig:
-    threshold: float = 0.1  # the chance that a person would say a word, above which it is put in
+    threshold: float = 0.2  # the chance that a person would say a word, above which it is put in
     without: list[Literal["text", "probes", "adjectives", "verbs", "subject"]] = field(
         default_factory=list
     )

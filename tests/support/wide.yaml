@@ -19,7 +19,7 @@ models:
       composer: {beam: 5, plan: {}, splits: [common]}
       composer_first: {beam: 5, edit: {}, splits: [standard, common]}
       composer_first_at_5: {beam: 5, edit: {threshold: 0.05}, splits: [common], seeds_on: []}
-      composer_first_at_20: {beam: 5, edit: {threshold: 0.2}, splits: [common], seeds_on: []}
+      composer_first_at_30: {beam: 5, edit: {threshold: 0.3}, splits: [common], seeds_on: []}
       composer_first_no_text: {beam: 5, edit: {without: [text]}, splits: [common], seeds_on: []}
       composer_first_no_verbs: {beam: 5, edit: {without: [verbs]}, splits: [common], seeds_on: []}
   composer_learned:
