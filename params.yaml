@@ -59,6 +59,8 @@ models:  # `captioning init --profile demo --ablations` has the other systems
     systems:
       updown: {beam: 5}
       updown_greedy: {beam: 1, splits: [standard]}
+      composer: {beam: 5, plan: {}, splits: [common]}
+      composer_first: {beam: 5, edit: {}, splits: [common]}
   composer_learned:
     architecture: updown
     train: {compose: {}}

@@ -36,7 +36,7 @@ from flows.finished import still_holding, with_captions
 from flows.graph import dvc_errors
 
 # The usual systems of the two training flows.
-RAC = ("analogy", "analogy_rank", "updown", "composer_learned")
+RAC = ("analogy", "analogy_rank", "updown", "composer_first", "composer_learned")
 CNM = ("modules", "updown", "updown_greedy")
 TURN = Path(".dvc/tmp/flow.lock")  # runs share the outputs, so they take turns
 THE_REST = (

@@ -15,9 +15,9 @@ models:
       updown_rl: {beam: 5, self_critical: true, splits: [standard]}
       updown_rank: {beam: 100, rerank: vse, splits: [common]}
       updown_diverse: {beam: 5, diversity: 2, splits: [common]}
-      composer: {beam: 5, plan: {}, splits: [common]}
-      composer_first: {beam: 5, edit: {}, splits: [standard, common]}
+      composer_first: {splits: [standard, common]}
       composer_first_at_10: {beam: 5, edit: {threshold: 0.1}, splits: [common]}
+      composer_first_at_60: {beam: 5, edit: {threshold: 0.6}, splits: [common]}
       composer_first_no_adjectives: {beam: 5, edit: {without: [adjectives]}, splits: [common]}
       composer_first_no_verbs: {beam: 5, edit: {without: [verbs]}, splits: [common]}
       composer_first_no_subject: {beam: 5, edit: {without: [subject]}, splits: [common]}

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 RECORD = Path(".captioning/run.json")  # the data that the workspace was made from
 BASELINE = "updown"
-SYSTEMS = (BASELINE, "analogy", "composer_learned")
+SYSTEMS = (BASELINE, "analogy", "composer_first", "composer_learned")
 # Held-out pictures cannot be trained on. With little data, most of them are better spent on testing.
 VALIDATION = 0.2
 PROFILE = "flickr8k"

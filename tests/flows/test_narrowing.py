@@ -36,7 +36,7 @@ def cut(whole, choice):
 def test_train_analogy_has_the_composer_and_its_seeds_and_its_systems_variants():
     whole = Plan(wide())
     plan = cut(whole, choose(whole, ["common"], [], choices.RAC))
-    systems = {"updown", "composer_learned", "analogy", "analogy_rank"}
+    systems = {"updown", "composer_first", "composer_learned", "analogy", "analogy_rank"}
     shares = {"updown_half", "analogy_half"}
     closed = {f"{name}_closed" for name in systems - {"composer_learned"}}
     assert plan.rows("common").keys() == systems | closed | shares | {"updown_seen"}

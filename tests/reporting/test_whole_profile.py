@@ -108,6 +108,22 @@ def test_the_composers_thresholds_and_ablations_decode_one_network(work):
     assert found.keys() >= {"composer_learned", "analogy_composing", "analogy"}
 
 
+def test_each_group_has_its_own_rows(work, tmp_path):
+    copy = shutil.copytree(work, tmp_path / "copy", symlinks=True)
+    pairs = {"one": ["black_cat", "red_bus"], "two": ["dog_jump"]}
+    changes = {
+        "splits": {name: {"kind": "common", "pairs": own} for name, own in pairs.items()},
+        "models": {"updown": {"architecture": "updown", "systems": {"updown": {"beam": 1}}}},
+    }
+    edit(copy, changes | {"seeds": [], "variants": {}, "outside": {}})
+    run_stages(copy, first="splits", rough=True)
+    with (copy / "reports/flickr8k/tables/common_by_group.csv").open() as file:
+        own = {r["Group"]: float(r["CIDEr"]) for r in csv.DictReader(file) if r["Key"] == "updown"}
+    assert list(own) == ["one", "two"] and own["one"] != own["two"]
+    mean = float(rows(copy, "common")["updown"]["CIDEr"])
+    assert mean == pytest.approx(sum(own.values()) / 2, abs=0.01)
+
+
 def test_a_row_at_an_earlier_step_is_plotted_and_is_not_on_the_first_page(work):
     assert "plots/common_steps.png" in read(work, "scores.md")
     assert rows(work, "common")["updown_early"]["System"] == "UpDown, step 1"

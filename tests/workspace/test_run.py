@@ -88,7 +88,7 @@ def test_a_small_data_set_is_trained_on_when_asked(run, capsys, monkeypatch):
 
 def test_running_again_keeps_the_users_edits_and_takes_new_options(run):
     first = run("photos", *ON_FEATURES, "--pairs", "purple_goat,black_dog")
-    assert systems(first) == {"updown", "analogy", "composer_learned"}
+    assert systems(first) == {"updown", "analogy", "composer_first", "composer_learned"}
     assert list(first.splits) == ["common"] and not (first.variants or first.outside)
     assert read_yaml(Path("photos-run/data/concepts.yaml"))["colour"] == {"purple": ["purple"]}
 

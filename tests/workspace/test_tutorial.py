@@ -47,6 +47,7 @@ def shrink(folder, patch):
         "network": {"embedding": 16, "hidden": 24, "attention": 8, "dropout": 0},
         "train.learning_rate": 0.02,
         "entities.epochs": 1,
+        "evidence.epochs": 1,
         "decode.max_words": 8,
         "evaluate.metrics": ["cider", "recall"],
         "report.gallery": 0,
@@ -64,10 +65,10 @@ def check_the_page(report):
     )
     figures, (split,) = read_json(report / "metrics.json")["common"], data["splits"]
     systems = {system["key"]: system for system in split["systems"]}
-    assert systems.keys() == {"updown", "analogy", "composer_learned"}
+    assert systems.keys() == {"updown", "analogy", "composer_first", "composer_learned"}
     with (report / "tables/counts.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert len(rows) == 3 * 2 * len(split["pairs"]) * 4
+    assert len(rows) == 4 * 2 * len(split["pairs"]) * 4
     for row in rows:
         _, key, depth, pair, outcome, found, images = row.values()
         assert systems[key]["counts"][depth][pair][outcome][:2] == [int(found), int(images)]
