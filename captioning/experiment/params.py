@@ -226,10 +226,11 @@ def check_params(values: Any) -> Params:
         model.typed_options(f"models.{name}.options")
         for section, kind in OVERRIDDEN.items():
             matrix.setting(kind, section, name)
+        train = matrix.setting(TrainConfig, "train", name)
+        unfit = "train.compose" if train.compose else f"the architecture {model.architecture}"
         require(
-            model.kind.takes_padding or not matrix.setting(TrainConfig, "train", name).graphs,
-            f"params.yaml: the architecture {model.architecture} cannot use train.graphs: set "
-            f"models.{name}.train.graphs to false",
+            not train.graphs or (model.kind.takes_padding and not train.compose),
+            f"params.yaml: {unfit} cannot use train.graphs: set models.{name}.train.graphs to false",
         )
         for key, system in model.systems.items():
             matrix.setting(PrototypesConfig, "prototypes", name, key)

@@ -55,7 +55,6 @@ class TrainConfig:
         require(0 <= self.beta1 < 1, f"beta1 must be from 0 to below 1, not {self.beta1}")
         require(self.learning_rate > 0, "learning_rate must be above 0")
         require(not (self.graphs and self.compile), "turn on graphs or compile, not both")
-        require(not (self.graphs and self.compose), "turn on graphs or compose, not both")
         require(min(self.keep_steps, default=1) > 0, "keep_steps must be at least 1")
         require(self.clip > 0, "clip must be above 0")
 

@@ -110,7 +110,7 @@ def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
     marks = [(work / f"{name}.mark").read_text() for name in ("a", "b", "both")]
     assert marks == ["4\n", "7\n", "4,7\n"]
     listed = read_json(work / "data/plan.json")["plan"]
-    assert list(listed["train"]) == ["common-updown", "common-analogy"]
+    assert list(listed["train"]) == ["common-updown", "common-composer_learned", "common-analogy"]
     assert (
         read_json(work / "artifacts/settings/train@common-updown.json")["train"]["processes"] == 2
     )

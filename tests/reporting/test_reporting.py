@@ -16,6 +16,7 @@ from captioning.experiment.params import check_params
 from captioning.reporting.attention_figure import lit
 from captioning.reporting.run import pooled
 from captioning.retrieval.prototypes import random_prototypes
+from captioning.workspace.profiles import related_models
 
 
 def values(measures, images):
@@ -64,14 +65,13 @@ def test_coco_has_every_row_and_claim_and_the_others_can_add_them():
     assert {(kind, name) for kind, name in wanted if name not in matrix.on(splits[kind])} == set()
     add_ablations(coco)
     assert coco == profile("coco")
+    every = {system for model in matrix.models.values() for system in model.systems}
     for name in ("demo", "flickr8k"):
         add_ablations(params := profile(name))
-        systems = {
-            system for model in check_params(params).models.values() for system in model.systems
-        }
-        assert systems >= {s for model in matrix.models.values() for s in model.systems} - {
-            "analogy_vse"
-        }
+        systems = {s for model in check_params(params).models.values() for s in model.systems}
+        for models in related_models(name):
+            systems |= {system for model in models.values() for system in model["systems"]}
+        assert systems >= every - {"analogy_vse"}
 
 
 def test_the_matrix_limits_systems_and_lays_settings_over_each_other():

@@ -48,7 +48,6 @@ def test_all_that_is_missing_is_named_at_once(monkeypatch):
         "embed": {"backend": "open_clip", "open_clip": {"model": "ViT-B-32"}},
         "parse.model": "no_such_model",
         "models.modules.options": {"vectors": "glove", "vectors_from": "no.txt"},
-        "models.modules_no_attributes.options": {"vectors": "learned"},
     }
     with pytest.raises(CaptioningError) as raised:
         doctor.check_needs(*profile("flickr8k", changes))

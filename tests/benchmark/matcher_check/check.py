@@ -24,7 +24,8 @@ HERE = Path(__file__).parent
 DRAWN = {"flickr8k": 50, "coco": 50, "lstm": 100, "smolvlm": 100}
 WRITERS = {"flickr8k": "people", "coco": "people", "lstm": "LSTMs", "smolvlm": "SmolVLM"}
 CONCEPTS = Concepts()
-NOUNS = [concept for concept in CONCEPTS if concept.pos == "NOUN"]
+UNLABELLED = ("ball", "building", "jacket", "rock", "shirt", "wave")  # the labels lack their pairs
+NOUNS = [each for each in CONCEPTS if each.pos == "NOUN" and each.name not in UNLABELLED]
 OTHERS = [concept for concept in CONCEPTS if concept.pos != "NOUN"]
 
 
