@@ -40,7 +40,8 @@ def test_train_analogy_has_the_composer_and_its_seeds_and_its_systems_variants()
     shares = {"updown_half", "analogy_half"}
     closed = {f"{name}_closed" for name in systems - {"composer_learned"}}
     assert plan.rows("common").keys() == systems | closed | shares | {"updown_seen"}
-    assert len(plan.rows("common")["composer_learned"].conditions) == len(whole.params["seeds"])
+    for name in ("composer_first", "composer_learned"):
+        assert len(plan.rows("common")[name].conditions) == len(whole.params["seeds"])
     assert not plan.of_kind("external")
 
 

@@ -84,6 +84,7 @@ def test_the_first_page_is_short_and_has_the_scale_the_control_and_the_seeds(wor
     assert main.keys() >= {"blind", "people", "updown_seen", "updown_closed"}
     marks = {"updown": "open", "updown_closed": "closed", "people": "–"}
     assert {key: main[key]["Open?"] for key in marks} == marks
+    assert rows(work, "common")["composer_first_closed"]["Open?"] == "closed"
     assert [bool(main[key]["CIDEr SD"]) for key in ("updown", "modules")] == [True, False]
     assert list(rows(work, "common_sample_1")) == ["theirs", "updown"] and "theirs" not in main
     assert main["people"]["System"] == "People"
