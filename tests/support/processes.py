@@ -7,7 +7,9 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from pathlib import Path
+from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
@@ -89,8 +91,17 @@ class Server:
         data = None if body is None else json.dumps(body).encode()
         url = f"http://127.0.0.1:{self.port}/api/{path}"
         request = Request(url, data, {"Content-Type": "application/json"})
-        with build_opener(ProxyHandler({})).open(request, timeout=PATIENCE) as answer:
-            return json.load(answer)
+
+        def answered():
+            try:
+                with build_opener(ProxyHandler({})).open(request, timeout=PATIENCE) as answer:
+                    return [json.load(answer)]
+            except HTTPError as error:
+                # The server's database is busy. Prefect's own client asks again too.
+                if error.code != HTTPStatus.SERVICE_UNAVAILABLE:
+                    raise
+
+        return until(answered)[0]
 
     def start(self, flow="reproduce", **parameters):
         deployment = self.ask(f"deployments/name/{flow}/default")["id"]
