@@ -24,10 +24,10 @@ type Job = Callable[[], object]
 
 def _plain_loop(options: LmOptions, regions: torch.Tensor, texts: list[str]) -> Job:
     """`regions` has each caption's own."""
-    device, network = regions.device, FLICKR8K.network
+    device = regions.device
     lora = LoraConfig(r=options.rank, lora_alpha=2 * options.rank, target_modules="all-linear")
     lm = get_peft_model(language_model(options.model, None), lora).to(device).train()
-    projector = Projector(FLICKR8K.width, network, options.prefix, lm.config.hidden_size).to(device)
+    projector = Projector(FLICKR8K.width, options.prefix, lm.config.hidden_size).to(device)
     tokenizer = from_hub("AutoTokenizer", options.model, None)
     tokenizer.pad_token = tokenizer.eos_token
     given = tokenizer([f": {text}." for text in texts], padding=True, return_tensors="pt")
@@ -39,7 +39,7 @@ def _plain_loop(options: LmOptions, regions: torch.Tensor, texts: list[str]) -> 
 
     def step() -> None:
         optimizer.zero_grad()
-        inputs = torch.cat([projector(regions, None), lm.get_input_embeddings()(ids)], 1)
+        inputs = torch.cat([projector(ImageBatch(regions)), lm.get_input_embeddings()(ids)], 1)
         lm(inputs_embeds=inputs, attention_mask=mask, labels=labels).loss.backward()
         optimizer.step()
 

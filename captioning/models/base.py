@@ -1,6 +1,7 @@
 """What the trainer and the beam search ask of every model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import Field, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol
@@ -102,6 +103,9 @@ class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
         Left to learn those shares, the LSTMs saturate to do it, and need epochs to recover.
         """
         self.output.bias.detach().copy_(frequencies.log())
+
+    def fit_start(self, frequencies: Tensor, batches: Iterable[tuple[ImageBatch, Packed]]) -> None:
+        """Set the first weights that need a pass over the training images and their captions."""
 
     @abstractmethod
     def encode(self, images: ImageBatch) -> MemoryT:

@@ -1,11 +1,12 @@
 """A causal language model that reads a picture as a prefix, as in ClipCap (Mokady et al. 2021).
 
-B images, M regions, P prefix tokens, N caption tokens, R rows, D the model's width, V tokens.
+B images, P prefix tokens, D the model's width.
 
 In training, an image's prefix and all its captions lie in one sequence, and a mask lets each caption
 see the prefix and itself. So the prefix is computed once, and almost nothing is padding.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -27,6 +28,11 @@ from captioning.language.subwords import (
 )
 from captioning.models.base import Captioner, NetworkConfig, State
 from captioning.models.recurrence import follow
+from captioning.models.word_predictor import summary
+
+RIDGE = 1.0  # added to each feature's variance, where their mean variance is 1
+COMMON = 0.01  # a token with this share of the text counts half in the projector's fit
+TINY = 1e-12
 
 
 @dataclass(frozen=True)
@@ -44,22 +50,54 @@ class LmOptions:
 
 
 class Projector(nn.Module):
-    """Each prefix token pools the regions by a query of its own, and maps them to an embedding."""
+    """A linear map from a picture's summary to the prefix, with entries of about 1."""
 
-    def __init__(self, width: int, network: NetworkConfig, tokens: int, size: int) -> None:
+    middle: Tensor
+    spread: Tensor
+
+    def __init__(self, width: int, tokens: int, size: int) -> None:
         super().__init__()
-        self.queries = nn.Parameter(torch.zeros(tokens, width))
-        self.hidden = nn.Linear(width, network.hidden)
-        self.dropout = nn.Dropout(network.dropout)
-        self.outputs = nn.ModuleList(nn.Linear(network.hidden, size) for _ in range(tokens))
+        self.tokens, self.linear = tokens, nn.Linear(2 * width, tokens * size)
+        self.register_buffer("middle", torch.zeros(2 * width))
+        self.register_buffer("spread", torch.ones(()))
 
-    def forward(self, regions: Tensor, mask: Tensor | None) -> Tensor:
-        scores = self.queries @ regions.mT / regions.shape[2] ** 0.5  # [B, P, M]
-        if mask is not None:
-            scores = scores.masked_fill(~mask[:, None], -torch.inf)
-        hidden = self.dropout(F.gelu(self.hidden(scores.softmax(2) @ regions)))
-        parts = zip(self.outputs, hidden.unbind(1), strict=True)
-        return torch.stack([output(own) for output, own in parts], 1)
+    def forward(self, images: ImageBatch) -> Tensor:
+        # Inputs of length 1 make the weights large beside Adam's steps, so the fit is not lost.
+        prefix: Tensor = self.linear((summary(images) - self.middle) / self.spread)
+        return prefix.unflatten(1, (self.tokens, -1))
+
+    def _wanted(self, captions: Packed, count: int, meanings: Tensor) -> Tensor:
+        """[B, P D]: token p is the sum of the meanings in the p-th part of a caption, on average."""
+        caption = torch.cat([torch.arange(size) for size in captions.sizes])
+        step = torch.arange(len(captions.sizes)).repeat_interleave(torch.tensor(captions.sizes))
+        image = captions.tokens.image
+        place = image * self.tokens + step * self.tokens // caption.bincount()[caption]
+        sums = meanings.new_zeros(count * self.tokens, meanings.shape[1])
+        sums.index_add_(0, place, meanings[captions.targets])
+        return sums.view(count, -1) / image[step == 0].bincount(minlength=count)[:, None].clamp(1)
+
+    @torch.no_grad()
+    def fit(self, batches: Iterable[tuple[ImageBatch, Packed]], meanings: Tensor) -> None:
+        """A ridge regression, on the CPU, after which the prefix reads as a rough caption.
+
+        From random weights it takes the language model epochs to notice the picture.
+        """
+        inputs = len(self.middle)
+        sums = torch.zeros(1 + inputs, 1 + inputs + self.linear.out_features, dtype=torch.float64)
+        for images, captions in batches:
+            seen = F.pad(summary(images), (1, 0), value=1).double()
+            wanted = self._wanted(captions, len(seen), meanings)
+            sums.addmm_(seen.T, torch.cat([seen, wanted], 1))
+        means = sums[0, 1:] / sums[0, 0]
+        covariances = sums[1:, 1:] / sums[0, 0] - means[:inputs, None] * means
+        own, across = covariances[:, :inputs], covariances[:, inputs:]
+        variance = own.trace().clamp(min=TINY)
+        weight = torch.linalg.solve(own + RIDGE * variance / inputs * torch.eye(inputs), across)
+        size = (own @ weight * weight).sum(0).mean().clamp(min=TINY).sqrt()
+        self.middle.copy_(means[:inputs])
+        self.spread.copy_(variance.sqrt())
+        self.linear.weight.copy_(weight.T * variance.sqrt() / size)
+        self.linear.bias.zero_()
 
 
 def _keep_tokens(lm: Any, kept: list[int]) -> None:
@@ -113,8 +151,11 @@ class Lm(Captioner[Tensor, None]):
         _keep_tokens(lm, self.make_tokenizer(options).kept)
         with torch.no_grad():
             embeddings = lm.get_input_embeddings()(torch.arange(words))
-        self.scale = float(embeddings.std()) if options.pretrained else 1.0
-        self.projector = Projector(width, network, options.prefix, embeddings.shape[1])
+        self.scale: Tensor  # stored, since embeddings that are trained or random change
+        self.register_buffer("scale", embeddings.std())
+        self.projector = Projector(width, options.prefix, embeddings.shape[1])
+        if not options.pretrained:
+            lm.get_output_embeddings().bias = nn.Parameter(torch.zeros(words))
         lm.requires_grad_(options.tuning == "full")
         if options.tuning == "lora":
             from peft import LoraConfig, inject_adapter_in_model
@@ -155,11 +196,19 @@ class Lm(Captioner[Tensor, None]):
         return embedded
 
     def start_from(self, frequencies: Tensor) -> None:
-        """Its output layer is the language model's own."""
+        if not self.options.pretrained:
+            self.lm.get_output_embeddings().bias.detach().copy_(frequencies.log())
+
+    def fit_start(self, frequencies: Tensor, batches: Iterable[tuple[ImageBatch, Packed]]) -> None:
+        embeddings = self.embed(torch.arange(self.words, device=self.device)).detach().cpu()
+        weights = (COMMON / (COMMON + frequencies)).float()
+        shares = (frequencies * weights).float()
+        usual = shares @ embeddings / shares.sum()
+        self.projector.fit(batches, (embeddings - usual) * weights[:, None])
 
     def encode(self, images: ImageBatch) -> Tensor:
         # Pretrained models lean on the token that begins a text, so that comes first.
-        seen = self.projector(self.features(images)[0], images.mask) * self.scale
+        seen = self.projector(images) * self.scale
         first = self.embed(torch.full((len(seen), 1), UNKNOWN, device=seen.device))
         return torch.cat([first, seen.to(first.dtype)], 1)
 
@@ -182,13 +231,16 @@ class Lm(Captioner[Tensor, None]):
             & (positions[:, :, None] >= positions[:, None])
         )
         inputs = torch.cat([memory.flatten(0, 1), self.embed(captions.inputs)])
-        logits = self.lm(
-            inputs_embeds=layout.spread(inputs),
-            attention_mask=torch.where(sees, 0, -torch.inf)[:, None].to(inputs.dtype),
-            position_ids=positions,
-            use_cache=False,
-        ).logits
-        return layout[count * length :].collect(logits)
+        said, head = layout[count * length :], self.lm.get_output_embeddings()
+        # Logits are needed neither at the prefixes nor at the padding.
+        with head.register_forward_pre_hook(lambda _, given: said.collect(given[0])[None]):
+            logits: Tensor = self.lm(
+                inputs_embeds=layout.spread(inputs),
+                attention_mask=torch.where(sees, 0, -torch.inf)[:, None].to(inputs.dtype),
+                position_ids=positions,
+                use_cache=False,
+            ).logits
+        return logits.squeeze(0)
 
     def tables(self) -> None:
         return None

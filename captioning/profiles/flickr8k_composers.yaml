@@ -1,31 +1,12 @@
 # How do the ways to compose compare, and what does each of their parts add?
-# Each section here takes the place of that in flickr8k.yaml.
+# Each section here takes the place of that in flickr8k.yaml. A split that is only named is as there.
 profile: flickr8k_composers
 
 splits:
   common_1:
-    kind: common
-    pairs: [black_dog, red_shirt, big_dog, big_wave, woman_ride, man_jump]
-    validation: 0.4
-    controls: 200
   common_2:
-    kind: common
-    pairs: [white_bird, blue_jacket, small_woman, big_building, child_hold, woman_sit]
-    validation: 0.4
-    controls: 200
-    seed_offset: 10
   common_3:
-    kind: common
-    pairs: [brown_dog, blue_shirt, small_man, big_rock, dog_eat, woman_walk]
-    validation: 0.4
-    controls: 200
-    seed_offset: 20
   common_4:
-    kind: common
-    pairs: [white_dog, red_jacket, small_dog, small_boat, man_ride, child_stand]
-    validation: 0.4
-    controls: 200
-    seed_offset: 30
 
 models:
   updown:

@@ -1,12 +1,11 @@
 # What does self-critical training add?
-# Each section here takes the place of that in flickr8k.yaml.
+# Each section here takes the place of that in flickr8k.yaml. A split that is only named is as there.
 profile: flickr8k_rl
 
 seeds: [0, 1, 2]
 
 splits:
   standard:
-    kind: standard
 
 models:
   updown:

@@ -26,6 +26,7 @@ class TrainConfig:
     learning_rate: float = 5e-4
     beta1: float = 0.9  # Adam's
     warm_up: int = 0  # steps over which the rate rises from zero
+    cool_down: int = 0  # the last steps, over which it falls towards zero
     decay: float = 0.8
     decay_every: int = 3
     decay_after: int = 0  # epochs at the full rate, before those of `decay_every` are counted
@@ -49,7 +50,7 @@ class TrainConfig:
             1, self, "decay_every", "sampling_every", "validation_beam", "validation_max_words"
         )
         at_least(1, self, "processes")
-        at_least(0, self, "warm_up", "decay_after", "checkpoint_seconds")
+        at_least(0, self, "warm_up", "cool_down", "decay_after", "checkpoint_seconds")
         at_least(2, self, "validation_images")
         fraction(self, "decay", "sampling_step", "sampling_max")
         require(0 <= self.beta1 < 1, f"beta1 must be from 0 to below 1, not {self.beta1}")
@@ -82,4 +83,4 @@ class SelfCriticalConfig:
     def schedule(self, train: TrainConfig) -> TrainConfig:
         """The rate is constant. Batches, clipping and validation are as in cross-entropy training."""
         own = replace(train, epochs=self.epochs, learning_rate=self.learning_rate)
-        return replace(own, decay=1, warm_up=0, keep_steps=[])
+        return replace(own, decay=1, warm_up=0, cool_down=0, keep_steps=[])

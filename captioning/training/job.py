@@ -86,14 +86,12 @@ class Training:
         load_vectors(model.embedding, lexical, vocabulary)
         return model
 
-    def cross_entropy(
-        self, model: Captioner, out: Path, curves: Path, parses: Path = PARSES
-    ) -> None:
+    def cross_entropy(self, model: Captioner, out: Path, curves: Path) -> None:
         self.loader.use(model.make_tokenizer(model.options))
         kind = GraphedCrossEntropy if self.config.graphs else CrossEntropy
         given = model, self.loader, self.split.train, self.config
         objective: Objective[Any] = (
-            Composing(*given, parses) if self.config.compose else kind(*given)
+            Composing(*given, PARSES) if self.config.compose else kind(*given)
         )
         self._run(objective, self.config, {}, out, curves)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from captioning.base.devices import mixed_precision, send
-from captioning.batches.loader import Indices, Loader
+from captioning.batches.loader import Indices, Loader, chunks, region_batch
 from captioning.batches.packing import ImageBatch, Layout, Packed, pack, to_device
 from captioning.batches.vocabulary import END
 from captioning.decoding.beam import ban
@@ -18,6 +18,8 @@ from captioning.evaluation.cider import Cider, with_end
 from captioning.models.base import Captioner
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.spelling import Speller
+
+FITTING_BATCH, EVERY = 256, 1_000  # images at a time, and captions of each
 
 
 class Outcome(NamedTuple):
@@ -61,7 +63,13 @@ class CrossEntropy:
         self, model: Captioner, loader: Loader, images: Indices, config: TrainConfig
     ) -> None:
         self.model, self.loader, self.config, self.sampling = model, loader, config, 0.0
-        model.start_from(word_frequencies(loader, images))
+        frequencies, rng = word_frequencies(loader, images), np.random.default_rng(0)
+        model.start_from(frequencies)
+        batches = (
+            (region_batch(loader.store, part), loader.captions(part, EVERY, config.max_words, rng))
+            for part in chunks(images, FITTING_BATCH)
+        )
+        model.fit_start(frequencies, batches)
 
     def begin_epoch(self, epoch: int) -> None:
         self.model.train().begin_epoch(epoch)

@@ -148,7 +148,8 @@ def train[Batch](
         for batch, counts in batches:
             at.step += 1
             taken = epoch * len(parts) + at.step
-            warmth = min(taken / max(config.warm_up, 1), 1)
+            left = steps - taken + 1
+            warmth = min(taken / max(config.warm_up, 1), left / max(config.cool_down, 1), 1)
             for group in optimizer.param_groups:
                 group["lr"] = config.rate(epoch) * warmth
             optimizer.zero_grad()
