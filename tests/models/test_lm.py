@@ -24,8 +24,8 @@ def folders(tmp_path_factory):
 
 def build(folder, **options):
     options = LmOptions(folder, prefix=2, rank=2, **options)
-    model = Lm(NetworkConfig(hidden=8), len(Lm.make_tokenizer(options)), 5, options)
-    for weight in model.state_dict().values():  # LoRA and the queries start at zero
+    model = Lm(NetworkConfig(), len(Lm.make_tokenizer(options)), 5, options)
+    for weight in model.state_dict().values():  # half of LoRA's weights start at zero
         weight.add_(0.1 * torch.randn_like(weight))
     return model.eval()
 
@@ -96,3 +96,39 @@ def test_what_cannot_work_is_refused(folders, tmp_path):
         build(str(tmp_path))
     with pytest.raises(CaptioningError, match="random weights need tuning: full"):
         LmOptions(pretrained=False)
+
+
+def test_the_fitted_prefix_reads_as_the_caption_of_a_new_picture(folders):
+    model = build(folders["Llama"])
+    looks, kinds = torch.randn(4, 1, 5), torch.arange(200) % 4
+    # The first word follows the picture's kind, and the second its kind's parity.
+    targets = [[10 + kind, 20 + kind % 2] for kind in kinds.tolist()]
+    batches = [
+        (
+            ImageBatch(looks[kinds[part]] + 0.05 * torch.randn(100, 3, 5)),
+            pack(targets[part], range(100), 100).captions,
+        )
+        for part in (slice(100), slice(100, 200))
+    ]
+    model.fit_start(torch.full((model.words,), 1 / model.words), iter(batches))
+    prefix = model.encode(ImageBatch(looks))[:, 1:]
+    for place, words, right in ((0, [10, 11, 12, 13], [0, 1, 2, 3]), (1, [20, 21], [0, 1, 0, 1])):
+        meanings = model.embed(torch.tensor(words))
+        assert (prefix[:, place] @ (meanings - meanings.mean(0)).T).argmax(1).tolist() == right
+    assert prefix.std().item() == pytest.approx(model.scale.item(), rel=0.2)
+
+
+def test_pictures_that_are_all_alike_give_a_finite_prefix(folders):
+    model, alike = build(folders["Llama"]), ImageBatch(torch.randn(5).expand(3, 2, 5))
+    captions = pack([[5, END], [6, END], [7, END]], range(3), 3).captions
+    model.fit_start(torch.full((model.words,), 1 / model.words), [(alike, captions)])
+    assert model.encode(alike).isfinite().all()
+
+
+@pytest.mark.parametrize("pretrained", [True, False])
+def test_only_random_weights_start_from_the_tokens_frequencies(folders, pretrained):
+    model = build(folders["Llama"], tuning="full", pretrained=pretrained)
+    frequencies = torch.full((model.words,), 1e-9).index_fill(0, torch.tensor(7), 1)
+    model.start_from(frequencies)
+    logits = model.predict(model.encode(images()), pack([[5, END]] * 3, range(3), 3).captions)
+    assert (logits.softmax(1)[:, 7] > 0.99).all() != pretrained

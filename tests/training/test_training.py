@@ -54,6 +54,16 @@ def test_a_model_learns_a_small_set_by_heart(loader, name):
     assert best["CIDEr"] == pytest.approx(10)
 
 
+def test_the_rate_rises_at_the_start_and_falls_at_the_end(loader, monkeypatch):
+    rates = []
+    monkeypatch.setattr(
+        "captioning.training.trainer.update",
+        lambda _, optimizer, __: rates.append(optimizer.param_groups[0]["lr"]),
+    )
+    fit(loader, epochs=7, learning_rate=1, warm_up=2, cool_down=4)
+    assert rates == [0.5, 1, 1, 1, 0.75, 0.5, 0.25]
+
+
 def test_the_best_epoch_is_kept_not_the_last(loader):
     scores, seen = iter([0.1, 0.9, 0.5]), []
 
