@@ -79,13 +79,13 @@ models:  # `captioning init --profile demo --ablations` has the other systems
       modules: {beam: 5, beams: {standard: 1}, splits: [standard, common]}
 
 train:
-  epochs: 6
+  epochs: 12
   images_per_batch: 16
   captions_per_image: 3
   max_words: 16
   learning_rate: 0.01
   decay: 0.6
-  decay_every: 3
+  decay_every: 6
   clip: 0.1
   sampling_step: 0.05
   sampling_every: 5

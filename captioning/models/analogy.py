@@ -19,6 +19,10 @@ from captioning.models.attentive import Attentive, Pairs, Seen
 from captioning.models.base import NetworkConfig
 from captioning.models.recurrence import attend
 
+COPYING = 4.0  # what a pair with all the weight adds, at first, to its own word's logit
+BEND = 0.7  # where tanh is most curved
+CONTRAST, SHARPNESS = 3.0, 32.0  # the first sizes of W_rb and W_b
+
 
 @dataclass(frozen=True)
 class AnalogyOptions:
@@ -42,6 +46,28 @@ class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
             self.pair_score = nn.Linear(network.attention, 1, bias=False)
         # Equation 14: the columns for r̃. Those for h² are `output`.
         self.pair_output = nn.Linear(network.embedding, words, bias=False)
+
+    @torch.no_grad()
+    def start_from(self, frequencies: Tensor) -> None:
+        """The editor starts by copying the words of the pairs whose regions are most like r̂.
+
+        At small random weights tanh is almost linear, so r̂ cancels in equation 12's softmax.
+        """
+        super().start_from(frequencies)
+        training = self.training
+        words = self.eval().embed(torch.arange(self.words, device=self.device))
+        self.train(training)
+        words = words - words.mean(0)
+        squares = words.square().sum(1, keepdim=True).clamp(min=1)
+        self.pair_output.weight.copy_(COPYING * words / squares)
+        if self.options.pooling == "attention":
+            # Two units that read a difference d and -d add up to a peak at d = 0.
+            query, units = self.pair_query.weight, self.network.attention
+            query.sub_(query.mean(1, keepdim=True)).mul_(CONTRAST)
+            query[units - units // 2 :] = -query[: units // 2]
+            self.pair_key.weight.copy_(-query)
+            self.pair_key.bias.fill_(BEND)
+            self.pair_score.weight.fill_(SHARPNESS / units)
 
     def encode(self, images: ImageBatch) -> Memory:
         """The analogy entity pairs: each entity word, with the regions attended to as it came next."""
