@@ -164,6 +164,16 @@ def test_an_export_carries_the_code_and_runs_it_only_if_trusted(work, tmp_path, 
 
 
 @on_one_workspace
+def test_a_file_that_an_export_lacks_is_named(work, tmp_path):
+    out = tmp_path / "out"
+    export(work, "gru", out)
+    with (out / "code/mine/gru.py").open("a") as file:
+        file.write("import numpy\nnumpy.loadtxt('absent.txt')\n")  # whose error has no `filename`
+    with pytest.raises(CaptioningError, match=r"the export lacks \(absent\.txt"):
+        captioning.load(out, trust_code=True)
+
+
+@on_one_workspace
 def test_a_killed_training_resumes_to_the_same_bytes(work, monkeypatch, caplog):
     checkpoint, save = work / SplitFiles("standard").checkpoint("gru"), Resume.save
     whole = checkpoint.read_bytes()
