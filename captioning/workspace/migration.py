@@ -97,13 +97,13 @@ def _earlier_name(stage: Stage) -> str:
 
 
 def _commit_finished(record: dict[str, Any]) -> list[str]:
-    """Under the parameters that they ran with. Returns those that ran with edited code or files."""
+    """Under the parameters that they ran with. Says which will run again, and why."""
     from captioning.workspace.stage_settings import write_settings  # with torch
 
     plan, recipes = Plan(record["params"]), Recipes()
     refresh_plan(record["params"])
     write_settings(plan)
-    kept, edited = [], []
+    kept, edited, revised = [], [], []
     for name, stage in plan.stages.items():
         if stage.kind == "vocabulary" and stage.files and stage.files.split.exists():
             Split.read(stage.files.split).without_test().write(stage.files.training)
@@ -112,9 +112,12 @@ def _commit_finished(record: dict[str, Any]) -> list[str]:
         if all(each and each.version == 1 for each in versions) and all(map(Path.exists, files)):
             kept += [name] if _earlier_name(stage) in record["finished"] else []
             edited += [name] if _earlier_name(stage) in record["edited"] else []
+        elif any(each and each.version > 1 for each in versions):
+            revised += [name] if _earlier_name(stage) in record["finished"] else []
     if kept:
         _dvc("commit", "--force", *kept)
-    return edited
+    reasons = {"ran with edited code or files": edited, "are changed by this release": revised}
+    return [f"These {why}, and will run again: {some(own)}." for why, own in reasons.items() if own]
 
 
 def _carry_params_over() -> None:
@@ -134,18 +137,16 @@ def carry_over() -> list[str]:
     _carry_params_over()
     if not FINISHED.exists():
         return []
-    record, notes = read_json(FINISHED), []
+    record = read_json(FINISHED)
     write_params(LOCK, {"schema": "2.0", "stages": record["theirs"]})
     shutil.rmtree(SETTINGS, ignore_errors=True)
     try:
         with importing_from(Path()):
-            edited = _commit_finished(record) if record["finished"] else []
+            notes = _commit_finished(record) if record["finished"] else []
     except CaptioningError as error:
         raise CaptioningError(
             f"the finished stages were not carried over: {error}\nMend that and update again. To "
             f"give them up instead, delete {FINISHED} first"
         ) from None
-    if edited:
-        notes.append(f"These ran with edited code or files, and will run again: {some(edited)}.")
     FINISHED.unlink()
     return notes

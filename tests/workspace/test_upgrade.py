@@ -1,4 +1,4 @@
-"""What earlier releases stored still opens, and an update extracts and trains nothing again.
+"""What earlier releases stored still opens, and an update redoes only what has changed.
 
 Each release's own code makes a workspace, which its tests share.
 """
@@ -112,14 +112,21 @@ def test_the_copy_of_the_library_goes_and_an_edited_file_is_kept(upgraded):
     kept = [path for path in (upgraded.work / "kept").rglob("*") if path.is_file()]
     assert kept == [upgraded.work / "kept/1/captioning/models/butr.py"]
     assert "kept/1/captioning/models/butr.py" in upgraded.said
-    assert len(upgraded.said.splitlines()) == 2
+    assert len(upgraded.said.splitlines()) == 3
 
 
-def test_nothing_is_extracted_or_trained_again_and_the_captions_are_the_same(upgraded):
+def test_a_model_that_now_trains_otherwise_is_named_and_out_of_date(upgraded):
+    (note,) = [line for line in upgraded.said.splitlines() if "changed by this release" in line]
+    assert "train@standard-analogy" in note and "updown" not in note
+    assert "train@standard-analogy" not in read_yaml(upgraded.work / "dvc.lock")["stages"]
+
+
+def test_nothing_else_is_done_again_and_every_old_model_gives_the_same_captions(upgraded):
     work = upgraded.work
     plan = Plan(read_yaml(work / "params.yaml"))
     trainings = plan.of_kind("train", "self_critical", "vse", "planner", "prior")
-    again = ran(call(work, "dvc", "repro", *(stage.name for stage in trainings)))
+    unchanged = [stage.name for stage in trainings if not stage.name.endswith("-analogy")]
+    again = ran(call(work, "dvc", "repro", *unchanged))
     light = {"inputs", "settings", "prepare", "splits", "sample", "vocabulary"}
     assert {name.partition("@")[0] for name in again} <= light
     run_stages(work, first="decode")
