@@ -166,7 +166,7 @@ def test_an_export_carries_the_code_and_runs_it_only_if_trusted(work, tmp_path, 
 @on_one_workspace
 def test_a_file_that_an_export_lacks_is_named(work, tmp_path):
     out = tmp_path / "out"
-    export(work, "gru", out)
+    export(work, "gru_rl", out)
     with (out / "code/mine/gru.py").open("a") as file:
         file.write("import numpy\nnumpy.loadtxt('absent.txt')\n")  # whose error has no `filename`
     with pytest.raises(CaptioningError, match=r"the export lacks \(absent\.txt"):
