@@ -64,7 +64,7 @@ class Projector(nn.Module):
     def forward(self, images: ImageBatch) -> Tensor:
         # Inputs of length 1 make the weights large beside Adam's steps, so the fit is not lost.
         prefix: Tensor = self.linear((summary(images) - self.middle) / self.spread)
-        return prefix.unflatten(1, (self.tokens, -1))
+        return prefix.view(len(prefix), self.tokens, -1)
 
     def _wanted(self, captions: Packed, count: int, meanings: Tensor) -> Tensor:
         """[B, P D]: token p is the sum of the meanings in the p-th part of a caption, on average."""

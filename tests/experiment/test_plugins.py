@@ -168,7 +168,8 @@ def test_a_file_that_an_export_lacks_is_named(work, tmp_path):
     out = tmp_path / "out"
     export(work, "gru_rl", out)
     with (out / "code/mine/gru.py").open("a") as file:
-        file.write("import numpy\nnumpy.loadtxt('absent.txt')\n")  # whose error has no `filename`
+        file.write("import numpy\n")  # whose error has no `filename`
+        file.write("GruWithFiles.__init__ = lambda *_, **__: numpy.loadtxt('absent.txt')\n")
     with pytest.raises(CaptioningError, match=r"the export lacks \(absent\.txt"):
         captioning.load(out, trust_code=True)
 
