@@ -1,6 +1,7 @@
 """Stored weights: safetensors, with the header that every artifact carries."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,18 +33,20 @@ def write_weights(
         scratch.write_bytes(save(plain, make_header(kind, made_by)))
 
 
-def read_weights(path: Path, kind: str) -> tuple[dict[str, Tensor], Header]:
+@contextmanager
+def _opened(path: Path, kind: str) -> Iterator[tuple[Any, Header]]:
     try:
         with reading(path), safe_open(path, "pt") as file:
-            made_by = check_header((file.metadata() or {}).get(HEADER_KEY), kind, path)
-            return file.get_tensors(), made_by
+            yield file, check_header((file.metadata() or {}).get(HEADER_KEY), kind, path)
     except SafetensorError as error:
         raise damaged(path, error) from None
+
+
+def read_weights(path: Path, kind: str) -> tuple[dict[str, Tensor], Header]:
+    with _opened(path, kind) as (file, made_by):
+        return file.get_tensors(), made_by
 
 
 def read_weights_header(path: Path, kind: str) -> Header:
-    try:
-        with reading(path), safe_open(path, "numpy") as file:
-            return check_header((file.metadata() or {}).get(HEADER_KEY), kind, path)
-    except SafetensorError as error:
-        raise damaged(path, error) from None
+    with _opened(path, kind) as (_, made_by):
+        return made_by

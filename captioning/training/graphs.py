@@ -17,7 +17,7 @@ from captioning.batches.loader import Indices, Loader
 from captioning.batches.packing import ImageBatch, Packed
 from captioning.models.base import Captioner
 from captioning.training.config import TrainConfig
-from captioning.training.objectives import Outcome, word_frequencies
+from captioning.training.objectives import Outcome, start_model
 
 WARM_UPS = 2  # libraries allocate and choose their kernels on first use, which no graph may hold
 HELD_SHARE = 0.5  # of a GPU's free memory, up to which the features are held there
@@ -98,7 +98,7 @@ class GraphedCrossEntropy:
         regions = FixedRegions(loader.store, device, hold)
         self.loader = FixedLoader(loader, regions, config.captions_per_image, config.max_words)
         self.graphs: dict[tuple[torch.Size, ...], Graph] = {}
-        model.start_from(word_frequencies(loader, images))
+        start_model(model, loader, images, config.max_words)
 
     def begin_epoch(self, epoch: int) -> None:
         self.model.train().begin_epoch(epoch)

@@ -56,6 +56,17 @@ def word_frequencies(loader: Loader, images: Indices) -> Tensor:
     return torch.from_numpy(counts / counts.sum())
 
 
+def start_model(model: Captioner, loader: Loader, images: Indices, max_words: int) -> None:
+    """Give an untrained model the first weights that come from its training set."""
+    frequencies, rng = word_frequencies(loader, images), np.random.default_rng(0)
+    model.start_from(frequencies)
+    batches = (
+        (region_batch(loader.store, part), loader.captions(part, EVERY, max_words, rng))
+        for part in chunks(images, FITTING_BATCH)
+    )
+    model.fit_start(frequencies, batches)
+
+
 class CrossEntropy:
     """Equation 2, with whatever terms the model adds."""
 
@@ -63,13 +74,7 @@ class CrossEntropy:
         self, model: Captioner, loader: Loader, images: Indices, config: TrainConfig
     ) -> None:
         self.model, self.loader, self.config, self.sampling = model, loader, config, 0.0
-        frequencies, rng = word_frequencies(loader, images), np.random.default_rng(0)
-        model.start_from(frequencies)
-        batches = (
-            (region_batch(loader.store, part), loader.captions(part, EVERY, config.max_words, rng))
-            for part in chunks(images, FITTING_BATCH)
-        )
-        model.fit_start(frequencies, batches)
+        start_model(model, loader, images, config.max_words)
 
     def begin_epoch(self, epoch: int) -> None:
         self.model.train().begin_epoch(epoch)
