@@ -57,7 +57,7 @@ references. The last row gives the model the image itself with its own reference
 the held-out pair first: no retriever can do better. *Both words given* is the share of a pair's
 images whose prototypes have its noun and its other word. False alarms are counted among these images,
 which all show some held-out pair. Brackets are 95% intervals over images.
-`python -m measure.prototypes WORKSPACE` writes this page."""
+`python -m measure.prototypes WORKSPACE --split {split}` writes this page."""
 FORCED = """\
 The chance that the model gives a reference's next word, in percent, as a geometric mean. The
 references are those in which a held-out pair's two words are at most {near} places apart."""
@@ -123,7 +123,11 @@ def chances(model: Captioner, queries: Queries, targets: list[Target]) -> list[s
     return [f"{100 * np.exp(-np.mean(each)):.2g}" if each else "–" for each in (weakest, others)]
 
 
-def diagnose(plan: Plan, split: str, name: str, device: torch.device) -> str:
+def diagnose(plan: Plan, split: str | None, name: str, device: torch.device) -> str:
+    held = [key for key, own in plan.params["splits"].items() if own["kind"] == "common"]
+    split = split or next(iter(held), "common")
+    require(split in held, f"params.yaml has no split {split!r} that holds pairs out")
+    require(name in plan.matrix.on(split), f"{split} has no system {name!r}")
     matrix, files, (model, config) = plan.matrix, SplitFiles(split), plan.matrix.on(split)[name]
     parts, captions = Split.read(files.split), read_captions(DATASET)
     stored, embed = StoredImages(files, parts.train), matrix.shared(EmbedConfig, "embed")
@@ -168,7 +172,7 @@ def diagnose(plan: Plan, split: str, name: str, device: torch.device) -> str:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("workspace", type=Path)
-    parser.add_argument("--split", default="common")
+    parser.add_argument("--split", help="by default, the first that holds pairs out")
     parser.add_argument("--system", default="analogy")
     parser.add_argument("--out", type=Path, default=Path("reports/prototypes.md"))
     given = parser.parse_args()

@@ -45,9 +45,8 @@ QUICK_ON_PICTURES: dict[str, Any] = {
     "embed.backend": "open_clip",
     "report.gallery": 4,
 }
-PROFILE_TRAINING = (
-    4800  # about the images of flickr8k's held-out splits, which its schedules are for
-)
+# About the images of flickr8k's held-out splits, which its schedules are for.
+PROFILE_TRAINING = 4800
 MOST_EPOCHS = 8
 LEAST_BATCH = 8
 LEAST_COUNT = 8  # of a word that the composer may use
