@@ -22,12 +22,12 @@ from captioning.experiment.given_data import GivenData, is_workspace, read_data
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 from captioning.store.layout import PARAMS
-from captioning.training.config import ComposeConfig
 from captioning.workspace.creation import init
 from captioning.workspace.pairs import HeldOut, pair_splits, save_params, set_pairs
 from captioning.workspace.params_file import load_params, set_keys
 from captioning.workspace.profiles import related_models
 from captioning.workspace.release import check_release
+from captioning.workspace.schedules import fit_schedules
 from captioning.workspace.tailoring import Fitted, lower_thresholds, report_name
 
 log = logging.getLogger(__name__)
@@ -45,11 +45,6 @@ QUICK_ON_PICTURES: dict[str, Any] = {
     "embed.backend": "open_clip",
     "report.gallery": 4,
 }
-# About the images of flickr8k's held-out splits, which its schedules are for.
-PROFILE_TRAINING = 4800
-MOST_EPOCHS = 8
-LEAST_BATCH = 8
-LEAST_COUNT = 8  # of a word that the composer may use
 
 
 @dataclass(frozen=True)
@@ -143,22 +138,6 @@ def _hold_out(params: Any, folder: Path, given: GivenData, request: Request) -> 
     )
 
 
-def _fit_schedules(params: Any, images: int) -> None:
-    """With less data than the profile's, take more epochs or smaller batches, for enough steps."""
-    share, train = min(images / PROFILE_TRAINING, 1), params["train"]
-    epochs = min(round(train["epochs"] / share), MOST_EPOCHS)
-    train["decay"] = round(train["decay"] ** (train["epochs"] / epochs), 2)
-    train["epochs"] = epochs
-    for helper in (params[name] for name in ("entities", "evidence", "planner")):
-        helper["batch_size"] = max(round(helper["batch_size"] * share), LEAST_BATCH)
-        if "min_count" in helper:
-            helper["min_count"] = max(round(helper["min_count"] * share), LEAST_COUNT)
-    for model in params["models"].values():
-        if "compose" in model.get("train", {}):
-            least = max(round(ComposeConfig.min_count * share), LEAST_COUNT)
-            model["train"]["compose"]["min_count"] = least
-
-
 def _choose_runs(
     folder: Path, source: Source, request: Request, params: Any, fitted: Fitted
 ) -> list[str]:
@@ -183,7 +162,7 @@ def _choose_runs(
     if not fitted.is_profiles_own:
         lower_thresholds(params, fitted.examples)
         if source.profile != "coco":
-            _fit_schedules(params, group.train)
+            fit_schedules(params, group.train, fitted.examples)
     return [note]
 
 
