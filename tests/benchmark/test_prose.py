@@ -147,6 +147,7 @@ LEMMA_PAIRS = {
     "a large passenger jet is being towed": "large+jet",
     "a man in a red tank top is about to jump": "red+top",
     "no black dog is running": "",
+    "a boy in a dark-blue t-shirt lies down on a wood table": "blue+shirt boy-lie",
 }
 
 
@@ -158,6 +159,52 @@ def test_every_pair_that_a_text_affirms(matcher, text):
     written = {f"{word}+{noun}" if pos == "ADJ" else f"{noun}-{word}" for noun, word, pos in found}
     assert written == set(LEMMA_PAIRS[text].split())
     assert parses == before
+
+
+SPELLINGS = [
+    ("a boy in a red t-shirt", "shirt", "red", True),
+    ("a boy in a red t-shirt", "t shirt", "red", True),
+    ("boys in red T shirts", "t shirts", "red", True),
+    ("a girl in a red long-sleeve-shirt", "shirt", "red", True),
+    ("a brown German shepherd runs", "german shepherd", "brown", True),
+    ("A German shepherd lies there. It is brown.", "german shepherd", "brown", True),
+    ("a red fire-truck", "fire truck", "red", True),
+    ("a red fire truck ladder", "fire truck", "red", False),
+    ("a red pick up truck", "pick up truck", "red", True),
+    ("a man in a white tank top", "tank top", "white", True),
+    ("a brown bird of prey", "bird of prey", "brown", True),
+    ("a large hot-dog", "hot dog", "large", True),
+    ("a large hot-dog", "dog", "large", False),
+    ("two large corn dogs", "dogs", "large", False),
+    ("a large teddy-bear", "bear", "large", False),
+    ("a large tug-of-war", "war", "large", False),
+    ("a great dane", "great dane", "great", False),
+    ("a dark-blue car", "car", "dark blue", True),
+    ("the car is navy blue", "car", "navy blue", True),
+    ("a jet-black horse", "horse", "black", True),
+    ("a black-and-white cat", "cat", "black and white", True),
+    ("a snow-covered hill", "hill", "snow covered", True),
+    ("a snow covered hill", "hill", "snow covered", True),
+    ("a three-year-old boy", "boy", "old", False),
+    ("a three year old boy", "boy", "old", False),
+    ("a white-water raft", "raft", "white", False),
+    ("a wood table", "table", "wood", True),
+    ("a table made of wood", "table", "wood", True),
+    ("a table that is not made of wood", "table", "wood", False),
+    ("a ginger cat", "cat", "ginger", True),
+    ("the cat is ginger", "cat", "ginger", True),
+    ("a folding chair", "chair", "folding", True),
+    ("a dog is lying down", "dog", "lie down", True),
+    ("a man rock-climbing", "man", "rock climbing", True),
+]
+
+
+@pytest.mark.parametrize(("text", "noun", "word", "said"), SPELLINGS)
+def test_compounds_and_nouns_that_describe(matcher, text, noun, word, said):
+    reading = Reading.of(matcher.parser([part])[part] for part in sentences(text))
+    pos = "VERB" if word in ("lie down", "rock climbing") else "ADJ"
+    assert ((noun, word, pos) in reading.pairs) == said
+    assert not said or {(noun, "NOUN"), (word, pos)} <= reading.words
 
 
 def test_a_model_that_repeats_itself_is_read():

@@ -131,6 +131,8 @@ class _Reader:
         verb = self.last_verb
         if previous is verb and verb.lemma == "be" and phrase.noun in ("color", "colour"):
             phrase.owner = next(iter(verb.subjects), None)  # "is in black color"
+        if previous is verb and verb.lemma == "make" and phrase.role in ("of", "from"):
+            self._material(phrase, verb)
         is_near = verb in self.items[max(self.index - 2, 0) : self.index]
         if phrase.role == "by" and verb.passive and phrase.alive and is_near:
             self.sentence.actions.append((phrase, verb))
@@ -178,6 +180,14 @@ class _Reader:
             phrase.same = verb.subjects
             for subject in verb.subjects:
                 subject.same = [phrase]
+        elif verb.lemma in wording.LINKING:
+            self._material(phrase, verb)
+
+    def _material(self, phrase: Phrase, verb: Verb) -> None:
+        """A bare noun describes the subject in "the cat is ginger" and "a table made of wood"."""
+        if phrase.head.tag == "NOUN" and not (phrase.determiners or phrase.plural or verb.denied):
+            said = Phrase([], phrase.denied, modifiers=[phrase.head])
+            self.sentence.predicates += [(subject, said) for subject in verb.subjects]
 
     def _adjectives(self, phrase: Phrase) -> None:
         previous, link, about = self.previous, phrase.link, []

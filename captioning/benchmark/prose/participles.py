@@ -62,7 +62,7 @@ def with_partners(
 
 
 def _is_worn(phrase: Phrase) -> bool:
-    return phrase.noun.rpartition("-")[2] in wording.WORN or phrase.only_adjectives
+    return phrase.noun in wording.WORN or phrase.only_adjectives
 
 
 def _takes(

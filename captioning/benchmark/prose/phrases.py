@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from captioning.benchmark.prose import wording
 from captioning.benchmark.prose.tagging import JOINERS, NOMINAL
-from captioning.benchmark.prose.words import END, VERBS, Word
+from captioning.benchmark.prose.words import END, LONGEST, VERBS, Word
 from captioning.language.lexicon import COLOURS, NUMBERS, SIZES
 
 LINKS = ("PREP", "AND", "COMMA", "SUB", "REL")
@@ -73,8 +73,13 @@ class Phrase(Item):
                     found[-1] = found[-1][0], True
                 elif word.text in wording.PARTED or word.text in ("haired", "furred", "coated"):
                     found.pop()
-            elif word.form != "PAST" or not found or found[-1][0].tag != "NOUN":  # "snow covered"
+            elif word.form != "PAST" or not found or found[-1][0].tag != "NOUN":
                 found.append((word, False))
+                continue
+            # "Snow covered" and "black eyed" describe it only as a whole, as if hyphenated.
+            if word.before:
+                parts = (word.before[-1], *word.parts)
+                found.append((Word("-".join(parts), "NOUN", written=parts), False))
         return found
 
 
@@ -99,6 +104,7 @@ def items_of(words: list[Word]) -> list[Phrase | Verb]:
         index += 1
         if word.tag in VERBS or (word.tag == "BE" and not _helps(padded, index)):
             items.append(Verb(lead, word=word))
+            _note_compounds(word, lead[-1] if lead else END, padded[index])
         elif word.tag == "PRON":
             _add(items, Phrase(lead, head=word))
         elif word.tag in (*NOMINAL, "DET"):
@@ -112,6 +118,13 @@ def items_of(words: list[Word]) -> list[Phrase | Verb]:
     if lead and items and isinstance(items[-1], Verb):  # "is not here"
         items.append(Phrase(lead))
     return items
+
+
+def _note_compounds(verb: Word, before: Word, after: Word) -> None:
+    if before.text in wording.SPORT_KINDS:  # "rock climbing"
+        verb.before = before.parts
+    if after.text in wording.PARTICLES:
+        verb.longer = tuple(f"{form} {after.text}" for form in {verb.text, verb.verb})
 
 
 def _helps(words: list[Word], index: int) -> bool:
@@ -158,6 +171,11 @@ def _goes_on(words: list[Word], start: int, index: int) -> bool:
 
 
 def _phrase(lead: list[Word], words: list[Word]) -> Phrase:
+    run: tuple[str, ...] = ()
+    for word in words:
+        word.before = run
+        ends_run = word.tag == "COMMA" or (word.tag == "DET" and word.text not in NUMBERS)
+        run = () if ends_run else (*run, *word.parts)[-LONGEST:]
     modifiers = [word for word in words if word.tag in NOMINAL]
     head = modifiers.pop() if words[-1].tag == "NOUN" else END
     return Phrase(lead, False, [w.text for w in words if w.tag == "DET"], modifiers, head)
@@ -169,6 +187,9 @@ def _add(items: list[Phrase | Verb], phrase: Phrase) -> None:
     between = [word.text for word in phrase.lead]
     if isinstance(last, Phrase):
         has_members = last.noun in HAVE_MEMBERS or (last.head is END and not last.modifiers)
+        if between == ["of"] and not phrase.determiners and END not in (last.head, phrase.head):
+            whole = (*last.head.parts, "of", *phrase.head.before, *phrase.head.parts)
+            last.head.longer = (" ".join(whole),)
         if between == ["'s"]:
             phrase.owner, phrase.lead = last, last.lead
             items.pop()

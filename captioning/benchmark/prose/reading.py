@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 
 from captioning.benchmark.concepts import Pair, Target
 from captioning.benchmark.prose import wording
@@ -68,7 +69,11 @@ def _parts(phrase: Phrase) -> list[Phrase]:
 
 @dataclass
 class Reading:
-    """What a text affirms."""
+    """What a text affirms.
+
+    `words` and `pairs` have every spelling that a concept may list: "a red t-shirt" gives both
+    "shirt" and "t shirt". `lemma_pairs` has each pair once.
+    """
 
     words: set[tuple[str, str]] = field(default_factory=set)  # each with NOUN, ADJ or VERB
     pairs: set[tuple[str, str, str]] = field(default_factory=set)  # noun, word, ADJ or VERB
@@ -98,21 +103,25 @@ class Reading:
         self._resolve(phrases)
         for item in sentence.items:
             if isinstance(item, Verb) and not item.denied:
-                self.words.add((item.word.text, "VERB"))
+                self._note(item.word, "VERB")
         for phrase in phrases:
             if not phrase.denied:
-                self.words.add((phrase.head.text, "NOUN"))
-                self.words.update(
-                    (word.text, "VERB" if word.tag == "PART" else word.tag)
-                    for word in phrase.modifiers
-                )
+                self._note(phrase.head, "NOUN")
+                for word in phrase.modifiers:
+                    self._note(word, "ADJ")
+                    self._note(word, "VERB" if word.tag == "PART" else word.tag)
                 self._describe(phrase, phrase)
         for owner, adjectives in sentence.predicates:
             if not adjectives.denied:
                 self._describe(owner, adjectives)
+                for word in adjectives.modifiers:
+                    self._note(word, "ADJ")
         for subject, verb in sentence.actions:
             if not verb.denied and subject.noun not in wording.SETTINGS:
                 self._add(self._names_of(subject), verb.word, "VERB")
+
+    def _note(self, word: Word, pos: str) -> None:
+        self.words.update((spelling, pos) for spelling in word.spellings())
 
     def _antecedent(self, kind: str, own: list[Mention]) -> Mention | None:
         reach = None if kind in wording.KINDS else MEMORY
@@ -185,7 +194,6 @@ class Reading:
             if word.tag == "PART":  # "a smiling girl", but not "a dining table"
                 moves = word.verb in wording.MOVES and owner.noun in wording.VEHICLES
                 self._add(names if owner.alive or moves else [], word, "VERB")
-                continue
             self._add(_not_people(names) if of_hair else names, word, "ADJ")
             if owner.noun in wording.COATS and word.text in COLOURS:
                 self._add(_not_people(bearers), word, "ADJ")
@@ -194,8 +202,9 @@ class Reading:
 
     def _add(self, names: Names, word: Word, pos: str) -> None:
         for name in names:
-            self.pairs.add((name.text, word.text, pos))
-            if word.tag != "NOUN":  # a concept may count "vintage" as an adjective, where we do not
+            self.pairs.update(product(name.spellings(without=word), word.spellings(), [pos]))
+            # A concept may count "wood" or "sleeping" as an adjective, where we do not.
+            if pos == "VERB" or word.tag == "ADJ":
                 self.lemma_pairs.add(
                     (name.noun, word.verb if pos == "VERB" else word.adjective, pos)
                 )

@@ -107,6 +107,8 @@ class _Tagger:
             return "ADJ" if after.tag in (*NOMINAL, *JOINERS, "PAST") else "NOUN"
         if word.text in wording.COATED and word.tag == "ADJ":
             return "ADJ"
+        if word.text in wording.SHADES and after.text in COLOURS:
+            return "ADJ"
         if word.text in COLOURS or (word.tag == "NOUN" and word.alive):
             return word.tag
         if word.tag == "ADJ" and self._ends_phrase(word):

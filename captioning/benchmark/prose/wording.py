@@ -132,6 +132,7 @@ NOT_ACTIONS = _set(
     "appear be become depict feature have include indicate remain resemble seem suggest"
 )
 UNDER_WAY = _set("appear begin continue look manage seem start")  # "begins to run" runs
+PARTICLES = _set("around away back down in off on out over up")  # "lie down"
 PRESENT = _set("appear depict here present see show there visible")
 
 # Function words
@@ -186,8 +187,6 @@ IDIOMS = {
     ("close", "to"): ("near", "PREP"),
     ("close", "up", "of"): ("closeup", "ADV"),
     ("each", "other"): ("themselves", "PRON"),
-    ("hot", "dog"): ("hotdog", "NOUN"),
-    ("hot", "dogs"): ("hotdogs", "NOUN"),
     ("in", "front", "of"): ("near", "PREP"),
     ("instead", "of"): ("without", "PREP"),
     ("next", "to"): ("near", "PREP"),
@@ -206,6 +205,20 @@ IDIOMS = {
     ("teddy", "bear"): ("teddy", "NOUN"),
     ("teddy", "bears"): ("teddies", "NOUN"),
     ("such", "as"): ("like", "PREP"),
+    ("white", "water"): ("whitewater", "NOUN"),
+    ("year", "old"): ("year-old", "ADJ"),
+}
+# Compounds that are not a kind of their last part: a hot dog is no dog.
+IDIOMS |= {
+    (first, last + ending): (first + last + ending, "NOUN")
+    for last, firsts in {
+        "dog": "cheese chili chilli corn hot prairie",
+        "horse": "pommel saw sea",
+        "lion": "sea",
+        "man": "gingerbread snow spider",
+    }.items()
+    for first in firsts.split()
+    for ending in ("", "s")
 }
 
 

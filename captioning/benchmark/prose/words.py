@@ -21,6 +21,7 @@ _FROM_PARSER = {
     "PROPN": "NOUN",
 }
 _ADJECTIVE_ENDINGS = ("al", "an", "ed", "ese", "ful", "ible", "ic", "ive", "ous", "y")
+LONGEST = 4  # parts of a compound
 _IDIOM_OPENERS = {idiom[0] for idiom in wording.IDIOMS}
 
 
@@ -31,6 +32,26 @@ class Word:
         str  # one of VERBS or of `wording.FUNCTION_WORDS`; AUX, TO; or PART, for "a *smiling* girl"
     )
     modifies: bool = False  # the parser has it before a noun that it describes
+    written: tuple[str, ...] = ()  # its parts, if it has several: "t-shirt" has the text "shirt"
+    before: tuple[str, ...] = ()  # the parts before it in its phrase: "fire", in "a fire truck"
+    longer: tuple[str, ...] = ()  # compounds that begin with it: "lie down", "bird of prey"
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return self.written or (self.text,)
+
+    def spellings(self, without: "Word | None" = None) -> list[str]:
+        """The word alone and each compound that it heads, with one space between parts.
+
+        Compounds that include the modifier `without` are left out: a great dane is not "great".
+        """
+        run = (*self.before, *self.parts)[-LONGEST:]
+        found = [" ".join(self.parts) if "-" in self.text else self.text]
+        for start in reversed(range(len(run) - 1)):
+            if without and run[start] == without.parts[-1]:
+                break
+            found.append(" ".join(run[start:]))
+        return [*dict.fromkeys(found), *self.longer]
 
     @property
     def noun(self) -> str:
@@ -121,20 +142,25 @@ def _tag(text: str, pos: str) -> str:
 
 
 def _hyphenated(tokens: list[Token]) -> list[Word]:
-    parts = [token.text for token in tokens if token.text != "-"]
-    whole, last = "-".join(parts), tokens[-1]
+    """A hyphenated noun or colour counts as its last part, and any other word only as a whole."""
+    parts, last = tuple(token.text for token in tokens if token.text != "-"), tokens[-1]
     is_colour = all(p in COLOURS | wording.SHADES or p == "and" or p.endswith("ish") for p in parts)
     if is_colour or parts[-1] in wording.COATED:
         return [Word(part, "AND" if part == "and" else "ADJ") for part in parts]
-    if tuple(parts) in wording.IDIOMS:
-        return [Word(part, "NOUN") for part in parts]
-    tag = _tag(last.text, last.pos)
-    if tag == "ING" or (tag == "NOUN" and len(parts) == 2 and parts[0] != "t"):
-        return [
-            Word(parts[0], "NOUN"),
-            Word(last.text, tag, last.dep == "amod"),
-        ]  # "school-bus", "rock-climbing"
-    return [Word(whole, "ADJ" if tag in ("ADJ", "PAST") else "NOUN")]
+    if parts in wording.IDIOMS:
+        return [Word(*wording.IDIOMS[parts], written=parts)]
+    tag, modifies = _tag(last.text, last.pos), last.dep in ("amod", "compound")
+    if tag == "ING" or (tag == "NOUN" and len(parts) == 2 and parts[0] in COLOURS):
+        # "rock-climbing", "a red-brick house"
+        return [Word(parts[0], "NOUN"), Word(last.text, tag, last.dep == "amod")]
+    # "close-up", "tug-of-war", "non-white"
+    is_phrase = parts[0] == "non" or any(
+        part in wording.FUNCTION_WORDS or part in ("go", "o") for part in parts[1:]
+    )
+    is_adjective = tag in ("ADJ", "PAST")
+    has_head = not is_phrase and (last.text in COLOURS or not is_adjective)
+    text = last.text if has_head else "-".join(parts)
+    return [Word(text, "ADJ" if is_adjective else "NOUN", modifies, parts)]
 
 
 def _join_idioms(words: list[Word]) -> None:
@@ -143,7 +169,7 @@ def _join_idioms(words: list[Word]) -> None:
             for length in (4, 3, 2):
                 texts = tuple(other.text for other in words[index : index + length])
                 if texts in wording.IDIOMS:
-                    words[index : index + length] = [Word(*wording.IDIOMS[texts])]
+                    words[index : index + length] = [Word(*wording.IDIOMS[texts], written=texts)]
                     break
 
 
