@@ -82,7 +82,7 @@ train:
   epochs: 12
   images_per_batch: 16
   captions_per_image: 3
-  max_words: 16
+  max_words: null  # null follows the lengths of the training captions
   learning_rate: 0.01
   decay: 0.6
   decay_every: 6
@@ -92,14 +92,14 @@ train:
   sampling_max: 0.25
   validation_images: 100
   validation_beam: 1
-  validation_max_words: 20
+  validation_max_words: null
   compile: false
   processes: 1
   checkpoint_seconds: 60
 
 self_critical: {epochs: 1, learning_rate: 0.0005, samples: 5, baseline: greedy}
 
-decode: {part: test, max_words: 20, keep: 5, rows: 500}
+decode: {part: test, max_words: null, keep: 5, rows: 500}
 
 evaluate:
   metrics: [bleu, rouge, cider, graph, recall, diversity]

@@ -65,7 +65,7 @@ def training_memory(folder: Path) -> float:
     config = TrainConfig(epochs=2, sampling_every=1)
     images = np.random.default_rng(0).permutation(len(loader.store))
     objective = CrossEntropy(model, loader, images[:100], config)
-    train(objective, images[:100], Validation(loader, images[-100:], config), config, 0)
+    train(objective, images[:100], Validation(loader, images[-100:], config, images), config, 0)
     return max(seen)
 
 

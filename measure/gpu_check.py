@@ -114,7 +114,7 @@ class Bench:
         self, name: str, graphs: bool = False, keeper: DyingKeeper | None = None
     ) -> tuple[Captioner, list[float]]:
         model = make_model(name, self.size).to(self.device)
-        validate = Validation(self.loader(model), self.images, self.config)
+        validate = Validation(self.loader(model), self.images, self.config, self.images)
         objective = self.objective(model, graphs)
         done = train(objective, self.images, validate, self.config, 0, keeper=keeper)
         return model, [record["loss"] for record in done.history]

@@ -29,7 +29,7 @@ from captioning.benchmark.splitting import SplitConfig
 from captioning.datasets.dataset import read_captions
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.scoring import Analyses, Scorer
-from captioning.experiment.loading import StoredImages, system_files
+from captioning.experiment.loading import StoredImages, system_files, training_lengths
 from captioning.experiment.plan import Plan
 from captioning.language.parsers import ParseConfig
 from captioning.models.base import Captioner
@@ -134,9 +134,8 @@ def diagnose(plan: Plan, split: str | None, name: str, device: torch.device) -> 
     networks = Parts(system_files(files, model, config), embed, device, trust_code=True)
     require(networks.model.needs_prototypes, f"{name} reads no prototypes")
     prototypes = matrix.setting(PrototypesConfig, "prototypes", model, name)
-    system = System(
-        networks, config, matrix.shared(DecodeConfig, "decode"), prototypes, matrix.seed
-    )
+    decoding = matrix.shared(DecodeConfig, "decode").fitted(training_lengths(files, None))
+    system = System(networks, config, decoding, prototypes, matrix.seed)
     images = np.sort(np.random.default_rng(0).permutation(parts.val)[:IMAGES])
     targets = matrix.shared(dict[str, SplitConfig], "splits")[split].held_out()
     said, given, forced = {}, {}, {}

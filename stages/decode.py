@@ -11,7 +11,7 @@ from captioning.batches.chosen import write_prototypes
 from captioning.benchmark.split import Split
 from captioning.datasets.dataset import read_images
 from captioning.experiment.controls import read_controls
-from captioning.experiment.loading import StoredImages, system_files
+from captioning.experiment.loading import StoredImages, system_files, training_lengths
 from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.store.layout import DATASET
 from captioning.systems.config import DecodeConfig, SystemConfig
@@ -35,7 +35,8 @@ def main(stage: Context, condition: str, model: str) -> None:
         prototypes = None
         if parts.model.needs_prototypes:
             prototypes = load_settings(PrototypesConfig, config.prototypes, "prototypes")
-        system = System(parts, config, decoding, prototypes, stage.seed)
+        lengths = training_lengths(files, parts.model.make_tokenizer(parts.model.options))
+        system = System(parts, config, decoding.fitted(lengths), prototypes, stage.seed)
         queries = system.queries(collection, images)
         beams = system.captions(queries, decoding.keep, config.beam, config.rerank)
         results = []

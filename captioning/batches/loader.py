@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from captioning.batches.corpus import Corpus
+from captioning.batches.lengths import Lengths
 from captioning.batches.packing import ImageBatch, Layout, Packed, Prototypes, as_target, pack
 from captioning.batches.vocabulary import UNKNOWN, Tokenizer, Vocabulary
 from captioning.store.features import RegionStore
@@ -57,6 +58,10 @@ class Loader:
         """Give captions in a model's own tokens, if it has any."""
         if tokenizer is not None:
             self.tokenizer, self.ids = tokenizer, self.corpus.encoded(tokenizer)
+
+    def lengths(self, images: Indices) -> Lengths:
+        """The number of tokens in each caption of the images."""
+        return self.ids.lengths[self.corpus.captions_of(images).values]
 
     def images(self, images: Indices) -> ImageBatch:
         """What a model sees of the images. Their own captions have no part in it."""

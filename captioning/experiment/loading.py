@@ -8,8 +8,10 @@ from torch import Tensor
 
 from captioning.batches.chosen import read_prototypes
 from captioning.batches.corpus import Corpus
+from captioning.batches.lengths import Lengths
 from captioning.batches.loader import Indices, Loader
-from captioning.batches.vocabulary import Vocabulary
+from captioning.batches.vocabulary import Tokenizer, Vocabulary
+from captioning.benchmark.split import Split
 from captioning.datasets.dataset import read_images
 from captioning.retrieval.prototypes import global_vectors
 from captioning.store.artifacts import read_table
@@ -27,6 +29,13 @@ def open_loader(files: SplitFiles, prototypes: Path | None = None) -> Loader:
         Vocabulary.read(files.vocabulary),
         read_prototypes(prototypes) if prototypes else None,
     )
+
+
+def training_lengths(files: SplitFiles, tokenizer: Tokenizer | None) -> Lengths:
+    """The number of tokens in each training caption. `tokenizer` is a model's own, if it has one."""
+    loader = open_loader(files)
+    loader.use(tokenizer)
+    return loader.lengths(Split.read(files.split).train)
 
 
 def system_files(files: SplitFiles, model: str, config: SystemConfig) -> Files:

@@ -24,6 +24,7 @@ from captioning.experiment.rows import PlannedRow, rows_of
 from captioning.experiment.user_files import named_paths, plugin_paths
 from captioning.store.layout import BASE, DETECTOR, JOIN, SplitFiles
 from captioning.systems.registry import RERANKERS, SEARCHES
+from captioning.training.config import FOLLOW_DATA
 
 HELPERS = ("vse", "entities", "planner", "prior", "evidence")  # small networks that systems share
 
@@ -248,7 +249,7 @@ def _helpers(condition: Condition) -> Iterator[Stage]:
         elif kind == "prior":
             settings = {
                 "network": params["network"],
-                "train": params["train"],
+                "train": FOLLOW_DATA | params["train"],
                 **_precision(matrix),
             }
             code = ["models.prior"]
@@ -275,9 +276,10 @@ def _training(condition: Condition, model: str) -> Iterator[Stage]:
         yield Stage("prototypes", on, settings, inputs, files)
     inputs = {**_shared_inputs(files), "prototypes": prototypes}
     steps = sorted({config.step for config in condition.systems_of(model).values() if config.step})
+    kept = {"keep_steps": steps} if steps else {}
     settings = {
         "architecture": entry.architecture,
-        "train": matrix.values("train", model) | ({"keep_steps": steps} if steps else {}),
+        "train": FOLLOW_DATA | matrix.values("train", model) | kept,
         "seed": matrix.seed,
         **_precision(matrix),
     }

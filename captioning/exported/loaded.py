@@ -156,7 +156,7 @@ class Exported:
             return why
         with using_precision(self.manifest.precision):
             batch = to_device(batch, self.parts.device)
-            draft, edits = search.explain(batch, beam, self.manifest.decode.max_words)
+            draft, edits = search.explain(batch, beam, self.manifest.decode.limit)
         return replace(why, draft=draft, edits=edits)
 
     def _ranking(self, rerank: bool | None) -> Ranking | None:

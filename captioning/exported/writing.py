@@ -20,7 +20,7 @@ from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import read_results
 from captioning.experiment.conditions import Condition
 from captioning.experiment.entry import ModelConfig
-from captioning.experiment.loading import system_files
+from captioning.experiment.loading import system_files, training_lengths
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import check_params
 from captioning.experiment.plan import Plan
@@ -138,13 +138,14 @@ def _write(condition: Condition, name: str, out: Path) -> None:
     embed = EmbedConfig("none")
     if "embed" in used:
         embed = _as_made(EmbedConfig, read_header(files.embed / "images.parquet", "embeddings"))
-    images = read_images(DATASET)
+    images, entry = read_images(DATASET), matrix.models[model]
+    lengths = training_lengths(files, entry.kind.make_tokenizer(entry.typed_options()))
     Manifest(
         system=name,
         split=condition.name,
         beam=system.beam,
         ranking=ranking,
-        decode=load_settings(DecodeConfig, matrix.params["decode"], "decode"),
+        decode=matrix.shared(DecodeConfig, "decode").fitted(lengths),
         regions=save_extractor(regions, out),
         embed=save_embedder(embed, regions, out),
         prototypes=prototypes,

@@ -113,7 +113,7 @@ train:
   epochs: 5
   images_per_batch: 20
   captions_per_image: 5
-  max_words: 16
+  max_words: null  # null follows the lengths of the training captions
   learning_rate: 0.003
   decay: 0.7
   decay_every: 1
@@ -123,14 +123,14 @@ train:
   sampling_max: 0.25
   validation_images: 700
   validation_beam: 3
-  validation_max_words: 20
+  validation_max_words: null
   compile: false
   processes: 1
   checkpoint_seconds: 60
 
 self_critical: {epochs: 2, learning_rate: 0.0003, samples: 5, baseline: others}
 
-decode: {part: test, max_words: 20, keep: 5, rows: 500}
+decode: {part: test, max_words: null, keep: 5, rows: 500}
 
 evaluate:
   metrics: [bleu, meteor, rouge, cider, graph, recall, diversity]

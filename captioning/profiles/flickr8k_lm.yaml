@@ -14,7 +14,7 @@ models:
   lm:
     architecture: lm
     options: {model: HuggingFaceTB/SmolLM2-135M, tuning: lora}
-    train: {epochs: 1, images_per_batch: 10, captions_per_image: 3, learning_rate: 0.001, warm_up: 10, cool_down: 250, max_words: 24, validation_images: 100, validation_beam: 1, validation_max_words: 24}
+    train: {epochs: 1, images_per_batch: 10, captions_per_image: 3, learning_rate: 0.001, warm_up: 10, cool_down: 250, validation_images: 100, validation_beam: 1}
     systems:
       lm: {beam: 5}
       lm_at_40: {beam: 5, step: 40, splits: [common]}
@@ -22,7 +22,7 @@ models:
   lm_scratch:
     architecture: lm
     options: {model: HuggingFaceTB/SmolLM2-135M, tuning: full, pretrained: false}
-    train: {epochs: 1, images_per_batch: 10, captions_per_image: 3, learning_rate: 0.0003, warm_up: 20, cool_down: 250, max_words: 24, validation_images: 100, validation_beam: 1, validation_max_words: 24}
+    train: {epochs: 1, images_per_batch: 10, captions_per_image: 3, learning_rate: 0.0003, warm_up: 20, cool_down: 250, validation_images: 100, validation_beam: 1}
     systems:
       lm_scratch: {beam: 5, splits: [common]}
 
@@ -31,5 +31,3 @@ variants:
     systems: {updown: {}, lm: {}, lm_at_40: {}, lm_scratch: {}}
     splits: [common]
     seen: true
-
-decode: {part: test, max_words: 24, keep: 5, rows: 500}

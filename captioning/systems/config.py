@@ -1,9 +1,10 @@
 """A system's settings, as params.yaml has them."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 from captioning.base.errors import at_least, fraction, require, suggestion
+from captioning.batches.lengths import Lengths, decoding_limit
 from captioning.systems.registry import RERANKERS, SEARCHES
 
 type Overrides = dict[str, Any]  # of the shared section that has the field's name
@@ -12,12 +13,22 @@ type Overrides = dict[str, Any]  # of the shared section that has the field's na
 @dataclass(frozen=True)
 class DecodeConfig:
     part: Literal["test", "val"] = "test"
-    max_words: int = 20
+    max_words: int | None = None  # None follows the training captions
     keep: int = 5
     rows: int = 500
 
     def __post_init__(self) -> None:
-        at_least(1, self, "max_words", "keep", "rows")
+        at_least(1, self, "keep", "rows")
+        require(self.max_words is None or self.max_words > 0, "max_words must be at least 1")
+
+    def fitted(self, lengths: Lengths) -> Self:
+        """Fill in the settings that follow the lengths of the training captions."""
+        return replace(self, max_words=self.max_words or decoding_limit(lengths))
+
+    @property
+    def limit(self) -> int:
+        assert self.max_words, "call `fitted` first"
+        return self.max_words
 
 
 @dataclass(frozen=True)

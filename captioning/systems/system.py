@@ -69,7 +69,7 @@ class System:
         config = self.decoding
         keep = beam if ranker else max(count, config.keep)
         beams = decode(
-            self.search, queries.loader, queries.images, beam, config.max_words, keep, config.rows
+            self.search, queries.loader, queries.images, beam, config.limit, keep, config.rows
         )
         found = enumerate(map(self._distinct, beams))
         for some in batched(found, RANKED_TOGETHER if ranker else 1):

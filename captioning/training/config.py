@@ -4,6 +4,11 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from captioning.base.errors import at_least, fraction, require
+from captioning.batches.lengths import PAPERS_DECODING, PAPERS_TRAINING
+
+# The values of these keys where params.yaml leaves them out. None follows the training captions.
+# The class's defaults differ because a stage's settings file omits them, and stored files mean 16 and 20.
+FOLLOW_DATA = {"max_words": None, "validation_max_words": None}
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,7 @@ class TrainConfig:
     epochs: int = 30
     images_per_batch: int = 10
     captions_per_image: int = 5
-    max_words: int = 16
+    max_words: int | None = PAPERS_TRAINING
     learning_rate: float = 5e-4
     beta1: float = 0.9  # Adam's
     warm_up: int = 0  # steps over which the rate rises from zero
@@ -36,7 +41,7 @@ class TrainConfig:
     sampling_max: float = 0.25
     validation_images: int = 5000
     validation_beam: int = 1
-    validation_max_words: int = 20
+    validation_max_words: int | None = PAPERS_DECODING
     compile: bool = False
     graphs: bool = False
     processes: int = 1
@@ -45,11 +50,9 @@ class TrainConfig:
     keep_steps: list[int] = field(default_factory=list)  # whose weights are stored too
 
     def __post_init__(self) -> None:
-        at_least(1, self, "epochs", "images_per_batch", "captions_per_image", "max_words")
-        at_least(
-            1, self, "decay_every", "sampling_every", "validation_beam", "validation_max_words"
-        )
-        at_least(1, self, "processes")
+        at_least(1, self, "epochs", "images_per_batch", "captions_per_image")
+        at_least(1, self, "decay_every", "sampling_every", "validation_beam", "processes")
+        at_least(1, self, *(key for key in FOLLOW_DATA if getattr(self, key) is not None))
         at_least(0, self, "warm_up", "cool_down", "decay_after", "checkpoint_seconds")
         at_least(2, self, "validation_images")
         fraction(self, "decay", "sampling_step", "sampling_max")

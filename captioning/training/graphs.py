@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from captioning.batches.fixed import FixedLoader, FixedRegions
+from captioning.batches.lengths import training_limit
 from captioning.batches.loader import Indices, Loader
 from captioning.batches.packing import ImageBatch, Packed
 from captioning.models.base import Captioner
@@ -96,9 +97,10 @@ class GraphedCrossEntropy:
         free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
         hold = FixedRegions.size(loader.store) < HELD_SHARE * free
         regions = FixedRegions(loader.store, device, hold)
-        self.loader = FixedLoader(loader, regions, config.captions_per_image, config.max_words)
+        max_words = config.max_words or training_limit(loader.lengths(images))
+        self.loader = FixedLoader(loader, regions, config.captions_per_image, max_words)
         self.graphs: dict[tuple[torch.Size, ...], Graph] = {}
-        start_model(model, loader, images, config.max_words)
+        start_model(model, loader, images, max_words)
 
     def begin_epoch(self, epoch: int) -> None:
         self.model.train().begin_epoch(epoch)

@@ -109,7 +109,7 @@ class Training:
         curves: Path | None = None,
     ) -> None:
         progress = partial(PROGRESS, disable=rank() > 0)
-        validate = Validation(self.loader, self.split.val, config)
+        validate = Validation(self.loader, self.split.val, config, self.split.train)
         with _logging(curves, self.times) as log:
             done = train(
                 objective, self.split.train, validate, config, self.seed, log, progress, self.resume

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from captioning.base.devices import mixed_precision, send
+from captioning.batches.lengths import decoding_limit, training_limit
 from captioning.batches.loader import Indices, Loader, chunks, region_batch
 from captioning.batches.packing import ImageBatch, Layout, Packed, pack, to_device
 from captioning.batches.vocabulary import END
@@ -74,7 +75,8 @@ class CrossEntropy:
         self, model: Captioner, loader: Loader, images: Indices, config: TrainConfig
     ) -> None:
         self.model, self.loader, self.config, self.sampling = model, loader, config, 0.0
-        start_model(model, loader, images, config.max_words)
+        self.max_words = config.max_words or training_limit(loader.lengths(images))
+        start_model(model, loader, images, self.max_words)
 
     def begin_epoch(self, epoch: int) -> None:
         self.model.train().begin_epoch(epoch)
@@ -82,7 +84,7 @@ class CrossEntropy:
 
     def load(self, images: Indices, rng: np.random.Generator) -> Captioned:
         each, device = self.config.captions_per_image, self.model.device
-        captions = self.loader.captions(images, each, self.config.max_words, rng)
+        captions = self.loader.captions(images, each, self.max_words, rng)
         return Captioned(to_device(self.loader.images(images), device), to_device(captions, device))
 
     def backward(self, batch: Captioned) -> Outcome:
@@ -119,6 +121,7 @@ class SelfCritical:
         train: TrainConfig,
     ) -> None:
         self.model, self.loader, self.config, self.train = model, loader, config, train
+        self.max_words = train.validation_max_words or decoding_limit(loader.lengths(images))
         self.place = np.full(len(loader.store), -1)
         self.place[images] = np.arange(len(images))
         rows, self.spell = loader.corpus.captions_of(images), Speller(loader)
@@ -145,8 +148,7 @@ class SelfCritical:
             layout = to_device(Layout.of(owners, len(images)), device)
             greedy = send(torch.from_numpy(~drawn), device)
             shares = model.word_predictor(seen) if model.word_predictor else None
-            longest = self.train.validation_max_words
-            captions = sample(model, memory, layout, greedy, longest, shares)
+            captions = sample(model, memory, layout, greedy, self.max_words, shares)
             rewards = self.rewards(captions, images[owners])
             targets = [captions[row] for row in np.flatnonzero(drawn)]
             packed, source = pack(targets, owners[drawn], len(images))

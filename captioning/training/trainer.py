@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from captioning.base.errors import require
+from captioning.batches.lengths import decoding_limit
 from captioning.batches.loader import Indices, Loader, chunks, prefetch
 from captioning.batches.packing import ImageBatch, Packed
 from captioning.decoding.beam import BeamSearch
@@ -83,7 +84,11 @@ def train_step(
 class Validation:
     """CIDEr of the best caption, against references that keep their words outside the vocabulary."""
 
-    def __init__(self, loader: Loader, images: Indices, config: TrainConfig) -> None:
+    def __init__(
+        self, loader: Loader, images: Indices, config: TrainConfig, training: Indices
+    ) -> None:
+        """The captions of the `training` images decide how long a caption may be."""
+        self.max_words = config.validation_max_words or decoding_limit(loader.lengths(training))
         spaced = np.linspace(0, len(images) - 1, min(len(images), config.validation_images))
         self.loader, self.images, self.config = loader, images[spaced.astype(int)], config
         corpus = loader.corpus
@@ -92,7 +97,7 @@ class Validation:
         self.spell = Speller(loader)
 
     def __call__(self, model: Captioner) -> float:
-        beam, max_words = self.config.validation_beam, self.config.validation_max_words
+        beam, max_words = self.config.validation_beam, self.max_words
         own = np.arange(rank(), len(self.images), ranks())
         found = decode(BeamSearch(model), self.loader, self.images[own], beam, max_words, keep=1)
         captions = self.spell(best[0].words for best in found)

@@ -81,7 +81,7 @@ class Runs:
         self.cross_entropy, self.score = cache(self._cross_entropy), cache(self._score)
 
     def fit(self, objective, config, seed):
-        validate = Validation(objective.loader, VAL, config)
+        validate = Validation(objective.loader, VAL, config, TRAIN)
         train(objective, TRAIN, None, config, seed)
         return validate(objective.model)
 

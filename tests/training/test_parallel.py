@@ -30,7 +30,7 @@ def gradients_of_each_step(folder):
         trainer.update = lambda model, *_, steps=steps: steps.extend(
             parameter.grad.flatten().clone() for parameter in model.parameters()
         )
-        validate = trainer.Validation(loader, images, config)
+        validate = trainer.Validation(loader, images, config, images)
         best = trainer.train(
             CrossEntropy(model, loader, images, config), images, validate, config, 0
         ).best

@@ -70,7 +70,7 @@ def test_it_raises_the_reward_which_counts_the_end_and_only_training_images(tmp_
     )
     model = build("updown", NetworkConfig(16, 24, 8, 0), len(loader.vocabulary))
     config = TrainConfig(epochs=20, learning_rate=0.02, decay=1, validation_max_words=8)
-    validate = Validation(loader, images, config)
+    validate = Validation(loader, images, config, images)
     train(CrossEntropy(model, loader, images, config), images, validate, config, 0)
 
     reward = SelfCriticalConfig(40, 0.01, 60, baseline)

@@ -40,7 +40,7 @@ def fit(loader, name="updown", validate=None, seed=0, dropout=0.0, keeper=None, 
     objective = (GraphedCrossEntropy if config.graphs else CrossEntropy)(
         model, loader, IMAGES, config
     )
-    validate = validate or Validation(loader, IMAGES, config)
+    validate = validate or Validation(loader, IMAGES, config, IMAGES)
     done = train(objective, IMAGES, validate, config, seed, keeper=keeper)
     return model, done.best, done.history
 

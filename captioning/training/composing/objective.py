@@ -65,7 +65,7 @@ class Composing(CrossEntropy):
         for place, own in enumerate(captions):
             for row in rng.permutation(len(own))[: config.captions_per_image]:
                 owners.append(place)
-                targets.append(as_target(encode(own[row]), config.max_words))
+                targets.append(as_target(encode(own[row]), self.max_words))
         packed = to_device(pack(targets, owners, len(images)).captions, device)
         bias = self.predictor.packed_bias(send(self._shares(captions), device), packed)
         return Captioned(to_device(self.loader.images(images), device), replace(packed, bias=bias))
