@@ -1,19 +1,27 @@
 """Concepts, pairs of them, and the benchmark's rule for when a caption says a pair."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
+from difflib import get_close_matches
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
-from captioning.base.errors import CaptioningError, require, suggestion
+from captioning.base.errors import CaptioningError, require
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
+from captioning.benchmark import unlisted
+from captioning.benchmark.prose.wording import ACTIONS
 from captioning.language import lexicon
+from captioning.language.tokens import pieces
 from captioning.language.tree import Parse, Token
 
 BUILT_IN = Path(__file__).with_name("concepts.yaml")
+PUBLISHED = Path(__file__).with_name("published_concepts.yaml")
+MISSPELT = 0.8  # how like a concept's name an unknown word must be, to be taken for a slip
+LETTERS = re.compile("[a-z]+")
 POS = {
     "animate": "NOUN",
     "inanimate": "NOUN",
@@ -22,9 +30,23 @@ POS = {
     "quality": "ADJ",
     "transitive": "VERB",
     "intransitive": "VERB",
+    unlisted.OTHER_VERB: "VERB",
 }
 
 type Synonyms = dict[str, list[str]]
+type Wording = tuple[str, ...]  # the form that a caption has for each of a target's `concepts`
+
+
+def word_set(text: str) -> set[str]:
+    """The words that a word search finds: "black-and-white" has "black"."""
+    if text.isascii():  # at a fraction of the tokenizer's cost
+        return set(LETTERS.findall(text.lower()))
+    return {piece for piece, _ in pieces(text)}
+
+
+def spaced(entry: str) -> str:
+    """Write "T-shirt" as "t shirt", since the matcher joins the parts of a compound with spaces."""
+    return " ".join(piece for piece, _ in pieces(entry) if piece != "-")
 
 
 @dataclass(frozen=True)
@@ -37,7 +59,7 @@ class ConceptFile:
     transitive: Synonyms = field(default_factory=dict)
     intransitive: Synonyms = field(default_factory=dict)
     groups: dict[str, list[str]] = field(default_factory=dict)
-    built_in: bool = False  # add to the benchmark's concepts, and replace only those named here
+    built_in: bool = False  # add to the built-in concepts, and replace only those named here
 
 
 @dataclass(frozen=True)
@@ -51,19 +73,41 @@ class Concept:
         return POS[self.category]
 
     @cached_property
+    def entries(self) -> dict[str, str]:
+        """For each inflected form, the synonym that it is a form of."""
+        found = {}
+        for entry in sorted(filter(word_set, self.synonyms)):
+            parts = spaced(entry).split()
+            place = 0 if self.pos == "VERB" else len(parts) - 1  # "lies down", but "fire trucks"
+            for form in lexicon.inflections(parts[place], self.pos):
+                found[" ".join([*parts[:place], form, *parts[place + 1 :]])] = entry
+        return found | {spaced(entry): entry for entry in sorted(filter(word_set, self.synonyms))}
+
+    @cached_property
     def forms(self) -> frozenset[str]:
-        single = (word for word in self.synonyms if word.isalpha())
-        return frozenset().union(*(lexicon.inflections(word, self.pos) for word in single))
+        return frozenset(self.entries)
+
+    @cached_property
+    def search_terms(self) -> frozenset[frozenset[str]]:
+        """For each form, the words that a text must have to hold it."""
+        return frozenset(frozenset(word_set(form)) for form in self.forms)
 
     def names(self, token: Token) -> bool:
         """Nouns match whatever their tag, as in the benchmark; other words need theirs."""
         return token.text in self.forms and self.pos in ("NOUN", token.pos)
 
     def may_be_in(self, words: Set[str]) -> bool:
-        return not self.forms.isdisjoint(words)
+        return any(term <= words for term in self.search_terms)
+
+    def wordings(self, parse: Parse) -> set[Wording]:
+        return {(token.text,) for token in parse if self.names(token)}
 
     def is_in(self, parse: Parse) -> bool:
-        return any(map(self.names, parse))
+        return bool(self.wordings(parse))
+
+    @property
+    def concepts(self) -> tuple["Concept", ...]:
+        return (self,)
 
 
 @dataclass(frozen=True)
@@ -83,9 +127,22 @@ class Pair:
         """A test on words alone, which spares parsing most captions."""
         return self.noun.may_be_in(words) and self.other.may_be_in(words)
 
+    def wordings(self, parse: Parse) -> set[Wording]:
+        """The ways in which the sentence says this pair, by the benchmark's rule."""
+        return {
+            (token.text, parse[other].text)
+            for noun, token in enumerate(parse)
+            if self.noun.names(token)
+            for other in bound_to(parse, {noun}, self.other.pos)
+            if self.other.names(parse[other])
+        }
+
     def is_in(self, parse: Parse) -> bool:
-        nouns = {index for index, token in enumerate(parse) if self.noun.names(token)}
-        return any(self.other.names(parse[i]) for i in bound_to(parse, nouns, self.other.pos))
+        return bool(self.wordings(parse))
+
+    @property
+    def concepts(self) -> tuple[Concept, ...]:
+        return self.noun, self.other
 
 
 type Target = Concept | Pair
@@ -115,22 +172,21 @@ def bound_to(parse: Parse, nouns: Set[int], pos: str) -> set[int]:
 
 
 class Concepts:
-    """A concept file: the benchmark's own, or a user's in the same layout."""
+    """The concepts of a concept file. Any other word stands for itself and its inflections."""
 
     def __init__(self, path: Path = BUILT_IN) -> None:
         file = load_settings(ConceptFile, read_yaml(path), "", str(path))
         self.groups: dict[str, list[str]] = file.groups
         self._concepts: dict[str, Concept] = {}
         for category in POS:
-            for typed, synonyms in getattr(file, category).items():
+            for typed, synonyms in getattr(file, category, {}).items():
                 name = typed.strip().lower()
                 require(name not in self._concepts, f"{path}: the concept {name} is there twice")
                 words = frozenset(word.strip().lower() for word in (name, *synonyms))
                 self._concepts[name] = Concept(name, category, words)
         if file.built_in:
-            benchmark = Concepts()
-            self.groups = benchmark.groups | self.groups
-            self._concepts = benchmark._concepts | self._concepts
+            self.groups = _shipped(BUILT_IN).groups | self.groups
+            self._concepts = _shipped(BUILT_IN)._concepts | self._concepts
 
     def __iter__(self) -> Iterator[Concept]:
         return iter(self._concepts.values())
@@ -140,26 +196,73 @@ class Concepts:
         both._concepts = self._concepts | {concept.name: concept for concept in further}
         return both
 
+    def for_pairs(self, names: Iterable[str]) -> "Concepts":
+        """The concepts by which these pairs are judged.
+
+        A published group takes the benchmark's sets, unless the user has redefined one of its words.
+        """
+        built_in = _shipped(BUILT_IN)
+        wanted = {frozenset(_words_of(name)) for name in names}
+        groups = ({frozenset(_words_of(n)) for n in group} for group in built_in.groups.values())
+        own = {c.name: c for c in self if c != built_in._concepts.get(c.name)}
+        words = frozenset().union(*wanted)
+        if wanted in groups and words <= self._concepts.keys() - own.keys():
+            return _shipped(PUBLISHED).extended(own.values())
+        return self
+
+    def _as(self, word: str, pos: str) -> Concept | None:
+        """The concept that the word names as this part of speech, if it can name one."""
+        if word in self._concepts:
+            return self._concepts[word] if self._concepts[word].pos == pos else None
+        if (base := unlisted.base_form(word, pos)) is None:
+            return None
+        listed = self._concepts.get(base)
+        if listed and listed.pos == pos:
+            return listed
+        return Concept(base, unlisted.category_of(base, pos), frozenset([base]))
+
+    def _check_spelling(self, word: str) -> None:
+        if word in self._concepts:
+            return
+        require(unlisted.WORD.fullmatch(word), f"{word!r} is not a word")
+        is_synonym = any(spaced(word) in concept.forms for concept in self)
+        close = get_close_matches(word, self._concepts, 1, cutoff=MISSPELT)
+        if close and not is_synonym and not unlisted.is_in_dictionary(word):
+            raise CaptioningError(
+                f"{word!r} is not a concept, and is not in the dictionary; did you mean {close[0]}? "
+                "If not, add it to a concept file"
+            )
+
     def concept(self, name: str) -> Concept:
-        key = name.strip().lower()
-        if key not in self._concepts:
-            raise CaptioningError(f"{name!r} is not a concept{suggestion(key, self._concepts)}")
-        return self._concepts[key]
+        """An unlisted word is a noun if it can be one, unless captions use it mostly as a verb."""
+        word = name.strip().lower()
+        self._check_spelling(word)
+        is_action = unlisted.base_form(word, "VERB") in ACTIONS
+        order = ("VERB", "NOUN", "ADJ") if is_action else ("NOUN", "ADJ", "VERB")
+        found = next(filter(None, (self._as(word, pos) for pos in order)), None)
+        if found is None:
+            raise CaptioningError(f"{name!r} is not a noun, an adjective or a verb")
+        return found
 
     def pair(self, name: str) -> Pair:
         """A noun and an adjective or a verb, joined by an underscore in either order."""
-        parts = name.split("_")
-        require(len(parts) == 2, f"{name!r} is not a pair: write two concepts, as in black_cat")
-        noun, other = sorted(map(self.concept, parts), key=lambda concept: concept.pos != "NOUN")
-        require(
-            noun.pos == "NOUN" and other.pos != "NOUN",
-            f"{name!r} is not a pair: it needs one noun, and one adjective or verb",
+        words = _words_of(name)
+        require(len(words) == 2, f"{name!r} is not a pair: write two concepts, as in black_cat")
+        for word in words:
+            self._check_spelling(word)
+        for order in _likely_orders(*words):
+            first, second = map(self._as, words, order)
+            if first and second:
+                return Pair(name, *((first, second) if first.pos == "NOUN" else (second, first)))
+        raise CaptioningError(
+            f"{name!r} is not a pair: it needs one noun, and one adjective or verb. To use a concept's "
+            "name as another part of speech, list it under that category in a concept file"
         )
-        return Pair(name, noun, other)
 
     def pairs(self, names: Iterable[str]) -> Sequence[Pair]:
+        listed = list(names)
         found: dict[tuple[Concept, Concept], Pair] = {}
-        for pair in map(self.pair, names):
+        for pair in map(self.for_pairs(listed).pair, listed):
             first = found.setdefault((pair.noun, pair.other), pair)
             require(first is pair, f"{first.name} and {pair.name} are the same pair")
         return list(found.values())
@@ -169,3 +272,23 @@ class Concepts:
             known = ", ".join(self.groups) or "none"
             raise CaptioningError(f"there is no group {name}; there are {known}")
         return self.groups[name]
+
+
+@cache
+def _shipped(path: Path) -> Concepts:
+    return Concepts(path)
+
+
+def _words_of(pair: str) -> list[str]:
+    return [word.strip().lower() for word in pair.split("_")]
+
+
+def _likely_orders(first: str, second: str) -> list[tuple[str, str]]:
+    """The parts of speech of a pair's two words. The orders that a sentence has come first."""
+    usual = [("ADJ", "NOUN"), ("NOUN", "VERB")]
+    acts = unlisted.base_form(second, "VERB") in ACTIONS or first in lexicon.ANIMATE
+    if acts and "ADJ" not in lexicon.readings(first):  # monkey_swing is no kind of swing
+        usual.reverse()
+    if first.endswith("ing"):  # sleeping_cat, though "sleeping" could be taken for a noun
+        usual.insert(0, ("VERB", "NOUN"))
+    return [*usual, ("NOUN", "ADJ"), ("VERB", "NOUN")]

@@ -1,88 +1,98 @@
-# Concepts, each a set of synonyms, under the category that it is reported in. `animate` and
-# `inanimate` are nouns; `colour`, `size` and `quality` adjectives; the others verbs.
-#
-# The sets and the four groups are those of the compositional benchmark (Nikolaus, Abdou, Lamm,
-# Aralikatte and Elliott 2019; Apache-2.0). Their oddities are kept so that figures compare: plane
-# has minibus and trolley, boy is both man and child, and entries with a space or hyphen never match.
+# The built-in concepts. Each is a set of words that a reader would take for the concept's name, under
+# the category that it is reported in. `animate` and `inanimate` are nouns; `colour`, `size` and
+# `quality` are adjectives; the others are verbs. Every inflection of an entry matches, and a hyphen
+# matches a space.
 
 animate:
-  bird: [bird, blackbird, bluebird, bluejay, buzzard, chickadee, cockatiel, cockatoo, condor,
-    cormorant, cowbird, crow, duck, egret, falcon, finch, flamingo, fowl, goose, gosling, gull,
-    heron, hummingbird, kingfisher, loon, lorikeet, macaw, magpie, mallard, oriole, osprey, ostrich,
-    owl, parakeet, parrot, peacock, peafowl, pelican, pheasant, pigeon, puffin, quail, raven, robin,
-    rooster, sandpiper, seabird, seagull, shorebird, songbird, sparrow, swan, turkey, vulture,
-    warbler, waterbird, waterfowl, willet, woodpecker]
-  cat: [cat, feline, kitten, tabby]
-  child: [child, babe, baby, boy, girl, infant, kid, toddler]
-  dog: [dog, beagle, brindle, bulldog, canine, chihuahua, cocker, collie, corgi, dachshund,
-    doberman, doggie, doggy, greyhound, hound, husky, labrador, mutt, pitbull, poodle, pug, pup,
-    puppy, retriever, rottweiler, schnauzer, sheepdog, spaniel, terrier, weimaraner, whippet]
-  horse: [horse, bronc, bronco, clydesdale, colt, equine, foal, mare, mustang, palomino, pony,
-    racehorse, stallion]
-  man: [man, boy, brother, father, gentleman, groom, guy, male, policeman, serviceman, son]
-  woman: [woman, bride, daughter, female, gentlewoman, girl, lady, mother, sister]
+  bird: [bird, blackbird, blue jay, bluebird, bluejay, buzzard, chickadee, cockatiel, cockatoo,
+    condor, cormorant, crow, duck, duckling, eagle, egret, falcon, finch, flamingo, goose, gosling,
+    gull, hawk, hen, heron, hummingbird, kingfisher, lorikeet, macaw, magpie, mallard, osprey,
+    ostrich, owl, parakeet, parrot, peacock, pelican, penguin, pheasant, pigeon, puffin, raven,
+    robin, rooster, sandpiper, seabird, seagull, shorebird, songbird, sparrow, swan, vulture,
+    waterbird, woodpecker]
+  cat: [cat, feline, kitten, kitty, tabby]
+  dog: [dog, beagle, bulldog, canine, chihuahua, collie, corgi, dachshund, dalmatian, doberman,
+    doggie, doggy, german shepherd, great dane, greyhound, hound, husky, labrador, mutt, pit bull,
+    pitbull, poodle, pug, pup, puppy, retriever, rottweiler, schnauzer, sheepdog, spaniel, terrier,
+    weimaraner, whippet]
+  horse: [horse, bronco, clydesdale, colt, foal, mare, pony, racehorse, stallion]
+  boy: [boy, schoolboy]
+  girl: [girl, schoolgirl]
+  child: [child, baby, boy, girl, infant, kid, schoolboy, schoolgirl, toddler, youngster]
+  man: [man, businessman, dad, father, fireman, fisherman, gentleman, groom, guy, policeman]
+  woman: [woman, bride, businesswoman, lady, mom, mother, policewoman]
+  person: [person, people, adult, athlete, baby, bicyclist, biker, boy, bride, businessman,
+    businesswoman, chef, child, climber, cowboy, cyclist, dad, dancer, father, fireman, fisherman,
+    gentleman, girl, groom, guy, hiker, infant, kayaker, kid, lady, man, mom, mother, officer,
+    pedestrian, player, policeman, policewoman, rider, schoolboy, schoolgirl, skateboarder, skater,
+    skier, snowboarder, soldier, somebody, someone, student, surfer, swimmer, teen, teenager,
+    toddler, woman, worker, youngster]
 
 inanimate:
-  backpack: [backpack, knapsack]
-  bench: [bench, pew]
-  boat: [boat, barge, battleship, canoe, catamaran, dinghy, ferry, ferryboat, freighter, houseboat,
-    kayak, lifeboat, liner, motorboat, paddleboat, pontoon, powerboat, riverboat, rowboat,
-    sailboard, sailboat, schooner, ship, skiff, speedboat, steamboat, steamship, surfboard, trawler,
-    tugboat, vessel, watercraft, yacht]
-  bus: [bus, minibus, schoolbus, trolley]
-  car: [car, automobile, cab, coupe, hatchback, jeep, limo, minivan, sedan, suv, taxi, taxicab, van]
-  chair: [chair, recliner, seat, stool]
-  couch: [couch, chesterfield, futon, loveseat, recliner, settee, sofa]
-  plane: [plane, air plane, airbus, aircraft, airplane, biplane, jet, jetliner, minibus, monoplane,
-    seaplane bus, trolley]
-  suitcase: [suitcase, luggage]
-  table: [table]
-  truck: [truck, firetruck, hauler, lorry, pickup]
-  # Ours, for Flickr8k, which has few of the things above.
+  backpack: [backpack, back pack, knapsack, rucksack]
   ball: [ball]
-  building: [building]
+  bench: [bench]
+  bicycle: [bicycle, bike]
+  boat: [boat, barge, canoe, catamaran, dinghy, ferry, houseboat, kayak, lifeboat, motorboat,
+    powerboat, riverboat, rowboat, sailboat, ship, speedboat, steamboat, tugboat, yacht]
+  building: [building, skyscraper]
+  bus: [bus, double-decker, minibus, schoolbus]
+  car: [car, automobile, hatchback, jeep, limo, limousine, minivan, racecar, sedan, suv, taxi]
+  chair: [chair, armchair, highchair, recliner]
+  couch: [couch, futon, love seat, loveseat, settee, sofa]
   jacket: [jacket]
+  motorcycle: [motorcycle, motor bike, motor cycle, motorbike]
+  plane: [plane, aeroplane, aircraft, airliner, airplane, biplane, jet, jetliner, seaplane]
   rock: [rock, boulder]
-  shirt: [shirt, tshirt]
+  shirt: [shirt, t-shirt, tee shirt, tshirt]
+  suitcase: [suitcase, suit case]
+  table: [table]
+  truck: [truck, firetruck, lorry, pickup]
   wave: [wave]
 
 colour:
   black: [black]
-  blue: [blue, blueish, dark-blue, light-blue]
-  brown: [brown, brownish, dark-brown, light-brown]
-  green: [green, dark-green, greenish, light-green]
-  orange: [orange, red, yellow]
-  red: [red, dark-red, light-red]
+  blue: [blue, blueish, bluish]
+  brown: [brown, brownish]
+  green: [green, greenish]
+  grey: [grey, gray, grayish, greyish]
+  orange: [orange, ginger]
+  pink: [pink, pinkish]
+  purple: [purple, violet]
+  red: [red, crimson, reddish, scarlet]
   white: [white]
+  yellow: [yellow, yellowish]
 
 size:
-  big: [big, broad, enormous, expansive, extensive, giant, gigantic, great, huge, large, massive,
-    tall, vast, wide]
-  small: [small, compact, little, mini, narrow, petite, short, skinny, thin, tinier, tiny]
+  big: [big, enormous, giant, gigantic, huge, large, massive, oversized]
+  small: [small, little, mini, miniature, tiny]
 
 quality:
   fluffy: [fluffy]
-  old: [old, aged, ancient, decrepit, elder, elderly, retired, retro, senior, vintage, worn]
-  wooden: [wooden, clapboard, ligneous, timber, timbered]
-  young: [young, adolescent, immature, infant, junior, juvenile, teenage, youth]
+  old: [old, ancient, antique, elderly, vintage]
+  wooden: [wooden, wood]
+  young: [young, youthful]
 
 transitive:
-  eat: [eat, bite, chew, graze]
-  hold: [hold, carry]
+  eat: [eat, graze, munch]
+  hold: [hold, carry, clutch]
   ride: [ride]
   wear: [wear]
 
 intransitive:
-  fly: [fly]
-  jump: [jump, hop]
+  fly: [fly, soar]
+  jump: [jump, hop, leap]
   lie: [lie, lay]
+  run: [run, sprint]
   sit: [sit, perch, seat]
-  sleep: [sleep, doze, drowse, nap, snooze]
-  smile: [smile, grin, laugh, smirk]
+  sleep: [sleep, doze, nap, snooze]
+  smile: [smile, grin]
   stand: [stand]
   surf: [surf]
-  walk: [walk, go, hike, stride, stroll, wander]
+  walk: [walk, stride, stroll]
 
+# The groups of Nikolaus et al. (2019). A list of just one group's pairs takes that benchmark's
+# synonym sets, from published_concepts.yaml, in place of those above.
 groups:
   "1": [black_cat, big_bird, red_bus, small_plane, man_eat, woman_lie]
   "2": [brown_dog, small_cat, white_truck, big_plane, woman_ride, bird_fly]

@@ -1,6 +1,6 @@
 """Which captions say which targets, and which merely have their words."""
 
-import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import batched
 from typing import Literal, NamedTuple
@@ -10,32 +10,24 @@ from numpy.typing import NDArray
 
 from captioning.base.progress import progress
 from captioning.benchmark import nikolaus
-from captioning.benchmark.concepts import Pair, Target
+from captioning.benchmark.concepts import Pair, Target, Wording, word_set
 from captioning.benchmark.prose.reading import Reading
 from captioning.benchmark.prose.sentences import sentences
 from captioning.language.cache import CachedParser
-from captioning.language.tokens import pieces
 from captioning.language.tree import Parse
 
-LETTERS = re.compile("[a-z]+")
 BATCH = 2048  # captions whose parses are in memory at a time
 
 type Rule = Literal["benchmark", "prose"]
 type Columns = tuple[int, ...]
 type Counts = NDArray[np.int32]
+type WordCounts = dict[str, dict[str, int]]  # for each concept, the captions with each synonym
 type Captions = Sequence[Sequence[str]]  # for each image
 
 
 def default_rule(targets: Sequence[Target]) -> Rule:
     """The four published groups keep the benchmark's rule, so that their figures compare."""
     return "benchmark" if nikolaus.group_of(targets) else "prose"
-
-
-def word_set(text: str) -> set[str]:
-    """The words that a word search finds: "black-and-white" has "black"."""
-    if text.isascii():  # at a fraction of the tokenizer's cost
-        return set(LETTERS.findall(text.lower()))
-    return {piece for piece, _ in pieces(text)}
 
 
 def parse_sentences(
@@ -50,6 +42,19 @@ def parse_sentences(
 
 def readings(texts: Iterable[str], parser: CachedParser) -> Iterator[tuple[str, Reading]]:
     return ((text, Reading.of(parses)) for text, parses in parse_sentences(texts, parser))
+
+
+def wordings(reading: Reading, target: Target) -> set[Wording]:
+    """The ways in which a text says the target, by the prose rule."""
+    if not isinstance(target, Pair):
+        return {
+            (w,) for w, pos in reading.words if w in target.forms and target.pos in ("NOUN", pos)
+        }
+    return {
+        (name, word)
+        for name, word, pos in reading.pairs
+        if name in target.noun.forms and word in target.other.forms and pos == target.other.pos
+    }
 
 
 class Mentions(NamedTuple):
@@ -71,19 +76,36 @@ class Matcher:
     ) -> None:
         self.targets, self.parser, self.rule = targets, parser, rule or default_rule(targets)
         self._pairs = [(i, target) for i, target in enumerate(targets) if isinstance(target, Pair)]
-        concepts = (
-            c for t in targets for c in ((t.noun, t.other) if isinstance(t, Pair) else (t,))
-        )
-        self._forms = {form for concept in concepts for form in concept.forms}
+        terms = (term for t in targets for concept in t.concepts for term in concept.search_terms)
+        self._forms = frozenset().union(*terms)
         self._by_words: dict[frozenset[str], Mentions] = {}
         self._mentions: dict[str, Mentions] = {}
-        self._said: dict[str, Columns] = {}
+        self._said: dict[str, dict[int, set[Wording]]] = {}  # by text, then by column
 
     def __call__(self, images: Captions) -> Counts:
         """The captions that say the target."""
         texts = (text for captions in images for text in captions if text not in self._said)
         self._match({text: own for text in texts if (own := self._find(text).all_words)})
         return self._count([self._said.get(text, ()) for text in texts] for texts in images)
+
+    def counted_words(self, images: Captions) -> dict[str, WordCounts]:
+        """For each target, the synonyms with which these captions say it, the commonest first."""
+        self(images)
+        counts = [[Counter[str]() for _ in target.concepts] for target in self.targets]
+        for text in (text for captions in images for text in captions):
+            for column, found in self._said.get(text, {}).items():
+                for place, concept in enumerate(self.targets[column].concepts):
+                    forms = {wording[place] for wording in found}
+                    # The "shirt" that ends "t shirt" is not a further word.
+                    whole = {f for f in forms if not any(g.endswith(f" {f}") for g in forms)}
+                    counts[column][place].update(sorted({concept.entries[f] for f in whole}))
+        return {
+            target.name: {
+                concept.name: dict(sorted(own.items(), key=lambda item: (-item[1], item[0])))
+                for concept, own in zip(target.concepts, row, strict=True)
+            }
+            for target, row in zip(self.targets, counts, strict=True)
+        }
 
     def nouns(self, images: Captions) -> Counts:
         """The captions that have the pair's noun. A rare concept has none."""
@@ -97,7 +119,7 @@ class Matcher:
         """The captions that have a word of both of the pair's concepts."""
         return self._count([self._find(text).all_words for text in texts] for texts in images)
 
-    def _count(self, images: Iterable[Sequence[Columns]]) -> Counts:
+    def _count(self, images: Iterable[Sequence[Iterable[int]]]) -> Counts:
         rows = []
         for captions in images:
             rows.append(row := [0] * len(self.targets))
@@ -122,7 +144,11 @@ class Matcher:
             return
         if self.rule == "prose":
             for text, reading in readings(possible, self.parser):
-                self._said[text] = tuple(i for i in possible[text] if reading.says(self.targets[i]))
+                self._said[text] = {
+                    i: own for i in possible[text] if (own := wordings(reading, self.targets[i]))
+                }
         else:
             for text, parse in self.parser.each(possible):
-                self._said[text] = tuple(i for i in possible[text] if self.targets[i].is_in(parse))
+                self._said[text] = {
+                    i: own for i in possible[text] if (own := self.targets[i].wordings(parse))
+                }

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from itertools import product
 
-from captioning.benchmark.concepts import Concept, Pair
-from captioning.benchmark.matching import word_set
+from captioning.benchmark.concepts import Concept, Pair, word_set
 from captioning.benchmark.prose.reading import Reading
-from captioning.language import lexicon
+from captioning.benchmark.unlisted import category_of
 from captioning.language.tree import Parse, children
 
 # These say nothing that a picture shows.
@@ -34,68 +34,80 @@ def new_concepts(images: Parsed, known: Iterable[Concept], least: int) -> list[C
                     objects[token.lemma] += 1 if children(parse, index, "obj") else -1
     found = []
     for (word, pos), count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
-        size = "size" if word in lexicon.SIZES else "quality"
-        category = {
-            "NOUN": "animate" if word in lexicon.ANIMATE else "inanimate",
-            "ADJ": "colour" if word in lexicon.COLOURS else size,
-            "VERB": "transitive" if objects[word] > 0 else "intransitive",
-        }.get(pos)
         usable = word.isalpha() and word not in names and (word, pos) not in covered
-        if category and usable and count >= least:
+        if pos in ("NOUN", "ADJ", "VERB") and usable and count >= least:
+            verb = "transitive" if objects[word] > 0 else "intransitive"
+            category = verb if pos == "VERB" else category_of(word, pos)
             names.add(word)  # a name has one category: its most frequent
             found.append(Concept(word, category, frozenset([word])))
     return found
 
 
 class Occurrences:
-    """The images of every concept and of every pair, from one pass over the captions."""
+    """The images of every word and every pair of words, from one pass over the captions."""
 
     def __init__(
-        self,
-        images: Sequence[Sequence[str]],
-        parses: Mapping[str, Sequence[Parse]],
-        concepts: Iterable[Concept],
+        self, images: Sequence[Sequence[str]], parses: Mapping[str, Sequence[Parse]]
     ) -> None:
+        self._captions: dict[str, set[tuple[int, int]]] = defaultdict(set)  # image and place
+        self._words: dict[tuple[str, str], set[int]] = defaultdict(set)
+        # By noun, then by modifier and its part of speech: the image of each caption that says so.
+        self._pairs: dict[str, dict[tuple[str, str], list[int]]] = defaultdict(dict)
+        readings = {text: Reading.of(own) for text, own in parses.items()}
+        for image, texts in enumerate(images):
+            for place, text in enumerate(texts):
+                for word in word_set(text):
+                    self._captions[word].add((image, place))
+                for word, pos in readings[text].words:
+                    self._words[word, pos].add(image)
+                    self._words[word, "NOUN"].add(image)  # nouns match whatever their tag
+                for name, word, pos in readings[text].pairs:
+                    self._pairs[name].setdefault((word, pos), []).append(image)
+        self.having, self.saying = cache(self._having), cache(self._saying)
+        self.with_both_words = cache(self._with_both_words)
+
+    def pairs(self, concepts: Iterable[Concept]) -> list[Pair]:
+        """The pairs of these concepts that some caption says, named in the order of a sentence."""
         by_form = defaultdict(list)
         for concept in concepts:
             for form in concept.forms:
-                by_form[form].append(concept)
-        self.alone: dict[Concept, set[int]] = defaultdict(set)
-        self._captions: dict[Concept, set[tuple[int, int]]] = defaultdict(set)
-        self._together: dict[tuple[Concept, Concept], set[int]] = defaultdict(set)
-        self._wordings: dict[tuple[Concept, Concept], Counter[str]] = defaultdict(Counter)
-        for image, texts in enumerate(images):
-            for place, text in enumerate(texts):
-                for concept in (c for word in word_set(text) for c in by_form.get(word, ())):
-                    self._captions[concept].add((image, place))
-                reading = Reading.of(parses[text])
-                for word, pos in reading.words:
-                    for concept in by_form.get(word, ()):
-                        if concept.pos in ("NOUN", pos):
-                            self.alone[concept].add(image)
-                for name, word, pos in reading.pairs:
-                    for noun, other in product(by_form.get(name, ()), by_form.get(word, ())):
-                        if (noun.pos, other.pos) == ("NOUN", pos):
-                            self._together[noun, other].add(image)
-                            said = f"{word} {name}" if pos == "ADJ" else f"{name} {word}"
-                            self._wordings[noun, other][said] += 1
-
-    @property
-    def pairs(self) -> list[Pair]:
-        """Those that some caption says, named in the order of their words in a sentence."""
+                by_form[form, concept.pos].append(concept)
+        said = {
+            both
+            for name, modifiers in self._pairs.items()
+            for modifier in modifiers
+            for both in product(by_form[name, "NOUN"], by_form[modifier])
+        }
         found = []
-        for noun, other in self._together:
+        for noun, other in said:
             first, second = (other, noun) if other.pos == "ADJ" else (noun, other)
             found.append(Pair(f"{first.name}_{second.name}", noun, other))
         return found
 
-    def saying(self, pair: Pair) -> set[int]:
-        return self._together.get((pair.noun, pair.other), set())
+    def _having(self, concept: Concept) -> set[int]:
+        return set().union(*(self._words.get((form, concept.pos), ()) for form in concept.forms))
+
+    def _wordings(self, pair: Pair) -> dict[str, list[int]]:
+        pos = pair.other.pos
+        return {
+            f"{word} {name}" if pos == "ADJ" else f"{name} {word}": images
+            for name in pair.noun.forms & self._pairs.keys()
+            for word in pair.other.forms
+            if (images := self._pairs[name].get((word, pos)))
+        }
+
+    def _saying(self, pair: Pair) -> set[int]:
+        return set().union(*self._wordings(pair).values())
 
     def wording(self, pair: Pair) -> str:
-        """The commonest. With synonyms, small_man may be mostly "little boy"."""
-        found = self._wordings[pair.noun, pair.other]
-        return min(found, key=lambda words: (-found[words], words), default="")
+        """The commonest. With synonyms, small_child may be mostly "little girl"."""
+        found = self._wordings(pair)
+        return min(found, key=lambda words: (-len(found[words]), words), default="")
 
-    def with_both_words(self, pair: Pair) -> set[int]:
-        return {image for image, _ in self._captions[pair.noun] & self._captions[pair.other]}
+    def _captions_with(self, concept: Concept) -> set[tuple[int, int]]:
+        each = ([self._captions[word] for word in term] for term in concept.search_terms)
+        return set().union(*(set.intersection(*captions) for captions in each))
+
+    def _with_both_words(self, pair: Pair) -> set[int]:
+        both = self._captions_with(pair.noun) & self._captions_with(pair.other)
+        return {image for image, _ in both}

@@ -1,24 +1,26 @@
 """Groups of pairs that a data set can afford to hold out."""
 
-from collections import Counter
+import math
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from captioning.base.errors import at_least, require, some
-from captioning.benchmark.concepts import Concepts, Pair
+from captioning.benchmark.concepts import Concept, Concepts, Pair
 from captioning.benchmark.matching import parse_sentences
 from captioning.benchmark.occurrences import Occurrences, new_concepts
+from captioning.benchmark.prose.wording import is_alive, is_person
 from captioning.benchmark.splitting import hold_out, without_leaks
 from captioning.datasets.dataset import Example, picture_numbers
 from captioning.language.cache import CachedParser
 
 MOST_HELD_OUT = 0.3  # of the training images, by one group
-LEAST_KEPT = 0.25  # of the training images of each concept
-MOST_USES = 2  # of one concept in a group
+LEAST_KEPT = 0.5  # of the training images of each concept, after the whole group is held out
+MOST_USES = 2  # of one concept in a group; concepts that share words count as one
+MOST_PEOPLE = 0.5  # of a group's size. People are in most captions, and would take every place
 
 type NewWords = dict[str, dict[str, list[str]]]  # the concepts to add, as a concept file has them
 
@@ -49,6 +51,45 @@ class Group:
     train: int
     val: int
     test: int
+    untrained: int  # left out of training for having both words of a pair, or for being a copy
+
+
+def _noun_kind(pair: Pair) -> str:
+    name = pair.noun.name
+    if is_person(name):
+        return "people"
+    return "animals" if is_alive(name) or pair.noun.category == "animate" else "things"
+
+
+def _modifier_kind(pair: Pair) -> str:
+    return "action" if pair.other.pos == "VERB" else pair.other.category
+
+
+def _overlap(one: Concept, other: Concept) -> bool:
+    return one.pos == other.pos and not one.forms.isdisjoint(other.forms)
+
+
+def _repeats(pair: Pair, chosen: Sequence[Pair]) -> int:
+    """How much the pair has in common with those chosen: words, and kinds of noun and modifier."""
+    return sum(
+        _overlap(pair.noun, other.noun)
+        + _overlap(pair.other, other.other)
+        + (_noun_kind(pair) == _noun_kind(other))
+        + (_modifier_kind(pair) == _modifier_kind(other))
+        for other in chosen
+    )
+
+
+def _is_varied(pair: Pair, chosen: Sequence[Pair], size: int) -> bool:
+    """Whether the pair may join those chosen, as far as its words go."""
+    nouns = [_overlap(pair.noun, other.noun) for other in chosen]
+    modifiers = [_overlap(pair.other, other.other) for other in chosen]
+    people = sum(_noun_kind(each) == "people" for each in (*chosen, pair))
+    return (
+        max(sum(nouns), sum(modifiers)) < MOST_USES
+        and not any(map(all, zip(nouns, modifiers, strict=True)))  # child_run beside boy_run
+        and people <= math.ceil(MOST_PEOPLE * size)
+    )
 
 
 class Census:
@@ -70,9 +111,9 @@ class Census:
         parses = dict(parse_sentences(dict.fromkeys(t for texts in images for t in texts), parser))
         sentences = [[parse for text in texts for parse in parses[text]] for texts in images]
         self.known, self.validation, self.seed = set(known), validation, seed
-        self.concepts = known.extended(new_concepts(sentences, known, least))
-        self.found = Occurrences(images, parses, self.concepts)
-        self.with_words = cache(self.found.with_both_words)
+        self.frequent = set(new_concepts(sentences, known, least))
+        self.concepts = known.extended(self.frequent)
+        self.found = Occurrences(images, parses)
         self.pictures = picture_numbers(examples)
         self.source = np.array([example.source for example in examples])
         self.pool = set(np.flatnonzero(self.source == "train").tolist())
@@ -83,7 +124,7 @@ class Census:
     def new_words(self, pairs: Iterable[Pair]) -> NewWords:
         new: NewWords = {}
         for concept in (concept for pair in pairs for concept in (pair.noun, pair.other)):
-            if concept not in self.known:
+            if concept not in self.known and concept in self.frequent:
                 new.setdefault(concept.category, {})[concept.name] = [concept.name]
         return new
 
@@ -95,45 +136,51 @@ class Census:
 
         parts = hold_out(mask(self.found.saying), self.source, self.validation, self.seed)
         scored = np.union1d(parts[2], np.flatnonzero(self.source != "train"))
-        parts = without_leaks(parts, mask(self.with_words), self.pictures, scored)
+        parts = without_leaks(parts, mask(self.found.with_both_words), self.pictures, scored)
         train, val, test = (set(part.tolist()) for part in parts)
         proposed = [
             Proposed(
                 pair,
                 len(self.found.saying(pair) & val),
                 len(self.found.saying(pair) & test),
-                {c.name: len(self.found.alone[c] & train) for c in (pair.noun, pair.other)},
+                {c.name: len(self.found.having(c) & train) for c in (pair.noun, pair.other)},
             )
             for pair in pairs
         ]
-        return Group(proposed, len(train), len(val), len(test))
+        untrained = len(self.pool - train - val - test)
+        return Group(proposed, len(train), len(val), len(test), untrained)
 
     def tests(self, pair: Pair) -> float:
         """How many test images to expect. Which of them validate depends on the whole group."""
         saying = self.found.saying(pair)
         return len(saying) - self.validation * len(saying & self.pool)
 
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """All that some caption says, those with the most test images first."""
+        found = self.found.pairs(self.concepts)
+        return sorted(found, key=lambda pair: (-self.tests(pair), pair.name))
+
     def groups(self, wanted: Wanted) -> list[Group]:
-        """As many as fit, up to those wanted. Known concepts go first, since they have synonyms."""
+        """As many as fit, up to those wanted."""
         waiting = [
             pair
-            for pair in self.found.pairs
+            for pair in self.pairs
             if self.tests(pair) >= wanted.min_test and len(self.found.saying(pair) & self.pool) >= 2
         ]
-        waiting.sort(key=lambda pair: (bool(self.new_words([pair])), -self.tests(pair), pair.name))
         chosen = [self._choose(waiting, wanted) for _ in range(wanted.groups)]
         return [self.group(pairs) for pairs in chosen if pairs]
 
     def _choose(self, waiting: list[Pair], wanted: Wanted) -> list[Pair]:
-        """Take pairs out of `waiting`, adjectives and verbs in turn for as long as both last."""
+        """Take pairs out of `waiting`, each time the one that is least like those already taken."""
         chosen: list[Pair] = []
         # No pair takes so much of the allowance that the rest of the group cannot follow.
         share = 1.5 * MOST_HELD_OUT * len(self.pool) / wanted.size
+        costly = {p for p in waiting if len(self.found.with_both_words(p) & self.pool) > share}
         while len(chosen) < wanted.size:
-            turn = ("ADJ", "VERB")[len(chosen) % 2]
-            order = sorted(
-                waiting,
-                key=lambda p: (len(self.with_words(p) & self.pool) > share, p.other.pos != turn),
+            order = sorted(  # listed concepts go before other words, since they have synonyms
+                (pair for pair in waiting if _is_varied(pair, chosen, wanted.size)),
+                key=lambda p: (p in costly, _repeats(p, chosen), bool(self.new_words([p]))),
             )
             pair = next((pair for pair in order if self._fits([*chosen, pair], wanted)), None)
             if pair is None:
@@ -143,25 +190,19 @@ class Census:
         return chosen
 
     def _fits(self, pairs: Sequence[Pair], wanted: Wanted) -> bool:
-        uses = Counter(part for pair in pairs for part in (pair.noun, pair.other))
-        if max(uses.values()) > MOST_USES:
-            return False
         group = self.group(pairs)
-        apart = {name: count for found in group.pairs for name, count in found.apart.items()}
-        return (
-            len(self.pool) - group.train <= MOST_HELD_OUT * len(self.pool)
-            and all(found.test >= wanted.min_test for found in group.pairs)
-            and all(
-                apart[part.name]
-                >= max(wanted.min_apart, LEAST_KEPT * len(self.found.alone[part] & self.pool))
-                for part in uses
-            )
+        return len(self.pool) - group.train <= MOST_HELD_OUT * len(self.pool) and all(
+            found.test >= wanted.min_test
+            and found.apart[concept.name] >= wanted.min_apart
+            and found.apart[concept.name]
+            >= LEAST_KEPT * len(self.found.having(concept) & self.pool)
+            for found in group.pairs
+            for concept in found.pair.concepts
         )
 
     def commonest(self) -> str:
         """The three pairs with the most test images, for a message."""
-        best = sorted(self.found.pairs, key=lambda pair: (-self.tests(pair), pair.name))[:3]
-        return some(f"{pair.name} {self.tests(pair):.0f}" for pair in best) or "none"
+        return some(f"{pair.name} {self.tests(pair):.0f}" for pair in self.pairs[:3]) or "none"
 
 
 def propose(census: Census, wanted: Wanted) -> list[Group]:

@@ -44,7 +44,7 @@ class SplitConfig:
     seed: int = 0
     seed_offset: int = 0  # added to the seed of all that is trained on this split
     controls: int = 500  # the most images of each kind on which a pair's false alarms are counted
-    concept_file: str | None = None  # synonym sets to use in place of the benchmark's
+    concept_file: str | None = None  # synonym sets to use in place of the built-in ones
     group: str | int | None = None  # one of that file's groups, in place of `pairs`
 
     def __post_init__(self) -> None:
@@ -66,16 +66,20 @@ class SplitConfig:
             )
 
     def concept_sets(self) -> Concepts:
-        return Concepts(Path(self.concept_file or BUILT_IN))
+        """All concepts, as this split's pairs are judged by them."""
+        concepts = Concepts(Path(self.concept_file or BUILT_IN))
+        return concepts.for_pairs(self._pair_names(concepts))
 
-    def targets(self, concepts: Concepts) -> list[Target]:
+    def _pair_names(self, concepts: Concepts) -> list[str]:
         pairs = self.pairs if self.group is None else concepts.group(str(self.group))
         require(pairs or self.kind != "common", f"the group {self.group} has no pairs")
-        return [*concepts.pairs(pairs), *map(concepts.concept, self.concepts)]
+        return pairs
 
     def held_out(self) -> list[Target]:
         """The split's pairs or rare concepts, by its own concept file."""
-        targets = self.targets(self.concept_sets())
+        concepts = Concepts(Path(self.concept_file or BUILT_IN))
+        pairs = concepts.pairs(self._pair_names(concepts))
+        targets: list[Target] = [*pairs, *map(concepts.concept, self.concepts)]
         require(
             self.lists != nikolaus.PUBLISHED or nikolaus.group_of(targets),
             "lists are published only for the benchmark's four groups of pairs, with its own "

@@ -36,7 +36,7 @@ class Options(TypedDict, total=False):
     metrics: Iterable[str] | str | None  # or "all"; a plug-in as module:Class
     top: int
     matching: str | None  # "prose" or "benchmark", which is the default only for its groups
-    concepts: str | PathLike[str] | None  # a concept file to use in place of the benchmark's
+    concepts: str | PathLike[str] | None  # a concept file to use in place of the built-in one
     parser: str
     parser_model: str | None
     corenlp: str | PathLike[str] | None
@@ -144,7 +144,8 @@ def _read_and_score(
     concepts = Concepts(Path(options.get("concepts") or BUILT_IN))
     names, group = _names(options.get("pairs")), options.get("group")
     require(not names or group is None, "give pairs or a group, not both")
-    pairs = concepts.pairs(names if group is None else concepts.group(str(group)))
+    names = names if group is None else concepts.group(str(group))
+    pairs, concepts = concepts.pairs(names), concepts.for_pairs(names)
     config = _config(asked, bool(pairs), references, options)
     parser = {"backend": options.get("parser", "spacy"), "model": options.get("parser_model")}
     parse = load_settings(ParseConfig, parser, "parser", "options")

@@ -12,7 +12,7 @@ from captioning.base.errors import CaptioningError, require, some
 from captioning.base.names import bare, image_id
 from captioning.base.progress import progress
 from captioning.base.textfiles import read_text, read_yaml
-from captioning.benchmark.concepts import Concepts
+from captioning.benchmark.concepts import PUBLISHED, Concepts
 from captioning.evaluation.estimates import share
 from captioning.evaluation.metric import Metric, Sample, Tools, Values
 from captioning.language.lexicon import inflections
@@ -33,7 +33,7 @@ class Objects:
     """Finds the categories that a text names. The longest phrase wins: a hot dog is no dog."""
 
     def __init__(self, categories: Iterable[str]) -> None:
-        listed, concepts, wanted = read_yaml(WORDS), Concepts(), set(categories)
+        listed, concepts, wanted = read_yaml(WORDS), Concepts(PUBLISHED), set(categories)
         names: dict[str, str | None] = {}
         for category in sorted(wanted):
             shared = listed["concepts"].get(category)

@@ -1,6 +1,6 @@
 # The words that name COCO's categories, for CHAIR. A category's own name and plurals always count.
 
-# These take the synonyms of a concept of the benchmark. `words` overrules them.
+# These take the synonyms of a concept in published_concepts.yaml. `words` overrules them.
 concepts: {backpack: backpack, bench: bench, bird: bird, boat: boat, car: car, cat: cat,
   chair: chair, couch: couch, dog: dog, horse: horse, suitcase: suitcase, truck: truck}
 

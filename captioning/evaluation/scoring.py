@@ -35,6 +35,7 @@ log = logging.getLogger(__name__)
 WORD = re.compile(r"[^\W_]")
 PROSE = re.compile(r"[a-z]{2}[.!?] [A-Z]|\*\*")
 HELD_OUT_CIDER = "CIDEr_held_out"
+COUNTED_WORDS, WORD_USES = "counted_words", "word_uses"  # keys of the scores' details
 
 
 @dataclass(frozen=True)
@@ -192,7 +193,30 @@ class Scorer:
         best = [results[image][0] for image in panel.images]
         measures |= self.judge(best, [self.references[image] for image in panel.images])
         pairs, details = pair_counts(said[self.config.top], panel, self.targets)
-        return measures, pairs, details | {"matching": match.rule}
+        return (
+            measures,
+            pairs,
+            details | {"matching": match.rule} | self._words(results, panel, match),
+        )
+
+    def _words(self, results: ByImage, panel: Panel, match: Matcher) -> dict[str, Any]:
+        """The synonyms that counted for each target, and how many best captions have each of its words."""
+        truths = [self.references[image] for image in panel.images[: panel.scored]]
+        in_references = self.matcher.counted_words(truths)
+        said = match.counted_words([results[image][: self.config.top] for image in panel.images])
+        best = [results[image][:1] for image in panel.images]
+        nouns, modifiers = match.nouns(best).sum(0).tolist(), match.modifiers(best).sum(0).tolist()
+        return {
+            COUNTED_WORDS: {
+                name: {"references": counts, "captions": said[name]}
+                for name, counts in in_references.items()
+            },
+            WORD_USES: {
+                target.name: {target.noun.name: noun, target.other.name: modifier}
+                for target, noun, modifier in zip(self.targets, nouns, modifiers, strict=True)
+                if isinstance(target, Pair)
+            },
+        }
 
     def _held_out_cider(self, samples: Sequence[Sample], panel: Panel) -> list[dict[str, Measure]]:
         """On the images that show a pair, as a report has it. CIDEr's weights depend on the images."""

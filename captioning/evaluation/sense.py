@@ -4,12 +4,12 @@ import random
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from itertools import islice, product
+from itertools import islice
 
 import numpy as np
 
-from captioning.benchmark.concepts import Concept
-from captioning.benchmark.matching import Captions, readings, word_set
+from captioning.benchmark.concepts import Concept, spaced, word_set
+from captioning.benchmark.matching import Captions, readings
 from captioning.evaluation.estimates import Measure, share
 from captioning.language.cache import CachedParser
 from captioning.language.lexicon import inflections
@@ -24,6 +24,23 @@ SENSE = (
 type Said = tuple[str, str, str]  # the lemmas of a noun and its modifier, and ADJ or VERB
 
 
+def _synonyms(concepts: Iterable[Concept]) -> dict[tuple[str, str], frozenset[str]]:
+    """For each listed word and its part of speech, the words that may stand for it.
+
+    Those are the words of its narrowest concepts, and the words whose narrowest concept has it. So
+    "man" goes with "guy" and with "person", but not with "woman", though `person` has both.
+    """
+    listed = [(frozenset(map(spaced, concept.synonyms)), concept.pos) for concept in concepts]
+    found: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for words, pos in listed:
+        narrower = (own for own, kind in listed if kind == pos and own < words)
+        for word in words.difference(*narrower):
+            found[word, pos] |= words
+            for other in words:
+                found[other, pos].add(word)
+    return {key: frozenset(words) for key, words in found.items()}
+
+
 class PairJudge:
     """Parses a reference only if it has both words of a pair in question, and stops at a witness."""
 
@@ -32,10 +49,7 @@ class PairJudge:
     ) -> None:
         """`corpus` has the references of every image, scored or not."""
         self.corpus, self.parser = corpus, parser
-        self._concepts: dict[tuple[str, str], list[Concept]] = defaultdict(list)
-        for concept in concepts:
-            for word in concept.synonyms:
-                self._concepts[word, concept.pos].append(concept)
+        self._synonyms = _synonyms(concepts)
         self._pairs: dict[str, tuple[Said, ...]] = {}
         self._forms: dict[tuple[str, str], frozenset[str]] = {}
         self._attested: dict[tuple[Said, int], bool] = {}
@@ -50,19 +64,12 @@ class PairJudge:
                 rows[word].append(row)
         return texts, rows
 
-    def _meanings(self, pair: Said) -> set[Said]:
-        """The pair under the names of its words' concepts. A word of no concept is its own."""
-        noun, word, pos = pair
-        nouns, words = (
-            [concept.name for concept in self._concepts.get(key, ())] or [key[0]]
-            for key in ((noun, "NOUN"), (word, pos))
-        )
-        return set(product(nouns, words, [pos]))
+    def _alike(self, lemma: str, pos: str) -> frozenset[str]:
+        return self._synonyms.get((lemma, pos)) or frozenset([lemma])
 
     def _spellings(self, lemma: str, pos: str) -> frozenset[str]:
         if (lemma, pos) not in self._forms:
-            synonyms = (concept.forms for concept in self._concepts.get((lemma, pos), ()))
-            forms = inflections(lemma, pos).union(*synonyms)
+            forms = (form for word in self._alike(lemma, pos) for form in inflections(word, pos))
             self._forms[lemma, pos] = frozenset().union(*map(word_set, forms))
         return self._forms[lemma, pos]
 
@@ -70,12 +77,16 @@ class PairJudge:
         new = dict.fromkeys(text for text in texts if text not in self._pairs)
         for text, reading in readings(new, self.parser):
             # "A puppy dog runs" says one thing, and not two.
-            distinct = {frozenset(self._meanings(p)): p for p in sorted(reading.lemma_pairs)}
+            distinct = {
+                (self._alike(noun, "NOUN"), self._alike(word, pos), pos): (noun, word, pos)
+                for noun, word, pos in sorted(reading.lemma_pairs)
+            }
             self._pairs[text] = tuple(distinct.values())
 
     def _says(self, text: str, pair: Said) -> bool:
-        wanted = self._meanings(pair)
-        return any(not wanted.isdisjoint(self._meanings(own)) for own in self._pairs[text])
+        noun, word, pos = pair
+        nouns, words = self._alike(noun, "NOUN"), self._alike(word, pos)
+        return any(n in nouns and w in words and p == pos for n, w, p in self._pairs[text])
 
     def _may_say(self, words: set[str], pair: Said) -> bool:
         noun, word, pos = pair

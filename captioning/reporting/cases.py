@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from captioning.benchmark.concepts import Pair, Target
+from captioning.benchmark.concepts import Pair, Target, word_set
 from captioning.benchmark.matching import Matcher, Rule
 from captioning.evaluation.scoring import Scorer
 from captioning.language.tokens import pieces, words
@@ -128,8 +128,10 @@ class Cases:
 
 def _spans(target: Target, text: str) -> Spans:
     """Where the target's words stand. A sentence may bind two from afar, so each is marked."""
-    concepts = (target.noun, target.other) if isinstance(target, Pair) else (target,)
-    wanted = {at for piece, at in pieces(text) if any(c.may_be_in({piece}) for c in concepts)}
+    present = word_set(text)
+    terms = (term for concept in target.concepts for term in concept.search_terms)
+    marked = frozenset().union(*(term for term in terms if term <= present))
+    wanted = {at for piece, at in pieces(text) if piece in marked}
     found, start = [], 0
     for place, word in enumerate(words(text)):
         pattern = re.compile(re.escape(word).replace("'", "['\u2019]"), re.IGNORECASE)

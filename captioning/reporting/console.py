@@ -9,6 +9,7 @@ from captioning.base.protocol import CUT, PROTOCOL, describe
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import HELD_OUT_CIDER
 from captioning.evaluation.sense import PRECISION, SENSE, UNATTESTED
+from captioning.reporting.counted_words import words_table
 from captioning.reporting.markdown import escape, page, table
 from captioning.reporting.tables import Cell, Table, label
 from captioning.reporting.verdicts import judged
@@ -178,6 +179,7 @@ def show_scores(scores: Scores, style: Style = "markdown") -> str:
         if parts := dict.fromkeys(name.split("/", 2)[2] for name in found if f"/{kind}/" in name):
             rows = [[p, *(found.get(f"{m}/{kind}/{p}") for m in recall)] for p in parts]
             tables.append(Table(f"By {title.lower()}.", [title, *recall], rows))
+    tables += words_table(scores, {"the captions": scores})
     return _shown(tables, f"{_note(scores)} {_protocol(scores, 'The')}".strip(), style)
 
 
@@ -217,7 +219,9 @@ def show_comparison(a: Scores, b: Scores, difference: Scores, style: Style = "ma
         _protocol(a, "A's"),
         _protocol(b, "B's"),
     ]
-    return _shown([_with_people(found, names, a, style)], " ".join(filter(None, notes)), style)
+    tables = [_with_people(found, names, a, style)]
+    tables += words_table(a, {"A": a, "B": b})
+    return _shown(tables, " ".join(filter(None, notes)), style)
 
 
 def show_tally(found: Mapping[str, Any]) -> str:

@@ -68,8 +68,7 @@ def test_pairs_and_synonyms_come_from_a_file(tmp_path, parser):
     assert [dog.is_in(parse) for parse in parses] == [False, True, False]
     assert goat.noun.synonyms == {"goat", "billy"}
     path.write_text(own)
-    with pytest.raises(CaptioningError, match="'black' is not a concept"):
-        config.held_out()
+    assert [pair.other.synonyms for pair in config.held_out()] == [{"black"}, {"jump"}]
     assert len(SplitConfig("common", group=1).held_out()) == 6
     with pytest.raises(CaptioningError, match="not both"):
         SplitConfig("common", ["black_cat"], group=1)

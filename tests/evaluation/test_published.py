@@ -12,7 +12,7 @@ from processes import PATIENCE
 from scipy.stats import kendalltau
 
 import captioning
-from captioning.benchmark.concepts import Concepts
+from captioning.benchmark.concepts import PUBLISHED, Concepts
 from captioning.benchmark.matching import Matcher
 from captioning.datasets.flickr8k import read_flickr8k
 from captioning.evaluation import api, overlap
@@ -113,10 +113,11 @@ def test_the_four_test_lists(data, references):
 
 
 def test_the_concepts_are_the_benchmarks(data):
-    paths, concepts = list((data / "nikolaus/synonyms").glob("*/*.json")), Concepts()
+    paths, concepts = list((data / "nikolaus/synonyms").glob("*/*.json")), Concepts(PUBLISHED)
     assert len(paths) == 44
     for path in paths:
-        assert concepts.concept(path.stem).synonyms == set(json.loads(path.read_text()))
+        matchable = filter(str.isalpha, json.loads(path.read_text()))
+        assert concepts.concept(path.stem).synonyms == set(matchable)
 
 
 def expert_rows(data):

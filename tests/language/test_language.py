@@ -3,14 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from captioning.base.errors import CaptioningError
-from captioning.benchmark.concepts import Concepts
+from captioning.benchmark.concepts import PUBLISHED, Concepts
 from captioning.language.repair import repair
 from captioning.language.scene_graph import scene_graph
 from captioning.language.tokens import pieces, words
 from captioning.language.tree import ROOT, Token
 from captioning.language.universal import to_universal
 
-CONCEPTS = Concepts()
+CONCEPTS = Concepts(PUBLISHED)
 
 
 def test_words_and_pieces():
