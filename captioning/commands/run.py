@@ -96,7 +96,7 @@ def register(command: AddCommand) -> None:
         "--systems",
         type=_names,
         default=[],
-        help="to train beside updown (default: analogy,composer_first,composer_learned)",
+        help="to train beside updown and updown_seen (default: analogy,composer_first,composer_learned)",
     )
     add("--seeds", type=int, metavar="N", help="how many times to train each (default: 1)")
     add("--anyway", action="store_true", help="train even if the data is too small to tell much")

@@ -1,18 +1,21 @@
 """The first page: what was found, one table, one plot, a few captions, and the back ends."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from captioning.evaluation.sense import PRECISION, UNATTESTED
 from captioning.reporting.backends import backends
 from captioning.reporting.cases import Cases
+from captioning.reporting.contest import Contest
+from captioning.reporting.counted_words import words_table
 from captioning.reporting.examples import first_examples
+from captioning.reporting.image_counts import image_note
 from captioning.reporting.markdown import page
 from captioning.reporting.plots import plot_headline
 from captioning.reporting.provenance import run_notes
 from captioning.reporting.rows import ReportRow
 from captioning.reporting.samples import protocol_notes, sample_blocks
-from captioning.reporting.summary import Contest, sentences, too_few
+from captioning.reporting.summary import sentences, too_few
 from captioning.reporting.tables import Table, label
 from captioning.reporting.wording import (
     NAMED,
@@ -104,19 +107,32 @@ def _notes(contest: Contest, rows: list[ReportRow]) -> str:
     return " ".join(notes)
 
 
+def _words(contest: Contest) -> Iterator[str]:
+    scores = contest.run.results[contest.kind]
+    systems = {row.key: scores[row.key] for row in (contest.baseline, *contest.ranked()[:1])}
+    for table in words_table(scores[contest.baseline.key], systems):
+        yield (
+            f"**Words.** {table.caption} A system's are counted in its top {contest.run.top} "
+            "captions at its first seed, hits and false alarms alike."
+        )
+        yield table.markdown()
+
+
 def front_page(contest: Contest, cases: Mapping[str, Cases], out: Path) -> str:
     run, rows = contest.run, chosen(contest)
     shown = cases[next(split.name for split in run.splits if split.kind == contest.kind)]
     plot_headline(run, contest.kind, rows, [contest.metric, "CIDEr"], out / "plots/headline.png")
     return page(
         f"# Report: {run.params['profile']}",
-        " ".join(sentences(contest)),
+        *sentences(contest),
         too_few(contest),
         warning(run),
         run_notes(run),
         main_table(contest, rows).publish(out, "main"),
         f"![{label(contest.metric)} of the table's rows, with intervals](plots/headline.png)",
         _notes(contest, rows),
+        image_note(run, contest.kind),
+        *_words(contest),
         *sample_blocks(run, contest.kind, headline_metrics(contest), out),
         protocol_notes(run, contest.kind),
         *first_examples(shown, run.dataset == "scenes"),

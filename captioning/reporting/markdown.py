@@ -33,16 +33,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: int =
     )
 
 
+def in_points(number: float, signed: bool = False) -> str:
+    """Times 100. Every score and bound is printed through this, so that one figure never reads as two."""
+    return f"{round(100 * number, 1) + 0.0:{'+' if signed else ''}.1f}"
+
+
 def points(estimate: Estimate | None, signed: bool = False) -> str:
     """Times 100, with the SD over seeds if there are several, and the 95% interval."""
     if estimate is None:
         return "–"
-    value, low, high = (
-        f"{round(100 * number, 1) + 0.0:{'+' if signed else ''}.1f}"
-        for number in (estimate.value, *estimate.interval)
-    )
-    sd = "" if signed or estimate.spread is None else f" ± {100 * estimate.spread:.1f}"
-    return f"{value}{sd} ({'too few images' if None in estimate.ends else f'{low} to {high}'})"
+    value, low, high = (in_points(each, signed) for each in (estimate.value, *estimate.interval))
+    sd = "" if signed or estimate.spread is None else f" ± {in_points(estimate.spread)}"
+    return f"{value}{sd} ({'no interval' if None in estimate.ends else f'{low} to {high}'})"
 
 
 def listed(values: Mapping[str, object], *without: str) -> str:

@@ -1,8 +1,8 @@
 """`metrics.json`: by kind of split, row and metric, a number."""
 
 from captioning.evaluation.scores import Scores
+from captioning.reporting.contest import Contest
 from captioning.reporting.run import Run
-from captioning.reporting.summary import Contest
 
 DETAILED = (
     "net_recall@",

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 from captioning.evaluation.estimates import Estimate
 from captioning.experiment.variants import VariantConfig, variants_of
+from captioning.reporting.image_counts import USES, image_counts
 from captioning.reporting.markdown import page, points, table
 from captioning.reporting.plots import plot_bars
 from captioning.reporting.published import NOT_RUN, paper_label, paper_table, preface, published
 from captioning.reporting.run import Run
 from captioning.reporting.wording import figure, warning
 
-PARTS = {"noun": "Noun", "other": "Other", "all": "All"}
+PARTS = {"noun": "With the noun", "other": "With the modifier", "all": "With both"}
 FREE: dict[str, Any] = {"systems": {}, "splits": None, "prototypes": {}}  # a variant may set these
 
 
@@ -86,13 +87,13 @@ def _sizes(run: Run) -> str:
         [
             split.name,
             ", ".join(split.split.made_by["targets"]) or "–",
-            *(f"{len(split.split.part(part)):,}" for part in ("train", "val", "test")),
+            *(f"{count:,}" for count in image_counts(split)),
             *([published("rac_sizes")[split.kind]] if paper else []),
         ]
         for split in run.splits
     ]
     return table(
-        ["Split", "Held out", "Train", "Validation", "Test", *(["The paper's"] if paper else [])],
+        ["Split", "Held out", *USES, *(["The paper's"] if paper else [])],
         rows,
         labels=2,
     )
@@ -116,7 +117,7 @@ def _hits(run: Run) -> str:
                     for r in ("embed", "vse")
                 ]
     return (
-        table(["Target", "Retriever", *PARTS.values(), "Images"], rows, labels=2)
+        table(["Target", "Retriever", *PARTS.values(), "Of images"], rows, labels=2)
         if rows
         else NOT_RUN
     )
@@ -127,7 +128,7 @@ def rac_page(run: Run, out: Path) -> str:
     return page(
         f"# RAC's tables: {run.params['profile']}",
         warning(run),
-        f"Numbered as in Shi et al. (2021). {preface(run)}",
+        f"Numbered as in Shi et al. (2021). Tables 1, 5 and 6 count images. {preface(run)}",
         "## Table 1: the splits",
         _sizes(run),
         "## Table 2: held-out pairs",
@@ -139,8 +140,9 @@ def rac_page(run: Run, out: Path) -> str:
         f"## Table 4: {run.recall} by category",
         paper_table(run, "rac_4", out),
         "## Tables 5 and 6: the prototypes' concept hits",
-        f"Of each target's {run.part} images, those whose prototypes have its noun, its other word, and "
-        "all its words. The retriever `embed` is params.yaml's `embed` model: CLIP in the paper.",
+        f"Of each target's {run.part} images, the number whose prototypes have its noun, its modifier, "
+        "and both. These are counts of images, as in the paper, and not scores. The retriever `embed` "
+        "is params.yaml's `embed` model: CLIP in the paper.",
         _hits(run),
         "## Figure 3: the number of prototypes",
         *_grid(run, 1, plots / "prototype_counts.png"),

@@ -8,6 +8,7 @@ from captioning.reporting.browser import write_browser
 from captioning.reporting.claims import claims_page
 from captioning.reporting.cnm import attention_by_half, cnm_page, module_traces
 from captioning.reporting.composer import composer_page
+from captioning.reporting.contest import Contest
 from captioning.reporting.examples import examples_page
 from captioning.reporting.front import front_page
 from captioning.reporting.gallery import write_gallery
@@ -20,7 +21,7 @@ from captioning.reporting.rac import rac_page
 from captioning.reporting.results import scores_page
 from captioning.reporting.run import Run
 from captioning.reporting.split_cases import read_cases
-from captioning.reporting.summary import Contest, sentences, too_few
+from captioning.reporting.summary import sentences, too_few
 from captioning.reporting.times import time_page
 from captioning.reporting.wording import warning
 from captioning.store.layout import REPORTS

@@ -7,13 +7,14 @@ from pathlib import Path
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.sense import PRECISION, SENSE, UNATTESTED
 from captioning.reporting.backends import ranker
+from captioning.reporting.contest import Contest
+from captioning.reporting.counted_words import words_table
 from captioning.reporting.front import chosen
 from captioning.reporting.markdown import listed, page, table
 from captioning.reporting.plots import plot_recall, plot_steps, plot_trade
 from captioning.reporting.rows import ReportRow, readable
 from captioning.reporting.run import Run
 from captioning.reporting.samples import protocol_notes, sample_blocks
-from captioning.reporting.summary import Contest
 from captioning.reporting.tables import Cell, Table, label
 from captioning.reporting.verdicts import NEGLIGIBLE, judged
 from captioning.reporting.wording import (
@@ -30,6 +31,7 @@ from captioning.reporting.wording import (
 )
 from captioning.systems.config import SystemConfig
 
+FOR_SCALE = "none: this row is for scale"
 HEDGES = ("composer", "updown_diverse")  # whose gain is in the later captions
 # The other metrics that share a table, by how their names begin.
 FAMILIES = {
@@ -94,7 +96,8 @@ def gaps(run: Run, kind: str, against: Mapping[str, str], metrics: Sequence[str]
         for metric in metrics:
             gap = run.gain(kind, key, other, metric)
             costs = run.costs(kind, key, other) if metric == HEADLINE else []
-            cells += [gap, gap and judged(gap, "better", "worse", costs)]
+            verdict = gap and judged(gap, "better", "worse", costs)
+            cells += [gap, FOR_SCALE if run.rows[kind][key].is_yardstick else verdict]
         rows.append(cells)
     titles = [title for m in metrics for title in (label(m), f"Verdict on {label(m)}")]
     return Table(
@@ -227,6 +230,9 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
         if columns:
             yield f"### {title}"
             yield scores_table(run, kind, title, columns).publish(out, f"{kind}_{name}")
+    for words in words_table(scored[run.baseline(kind).key], {}):
+        yield "### The words that counted"
+        yield words.markdown()
     yield "### What each row is"
     yield _systems(run, kind)
     yield protocol_notes(run, kind)

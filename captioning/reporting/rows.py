@@ -89,6 +89,11 @@ class ReportRow:
         return (self.model, self.variant, self.self_critical) if self.model else None
 
     @property
+    def is_yardstick(self) -> bool:
+        """People and the blind row. Neither is a trained system, so neither gets a verdict."""
+        return self.role == "scale" and not self.model
+
+    @property
     def is_ablation(self) -> bool:
         """Of the composer, whose page has these rows."""
         return (self.system or "").startswith(ABLATIONS)

@@ -14,6 +14,7 @@ from captioning.benchmark.split import Split
 from captioning.benchmark.splitting import KINDS
 from captioning.evaluation.estimates import Estimate, mean_over_groups, mean_over_seeds
 from captioning.evaluation.scores import BASELINE, Scores, on_sample_of, read_scores
+from captioning.evaluation.scoring import COUNTED_WORDS, WORD_USES
 from captioning.evaluation.sense import PRECISION, UNATTESTED
 from captioning.experiment.conditions import Condition
 from captioning.experiment.matrix import Matrix
@@ -130,11 +131,14 @@ def pooled(groups: list[Scores], categories: dict[str, str]) -> Scores:
             [s.estimates[name] for s in having], [weight(s, name) for s in having]
         )
     pairs = {name: counts for scores in groups for name, counts in scores.pairs.items()}
-    sizes = {
+    details: dict[str, Any] = {
         key: {pair: n for scores in groups for pair, n in scores.details.get(key, {}).items()}
-        for key in ("noun_images", "modifier_images")
+        for key in ("noun_images", "modifier_images", COUNTED_WORDS, WORD_USES)
     }
-    return Scores(sum(scores.images for scores in groups), estimates, pairs, sizes)
+    for key in ("mean_length", "reference_length", "length_penalty"):
+        if all(key in scores.details for scores in groups):
+            details[key] = fmean(scores.details[key] for scores in groups)
+    return Scores(sum(scores.images for scores in groups), estimates, pairs, details)
 
 
 def _is_single(row: ReportRow) -> bool:
@@ -153,7 +157,7 @@ def _notes(details: list[dict[str, Any]]) -> list[str]:
 
 def _over_seeds(row: ReportRow, seeds: list[Scores]) -> Scores:
     """An external system without seeds is one training. People and the blind row are none."""
-    if row.role == "scale" and not row.model:
+    if row.is_yardstick:
         return seeds[0]
     by_seed = dict(zip(row.seeds or [0], seeds, strict=False))
     estimates = {

@@ -9,8 +9,8 @@ from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import read_results
 from captioning.experiment.scoring import split_scorer
 from captioning.reporting.cases import Cases, Said, gather_cases
+from captioning.reporting.contest import Contest
 from captioning.reporting.run import SplitRun
-from captioning.reporting.summary import Contest
 from captioning.reporting.wording import TITLES
 from captioning.store.layout import DATASET
 

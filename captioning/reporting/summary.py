@@ -1,67 +1,19 @@
-"""What a run found, in three sentences written from its figures, and what its data is too small for."""
+"""What a run found, in three short paragraphs, and what its data is too small for."""
 
-from dataclasses import dataclass, replace
-from typing import Self
-
+from captioning.base.errors import some
 from captioning.evaluation.estimates import Estimate
+from captioning.evaluation.lengths import length_mismatch
+from captioning.evaluation.scoring import WORD_USES
 from captioning.evaluation.sense import PRECISION, UNATTESTED
-from captioning.reporting.markdown import escape
+from captioning.reporting.contest import Contest
+from captioning.reporting.markdown import escape, in_points
 from captioning.reporting.rows import ReportRow
-from captioning.reporting.run import Run
 from captioning.reporting.samples import sampled_rows
 from captioning.reporting.tables import label
 from captioning.reporting.verdicts import is_negligible, is_same, is_trade, ruled_out
 from captioning.reporting.wording import FEW_FOR_A_PAIR, HEADLINE, called, figure
 
 FEW_IN_ALL = 100
-
-
-@dataclass(frozen=True)
-class Contest:
-    """The split and the metric that a run is judged by."""
-
-    run: Run
-    kind: str
-    metric: str
-
-    @classmethod
-    def of(cls, run: Run) -> Self:
-        kinds = [kind for kind in ("common", "rare", "standard") if kind in run.results]
-        scored = {kind: run.results[kind][run.baseline(kind).key].headline for kind in kinds}
-        for metric in (HEADLINE, "R@1", "CIDEr"):
-            if kind := next((kind for kind in kinds if metric in scored[kind]), None):
-                return cls(run, kind, metric)
-        return cls(run, kinds[0], next(iter(scored[kinds[0]]), "CIDEr"))
-
-    @property
-    def is_recall(self) -> bool:
-        return "@" in self.metric
-
-    @property
-    def baseline(self) -> ReportRow:
-        return self.run.baseline(self.kind)
-
-    def score(self, key: str, metric: str = "") -> Estimate | None:
-        return self.run.estimate(self.kind, key, metric or self.metric)
-
-    def gain(self, key: str, metric: str = "") -> Estimate | None:
-        return self.run.gain(self.kind, key, self.baseline.key, metric or self.metric)
-
-    def with_baseline(self, row: ReportRow) -> Self:
-        """If the two decode one network, at the seeds that both have, as their difference is."""
-        if not row.network or row.network != self.baseline.network:
-            return self
-        return replace(self, run=self.run.alike(self.kind, [self.baseline.key, row.key]))
-
-    def ranked(self) -> list[ReportRow]:
-        """The baseline's rivals, best first."""
-        rows = self.run.rows[self.kind].values()
-        scored = {
-            row.key: (-1 if score.lower_is_better else 1) * score.value
-            for row in rows
-            if row.competes and row != self.baseline and (score := self.score(row.key))
-        }
-        return sorted((row for row in rows if row.key in scored), key=lambda row: -scored[row.key])
 
 
 def _the_baseline(contest: Contest) -> str:
@@ -77,24 +29,60 @@ def _the_baseline(contest: Contest) -> str:
             f"This run {lacking}, so it cannot tell whether a system says unseen ones; the "
             f"baseline, {called(base)}, {has}."
         )
-    what = "pairs that it never saw" if contest.kind == "common" else "concepts that it rarely saw"
+    what = "the held-out pairs" if contest.kind == "common" else "concepts that it rarely saw"
     people, recall = contest.score("people"), contest.score(base.key, "R@1") or score
+    usual = contest.score("people", "R@1")
     if not recall.value:
         verb = "does not say"
-    elif score.value < (people.value / 2 if people else 0.1):
+    elif recall.value < (usual.value / 2 if usual else 0.1):
         verb = "seldom says"
     else:
-        verb = "does say" if score.sign > 0 else "cannot be shown to say"
+        verb = "does say" if score.sign > 0 else "cannot be shown to do more than guess at"
     text = (
         f"The baseline, {called(base)}, {verb} {what}: its first caption has one for "
         f"{figure(recall)}% of the pictures that show it"
     )
     if contest.metric == HEADLINE:
         text += f", or {figure(score)} net of false alarms"
-    seen = contest.score(f"{base.key}_seen")
-    scale = [f"{figure(people)} for people"] if people else []
-    scale += [f"{figure(seen)} with the pairs left in training"] if seen else []
-    return f"{text}, against {' and '.join(scale)}." if scale else f"{text}."
+    text += f", against {figure(people)} for people." if people else "."
+    causes = [_words_never_said(contest), _with_pairs_left_in(contest, verb != "does say")]
+    return " ".join(filter(None, [text, *causes]))
+
+
+def _words_never_said(contest: Contest) -> str:
+    """A system that never says "black" of anything has not failed to combine it with "dog"."""
+    seeds = contest.run.seeds[contest.kind][contest.baseline.key]
+    uses = [scores.details.get(WORD_USES, {}) for scores in seeds]
+    unsaid = {
+        pair: [word for word in words if not any(own[pair][word] for own in uses)]
+        for pair, words in uses[0].items()
+    }
+    lacking = sum(map(bool, unsaid.values()))
+    if not lacking:
+        return ""
+    words = dict.fromkeys(f'"{escape(word)}"' for own in unsaid.values() for word in own)
+    pairs = f"{lacking} of the {len(unsaid)} pairs" if len(unsaid) > 1 else "this pair"
+    return (
+        f"For {pairs}, none of its first captions has one of the two words at all ({some(words, 8)}), "
+        "so there it lacks a word, and the pair's being unseen is not shown to be the cause."
+    )
+
+
+def _with_pairs_left_in(contest: Contest, falls_short: bool) -> str:
+    """Only the same model, trained with the pairs, shows what holding them out costs."""
+    key = f"{contest.baseline.key}_seen"
+    seen, gap = contest.score(key), contest.gain(key)
+    if not seen or not gap:
+        untold = "No model here was trained with the pairs left in, so the run cannot tell whether "
+        is_open = contest.kind == "common" and falls_short
+        return f"{untold}holding them out is the cause." if is_open else ""
+    text = (
+        f"Trained with the pairs left in, it has a {_subject(contest)} of {figure(seen)} "
+        f"({_interval(gap)}), so "
+    )
+    if gap.sign > 0:
+        return f"{text}holding them out does cost recall."
+    return f"{text}this run does not show that holding them out costs recall."
 
 
 def _changes(contest: Contest, row: ReportRow) -> list[str]:
@@ -156,17 +144,32 @@ def _the_best(contest: Contest, best: ReportRow, gain: Estimate) -> str:
         text += f", while {', '.join(first)} and {last}" if first else f", while {last}"
     if best.open is not False and contest.is_recall:
         text += f"; it {'draws' if best.open else 'may draw'} on text from outside the split"
-        closed = next((row for row in contest.ranked() if row.open is False), None)
-        if closed and (own := contest.score(closed.key)):
-            text += f", and the best that does not, {called(closed)}, has {figure(own)}"
+        closed = [row for row in (contest.baseline, *contest.ranked()) if row.open is False]
+        if scored := [(row, own) for row in closed if (own := contest.score(row.key))]:
+            row, own = max(scored, key=lambda each: each[1].value)
+            name = "the baseline" if row == contest.baseline else called(row)
+            text += f", and the best that does not, {name}, has {figure(own)}"
     return "; ".join([text, *_leading_samples(contest)]) + "."
+
+
+def _lengths(contest: Contest) -> list[str]:
+    """If length is why some system's CIDEr is low, a sentence that says so."""
+    run, kind = contest.run, contest.kind
+    rows = [contest.baseline, *contest.ranked(), *sampled_rows(run, kind)]
+    reasons = ((row, length_mismatch(run.means[kind][row.key], "its")) for row in rows)
+    found = [(row, reason) for row, reason in reasons if reason]
+    if not found:
+        return []
+    (first, reason), *others = found
+    also = [f"The same holds for {some(called(row) for row, _ in others)}."] if others else []
+    return [f"For {called(first)}, {reason}", *also]
 
 
 def _interval(gap: Estimate) -> str:
     if None in gap.ends:
-        return f"{figure(gap, signed=True)}, on too few images for an interval"
-    low, high = (round(100 * end, 1) + 0.0 for end in gap.interval)
-    return f"{figure(gap, signed=True)}, 95% interval {low:+.1f} to {high:+.1f}"
+        return f"{figure(gap, signed=True)}, with too little evidence for an interval"
+    low, high = (in_points(end, signed=True) for end in gap.interval)
+    return f"{figure(gap, signed=True)}, 95% interval {low} to {high}"
 
 
 def _basis(contest: Contest, row: ReportRow, one_seed: bool) -> str:
@@ -195,7 +198,8 @@ def _told(gap: Estimate, subject: str) -> str:
         return f"the {'rise' if gap.sign > 0 else 'fall'} in {subject} is clear ({_interval(gap)})"
     if is_negligible(gap):
         return f"{subject} is about the same ({_interval(gap)})"
-    return f"the difference in {subject} could be chance ({_interval(gap)}; {ruled_out(gap)})"
+    bound = "" if None in gap.ends else f"; {ruled_out(gap)}"
+    return f"the difference in {subject} could be chance ({_interval(gap)}{bound})"
 
 
 def _how_sure(contest: Contest, best: ReportRow, gain: Estimate) -> str:
@@ -217,12 +221,15 @@ def sentences(contest: Contest) -> list[str]:
     if not best or not gain:
         base, samples = contest.baseline, sampled_rows(contest.run, contest.kind)
         alone = f"It has no other system to be compared with{' on all images' if samples else ''}"
+        if precision := contest.score(base.key, PRECISION):
+            alone += f", and its pair precision is {figure(precision)}"
         return [
             _the_baseline(contest),
-            "; ".join([alone, *_leading_samples(contest)]) + ".",
+            " ".join(["; ".join([alone, *_leading_samples(contest)]) + ".", *_lengths(contest)]),
             f"Its figures rest on {_basis(contest, base, len(base.seeds) < 2)}.",
         ]
-    return [_the_baseline(contest), _the_best(contest, best, gain), _how_sure(contest, best, gain)]
+    second = " ".join([_the_best(contest, best, gain), *_lengths(contest)])
+    return [_the_baseline(contest), second, _how_sure(contest, best, gain)]
 
 
 def too_few(contest: Contest) -> str:

@@ -106,7 +106,8 @@ class Table:
 
         scores = [cell for row in self.rows for cell in row if isinstance(cell, Estimate)]
         seeds = "; ± is the SD over seeds" if any(e.spread is not None for e in scores) else ""
-        caption = f"{self.caption} Scores are times 100{seeds}."
+        has_scores = scores or any(isinstance(cell, float) for row in self.rows for cell in row)
+        caption = f"{self.caption} Scores are times 100{seeds}." if has_scores else self.caption
         return "\n".join(
             [
                 r"% Needs \usepackage{booktabs}. With graphicx too, a table that is too wide shrinks.",

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from captioning.evaluation.estimates import Estimate
+from captioning.reporting.markdown import in_points
 
 NEGLIGIBLE = 0.005
 TRADES = {1: "a trade: more recall, less sense", -1: "a trade: less recall, more sense"}
@@ -29,11 +30,13 @@ def is_trade(recall: Estimate, costs: Iterable[Estimate | None]) -> bool:
 
 
 def ruled_out(difference: Estimate) -> str:
+    """How large an improvement the interval excludes. For false alarms, that is a fall."""
     low, high = difference.interval
     most = -low if difference.lower_is_better else high
     if math.isinf(most) or (difference.weight and most >= 1):
-        return "no gain is ruled out"
-    return f"a gain over {math.ceil(1000 * most) / 10:.1f} is ruled out"
+        return "too little evidence to rule anything out"
+    change = "fall" if difference.lower_is_better else "gain"
+    return f"a {change} over {in_points(most)} is ruled out"
 
 
 def judged(

@@ -1,7 +1,7 @@
 """Names and notes that several pages share."""
 
 from captioning.evaluation.estimates import Estimate
-from captioning.reporting.markdown import escape
+from captioning.reporting.markdown import escape, in_points
 from captioning.reporting.rows import ReportRow
 from captioning.reporting.run import Run
 
@@ -21,7 +21,7 @@ OPEN = (
 
 
 def figure(estimate: Estimate, signed: bool = False) -> str:
-    return f"{round(100 * estimate.value, 1) + 0.0:{'+' if signed else ''}.1f}"
+    return in_points(estimate.value, signed)
 
 
 def called(row: ReportRow) -> str:

@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 
 RECORD = Path(".captioning/run.json")  # the data that the workspace was made from
 BASELINE = "updown"
+SEEN = f"{BASELINE}_seen"  # the baseline with the pairs left in: without it there is no answer
 SYSTEMS = (BASELINE, "analogy", "composer_first", "composer_learned")
 # Held-out pictures cannot be trained on. With little data, most of them are better spent on testing.
 VALIDATION = 0.2
@@ -93,6 +94,7 @@ def _set_systems(params: Any, profile: str, wanted: Sequence[str]) -> None:
         for name, model in models.items()
         for system in model["systems"]
     }
+    wanted = [system for system in wanted if system != SEEN]  # which is a variant, and always there
     for system in wanted:
         require(system in known, f"--systems: there is no {system!r}{suggestion(system, known)}")
     models: dict[str, Any] = {}
@@ -115,7 +117,8 @@ def _has_pairs(params: Any, names: Sequence[str]) -> bool:
 def _hold_out(params: Any, folder: Path, given: GivenData, request: Request) -> tuple[Group, str]:
     """Choose the pairs, or check those that were asked for, and say what they leave."""
     held = HeldOut.of(folder) if is_workspace(folder) else HeldOut(validation=VALIDATION)
-    known, parser = Concepts(held.concepts or BUILT_IN), CachedParser(given.parse)
+    known = Concepts(held.concepts or BUILT_IN).for_pairs(request.pairs)
+    parser = CachedParser(given.parse)
     census = Census(given.examples, parser, known, RAREST, held.validation, held.seed)
     if request.pairs:
         group, shortfall = check_pairs(census, census.concepts.pairs(request.pairs))
@@ -132,9 +135,12 @@ def _hold_out(params: Any, folder: Path, given: GivenData, request: Request) -> 
         f'{found.test:,} of {found.pair.name} ("{census.found.wording(found.pair)}")'
         for found in group.pairs
     )
+    spare = len(census) - group.train - group.val - group.test - group.untrained
     return group, (
         f"Of {len(census):,} pictures, {group.train:,} are for training, {group.val:,} for validation "
-        f"and {group.test:,} for testing: {counts}."
+        f"and {group.test:,} for testing: {counts}. Another {spare:,} show no held-out pair and are "
+        f"kept back to count false alarms, and {group.untrained:,} are not used, since each has both "
+        "words of a pair in one caption or is a copy."
     )
 
 
@@ -144,8 +150,8 @@ def _choose_runs(
     if not source.profile:
         has_pictures = params["embed"]["backend"] != "none"
         set_keys(params, QUICK | (QUICK_ON_PICTURES if has_pictures else {}))
-    for section in ("outside", "variants"):
-        params.pop(section, None)
+    params.pop("outside", None)
+    params["variants"] = {"seen": {"systems": {BASELINE: {}}, "splits": ["common"], "seen": True}}
     _set_systems(params, source.profile or PROFILE, request.systems or SYSTEMS)
     _set_seeds(params, request.seeds or 1)
     kept = pair_splits(params) if fitted.is_profiles_own and not request.pairs else {}

@@ -9,12 +9,13 @@ from runs import made_run
 
 from captioning.evaluation.estimates import Bootstrap, Estimate, share
 from captioning.reporting.claims import Claim
+from captioning.reporting.contest import Contest
 from captioning.reporting.front import chosen, main_table
 from captioning.reporting.metrics import metrics
 from captioning.reporting.results import gaps
 from captioning.reporting.rows import readable
 from captioning.reporting.samples import sample_note, sample_table
-from captioning.reporting.summary import Contest, sentences, too_few
+from captioning.reporting.summary import sentences, too_few
 from captioning.reporting.verdicts import judged
 
 BASE = {"updown": (0.04, 0, 0.5), "blind": (0, 0, 0.1), "people": (0.32, 0.02, 0.9)}

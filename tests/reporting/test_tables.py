@@ -10,9 +10,9 @@ import pytest
 from runs import made_run
 
 from captioning.evaluation.estimates import Estimate
+from captioning.reporting.contest import Contest
 from captioning.reporting.front import chosen, main_table
 from captioning.reporting.plots import plot_headline
-from captioning.reporting.summary import Contest
 from captioning.reporting.tables import Table
 
 TEXTS = [r"\input{x} 5% & #1 $a_b^c$ ~ {", "[1] * a--b <i>|`", '=SUM(A1), "so"\nthen', "café 犬 🐕"]
