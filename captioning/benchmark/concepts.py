@@ -289,6 +289,7 @@ def _likely_orders(first: str, second: str) -> list[tuple[str, str]]:
     acts = unlisted.base_form(second, "VERB") in ACTIONS or first in lexicon.ANIMATE
     if acts and "ADJ" not in lexicon.readings(first):  # monkey_swing is no kind of swing
         usual.reverse()
-    if first.endswith("ing"):  # sleeping_cat, though "sleeping" could be taken for a noun
+    # "Sleeping" and "swim" could also be taken for nouns that describe the cat or the dog.
+    if first.endswith("ing") or (first in ACTIONS and second in lexicon.ANIMATE):
         usual.insert(0, ("VERB", "NOUN"))
     return [*usual, ("NOUN", "ADJ"), ("VERB", "NOUN")]

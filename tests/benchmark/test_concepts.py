@@ -72,7 +72,7 @@ def test_a_rare_concept_may_be_unlisted():
     assert [target.pos for target in targets] == ["NOUN", "VERB", "ADJ"]
 
 
-@pytest.mark.parametrize("name", ["black_a/b", "black_", "very_dog"])
+@pytest.mark.parametrize("name", ["black_a/b", "black_", "quickly_dog"])
 def test_what_is_no_word_of_a_pair_is_refused(name):
     with pytest.raises(CaptioningError):
         CONCEPTS.pair(name)

@@ -279,7 +279,7 @@ def test_compare_gives_paired_differences(files, capsys):
         files("b.json", perfect),
         files("t.json", REFERENCES),
     )
-    for second, better in ((b, "B |"), (a, "no gain is ruled out |")):
+    for second, better in ((b, "B |"), (a, "too little evidence to rule anything out |")):
         main(["compare", a, second, "--references", references, "--metrics", "rouge"])
         assert capsys.readouterr().out.split("\n")[2].endswith(better)
     with pytest.raises(CaptioningError, match="only one has 4"):

@@ -27,7 +27,7 @@ def said(given, **more):
 
 def test_the_best_system_comes_with_its_precision_and_its_cider():
     first, second, third = said({"composer": (0.5, 0.185, 0.45), "analogy": (0.05, 0, 0.5)})
-    assert "UpDown (`updown`), seldom says pairs" in first
+    assert "UpDown (`updown`), seldom says the held-out pairs" in first
     assert "4.0 net of false alarms, against 30.0 for people" in first
     assert second == (
         "Composer (`composer`) does best, with a net recall of 31.5, while pair precision stays "
@@ -68,6 +68,54 @@ def test_an_open_winner_is_set_beside_the_best_closed_row():
     rows = {"composer_first": (0.3, 0, 0.5), "analogy": (0.06, 0, 0.5)}
     second = said(rows, composer_first={"open": True})[1]
     assert second.endswith("and the best that does not, RAC (`analogy`), has 6.0.")
+
+
+def test_the_best_closed_row_may_be_the_baseline():
+    rows = {"composer_first": (0.3, 0, 0.5), "analogy": (0.02, 0, 0.5)}
+    second = said(rows, composer_first={"open": True})[1]
+    assert second.endswith("and the best that does not, the baseline, has 4.0.")
+
+
+def test_only_the_model_with_the_pairs_left_in_can_blame_their_being_held_out():
+    def first(recall):
+        seen = {"role": "scale", "model": "updown", "variant": "seen"}
+        return said({"updown_seen": (recall, 0, 0.5)}, updown_seen=seen)[0]
+
+    assert said({})[0].endswith("cannot tell whether holding them out is the cause.")
+    assert re.search(
+        r"net recall of 30.0 \(\+26.0, .*\), so holding them out does cost", first(0.3)
+    )
+    assert first(0.04).endswith("does not show that holding them out costs recall.")
+
+
+def test_a_word_that_the_baseline_never_says_is_named_as_the_cause():
+    run = made_run(BASE | {"updown": [(0, 0, 0.5)] * 2})
+    for scores, black in zip(run.seeds["common"]["updown"], (0, 3), strict=True):
+        scores.details["word_uses"] = {
+            "black_dog": {"dog": 90, "black": black},
+            "man_hold": {"man": 70, "hold": 0},
+            "small_dog": {"dog": 90, "small": 0},
+        }
+    first = sentences(Contest.of(run))[0]
+    assert "For 2 of the 3 pairs, none of its first captions has one of the two words" in first
+    assert '("hold", "small")' in first and "never saw" not in first
+
+
+def test_length_is_named_where_it_is_why_cider_is_low():
+    run = made_run(BASE | {"vlm": (0.7, 0, 0.001)}, vlm={"role": "outside"})
+    lengths = {"mean_length": 80, "reference_length": 10, "length_penalty": 0}
+    run.means["common"]["vlm"].details.update(lengths)
+    second = sentences(Contest.of(run))[1]
+    assert second.startswith("Vlm (`vlm`) does best, with a net recall")
+    assert "For Vlm (`vlm`), CIDEr is low because of length: its captions average 80" in second
+
+
+def test_people_get_no_verdict_and_a_bound_is_the_intervals_own():
+    run = made_run(BASE | {"people": (0.32, 0, 0.9, 0.1), "analogy": (0.0475, 0, 0.5)})
+    table = gaps(run, "common", dict.fromkeys(["people", "analogy"], "updown"), ["net_recall@1"])
+    people, analogy = table.markdown().splitlines()[2:]
+    assert "for scale" in people and "trade" not in people
+    assert re.search(r"to \+(\d+\.\d)\) .*a gain over \1 is ruled out", analogy)
 
 
 def test_a_winner_with_one_seed_is_set_beside_the_network_that_it_decodes():
@@ -172,8 +220,8 @@ def test_a_claim_is_undecided_on_zero_against_zero_and_at_one_seed():
     [
         (False, 0, 0, "the same"),
         (False, -0.1, 0.3, "about the same"),
-        (False, -0.1, 2.95, "cannot tell: a gain over 3.0 is ruled out"),
-        (True, -0.95, 3, "cannot tell: a gain over 1.0 is ruled out"),
+        (False, -0.1, 3.01, "cannot tell: a gain over 3.0 is ruled out"),
+        (True, -1.01, 3, "cannot tell: a fall over 1.0 is ruled out"),
         (False, 1, 3, "better"),
         (True, 1, 3, "worse"),
     ],

@@ -5,7 +5,7 @@ from PIL import Image
 from toy import make_corpus
 
 from captioning.base.textfiles import read_yaml
-from captioning.benchmark.concepts import Concepts
+from captioning.benchmark.concepts import PUBLISHED, Concepts
 from captioning.evaluation.estimates import Bootstrap, Estimate
 from captioning.evaluation.hits import concept_hits
 from captioning.evaluation.scores import Scores
@@ -26,7 +26,9 @@ def values(measures, images):
 def test_concept_hits_count_words_across_an_images_prototypes():
     prototypes = [["a black bus", "two kittens"], ["a cat"], ["a black dog"], ["boys ate"]]
     present = np.array([[1, 0], [1, 0], [0, 0], [0, 1]], bool)
-    found = values(concept_hits(prototypes, present, Concepts().pairs(["black_cat", "man_eat"])), 4)
+    found = values(
+        concept_hits(prototypes, present, Concepts(PUBLISHED).pairs(["black_cat", "man_eat"])), 4
+    )
     assert [found[f"hits/{part}/black_cat"] for part in ("noun", "other", "all")] == [1, 0.5, 0.5]
     assert [found[f"hits/{part}"] for part in ("all", "verb", "adjective")] == [0.75, 1, 0.5]
 
