@@ -13,8 +13,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from captioning.base.errors import CaptioningError
+from captioning.evaluation.shifts import Shift, find_shift
 
 SAMPLE = 1000  # images
 CHANCE = 2.5  # standard deviations by which captions must beat a random order to be taken as right
@@ -35,21 +37,34 @@ type Floats = NDArray[np.float32]
 
 
 def _bag(texts: Sequence[str]) -> Counter[str]:
-    words = (word for text in texts for word in _WORD.findall(text.lower()))
-    return Counter(word.removesuffix("s") for word in words if word not in _FUNCTION_WORDS)
+    words = _WORD.findall(" ".join(texts).lower())
+    return Counter([word.removesuffix("s") for word in words if word not in _FUNCTION_WORDS])
 
 
 def _vectors(
     bags: Sequence[Counter[str]], columns: Mapping[str, int], weight: Mapping[str, float]
-) -> Floats:
+) -> csr_array:
     """Of length 1, counting the words that have no column too. Words with no weight have 1."""
-    vectors = np.zeros((len(bags), len(columns)), np.float32)
-    for vector, bag in zip(vectors, bags, strict=True):
-        values = {word: math.sqrt(count) * weight.get(word, 1) for word, count in bag.items()}
-        length = math.hypot(*values.values()) or 1
-        for word in values.keys() & columns.keys():
-            vector[columns[word]] = values[word] / length
-    return vectors
+    words = [word for bag in bags for word in bag]
+    rows = np.repeat(np.arange(len(bags)), [len(bag) for bag in bags])
+    values = np.sqrt([count for bag in bags for count in bag.values()])
+    values *= [weight.get(word, 1) for word in words]
+    values /= np.sqrt(np.bincount(rows, np.square(values))).clip(1e-9)[rows]
+    places = np.array([columns.get(word, -1) for word in words], int)
+    kept = places >= 0
+    entries = values[kept].astype(np.float32), (rows[kept], places[kept])
+    return csr_array(entries, shape=(len(bags), len(columns)))
+
+
+def _weighted(
+    said: Sequence[Counter[str]], true: Sequence[Counter[str]]
+) -> tuple[csr_array, csr_array, dict[str, int]]:
+    """TF-IDF vectors of the captions and of the references, and the columns of their shared words."""
+    having = Counter(word for bag in true for word in bag)
+    used = sorted({word for bag in said for word in bag} & having.keys())
+    columns = {word: column for column, word in enumerate(used)}
+    weight = {word: math.log(len(true) / count) for word, count in having.items()}
+    return _vectors(said, columns, weight), _vectors(true, columns, weight), columns
 
 
 def _likeness(bags: Sequence[Counter[str]], columns: Mapping[str, int]) -> tuple[float, float]:
@@ -57,7 +72,8 @@ def _likeness(bags: Sequence[Counter[str]], columns: Mapping[str, int]) -> tuple
     pairs = len(bags) * (len(bags) - 1)
     same = sum(n * (n - 1) for n in Counter(map(frozenset, bags)).values())
     vectors = _vectors(bags, columns, {})
-    return same / pairs, float(np.square(vectors.sum(0)).sum() - np.square(vectors).sum()) / pairs
+    cosines = np.square(vectors.sum(0)).sum() - np.square(vectors.data).sum()
+    return same / pairs, float(cosines) / pairs
 
 
 def _are_alike(
@@ -88,11 +104,8 @@ def better_images(
         return None
     images = random.Random(0).sample(images, min(SAMPLE, len(images)))
     said, true = [_bag(captions[i][:1]) for i in images], [_bag(references[i]) for i in images]
-    having = Counter(word for bag in true for word in bag)
-    used = sorted({word for bag in said for word in bag} & having.keys())
-    columns = {word: column for column, word in enumerate(used)}
-    weight = {word: math.log(len(images) / count) for word, count in having.items()}
-    fit = _vectors(said, columns, weight) @ _vectors(true, columns, weight).T
+    ours, theirs, columns = _weighted(said, true)
+    fit = (ours @ theirs.T).toarray()
     own, best = fit.diagonal(), fit.max(1)
     if _above_chance(fit) > CHANCE or np.median(best) < GOOD_FIT or _are_alike(said, true, columns):
         return None
@@ -106,20 +119,62 @@ def better_images(
     return images[worst], images[int(fit[worst].argmax())]
 
 
+def shifted_run(
+    captions: Mapping[str, Sequence[str]], references: Mapping[str, Sequence[str]]
+) -> tuple[list[str], Shift] | None:
+    """A run of shifted captions in the results' order or else the references', with that order."""
+    images = list(captions)
+    ours, theirs, _ = _weighted(
+        [_bag(captions[image][:1]) for image in images], [_bag(references[i]) for i in images]
+    )
+    row_of = {image: row for row, image in enumerate(images)}
+    listed = [image for image in references if image in row_of]
+    for order in [images] if listed == images else [images, listed]:
+        rows = [row_of[image] for image in order]
+        if shift := find_shift(ours[rows], theirs[rows]):
+            return order, shift
+    return None
+
+
+def _example(
+    image: str,
+    other: str,
+    captions: Mapping[str, Sequence[str]],
+    references: Mapping[str, Sequence[str]],
+) -> str:
+    return (
+        f"  the caption of {image}: {captions[image][0]!r:.100}\n"
+        f"  a reference of {image}: {references[image][0]!r:.100}\n"
+        f"  a reference of {other}: {references[other][0]!r:.100}\n"
+    )
+
+
 def check_alignment(
     name: str,
     captions: Mapping[str, Sequence[str]],
     references: Mapping[str, Sequence[str]],
+    places: Mapping[str, str],
     numbered: bool,
 ) -> None:
+    """Both mappings are in their files' order. `places` has each image's row in the results."""
+    if shifted := shifted_run(captions, references):
+        order, (first, last, offset, clearest) = shifted
+        other = order[(clearest + offset) % len(order)]
+        distance = f"{abs(offset)} {'row' if abs(offset) == 1 else 'rows'}"
+        raise CaptioningError(
+            f"{places[order[first]]}: its ids seem to be wrong from about this row on (image "
+            f"{order[first]}). In the order of the "
+            f"{'results' if order == list(captions) else 'references'}, {last - first + 1:,} "
+            f"captions in a row fit the image {distance} {'later' if offset > 0 else 'earlier'} "
+            f"better than their own, as here:\n{_example(order[clearest], other, captions, references)}"
+            "That happens when an image or a batch is dropped or repeated: write each id together "
+            "with its caption. If the ids number the questions, give the question file as "
+            "--questions FILE. To score the file as it is, give --trust-ids"
+        )
     if found := better_images(captions, references, numbered):
-        image, other = found
         raise CaptioningError(
             f"{name}: its ids seem to be wrong. Its captions fit other images' references no "
-            "worse than their own, as here:\n"
-            f"  the caption of {image}: {captions[image][0]!r:.100}\n"
-            f"  a reference of {image}: {references[image][0]!r:.100}\n"
-            f"  a reference of {other}: {references[other][0]!r:.100}\n"
+            f"worse than their own, as here:\n{_example(*found, captions, references)}"
             "If the ids number the questions, give the question file as --questions FILE. If "
             "another key names the image, give --image-key. If the captions are not meant to fit, "
             "as a random baseline's are not, give --trust-ids"

@@ -168,7 +168,7 @@ def _scorable(name: str, answers: Answers, ids: ReferenceIds) -> dict[str, Answe
 def _checked(
     name: str, answers: Answers, entries: dict[str, Answer], ids: ReferenceIds, options: FileOptions
 ) -> tuple[ByImage, Details]:
-    truths = {image: ids.entries[image].captions for image in entries}
+    truths = {image: entry.captions for image, entry in ids.entries.items() if image in entries}
     captions, cut = without_cut(entries, name, options.keep_cut)
     copied = sum(said[0] in truths[image] for image, said in captions.items())
     if len(captions) > 2 and copied > 0.9 * len(captions):
@@ -182,6 +182,7 @@ def _checked(
             name,
             captions,
             truths,
+            {image: answer.place for image, answer in entries.items()},
             answers.only_numbered() and UNNAMED not in answers.entries[0].names,
         )
     return captions, answers.details() | cut
