@@ -25,6 +25,17 @@ stages:
       outs:
         - artifacts/inputs/${key}.json
 
+  links:
+    foreach: ${plan.links}
+    do:
+      desc: Notice a change to a folder of yours with linked subfolders, which DVC does not look into
+      cmd: python -m stages.inputs ${key}
+      always_changed: true
+      deps:
+        - ${item.path}
+      outs:
+        - artifacts/inputs/${key}.json
+
   settings:
     desc: Check params.yaml and the tools that it calls for, and write each stage's settings
     cmd: python -m stages.settings
@@ -40,7 +51,6 @@ stages:
     cmd: python -m stages.prepare
     deps:
       - artifacts/settings/prepare.json
-      - ${prepare.path}
     outs:
       - artifacts/dataset
 

@@ -12,7 +12,8 @@ from stages.common import timed
 
 def main(key: str) -> None:
     with timed(f"inputs@{key}"):
-        item = read_json(PLAN)["plan"]["inputs"].get(key)  # None if an edit has just dropped it
+        loops = read_json(PLAN)["plan"]
+        item = (loops["inputs"] | loops["links"]).get(key)  # None if an edit has just dropped it
         write_json(INPUTS / f"{key}.json", item and path_digest(Path(item["path"])))
 
 

@@ -1,7 +1,6 @@
 """Finding a data set's files in a folder, however its archives were unpacked."""
 
 import logging
-import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ from captioning.base.errors import require, some
 from captioning.base.names import folded
 from captioning.datasets.cleaning import Cleaner
 from captioning.datasets.dataset import Example
+from captioning.store.digests import walk
 
 log = logging.getLogger(__name__)
 
@@ -38,14 +38,8 @@ class Folder:
         require(root.is_dir(), f"the data folder {root} does not exist: set prepare.path")
         self.root = root
         self._files: dict[str, list[str]] = defaultdict(list)
-        seen = set()
-        for parent, folders, names in os.walk(root, followlinks=True):
-            real = os.path.realpath(parent)
-            if real in seen:
-                folders.clear()
-                continue
-            seen.add(real)
-            folders[:] = sorted(f for f in folders if not f.startswith((".", "__MACOSX")))
+        for parent, folders, names in walk(root):
+            folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
             inside = Path(parent).relative_to(root).as_posix()
             for name in names:
                 self._files[folded(name)].append(name if inside == "." else f"{inside}/{name}")

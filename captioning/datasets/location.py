@@ -72,9 +72,12 @@ class PrepareConfig:
         return ReadOptions(self.image_key, self.caption_key, self.raw, self.text_files)
 
     def captions_elsewhere(self) -> list[str]:
-        """The caption files that DVC does not see by watching `path`."""
+        """The folder and caption files that `prepare` reads, unless it generates or downloads them."""
+        if self.dataset == "scenes" or self.download:
+            return []
         root = Path(self.path).absolute()
-        return [file for file in self.captions if not Path(file).absolute().is_relative_to(root)]
+        outside = [file for file in self.captions if not Path(file).absolute().is_relative_to(root)]
+        return [self.path, *outside]
 
     def root(self, generated: Path) -> Path:
         """The folder that the stored file names are relative to."""

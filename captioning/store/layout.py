@@ -98,6 +98,7 @@ def outputs(stage: str) -> list[Path]:
     curves = files.curves(model)
     return {
         "inputs": [INPUTS / f"{key}.json"],
+        "links": [INPUTS / f"{key}.json"],
         "prepare": [DATASET],
         "detector": [DETECTOR],
         "regions": [features_folder(key) / "regions"],

@@ -51,6 +51,6 @@ def refresh_plan(params: Any = None) -> tuple[StageList, StageList]:
         plan = make_plan(params)
         with _naming_the_key(params):
             now = list_stages(plan)
-    if (before := read_stage_list()) != now:
-        write_stage_list(now)
+    before = read_stage_list()
+    write_stage_list(now)
     return before, now

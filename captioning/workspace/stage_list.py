@@ -8,11 +8,13 @@ from captioning.base.files import digest, write_json
 from captioning.base.textfiles import read_json
 from captioning.experiment.plan import HELPERS, Plan, Stage
 from captioning.experiment.user_files import outermost, plugin_package
+from captioning.store.digests import has_linked_folder
 from captioning.store.layout import LIBRARY_LINK, PLAN, features_folder, settings_file
 from captioning.workspace.release import LIBRARY, is_source
 
+WATCHING = ("inputs", "links")
 LOOPS = (
-    *("inputs", "detector", "regions", "embed", "splits", "nouns", "sample", "vocabulary"),
+    *(*WATCHING, "detector", "regions", "embed", "splits", "nouns", "sample", "vocabulary"),
     *(*HELPERS, "prototypes", "train", "self_critical", "decode", "external", "evaluate"),
 )
 
@@ -37,13 +39,20 @@ def _key(path: Path) -> str:
 
 
 def watched(plan: Plan) -> StageList:
-    """An `inputs` stage for the library, the scripts, and each file or folder of the user's."""
+    """An `inputs` stage for the library, the scripts, and each file or folder of the user's.
+
+    DVC cannot see a change inside a linked subfolder. A folder that has such a link gets a `links`
+    stage instead, which always runs.
+    """
     stages = plan.stages.values()
     paths = {Path("stages"), *(path for stage in stages for path in stage.user_paths)}
     paths |= {plugin_package(name) for stage in stages for name in stage.plugins}
     library = Path(LIBRARY.name) if is_source(Path()) else LIBRARY_LINK
     found = {"library": library} | {_key(path): path for path in outermost(paths)}
-    return {f"inputs@{key}": {"path": path.as_posix()} for key, path in found.items()}
+    return {
+        f"{'links' if has_linked_folder(path) else 'inputs'}@{key}": {"path": path.as_posix()}
+        for key, path in found.items()
+    }
 
 
 def list_stages(plan: Plan) -> StageList:
@@ -61,12 +70,12 @@ def write_stage_list(stages: StageList) -> None:
     for name, item in stages.items():
         kind, _, key = name.partition("@")
         loops[kind][key] = item
-    write_json(PLAN, {"plan": loops})
+    if not PLAN.exists() or read_json(PLAN) != {"plan": loops}:
+        write_json(PLAN, {"plan": loops})
 
 
 def watch_new_files(plan: Plan) -> None:
-    """An edit to a plug-in may have it read other files, with no change to params.yaml."""
+    """A plug-in may read other files, or a folder gain a link, with no change to params.yaml."""
     listed = read_stage_list()
-    others = {name: item for name, item in listed.items() if not name.startswith("inputs@")}
-    if (now := watched(plan) | others) != listed:
-        write_stage_list(now)
+    others = {name: item for name, item in listed.items() if not name.startswith(WATCHING)}
+    write_stage_list(watched(plan) | others)

@@ -264,10 +264,7 @@ def test_a_workspace_may_lie_beside_the_caption_file(own, monkeypatch):
     init(own / "work", "flickr8k", own / "captions.csv")
     monkeypatch.chdir(own / "work")
     config = check_params(read_yaml(own / "work/params.yaml")).prepare
-    assert (config.path, config.captions_elsewhere()) == (
-        str(own / "images"),
-        ["data/captions.csv"],
-    )
+    assert (config.path, config.captions) == (str(own / "images"), ["data/captions.csv"])
     prepare(config, own / "work/out")
     assert len(read_images(own / "work/out").ids) == 20
 

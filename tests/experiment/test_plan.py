@@ -54,7 +54,7 @@ def test_dvc_has_the_plans_stages_and_each_input_is_some_stages_output(tmp_path,
         paths = {Path(dependency.def_path) for dependency in found[name].deps}
         assert set(filter(None, stage.inputs.values())) <= paths, name
         read |= paths
-    for path in read - {Path("data")}:
+    for path in read:
         assert any(path.is_relative_to(out) or out.is_relative_to(path) for out in made), path
     for name in plan.stages.keys() - {"report"}:  # and some stage reads each one's output
         out = written[name][0]

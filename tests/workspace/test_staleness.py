@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 from processes import call
-from workspaces import edit
+from workspaces import edit, ran, write_own
 
 from captioning.base.errors import CaptioningError
 from captioning.base.files import write_json
@@ -16,7 +16,7 @@ from captioning.base.sources import plugin_sources
 from captioning.base.textfiles import read_json, read_yaml
 from captioning.experiment.plan import Plan
 from captioning.store import digests
-from captioning.store.layout import PARAMS, RELEASE, settings_file
+from captioning.store.layout import PARAMS, PLAN, RELEASE, settings_file
 from captioning.workspace import recipes
 from captioning.workspace.creation import init
 from captioning.workspace.planning import refresh_plan
@@ -120,6 +120,51 @@ def test_imported_features_count_wherever_they_lie_and_are_read_once(work, monke
     assert is_watched(features)
     monkeypatch.setattr(digests, "file_digest", None)
     assert not changed_by(lambda: None)
+
+
+def test_a_file_behind_a_linked_folder_counts_and_only_that_file_is_read_again(work, monkeypatch):
+    features, part = work.parent / "features", work.parent / "other_disk"
+    for file in (features / "a.npy", part / "b.npy"):
+        put(file, "ones")
+    edit(work, {"regions.backend": "imported", "regions.imported": {"path": str(features)}})
+    monkeypatch.setattr(digests, "LARGE", 0)
+    assert changed_by(lambda: (features / "val").symlink_to(part)) == {"regions@base"}
+    (part / "loop").symlink_to(features)
+    read, file_digest = [], digests.file_digest
+    monkeypatch.setattr(digests, "file_digest", lambda file: read.append(file) or file_digest(file))
+    assert changed_by(lambda: put(part / "b.npy", "zeros")) == {"regions@base"}
+    assert read == [features / "val/b.npy"]
+
+
+def test_an_update_adds_a_loop_that_the_list_of_stages_lacks(work):
+    listed = read_json(PLAN)
+    write_json(PLAN, {"plan": {k: v for k, v in listed["plan"].items() if k != "links"}})
+    refresh_plan()
+    assert read_json(PLAN) == listed
+
+
+@pytest.mark.pipeline
+def test_dvc_notices_a_replaced_photograph_behind_a_link(tmp_path):
+    data, work, moved = tmp_path / "data", tmp_path / "work", tmp_path / "other_disk"
+    write_own(data, 20)
+    pictures = next(path for path in data.iterdir() if path.is_dir())
+    init(work, "flickr8k", data)
+    pictures.rename(moved)
+    pictures.symlink_to(moved)
+    # The stages after `prepare` depend on this table. Checking their tools would take most of the time.
+    table, script = work / "artifacts/dataset/images.parquet", work / "stages/settings.py"
+    put(script, script.read_text().replace("check_needs(params, plan)", "pass"))
+
+    def repro():
+        return [name.partition("@")[0] for name in ran(call(work, "dvc", "repro", "prepare"))]
+
+    assert "prepare" in repro()
+    before = table.read_bytes()
+    assert repro() == ["links"]
+    first, second = sorted(moved.iterdir())[:2]
+    shutil.copyfile(second, first)
+    assert repro() == ["links", "settings", "prepare"]
+    assert table.read_bytes() != before
 
 
 def test_a_detectors_config_counts_with_the_one_that_it_builds_on(work):
