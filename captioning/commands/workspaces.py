@@ -24,6 +24,8 @@ def _init(args: Namespace) -> None:
         args.ablations,
         args.lists,
         read_options(args),
+        channels=args.channels,
+        feature_index=args.feature_index,
     )
     for note in notes:
         print(textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False))
@@ -49,7 +51,18 @@ def add_data_options(command: ArgumentParser) -> None:
         "--features",
         type=Path,
         metavar="PATH",
-        help="region features to import: bottom-up TSV, or a folder of .npz or .npy",
+        help="region features to import: a TSV or HDF5 file, or a folder of those or of .npz or .npy",
+    )
+    command.add_argument(
+        "--channels",
+        choices=("first", "last"),
+        help="the channel axis of the features' arrays (default: as their shape shows)",
+    )
+    command.add_argument(
+        "--feature-index",
+        type=Path,
+        metavar="FILE",
+        help="a JSON file, such as cocotalk.json, with the id that names each picture's features",
     )
     command.add_argument(
         "--ablations", action="store_true", help="add every ablation of both papers, as coco has"

@@ -8,6 +8,8 @@ from captioning.base.plugins import is_plugin
 from captioning.reporting.markdown import escape
 from captioning.reporting.provenance import CREDITS, precision
 from captioning.reporting.run import Run, Setup
+from captioning.store.features import RegionStore
+from captioning.store.layout import REGIONS
 from captioning.systems.rerankers.base import reranker
 
 NAMING = ("model", "backbone", "pretrained", "config")  # the settings that name weights
@@ -49,6 +51,18 @@ def _parts(setup: Setup) -> Iterator[tuple[str, str]]:
         yield "Your models", entry.architecture
 
 
+def _without_regions(setups: list[Setup]) -> Iterator[str]:
+    """A count for each store of features that has such images."""
+    variants = {setup.condition.files.regions: setup.condition.variant for setup in setups}
+    for folder, variant in variants.items():
+        store = RegionStore(folder)
+        if count := store.count_without_regions():
+            imported = store.made_by["backend"] == "imported"
+            stand_in = "one region of zeros" if imported else "the whole picture as its one region"
+            where = f" in the variant {variant}" if folder != REGIONS else ""
+            yield f"{count:,} of {len(store):,}{where}, each given {stand_in}"
+
+
 def backends(run: Run) -> str:
     """One that only a variant has follows the main ones, with the variant's name."""
     parts: dict[str, list[str]] = defaultdict(list)
@@ -61,6 +75,7 @@ def backends(run: Run) -> str:
         for title, name in _parts(setup):
             if name not in parts[title]:
                 parts[title] += [f"{name} in the variant {variant}" if variant else name]
+    parts["Images with no region"] += _without_regions(setups)
     for entry in (run.params.get("outside") or {}).values():
         parts["External"] += [entry.get("model") or entry.get("command") or entry["results"]]
     return " ".join(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,11 @@ from captioning.base.errors import require
 from captioning.base.files import atomic
 from captioning.store.artifacts import make_header, reading, schema_header
 
+WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
+# An image with no region is stored with one region of this class, which covers the whole image.
+# So no model ever attends to, or averages, an empty set.
+STAND_IN = -2
+
 
 @dataclass(frozen=True)
 class Regions:
@@ -20,7 +25,16 @@ class Regions:
 
     features: NDArray[np.floating]  # [M, width]
     boxes: NDArray[np.floating]  # [M, 4]: left, top, right, bottom, as shares of the image
-    classes: NDArray[np.integer]  # [M]: the detector's class, or -1
+    classes: NDArray[np.integer]  # [M]: the detector's class, -1 for none, or STAND_IN
+
+    @classmethod
+    def blank(cls, width: int) -> Self:
+        """The stand-in for an image of which nothing is known."""
+        return cls(np.zeros((1, width), np.float16), np.array([WHOLE_IMAGE]), np.array([STAND_IN]))
+
+    @property
+    def is_stand_in(self) -> bool:
+        return bool(self.classes[0] == STAND_IN)
 
 
 def shard_name(index: int) -> str:
@@ -90,6 +104,9 @@ class RegionStore:
         index, start, stop = self._places[image].tolist()
         shard, rows = self._shards[index], slice(start, stop)
         return Regions(shard.features[rows], shard.boxes[rows], shard.classes[rows])
+
+    def count_without_regions(self) -> int:
+        return sum(int((shard.classes == STAND_IN).sum()) for shard in self._shards)
 
     def gather(
         self, images: NDArray[np.integer]

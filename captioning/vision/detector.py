@@ -16,7 +16,7 @@ from torch import Tensor
 
 from captioning.base.devices import send
 from captioning.base.errors import CaptioningError, at_least, fraction, require
-from captioning.store.features import Regions
+from captioning.store.features import STAND_IN, Regions
 
 ZOO = "zoo"
 
@@ -157,25 +157,32 @@ class DetectorExtractor:
 
     @torch.inference_mode()
     def _detect(self, images: list[Tensor]) -> list[Regions]:
+        from detectron2.structures import Boxes
+
         batch = self.model.preprocess_image([{"image": send(i, self.device)} for i in images])
         maps = self.model.backbone(batch.tensor)
         proposals = [p.proposal_boxes for p in self.model.proposal_generator(batch, maps)[0]]
+        height, width = images[0].shape[1:]
+        is_empty = [not len(boxes) for boxes in proposals]
+        if any(is_empty):
+            whole = Boxes(batch.tensor.new_tensor([[0, 0, width, height]]))
+            proposals = [boxes if len(boxes) else whole for boxes in proposals]
         pooled = pool_boxes(self.model, maps, proposals)
         logits, _ = self.model.roi_heads.box_predictor(pooled)
         scores, classes = logits.softmax(1)[:, :-1].max(1)  # the last class is the background
-        height, width = images[0].shape[1:]
         scale = np.array([width, height, width, height])
         counts = [len(boxes) for boxes in proposals]
-        require(min(counts), "the detector proposed no box for an image: check its weights")
         regions = []
-        for boxes, features, score, kind in zip(
+        for boxes, features, score, kind, empty in zip(
             proposals,
             pooled.split(counts),
             scores.split(counts),
             classes.split(counts),
+            is_empty,
             strict=True,
         ):
             keep = choose_boxes(boxes.tensor, score, kind, self.config)
             kept = [values[keep].cpu().numpy() for values in (features, boxes.tensor, kind)]
-            regions.append(Regions(kept[0], kept[1] / scale, kept[2]))
+            kinds = np.array([STAND_IN]) if empty else kept[2]
+            regions.append(Regions(kept[0], kept[1] / scale, kinds))
         return regions

@@ -14,7 +14,7 @@ import torch
 from PIL import Image
 
 from captioning.base.devices import pick_device, precision_name
-from captioning.base.errors import at_least
+from captioning.base.errors import at_least, require
 from captioning.base.files import file_digest
 from captioning.base.images import load_batches
 from captioning.base.kernels import use_fastest_products
@@ -22,7 +22,7 @@ from captioning.base.placement import DeviceName
 from captioning.base.precision import PRECISION, Precision, using_precision
 from captioning.store.cluster import cluster_address
 from captioning.store.extracted import Extracted
-from captioning.store.features import Regions, region_rows, shard_name, write_shard
+from captioning.store.features import Regions, RegionStore, region_rows, shard_name, write_shard
 from captioning.store.shards import Job
 from captioning.vision.backbone import hub_revision
 from captioning.vision.detector import DetectorConfig, DetectorExtractor
@@ -122,3 +122,7 @@ def extract_regions(
     for index, shard in enumerate(batched(digests, size)):
         path, rows = out / shard_name(index), cache.take(shard)
         write_shard(path, rows, index * size, len(digests), _made_by(config))
+    require(
+        RegionStore(out).count_without_regions() < len(digests),
+        "the detector found no region in any image: check its weights",
+    )

@@ -11,13 +11,14 @@ from captioning.base.new_folders import require_empty, undone_on_fault
 from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.experiment.ablations import add_ablations
 from captioning.store.layout import PARAMS
+from captioning.vision.imported.config import Channels
 from captioning.workspace.git import commit, git
 from captioning.workspace.lists import take_lists
 from captioning.workspace.params_file import set_keys, write_params
 from captioning.workspace.planning import refresh_plan
 from captioning.workspace.profiles import load_profile
 from captioning.workspace.release import LIBRARY, SETTINGS, TEMPLATE, code_files, write_record
-from captioning.workspace.tailoring import Fitted, Params, fit_profile, fit_runs
+from captioning.workspace.tailoring import Fitted, GivenFeatures, Params, fit_profile, fit_runs
 
 SCAFFOLD = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "data/.gitignore")
 
@@ -33,6 +34,8 @@ def init(
     reading: ReadOptions = AS_USUAL,
     changes: Mapping[str, Any] | None = None,
     choose_runs: Callable[[Params, Fitted], list[str]] = fit_runs,
+    channels: Channels | None = None,
+    feature_index: Path | None = None,
 ) -> list[str]:
     """Make the workspace, and say what was chosen to suit the data.
 
@@ -47,6 +50,10 @@ def init(
     params = load_profile(profile)
     require(data is not None or images is None, "--images needs --data, the captions")
     require(data is not None or reading == AS_USUAL, "options for reading captions need --data")
+    require(
+        features is not None or not (channels or feature_index),
+        "--channels and --feature-index need --features",
+    )
     if data is not None or features is not None:
         require(profile != "demo", "the demo generates its own data: leave out --data, --features")
         require(
@@ -54,7 +61,8 @@ def init(
             "--ablations compares retrievers on pictures: leave out --features",
         )
     with undone_on_fault(folder):
-        fitted = fit_profile(params, folder, data, images, features, reading)
+        given = GivenFeatures(features, channels, feature_index) if features else None
+        fitted = fit_profile(params, folder, data, images, given, reading)
         require(
             fitted.is_profiles_own or "_" not in profile,
             f"the profile {profile} is for the whole of Flickr8k: for other data, give --profile "

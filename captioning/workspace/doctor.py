@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -25,9 +25,11 @@ from captioning.base.placement import DeviceName, using_device
 from captioning.base.precision import using_precision
 from captioning.base.settings import load_settings
 from captioning.benchmark.nikolaus import read_ids
+from captioning.datasets.folders import Loaded
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.own import gather_own
 from captioning.datasets.prepare import PUBLISHED
+from captioning.datasets.thumbnails import read_thumbnails
 from captioning.evaluation.java import java_version
 from captioning.experiment.entry import ModelConfig
 from captioning.experiment.params import Params
@@ -35,11 +37,12 @@ from captioning.experiment.plan import Plan
 from captioning.language.parsers import Parser
 from captioning.language.vectors import word_vectors
 from captioning.models.base import NetworkConfig
-from captioning.store.layout import ARTIFACTS
+from captioning.store.layout import ARTIFACTS, BASE
 from captioning.training.config import TrainConfig
 from captioning.vision.detector import DetectorConfig, read_config
 from captioning.vision.embedders import make_embedder
-from captioning.vision.regions import make_extractor
+from captioning.vision.imported.sample import check_features
+from captioning.vision.regions import RegionsConfig, make_extractor
 from captioning.workspace.disk import DOWNLOADS, check_disk
 
 log = logging.getLogger(__name__)
@@ -62,14 +65,11 @@ class Finding:
             return cls(part, str(error), False)
 
 
-def _count_images(config: PrepareConfig) -> int:
+def _read_data(config: PrepareConfig) -> Loaded:
     root = Path(config.path)
-    if config.is_own:
-        count = len(gather_own(config).examples)
-    else:
-        count = len(PUBLISHED[config.dataset][0](root).examples)
-    require(count, f"{root} holds no captioned image")
-    return count
+    loaded = gather_own(config) if config.is_own else PUBLISHED[config.dataset][0](root)
+    require(loaded.examples, f"{root} holds no captioned image")
+    return loaded
 
 
 def _count_vectors(backend: str, source: str | None, size: int) -> int:
@@ -105,6 +105,10 @@ class Doctor:
         result: T = self.passed[key]
         return result
 
+    @cached_property
+    def _loaded(self) -> Loaded:
+        return _read_data(self.params.prepare)
+
     def packages(self) -> str:
         missing = [name for name in ("dvclive", "matplotlib") if find_spec(name) is None]
         require(not missing, f"{', '.join(missing)} is missing: install captioning with [pipeline]")
@@ -138,7 +142,7 @@ class Doctor:
         if config.download:
             self.images = DOWNLOADS[config.dataset].images
             return f"{config.dataset}, which `prepare` downloads once into {config.root(Path())}"
-        self.images = self._once(asdict(config), lambda: _count_images(config))
+        self.images = self._once(asdict(config), lambda: len(self._loaded.examples))
         return f"{self.images:,} captioned images under {config.path}"
 
     def lists(self) -> str:
@@ -146,19 +150,42 @@ class Doctor:
         sizes = [f"{file.name} ({sum(map(len, read_ids(file))):,} ids)" for file in files]
         return ", ".join(sizes) or "not used"
 
+    def _imported(self, config: RegionsConfig) -> str:
+        imported, prepare = config.imported, self.params.prepare
+        for key in ("path", "boxes", "index"):
+            name = getattr(imported, key)
+            require(not name or Path(name).exists(), f"regions.imported.{key}: no {name}")
+        # Data that is still to be made, or that the `data` check could not read, names no images.
+        has_data = bool(self.images) and not (prepare.download or prepare.dataset == "scenes")
+
+        def trial() -> str:
+            root = Path(prepare.path)
+            if has_data and prepare.pictures and prepare.skip_unreadable:
+                read_thumbnails(root, self._loaded, True)  # which leaves the unreadable ones out
+            examples = self._loaded.examples if has_data else []
+            ids, pictures = [e.id for e in examples], [root / e.file for e in examples]
+            return check_features(imported, ids, pictures, config.geometry)
+
+        settings = {"data": has_data and asdict(prepare), "geometry": config.geometry}
+        return f"imported from {imported.path}: {self._once(asdict(imported) | settings, trial)}"
+
     def regions(self) -> str:
         config = self.params.regions
+        for stage in self.plan.of_kind("regions"):
+            variant = load_settings(RegionsConfig, stage.settings["regions"], "regions")
+            if variant.backend == "imported" and stage.key != BASE:
+                self._imported(variant)
         if config.backend == "imported":
-            for key, name in asdict(config.imported).items():
-                require(not name or Path(name).exists(), f"regions.imported.{key}: no {name}")
-            return f"imported from {config.imported.path}"
+            return self._imported(config)
         if config.backend == "detectron2" and self.params.detector.train:
             self._once({"detectron2": True}, lambda: bool(read_config(DetectorConfig().config)))
             return "detectron2, with a detector that the pipeline trains"
 
         def trial() -> list[int]:
             extractor = make_extractor(config, self._device())
-            return list(extractor([extractor.prepare(_noise())])[0].features.shape)
+            features = extractor([extractor.prepare(_noise())])[0].features
+            require(np.isfinite(features).all(), "the features are not finite: check the weights")
+            return list(features.shape)
 
         count, width = self._once(asdict(getattr(config, config.backend)), trial)
         self.bytes_an_image = count * width * 2

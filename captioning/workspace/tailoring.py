@@ -9,6 +9,7 @@ from typing import Any
 
 from captioning.base.errors import require, some
 from captioning.base.names import is_picture
+from captioning.base.settings import load_settings
 from captioning.datasets import coco, flickr8k
 from captioning.datasets.caption_files import CaptionFile, read_caption_file
 from captioning.datasets.dataset import Example
@@ -20,6 +21,9 @@ from captioning.datasets.own import Pictures, gather, read_own, split_own
 from captioning.datasets.rows import ReadOptions
 from captioning.datasets.unpacking import unpack
 from captioning.store.layout import USER_FILES
+from captioning.vision.imported.config import Channels, ImportedConfig
+from captioning.vision.imported.formats import choose_format
+from captioning.vision.imported.sample import check_features
 from captioning.workspace.profiles import PROFILES
 
 PUBLISHED = {"flickr8k": flickr8k.FILES, "coco": (coco.KARPATHY,)}
@@ -37,6 +41,13 @@ class Fitted:
     links: dict[Path, Path] = field(default_factory=dict)  # in the workspace: their targets
     examples: list[Example] = field(default_factory=list)  # where the data has been read
     is_profiles_own: bool = False  # the whole data set that the profile was written for
+
+
+@dataclass(frozen=True)
+class GivenFeatures:
+    path: Path
+    channels: Channels | None = None
+    index: Path | None = None
 
 
 def _plain(path: Path) -> str:
@@ -180,8 +191,13 @@ def _fit_own(
     return fitted
 
 
-def _fit_features(params: Params, features: Path) -> None:
+def _fit_features(params: Params, given: GivenFeatures) -> None:
+    features = given.path.resolve()
     imported = {"path": _plain(features)}
+    if given.channels:
+        imported["channels"] = given.channels
+    if given.index:
+        imported["index"] = _plain(given.index.resolve())
     boxes = features.with_name(f"{features.name.removesuffix('_att')}_box")
     if (
         features.name.endswith("_att")
@@ -204,17 +220,32 @@ def _fit_features(params: Params, features: Path) -> None:
     replace_lost(params)
 
 
+def _check_features(params: Params, workspace: Path, examples: list[Example]) -> str:
+    prepare, regions = params["prepare"], params["regions"]
+    root = workspace / prepare.get("path", USER_FILES)
+    if prepare["dataset"] == "coco" and not prepare.get("download"):
+        examples = coco.read_coco(root).examples
+    return check_features(
+        load_settings(ImportedConfig, regions["imported"], "regions.imported"),
+        [example.id for example in examples],
+        [root / example.file for example in examples],
+        regions.get("geometry", False),
+    )
+
+
 def fit_profile(
     params: Params,
     workspace: Path,
     data: Path | None,
     images: Path | None,
-    features: Path | None,
+    features: GivenFeatures | None,
     reading: ReadOptions,
 ) -> Fitted:
     """Change `params` in place. The files are read now, so that a fault in them makes no workspace."""
-    for path in filter(None, (data, images, features)):
+    for path in filter(None, (data, images, features and features.path)):
         require(path.exists(), f"{path} does not exist")
+    if features:
+        choose_format(features.path)  # which refuses a pickle before the pictures are read
     require(images is None or images.is_dir(), f"--images takes a folder, and {images} is a file")
     fitted, dataset = Fitted(is_profiles_own=True), params["prepare"]["dataset"]
     if data is not None:
@@ -241,7 +272,10 @@ def fit_profile(
             )
             params["profile"] = report_name(data)
     if features is not None:
-        _fit_features(params, features.resolve())
+        _fit_features(params, features)
+        found = _check_features(params, workspace, fitted.examples)
         retriever = params["prototypes"]["retriever"]
-        fitted.notes.append(f"Regions come from {features}, and the retriever is {retriever}.")
+        fitted.notes.append(
+            f"Regions come from {features.path}: {found}. The retriever is {retriever}."
+        )
     return fitted

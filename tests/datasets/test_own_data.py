@@ -7,6 +7,7 @@ import zlib
 
 import numpy as np
 import pytest
+from feature_files import write_table
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -19,6 +20,7 @@ from captioning.base.textfiles import read_yaml
 from captioning.cli import main
 from captioning.datasets.caption_files import read_caption_file
 from captioning.datasets.dataset import read_images
+from captioning.datasets.flickr8k import read_flickr8k
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.own import read_own
 from captioning.datasets.prepare import prepare
@@ -255,7 +257,9 @@ def test_init_fits_the_profile_to_the_data(own, tmp_path, profile):
 
 @pytest.mark.data
 def test_imported_features_leave_no_variant_of_the_backbone(data, tmp_path):
-    init(tmp_path / "work", "flickr8k", data / "flickr8k", features=write(tmp_path / "f.tsv", ""))
+    images = [example.id for example in read_flickr8k(data / "flickr8k").examples]
+    features = write_table(tmp_path / "f.tsv", images)
+    init(tmp_path / "work", "flickr8k", data / "flickr8k", features=features)
     variants = check_params(read_yaml(tmp_path / "work/params.yaml")).variants
     assert variants and not any(variant.regions for variant in variants.values())
 
@@ -283,6 +287,8 @@ def test_a_fault_in_the_data_makes_no_workspace(own, tmp_path):
 def test_with_features_the_pictures_are_optional(own, tmp_path, profile):
     for name in ("bu_att", "bu_box"):
         (tmp_path / name).mkdir()
+        for image in range(20):
+            np.save(tmp_path / name / str(image), [[0, 0, 4, 4]])
     init(tmp_path / "with", profile, own, features=tmp_path / "bu_att")
     params = check_params(read_yaml(tmp_path / "with/params.yaml"))
     assert params.prepare.pictures and params.regions.imported.boxes == str(tmp_path / "bu_box")

@@ -1,41 +1,16 @@
-import base64
 import json
 import pickle
 import tracemalloc
 
 import numpy as np
 import pytest
+from feature_files import imported, row, values
 from PIL import Image
 
 from captioning.base.errors import CaptioningError
-from captioning.store.features import RegionStore
 from captioning.store.leftovers import release_recorded
-from captioning.vision import imported as importing
-from captioning.vision.imported import ImportedConfig, import_regions
+from captioning.vision.imported import importing
 from captioning.vision.regions import with_geometry
-
-
-def values(image, count=3, width=8):
-    return np.arange(count * width, dtype=np.float32).reshape(count, width) % 64 + image
-
-
-def row(image, count=3, width=8, columns=6, features=None):
-    """An image of 200 by 100 pixels, whose boxes are its lower left quarter."""
-    arrays = (
-        [[0, 50, 100, 100]] * count,
-        values(image, count, width) if features is None else features,
-    )
-    encoded = [base64.b64encode(np.array(array, np.float32).tobytes()).decode() for array in arrays]
-    if columns == 6:
-        return "\t".join([str(image), "200", "100", str(count), *encoded])
-    return "\t".join([f"COCO_val2014_{image:012d}", "100", "200", *"abcd", str(count), *encoded])
-
-
-def imported(folder, path, ids="12", geometry=None, resume=None, **config):
-    pictures = [folder / f"{image}.jpg" for image in ids]
-    config = ImportedConfig(str(folder / path), **{k: str(folder / v) for k, v in config.items()})
-    import_regions(config, list(ids), pictures, folder / "out", 2, geometry, resume)
-    return RegionStore(folder / "out")
 
 
 @pytest.mark.parametrize("columns", [6, 10])
@@ -122,9 +97,7 @@ def test_an_interrupted_import_goes_on_unless_its_file_has_changed(tmp_path, mon
         store(last=2)
     assert not (tmp_path / "out").exists()
     next(resume.glob("*/00001.arrow")).write_bytes(b"cut")
-    with monkeypatch.context() as patch:
-        patch.delattr(importing, "_scan")
-        resumed = store()
+    resumed = store()
     assert written == [2, 4]
     release_recorded(resume, tmp_path / "dvc.lock")  # which DVC has not written yet
     assert (store(), written) == (resumed, [])

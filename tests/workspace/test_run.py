@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
+from feature_files import write_table
 
 from captioning.base.errors import CaptioningError
 from captioning.base.textfiles import read_json, read_yaml
@@ -51,7 +52,7 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(progress, "run_pipeline", stop)
     Path("photos").mkdir()
-    Path("features.tsv").touch()
+    write_table(Path("features.tsv"), range(480))
     write_captions(480)
     return run
 
