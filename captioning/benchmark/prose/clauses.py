@@ -299,7 +299,8 @@ class _Reader:
         if self.last_finite and (link in ("AND", "SUB") or (link == "COMMA" and self.has_finite)):
             return self.last_finite
         if isinstance(previous, Phrase) and previous.role != "subject" and not verb.lead:
-            watched = self.last_verb.lemma in wording.WATCHING and previous.alive
+            can_act = previous.alive or previous.noun in wording.VEHICLES
+            watched = self.last_verb.lemma in wording.WATCHING and can_act
             if watched and verb.word.tag == "BASE":
                 return previous.joined
         if (self.has_finite and self.since_verb) or self._candidate_takes(verb):

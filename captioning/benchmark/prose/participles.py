@@ -52,6 +52,7 @@ def with_partners(
         for other in earlier
         if other.alive == phrase.alive
         and not other.busy
+        and not (verb.lemma == "hang" and other.noun in wording.FURNITURE)
         and (phrase.described or not other.described)
         and (
             verb.lemma not in ("carry", "eat", "hold", "wear")
@@ -63,6 +64,21 @@ def with_partners(
 
 def _is_worn(phrase: Phrase) -> bool:
     return phrase.noun in wording.WORN or phrase.only_adjectives
+
+
+def _cannot_do(things: list[Phrase], verb: Verb, after: Phrase | Verb | None) -> bool:
+    """A room does not hang on a wall, and a table does not sit on a plate."""
+    nouns = {thing.noun for thing in things}
+    if nouns <= wording.PLACES:
+        return verb.lemma not in wording.SHOWING
+    if verb.lemma not in wording.RESTS or not nouns <= wording.FURNITURE:
+        return False
+    if verb.lemma in ("hang", "lay", "lie", "stick"):
+        return True
+    if not isinstance(after, Phrase) or after.link.text not in ("atop", "in", "inside", "on"):
+        return False
+    on_top = after.noun == "top" and not after.determiners
+    return on_top or after.noun in wording.DISHES | wording.FURNITURE
 
 
 def _takes(
@@ -101,6 +117,9 @@ def _takes(
     if verb.passive:
         return lemma not in wording.DRESSING and (alive or busy or lemma != "park")
     if lemma in wording.ONLY_THINGS:
+        return True
+    no_one = not alive and not any(other.alive for other in nearest.joined)
+    if no_one and (nearest.role == "including" or _cannot_do(acting, verb, after)):
         return True
     if verb.link.tag == "REL":
         if lemma == "be" or not (alive and lemma in wording.ACTIONS):

@@ -68,7 +68,11 @@ class Phrase(Item):
         for word, after in zip(self.modifiers, [*self.modifiers[1:], self.head], strict=False):
             if word.text in wording.SHADES and after.text in COLOURS:
                 continue
-            if word.text in wording.PARTED | wording.COATED and found:
+            if word.tag == "NOUN" and after.tag == "PART":
+                continue  # "a wood burning stove"
+            if word.text in wording.PARTS and found and found[-1][0].text in SIZES:
+                found.pop()
+            elif word.text in wording.PARTED | wording.COATED and found:
                 if word.text in ("haired", "furred", "coated") and found[-1][0].text not in SIZES:
                     found[-1] = found[-1][0], True
                 elif word.text in wording.PARTED or word.text in ("haired", "furred", "coated"):
@@ -148,6 +152,8 @@ def _goes_on(words: list[Word], start: int, index: int) -> bool:
         )
     if word.tag in JOINERS:
         counted = words[start].tag == "DET" and words[start].text not in wording.STAND_INS
+        if ahead == index + 1 and _are_stuffs(before, words[ahead]):
+            return counted and words[ahead + 1].tag in ("NOUN", "ADJ")
         if before.tag not in ("ADJ", "PART", *JOINERS):
             return False
         if words[ahead].tag not in ("ADJ", "PART"):  # "a small, wooden, toy horse"
@@ -168,6 +174,12 @@ def _goes_on(words: list[Word], start: int, index: int) -> bool:
     if word.tag == "NOUN" and before.tag == "NOUN":
         return not (before.plural and word.alive and before.text != "sports")
     return word.tag in NOMINAL
+
+
+def _are_stuffs(*words: Word) -> bool:
+    """As in "a wood and metal bench" and "a white and ginger cat"."""
+    texts = {word.text for word in words}
+    return bool(texts & wording.STUFFS) and texts <= wording.STUFFS | COLOURS
 
 
 def _phrase(lead: list[Word], words: list[Word]) -> Phrase:
@@ -195,6 +207,10 @@ def _add(items: list[Phrase | Verb], phrase: Phrase) -> None:
             items.pop()
         elif between == ["of"] and has_members and not phrase.only_adjectives:
             phrase.whole, phrase.lead = last, last.lead
+            if last.noun in wording.PORTIONS:
+                shared = [w for w in last.modifiers if w.tag == "ADJ" and w.text not in SIZES]
+                last.modifiers = [word for word in last.modifiers if word not in shared]
+                phrase.modifiers[:0] = shared
             items.pop()
         elif between == ["and"] and last.only_adjectives and last.determiners in (["a"], ["an"]):
             phrase.modifiers[:0], phrase.lead = last.modifiers, last.lead  # "a black and a tan dog"

@@ -10,7 +10,7 @@ from captioning.benchmark.prose.clauses import ASPECTS, TOPIC, read_clauses
 from captioning.benchmark.prose.phrases import Phrase, Verb, items_of
 from captioning.benchmark.prose.tagging import tagged
 from captioning.benchmark.prose.words import Word
-from captioning.language.lexicon import COLOURS, SIZES
+from captioning.language.lexicon import SIZES
 from captioning.language.tree import Parse
 
 MEMORY = 3  # sentences that a pronoun may reach back over
@@ -195,7 +195,7 @@ class Reading:
                 moves = word.verb in wording.MOVES and owner.noun in wording.VEHICLES
                 self._add(names if owner.alive or moves else [], word, "VERB")
             self._add(_not_people(names) if of_hair else names, word, "ADJ")
-            if owner.noun in wording.COATS and word.text in COLOURS:
+            if owner.noun in wording.COATS and word.text in wording.COAT_COLOURS:
                 self._add(_not_people(bearers), word, "ADJ")
             elif owner.noun in wording.BUILDS and word.text in SIZES:
                 self._add(bearers, word, "ADJ")

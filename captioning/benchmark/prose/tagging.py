@@ -205,6 +205,8 @@ class _Tagger:
         before_noun = after.tag in NOMINAL or (after.tag in JOINERS and self.at(2).tag == "ADJ")
         if before.tag == "NOUN":  # "a snow covered hill"
             inside = word.modifies or word.text in wording.AFTER_NOUNS | wording.PARTED
+            if before_noun and word.text in wording.LIKENESSES:
+                return "ADJ"
             return "ADJ" if before_noun and inside and not before.alive else "PAST"
         if before.tag in ("BE", "AUX", "PRON", "REL"):
             return "ADJ" if word.tag == "ADJ" and word.verb not in wording.POSTURES else "PAST"
@@ -267,7 +269,8 @@ class _Tagger:
                 return before.alive or is_action or after.tag != "NOUN" or parsed_so
             if before.alive and (is_action or (wanted and self.opening)):
                 return is_action or parsed_so or after.tag != "END"
-            return parsed_so or (wanted and (is_action or has_object))
+            moves = word.verb in wording.MOVES and after.tag == "PREP" and self._after_vehicle()
+            return parsed_so or (wanted and (is_action or has_object or moves))
         if before.alive and is_action and self.last_verb.verb in wording.WATCHING:
             return True  # "watches a dog jump"
         if before.alive and is_action and self.plural and self.opening:
@@ -285,6 +288,9 @@ class _Tagger:
         if before.alive and self.opening and wanted:  # "a dog walk on the beach"
             return (is_action or parsed_so) and after.tag in ("PREP", "DET", "ADV")
         return parsed_so and (has_object or before.plural or before.tag != "NOUN")
+
+    def _after_vehicle(self) -> bool:
+        return any(word.noun in wording.VEHICLES for word in self.words[: self.index])
 
     def _finite_ahead(self) -> bool:
         for word in self.words[self.index + 1 :]:

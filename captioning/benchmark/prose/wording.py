@@ -1,6 +1,6 @@
 """The lists of words that the rule needs. Nouns and verbs are lemmas."""
 
-from captioning.language.lexicon import ANIMATE, NUMBERS
+from captioning.language.lexicon import ANIMATE, COLOURS, NUMBERS
 
 
 def _set(words: str) -> frozenset[str]:
@@ -57,6 +57,23 @@ NOT_PARTICIPLES = _set(
     "icing landing lettering lighting living marking morning netting opening outing padding parking "
     "piercing railing scaffolding seating setting siding topping wedding"
 )
+# In "a bedroom with a picture hanging on the wall", the place does nothing.
+PLACES = _set(
+    "airport area bathroom beach bedroom city field harbor highway intersection kitchen market "
+    "office park restaurant road room runway shop sidewalk station store street yard"
+)
+# Furniture stands on a floor, and never on a plate or on a table.
+FURNITURE = _set(
+    "bed bench cabinet chair couch counter countertop desk dresser fridge nightstand oven "
+    "refrigerator shelf sofa stove table"
+)
+DISHES = _set("basket board bowl box cup dish jar napkin pan plate platter pot rack tray vase")
+# These join like adjectives: "a wood and metal bench" is one bench.
+STUFFS = _set(
+    "bacon beef brick broccoli cement cheese chicken chocolate chrome concrete cream egg ginger "
+    "glass ham iron leather marble meat metal mushroom onion pepperoni plastic sausage spinach "
+    "steel stone strawberry tile tomato vanilla vegetable wicker wood"
+)
 # "The animal" may be a dog that was named before.
 KINDS = {
     **dict.fromkeys(("animal", "creature", "pet"), ANIMALS),
@@ -70,7 +87,8 @@ GROUPS = _set(
     "gathering group handful herd kind line litter lot number pack pair piece pile row series set "
     "slice sort stack team trio type variety"
 )
-PICTURES = _set("closeup image photo photograph picture portrait scene shot snapshot view")
+PORTIONS = _set("pair piece set slice")  # "a black piece of luggage" is black luggage
+PICTURES = _set("close-up closeup image photo photograph picture portrait scene shot snapshot view")
 # What speaks of the picture, and is never what "it" stands for.
 FRAMES = PICTURES | _set(
     "action activity appearance breed caption description detail focus pose posture subject"
@@ -84,6 +102,7 @@ BUILDS = _set("build size stature")
 
 # Adjectives
 
+COAT_COLOURS = COLOURS | _set("brindle calico chestnut cream ginger")
 SHADES = _set("bright dark deep light pale navy neon royal")
 # "Black-furred" is black, and "black-eyed" is not.
 COATED = _set(
@@ -91,11 +110,13 @@ COATED = _set(
 )
 PARTED = _set(
     "beaked bearded bellied billed breasted capped cheeked chested collared eared eyed faced footed "
-    "framed handed headed horned legged necked nosed rimmed roofed shirted skinned sleeved tailed "
+    "flowered framed handed headed horned legged necked nosed rimmed roofed shirted skinned sleeved tailed "
     "tipped topped wheeled winged"
 )
+PARTS = _set("hair horn neck sleeve tail")  # "a long sleeve shirt" is not long
 
-AFTER_NOUNS = _set("covered drawn filled lined shaped themed")  # "a snow covered hill"
+LIKENESSES = _set("colored coloured shaped themed")  # "a duck shaped boat" is no duck
+AFTER_NOUNS = _set("covered drawn filled lined")  # "a snow covered hill"
 
 # Verbs
 
@@ -170,8 +191,8 @@ FUNCTION_WORDS = {
         "ADV": _set("alone also away here just likely possibly together there very"),
         "PREP": _set(
             "about above across after against along alongside amid among around at atop before behind "
-            "below beneath beside between by down during for from in inside into like near of off on "
-            "onto out outside over through to toward towards under underneath up upon with without"
+            "below beneath beside between by down during for from in including inside into like near of off on "
+            "onto out outside over past through to toward towards under underneath up upon with without"
         ),
     }.items()
     for word in words
@@ -186,6 +207,8 @@ IDIOMS = {
     ("as", "well", "as"): ("and", "AND"),
     ("close", "to"): ("near", "PREP"),
     ("close", "up", "of"): ("closeup", "ADV"),
+    ("cut", "in", "half"): ("cut-in-half", "ADV"),
+    ("double", "decker"): ("double-decker", "NOUN"),
     ("each", "other"): ("themselves", "PRON"),
     ("in", "front", "of"): ("near", "PREP"),
     ("instead", "of"): ("without", "PREP"),
@@ -205,12 +228,12 @@ IDIOMS = {
     ("teddy", "bear"): ("teddy", "NOUN"),
     ("teddy", "bears"): ("teddies", "NOUN"),
     ("such", "as"): ("like", "PREP"),
-    ("white", "water"): ("whitewater", "NOUN"),
+    ("white", "water"): ("white-water", "NOUN"),
     ("year", "old"): ("year-old", "ADJ"),
 }
 # Compounds that are not a kind of their last part: a hot dog is no dog.
 IDIOMS |= {
-    (first, last + ending): (first + last + ending, "NOUN")
+    (first, last + ending): (f"{first}-{last}{ending}", "NOUN")
     for last, firsts in {
         "dog": "cheese chili chilli corn hot prairie",
         "horse": "pommel saw sea",

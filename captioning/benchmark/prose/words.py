@@ -94,6 +94,8 @@ def _noun(text: str) -> str:
         return text
     if known := lexicon.readings(text).get("NOUN"):
         return known[0]
+    if text == "teddies":
+        return "teddy"
     if text.endswith("men"):
         return f"{text[:-3]}man"
     if text.endswith(("ches", "shes", "sses", "xes")):
@@ -145,7 +147,7 @@ def _hyphenated(tokens: list[Token]) -> list[Word]:
     """A hyphenated noun or colour counts as its last part, and any other word only as a whole."""
     parts, last = tuple(token.text for token in tokens if token.text != "-"), tokens[-1]
     is_colour = all(p in COLOURS | wording.SHADES or p == "and" or p.endswith("ish") for p in parts)
-    if is_colour or parts[-1] in wording.COATED:
+    if is_colour or (parts[-1] in wording.COATED and parts[0] != "multi"):
         return [Word(part, "AND" if part == "and" else "ADJ") for part in parts]
     if parts in wording.IDIOMS:
         return [Word(*wording.IDIOMS[parts], written=parts)]
