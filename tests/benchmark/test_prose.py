@@ -147,6 +147,7 @@ LEMMA_PAIRS = {
     "a large passenger jet is being towed": "large+jet",
     "a man in a red tank top is about to jump": "red+top",
     "no black dog is running": "",
+    "a young police officer stands as others watch": "young+officer officer-stand",
     "a table of food, including a cake sitting on a plate": "cake-sit",
     "a table topped with a cake sitting on a plate": "cake-sit",
     "a fridge with a box sitting on top": "box-sit",

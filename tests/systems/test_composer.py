@@ -1,3 +1,4 @@
+from collections import defaultdict
 from itertools import product
 
 import numpy as np
@@ -10,11 +11,13 @@ from captioning.batches.loader import Loader
 from captioning.batches.packing import ImageBatch
 from captioning.batches.vocabulary import END, SPECIAL, Vocabulary
 from captioning.decoding.beam import BeamSearch, WeightedPrior
+from captioning.language.tokens import pieces
 from captioning.systems.composer.bindings import Inventory, count_bindings
 from captioning.systems.composer.planner import Planner
 from captioning.systems.composer.planner_training import PlannerConfig, fit_planner
 from captioning.systems.composer.search import Composer
 from captioning.systems.config import PlanConfig
+from captioning.systems.editor.words import read_words
 
 pruned_or_not = pytest.mark.parametrize("prune", [True, False])
 
@@ -78,6 +81,41 @@ def test_bindings_are_read_off_the_parses(parser):
         (1, 1, "riding"),
         (1, 2),
     }
+
+
+BOUND = {
+    "a man stands and a woman sits": ["man: stands", "woman: sits"],
+    "a white bowl of soup": ["bowl: white", "soup: "],
+    "a man and a woman ride bikes": ["man: ride", "woman: ride", "bikes: "],
+    "a boy in a red t-shirt doesn't run": ["boy: ", "shirt: red"],
+    "A dog lies there. It's black. Cats sit near.": ["dog: black lies", "cats: sit"],
+}
+
+
+@pytest.mark.parametrize("text", BOUND)
+def test_each_word_is_bound_to_its_own_noun(parser, text):
+    """For the planner and for the editor. The first noun of each case is its subject."""
+    known, (parse,) = [piece for piece, _ in pieces(text)], parser([text])
+    expected = [(noun, set(words.split())) for noun, words in (e.split(":") for e in BOUND[text])]
+
+    inventory, bindings = count_bindings([parse], known, 1, 99)
+    assert inventory.subjects == [[expected[0][0]]]
+    planned = defaultdict(set)
+    for _, noun, modifier in bindings.tolist():
+        planned[noun].update(inventory.modifiers[modifier])
+    assert list(planned.values()) == [words for _, words in expected]
+
+    # The editor knows a verb only if it has seen its -ing form.
+    others = ["people standing", "people sitting", "people riding", "people lying"]
+    parses = [(0, parse), *((1, other) for other in parser(others))]
+    words, said = read_words(parses, [*known, *" ".join(others).split()], (99, 99), 1)
+    edited = {
+        words.nouns[noun][0]: {words.modifiers[m][-1] for m in np.flatnonzero(bound)}
+        for noun, bound in zip(said.noun[said.image == 0], said.bound, strict=False)
+    }
+    assert edited == dict(expected)
+    (subject,) = said.noun[(said.image == 0) & (said.first == 1)]
+    assert words.nouns[subject] == [expected[0][0]]
 
 
 def test_the_planners_sums_by_hand():

@@ -124,7 +124,8 @@ def _takes(
     if verb.link.tag == "REL":
         if lemma == "be" or not (alive and lemma in wording.ACTIONS):
             return busy or lemma not in wording.RESTS
-        return not _is_worn(nearest) and busy and lemma in wording.RESTS | wording.MOVES
+        is_worn = _is_worn(nearest) and nearest.role in ("in", "object", "with")
+        return not is_worn and busy and lemma in wording.RESTS | wording.MOVES
     if lemma not in wording.RESTS | wording.MOVES:
         return not alive and (points_back or (busy and nearest.role != "object"))
     if points_back:

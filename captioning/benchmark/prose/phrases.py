@@ -172,7 +172,7 @@ def _goes_on(words: list[Word], start: int, index: int) -> bool:
             ahead += 1
         return words[ahead].tag == "NOUN" and not before.plural
     if word.tag == "NOUN" and before.tag == "NOUN":
-        return not (before.plural and word.alive and before.text != "sports")
+        return not (before.plural and word.alive and before.text not in ("police", "sports"))
     return word.tag in NOMINAL
 
 

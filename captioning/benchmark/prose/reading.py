@@ -27,6 +27,16 @@ class Mention:
     mixed: bool = False  # "a man and a woman"
 
 
+@dataclass(slots=True)
+class Thing:
+    """One mention of a noun, with what the text says of it there or through a pronoun."""
+
+    noun: Word
+    determiners: list[str]
+    is_subject: bool  # of the whole text: a text has at most one
+    bound: list[tuple[Word, str]] = field(default_factory=list)  # each with ADJ or VERB
+
+
 def _fits(kind: str, mention: Mention) -> bool:
     lemmas = {name.noun for name in mention.names}
     if kind == "topic":
@@ -78,6 +88,7 @@ class Reading:
     words: set[tuple[str, str]] = field(default_factory=set)  # each with NOUN, ADJ or VERB
     pairs: set[tuple[str, str, str]] = field(default_factory=set)  # noun, word, ADJ or VERB
     lemma_pairs: set[tuple[str, str, str]] = field(default_factory=set)  # the same, as lemmas
+    things: dict[Word, Thing] = field(default_factory=dict)  # by their nouns, in the text's order
     _earlier: list[list[Mention]] = field(default_factory=list)
     _names: dict[Phrase, Names] = field(default_factory=dict)
 
@@ -101,6 +112,7 @@ class Reading:
         sentence = read_clauses(items_of(tagged(parse)))
         phrases = [p for item in sentence.items if isinstance(item, Phrase) for p in _parts(item)]
         self._resolve(phrases)
+        self._note_things(phrases)
         for item in sentence.items:
             if isinstance(item, Verb) and not item.denied:
                 self._note(item.word, "VERB")
@@ -117,8 +129,20 @@ class Reading:
                 for word in adjectives.modifiers:
                     self._note(word, "ADJ")
         for subject, verb in sentence.actions:
-            if not verb.denied and subject.noun not in wording.SETTINGS:
+            # "The picture shows" tells of no action, but "a picture hangs" does.
+            is_frame = subject.noun in wording.SETTINGS and verb.lemma not in wording.RESTS
+            if not verb.denied and not is_frame:
                 self._add(self._names_of(subject), verb.word, "VERB")
+
+    def _note_things(self, phrases: list[Phrase]) -> None:
+        has_subject = any(thing.is_subject for thing in self.things.values())
+        groups = {phrase.whole for phrase in phrases}  # "a group of" names nothing
+        for phrase in phrases:
+            if phrase.head.tag == "NOUN" and not phrase.denied and phrase not in groups:
+                leads = phrase.role == "subject" and phrase.noun not in wording.SETTINGS
+                thing = Thing(phrase.head, phrase.determiners, leads and not has_subject)
+                self.things[phrase.head] = thing
+                has_subject |= leads
 
     def _note(self, word: Word, pos: str) -> None:
         self.words.update((spelling, pos) for spelling in word.spellings())
@@ -136,7 +160,9 @@ class Reading:
             before = phrase.joined[: phrase.joined.index(phrase)] if phrase.joined else []
             if before and phrase.modifiers and phrase.role != "subject":  # "and a blue one"
                 return Mention(self._names.get(before[-1], []), False, (2, True))
-            return self._antecedent("another", own)
+            known = self._antecedent("another", own)
+            # In "a girl dances as others watch", the others need not be girls.
+            return None if known and "others" in phrase.determiners and not known.plural else known
         if kind := wording.PRONOUNS.get(phrase.head.text):
             person = self._antecedent("person", own) if kind == "they" else None
             known = self._antecedent(kind, own)
@@ -205,9 +231,9 @@ class Reading:
             self.pairs.update(product(name.spellings(without=word), word.spellings(), [pos]))
             # A concept may count "wood" or "sleeping" as an adjective, where we do not.
             if pos == "VERB" or word.tag == "ADJ":
-                self.lemma_pairs.add(
-                    (name.noun, word.verb if pos == "VERB" else word.adjective, pos)
-                )
+                self.lemma_pairs.add((name.noun, word.lemma(pos), pos))
+                if (thing := self.things.get(name)) and (word, pos) not in thing.bound:
+                    thing.bound.append((word, pos))
 
 
 def _not_people(names: Names) -> Names:

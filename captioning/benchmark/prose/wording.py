@@ -88,7 +88,9 @@ GROUPS = _set(
     "slice sort stack team trio type variety"
 )
 PORTIONS = _set("pair piece set slice")  # "a black piece of luggage" is black luggage
-PICTURES = _set("close-up closeup image photo photograph picture portrait scene shot snapshot view")
+PICTURES = _set(
+    "close-up closeup collage image photo photograph picture portrait scene shot snapshot view"
+)
 # What speaks of the picture, and is never what "it" stands for.
 FRAMES = PICTURES | _set(
     "action activity appearance breed caption description detail focus pose posture subject"
@@ -191,8 +193,9 @@ FUNCTION_WORDS = {
         "ADV": _set("alone also away here just likely possibly together there very"),
         "PREP": _set(
             "about above across after against along alongside amid among around at atop before behind "
-            "below beneath beside between by down during for from in including inside into like near of off on "
-            "onto out outside over past through to toward towards under underneath up upon with without"
+            "below beneath beside between by down during for from in including inside into like near "
+            "of off on onto out outside over past through to toward towards under underneath up "
+            "upon with without"
         ),
     }.items()
     for word in words

@@ -63,9 +63,9 @@ class Word:
         """Its lemma as a verb; empty if it cannot be one."""
         return _verb(self.text) or (self.noun if self.tag == "S" else "")
 
-    @property
-    def adjective(self) -> str:
-        return lexicon.lemma(self.text, "ADJ", self.text)
+    def lemma(self, pos: str) -> str:
+        """Its lemma as an ADJ or a VERB."""
+        return self.verb if pos == "VERB" else lexicon.lemma(self.text, "ADJ", self.text)
 
     @property
     def form(self) -> str:

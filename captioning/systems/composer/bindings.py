@@ -1,19 +1,20 @@
 """Which adjectives and verbs the training captions bind to which nouns, and how they word them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from captioning.base.errors import require
+from captioning.benchmark.prose.reading import Thing
+from captioning.benchmark.prose.stored import things_in
 from captioning.language import lexicon
-from captioning.language.tree import NOUNS, Parse, children
+from captioning.language.tree import Parse
 
 KINDS = ("ADJ", "VERB")
 COMMON_FORM = 0.1  # of a lemma's uses; "sat" and "rode" are rarer
-UNPLANNED = frozenset("be have other another several many few same various".split())
 
 type Word = tuple[str, str]  # a lemma and its kind; the lemma "" is the lack of such a word
 
@@ -37,21 +38,10 @@ def _class(lemma: str, kind: str) -> int:
     return len(KINDS) + fits.index(True)
 
 
-def mentions(parse: Parse) -> Iterator[tuple[int, bool, list[int]]]:
-    """Each noun, whether it is the first thing named, and its adjectives and verbs."""
-    first = True
-    for index, token in enumerate(parse):
-        amount = [other.text for other in parse[index + 1 : index + 2]] == ["of"]
-        if token.pos not in NOUNS or token.dep in ("compound", "amod") or (first and amount):
-            continue
-        bound = children(parse, index, "amod", "acl", "acl:relcl")
-        if token.dep == "nsubj":
-            bound.append(token.head)
-        bound += [other for word in bound for other in children(parse, word, "conj", "amod")]
-        # "A running dog" is not worded as a verb after its noun.
-        kept = [i for i in bound if parse[i].pos == "ADJ" or (parse[i].pos == "VERB" and i > index)]
-        yield index, first, [i for i in kept if parse[i].lemma not in UNPLANNED]
-        first = False
+def modifiers_of(thing: Thing) -> list[tuple[Word, str]]:
+    """Each of its adjectives and verbs, with the form that the caption has."""
+    # "A running dog" is not worded as a verb after its noun.
+    return [((w.lemma(kind), kind), w.text) for w, kind in thing.bound if w.tag != "PART"]
 
 
 def count_bindings(
@@ -61,21 +51,20 @@ def count_bindings(
     forms: dict[Word, Counter[str]] = defaultdict(Counter)
     found: list[tuple[int, Word, Word]] = []
     for caption, parse in enumerate(parses):
-        for index, first, bound in mentions(parse):
-            noun = parse[index].lemma, "subject" if first else "other"
-            named = {index: noun} | {i: (parse[i].lemma, parse[i].pos) for i in bound}
-            for place, word in named.items():
-                if parse[place].text in known:
-                    forms[word][parse[place].text] += 1
-            if (
-                first
-                and parse[0].head == index
-                and parse[0].dep in ("det", "nummod")
-                and parse[0].text in known
-            ):
-                forms[noun[0], "opener"]["a" if parse[0].text == "an" else parse[0].text] += 1
+        for thing in things_in(parse):
+            noun, bound = (
+                (thing.noun.noun, "subject" if thing.is_subject else "other"),
+                modifiers_of(thing),
+            )
+            worded = [(noun, thing.noun.text), *bound]
+            if thing.is_subject and len(thing.determiners) == 1:
+                opener = thing.determiners[0]
+                worded.append(((noun[0], "opener"), "a" if opener == "an" else opener))
+            for word, form in worded:
+                if form in known:
+                    forms[word][form] += 1
             for kind in KINDS:
-                own = [word for word in named.values() if word[1] == kind] or [("", kind)]
+                own = [word for word, _ in bound if word[1] == kind] or [("", kind)]
                 found += [(caption, noun, word) for word in own]
 
     def frequent(*kinds: str) -> list[Word]:

@@ -47,7 +47,7 @@ class Rows(NamedTuple):
     noun: Tensor
     times: Tensor  # [R, 1]
     bound: Tensor  # [R, A]
-    subjects: Tensor  # [images, N + 1]: the share of its captions that name each noun first
+    subjects: Tensor  # [images, N + 1]: the share of its captions whose subject is each noun
 
 
 class Examples:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captioning.base.errors import require
+from captioning.benchmark.prose.stored import things_in
 from captioning.language import lexicon
 from captioning.language.tree import NOUNS, Parse
-from captioning.systems.composer.bindings import COMMON_FORM, mentions
+from captioning.systems.composer.bindings import COMMON_FORM, modifiers_of
 
 CLASSES = ("verb", "size", "other", "colour")  # adjectives in the order in which they are said
 VERB, SIZE, OTHER, COLOUR = range(len(CLASSES))
@@ -43,7 +44,7 @@ class Said:
     image: NDArray[np.int64]  # [R]
     noun: NDArray[np.int64]  # [R]
     times: NDArray[np.int64]  # [R]: the captions that have the noun
-    first: NDArray[np.int64]  # [R]: those that name it first
+    first: NDArray[np.int64]  # [R]: those whose subject it is
     bound: NDArray[np.uint8]  # [R, modifiers]: those that bind the modifier to it
     further: NDArray[np.float32]  # [FURTHER, modifiers]: the same, over all images
 
@@ -67,15 +68,18 @@ def read_words(
             if token.text == "and" and 0 < place < len(parse) - 1:
                 before[parse[place - 1].text] += 1
                 after[parse[place + 1].text] += 1
-        own: dict[str, tuple[bool, set[tuple[str, str]]]] = {}
-        for index, first, bound in mentions(parse):
-            noun, kept = parse[index], [parse[i] for i in bound if parse[i].lemma not in CLOTHING]
-            for token, pos in ((noun, "NOUN"), *((token, token.pos) for token in kept)):
-                if token.text in known:
-                    forms[token.lemma, pos][token.text] += 1
-            own.setdefault(noun.lemma, (first, set()))[1].update((t.lemma, t.pos) for t in kept)
-            described[noun.lemma] += bool(kept)
-        found += [(image, lemma, *each) for lemma, each in own.items()]
+        own: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        things = things_in(parse)
+        for thing in things:
+            lemma = thing.noun.noun
+            kept = [(word, form) for word, form in modifiers_of(thing) if word[0] not in CLOTHING]
+            for word, form in (((lemma, "NOUN"), thing.noun.text), *kept):
+                if form in known:
+                    forms[word][form] += 1
+            own[lemma].update(word for word, _ in kept)
+            described[lemma] += bool(kept)
+        subjects = [thing.noun.noun for thing in things if thing.is_subject]
+        found += [(image, lemma, lemma in subjects, said) for lemma, said in own.items()]
 
     def wordings(word: tuple[str, str]) -> list[str]:
         ranked = forms[word].most_common()
