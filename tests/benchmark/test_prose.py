@@ -70,7 +70,7 @@ SAYS = {
         "a woman dressed in a black outfit, riding a horse",
         "a woman on a brown horse riding past a man",
         "A man waves while a woman smiles and rides by .",
-        "A female surfer in black rides a wave",
+        "A woman surfer in black rides a wave",
     ],
     "man_jump": ["A man is in the air, jumping over a fence.", "A man runs and jumps."],
     "woman_ride man_ride": [

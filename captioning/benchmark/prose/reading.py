@@ -1,10 +1,9 @@
 """Across sentences: what pronouns stand for, and so which pairs a text says."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
-from captioning.benchmark.concepts import Pair, Target
 from captioning.benchmark.prose import wording
 from captioning.benchmark.prose.clauses import ASPECTS, TOPIC, read_clauses
 from captioning.benchmark.prose.phrases import Phrase, Verb, items_of
@@ -100,14 +99,6 @@ class Reading:
             reading._read(parse)
         return reading
 
-    def says(self, target: Target) -> bool:
-        if not isinstance(target, Pair):
-            return any(w in target.forms and target.pos in ("NOUN", p) for w, p in self.words)
-        noun, other = target.noun, target.other
-        return any(
-            n in noun.forms and w in other.forms and p == other.pos for n, w, p in self.pairs
-        )
-
     def _read(self, parse: Parse) -> None:
         sentence = read_clauses(items_of(tagged(parse)))
         phrases = [p for item in sentence.items if isinstance(item, Phrase) for p in _parts(item)]
@@ -132,7 +123,9 @@ class Reading:
             # "The picture shows" tells of no action, but "a picture hangs" does.
             is_frame = subject.noun in wording.SETTINGS and verb.lemma not in wording.RESTS
             if not verb.denied and not is_frame:
-                self._add(self._names_of(subject), verb.word, "VERB")
+                # In "ridden by a woman", the verb is a participle that stands before its doer.
+                word = replace(verb.word, tag="PART") if verb.passive else verb.word
+                self._add(self._names_of(subject), word, "VERB")
 
     def _note_things(self, phrases: list[Phrase]) -> None:
         has_subject = any(thing.is_subject for thing in self.things.values())

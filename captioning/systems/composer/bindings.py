@@ -40,7 +40,7 @@ def _class(lemma: str, kind: str) -> int:
 
 def modifiers_of(thing: Thing) -> list[tuple[Word, str]]:
     """Each of its adjectives and verbs, with the form that the caption has."""
-    # "A running dog" is not worded as a verb after its noun.
+    # "A running dog" and "bitten by a dog" are not worded as a verb after its noun.
     return [((w.lemma(kind), kind), w.text) for w, kind in thing.bound if w.tag != "PART"]
 
 

@@ -13,7 +13,8 @@ from collections import Counter, defaultdict
 from itertools import cycle
 from pathlib import Path
 
-from captioning.benchmark.concepts import Concepts
+from captioning.benchmark.concepts import PUBLISHED, Concepts
+from captioning.benchmark.matching import wordings
 from captioning.benchmark.prose.reading import Reading
 from captioning.benchmark.prose.sentences import sentences
 from captioning.language.cache import CachedParser
@@ -23,7 +24,7 @@ from captioning.language.tokens import pieces
 HERE = Path(__file__).parent
 DRAWN = {"flickr8k": 50, "coco": 50, "lstm": 100, "smolvlm": 100}
 WRITERS = {"flickr8k": "people", "coco": "people", "lstm": "LSTMs", "smolvlm": "SmolVLM"}
-CONCEPTS = Concepts()
+CONCEPTS = Concepts(PUBLISHED)  # the sets under which the labels were made
 UNLABELLED = ("ball", "building", "jacket", "rock", "shirt", "wave")  # the labels lack their pairs
 NOUNS = [each for each in CONCEPTS if each.pos == "NOUN" and each.name not in UNLABELLED]
 OTHERS = [concept for concept in CONCEPTS if concept.pos != "NOUN"]
@@ -101,7 +102,7 @@ def score(captions, number, errors=False):
         assert said <= {pair.name for pair in pairs}, f"{name} lacks a word of {said}"
         reading = Reading.of(parses[part] for part in sentences(text))
         found = {
-            "prose": {pair.name for pair in pairs if reading.says(pair)},
+            "prose": {pair.name for pair in pairs if wordings(reading, pair)},
             "benchmark": {pair.name for pair in pairs if pair.is_in(parses[text])},
         }
         for rule, hits in found.items():
