@@ -211,6 +211,8 @@ SPELLINGS = [
     ("a ginger and white cat", "cat", "ginger", True),
     ("a wood and metal bench", "bench", "wood", True),
     ("a wood burning stove", "stove", "wood", False),
+    ("a wood dining table", "table", "wood", True),
+    ("brown and cream colored dogs", "dogs", "brown", True),
     ("a folding chair", "chair", "folding", True),
     ("a dog is lying down", "dog", "lie down", True),
     ("a man rock-climbing", "man", "rock climbing", True),

@@ -68,7 +68,7 @@ class Phrase(Item):
         for word, after in zip(self.modifiers, [*self.modifiers[1:], self.head], strict=False):
             if word.text in wording.SHADES and after.text in COLOURS:
                 continue
-            if word.tag == "NOUN" and after.tag == "PART":
+            if word.tag == "NOUN" and after.text == "burning":
                 continue  # "a wood burning stove"
             if word.text in wording.PARTS and found and found[-1][0].text in SIZES:
                 found.pop()
@@ -152,8 +152,9 @@ def _goes_on(words: list[Word], start: int, index: int) -> bool:
         )
     if word.tag in JOINERS:
         counted = words[start].tag == "DET" and words[start].text not in wording.STAND_INS
-        if ahead == index + 1 and _are_stuffs(before, words[ahead]):
-            return counted and words[ahead + 1].tag in ("NOUN", "ADJ")
+        are_stuffs = ahead == index + 1 and _are_stuffs(before, words[ahead])
+        if are_stuffs and words[start].tag == "DET" and words[ahead + 1].tag in NOMINAL:
+            return True
         if before.tag not in ("ADJ", "PART", *JOINERS):
             return False
         if words[ahead].tag not in ("ADJ", "PART"):  # "a small, wooden, toy horse"
