@@ -13,7 +13,8 @@ from captioning.language.tree import Parse, children
 # These say nothing that a picture shows.
 EMPTY = frozenset(
     "be do get have make take appear seem other several many few same different various own more "
-    "next front top side middle background foreground group couple lot one something someone".split()
+    "next front top side middle background foreground group couple lot one something someone "
+    "area".split()
 )
 
 type Parsed = Sequence[Sequence[Parse]]  # for each image, the sentences of its captions

@@ -21,6 +21,7 @@ MOST_HELD_OUT = 0.3  # of the training images, by one group
 LEAST_KEPT = 0.5  # of the training images of each concept, after the whole group is held out
 MOST_USES = 2  # of one concept in a group; concepts that share words count as one
 MOST_PEOPLE = 0.5  # of a group's size. People are in most captions, and would take every place
+CHILDREN = ("baby", "boy", "child", "girl", "kid", "toddler")
 
 type NewWords = dict[str, dict[str, list[str]]]  # the concepts to add, as a concept file has them
 
@@ -63,6 +64,14 @@ def _noun_kind(pair: Pair) -> str:
 
 def _modifier_kind(pair: Pair) -> str:
     return "action" if pair.other.pos == "VERB" else pair.other.category
+
+
+def _is_worth_testing(pair: Pair) -> bool:
+    """Not "young boy", which says no more than "boy"; nor "white man", which names no colour."""
+    if _noun_kind(pair) != "people":
+        return True
+    is_age = pair.noun.name in CHILDREN and pair.other.name in ("small", "young")
+    return not is_age and pair.other.category != "colour"
 
 
 def _overlap(one: Concept, other: Concept) -> bool:
@@ -166,7 +175,9 @@ class Census:
         waiting = [
             pair
             for pair in self.pairs
-            if self.tests(pair) >= wanted.min_test and len(self.found.saying(pair) & self.pool) >= 2
+            if _is_worth_testing(pair)
+            and self.tests(pair) >= wanted.min_test
+            and len(self.found.saying(pair) & self.pool) >= 2
         ]
         chosen = [self._choose(waiting, wanted) for _ in range(wanted.groups)]
         return [self.group(pairs) for pairs in chosen if pairs]
@@ -178,9 +189,14 @@ class Census:
         share = 1.5 * MOST_HELD_OUT * len(self.pool) / wanted.size
         costly = {p for p in waiting if len(self.found.with_both_words(p) & self.pool) > share}
         while len(chosen) < wanted.size:
-            order = sorted(  # listed concepts go before other words, since they have synonyms
+            order = sorted(
                 (pair for pair in waiting if _is_varied(pair, chosen, wanted.size)),
-                key=lambda p: (p in costly, _repeats(p, chosen), bool(self.new_words([p]))),
+                key=lambda pair: (
+                    pair in costly,
+                    _repeats(pair, chosen),
+                    _noun_kind(pair) == "people",  # common enough to fit in later
+                    bool(self.new_words([pair])),  # a listed concept has synonyms
+                ),
             )
             pair = next((pair for pair in order if self._fits([*chosen, pair], wanted)), None)
             if pair is None:
