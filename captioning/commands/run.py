@@ -48,7 +48,7 @@ def _workspace(args: Namespace) -> tuple[Path, list[str]]:
 
     request = Request(args.pairs, args.systems, args.seeds, args.anyway)
     options = (args.profile, args.images, args.features, args.lists, args.ablations)
-    source = Source(args.data, *options, read_options(args))
+    source = Source(args.data, *options, read_options(args), args.channels, args.feature_index)
     if is_workspace(args.data):
         require(
             not args.out and source == Source(args.data),

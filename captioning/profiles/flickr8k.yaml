@@ -30,7 +30,8 @@ embed:
 
 parse: {backend: spacy, model: en_core_web_md, batch_size: 256}
 
-# Each group has a colour and a size of a creature and of a thing, and both kinds of verb.
+# Each group has a colour of a creature and of a thing, a size or age of each, and both kinds of verb.
+# Every pair has at least 20 test images.
 splits:
   standard:
     kind: standard
@@ -41,19 +42,19 @@ splits:
     controls: 200
   common_2:
     kind: common
-    pairs: [white_bird, blue_jacket, small_woman, big_building, child_hold, woman_sit]
+    pairs: [white_bird, blue_jacket, old_woman, big_building, child_hold, woman_sit]
     validation: 0.4
     controls: 200
     seed_offset: 10
   common_3:
     kind: common
-    pairs: [brown_dog, blue_shirt, small_man, big_rock, dog_eat, woman_walk]
+    pairs: [brown_dog, blue_shirt, old_man, big_rock, dog_hold, woman_walk]
     validation: 0.4
     controls: 200
     seed_offset: 20
   common_4:
     kind: common
-    pairs: [white_dog, red_jacket, small_dog, small_boat, man_ride, child_stand]
+    pairs: [white_dog, red_jacket, small_dog, big_stick, man_ride, child_stand]
     validation: 0.4
     controls: 200
     seed_offset: 30

@@ -22,6 +22,7 @@ from captioning.experiment.given_data import GivenData, is_workspace, read_data
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 from captioning.store.layout import PARAMS
+from captioning.vision.imported.config import Channels
 from captioning.workspace.creation import init
 from captioning.workspace.pairs import HeldOut, pair_splits, save_params, set_pairs
 from captioning.workspace.params_file import load_params, set_keys
@@ -59,6 +60,8 @@ class Source:
     lists: Path | None = None
     ablations: bool = False
     reading: ReadOptions = AS_USUAL
+    channels: Channels | None = None
+    feature_index: Path | None = None
 
     def usual_folder(self) -> Path:
         """In the current folder, unless that is among the pictures, where a workspace cannot be."""

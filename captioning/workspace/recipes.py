@@ -7,7 +7,8 @@ such as a user's edit, counts by its bytes.
 `python -m captioning.workspace.recipes` declares the code as it is. `make recipes` tests it first.
 """
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -28,6 +29,7 @@ type Files = dict[str, Path]  # by their path from the folder that they are impo
 class Recipe:
     version: int
     code: str
+    change: str = ""  # how this version's results differ from the last one's, for `update` to say
 
 
 def _module(recipe: str) -> str:
@@ -85,13 +87,25 @@ class Recipes:
             marks[plugin] = self._bytes({name: used[name] for name in used.keys() - counted})
         return marks
 
+    def changes_since(self, versions: Mapping[str, int], stages: Iterable[Stage]) -> list[str]:
+        """What has changed in the recipes that these stages use. A recipe not given was at version 1."""
+        used = {recipe for stage in stages for recipe in self.used_by(stage)}
+        changes = (
+            recipe.change
+            for name, recipe in self.declared.items()
+            if name in used and recipe.version > versions.get(name, 1)
+        )
+        return list(dict.fromkeys(filter(None, changes)))
+
     def undeclared(self) -> list[str]:
         """The recipes whose code is not what their version was declared for."""
         return [name for name, recipe in self.declared.items() if recipe.code != self.code(name)]
 
     def declare(self) -> None:
-        now = {name: Recipe(old.version, self.code(name)) for name, old in self.declared.items()}
-        write_json(RECIPES, {name: asdict(recipe) for name, recipe in now.items()})
+        now = {name: replace(old, code=self.code(name)) for name, old in self.declared.items()}
+        write_json(
+            RECIPES, {name: {k: v for k, v in asdict(r).items() if v} for name, r in now.items()}
+        )
 
 
 if __name__ == "__main__":

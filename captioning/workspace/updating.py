@@ -8,11 +8,12 @@ from pathlib import Path
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import write_text
-from captioning.base.textfiles import read_json
-from captioning.store.layout import KEPT, PLAN, RELEASE, UPDATING
+from captioning.base.textfiles import read_json, read_yaml
+from captioning.store.layout import KEPT, LOCK, PARAMS, PLAN, RELEASE, UPDATING
 from captioning.workspace import migration
 from captioning.workspace.git import commit, committed_files, differing
-from captioning.workspace.planning import refresh_plan
+from captioning.workspace.planning import plan_of, refresh_plan
+from captioning.workspace.recipes import Recipes
 from captioning.workspace.release import (
     FOLDERS,
     SETTINGS,
@@ -152,6 +153,7 @@ def update(folder: Path) -> list[str]:
             refresh_plan()
         return []
     given, aside, code = _released(folder), _aside(folder), code_files()
+    record = read_json(folder / RELEASE) if (folder / RELEASE).exists() else {}
     with chdir(folder):
         if not PLAN.exists():
             migration.note_finished(given)
@@ -164,6 +166,9 @@ def update(folder: Path) -> list[str]:
         said = migration.carry_over()
         try:
             refresh_plan()
+            if LOCK.exists():
+                stages = plan_of(Path(), read_yaml(PARAMS)).stages.values()
+                said += Recipes().changes_since(record.get("recipes", {}), stages)
         except CaptioningError as error:
             said.append(f"Mend this before `dvc repro`: {error}")
     write_record(folder)

@@ -87,6 +87,13 @@ def test_a_small_data_set_is_trained_on_when_asked(run, capsys, monkeypatch):
     assert "warning: 160 pictures are too few" in capsys.readouterr().err
 
 
+def test_the_options_for_features_reach_the_workspace(run):
+    Path("index.json").write_text('{"images": []}')
+    options = ["--channels", "first", "--feature-index", "index.json", "--pairs", "black_dog"]
+    imported = run("photos", *ON_FEATURES, *options).regions.imported
+    assert (imported.channels, imported.index) == ("first", str(Path("index.json").resolve()))
+
+
 def test_running_again_keeps_the_users_edits_and_takes_new_options(run):
     first = run("photos", *ON_FEATURES, "--pairs", "purple_goat,black_dog")
     assert systems(first) == {"updown", "analogy", "composer_first", "composer_learned"}
