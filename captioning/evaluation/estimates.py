@@ -1,9 +1,11 @@
 """Scores with 95% intervals that hold at small counts.
 
 Images are resampled by the Bayesian bootstrap, with the same weights for every system, so that
-differences are paired. No bootstrap can draw what never happened, so a share of images gets one more
-image at each end of its interval: a miss below, a hit above. For one share that is Clopper and
-Pearson's exact interval. Other scores get Student's correction for their number of images.
+differences are paired. No bootstrap can draw what never happened, so each end of an interval allows
+for one further image that pulls the score that way. For one share of images that is Clopper and
+Pearson's exact interval. `Estimate` lists what else an interval allows for.
+
+Every interval comes from here, and tests/evaluation/interval_cases.py must simulate each kind.
 """
 
 import math
@@ -19,7 +21,9 @@ from numpy.typing import ArrayLike, NDArray
 RESAMPLES = 1000
 CHUNK = 2048  # images whose weights are in memory at one time
 TAIL = 0.025
-TOO_FEW_TO_AGREE = 6  # fewer images than this can have one value by chance, more than once in 20
+FEWEST = 10  # images for the interval of a score that is no share: fewer do not show its spread
+NOISE = 1e-12  # of floating-point sums
+TIE = 2.5  # two rates within this many standard errors of each other may be equal
 
 type Floats = NDArray[np.float64]
 
@@ -30,10 +34,13 @@ class Measure:
 
     statistics: NDArray[Any]  # [images, k]; rows may be missing at the end, and count as zero
     from_totals: Callable[[Floats], Floats]  # [draws, k] to [draws]
-    sizes: Callable[[Floats], Floats] | None = None  # [k] to the images of each group it averages
+    # From the statistics, how many images each rate in the score rests on: [terms, groups averaged].
+    sizes: Callable[[NDArray[Any]], Floats]
     is_share: bool = False
     signed: bool = False  # it runs from -1 to 1
     lower_is_better: bool = False
+    unit: float = 0  # an image's value may lie this far from the mean, even if none has so far
+    bias: Callable[[Floats], float] | None = None  # [k] to how far noise may have lowered the value
 
     def take(self, rows: NDArray[np.int64]) -> "Measure":
         return replace(self, statistics=self.statistics[rows])
@@ -54,6 +61,12 @@ def _mean_where_defined(values: Floats) -> Floats:
     return means
 
 
+def _images_behind(counts: NDArray[Any]) -> Floats:
+    """For each column. One image's counts may stand or fall together, so the largest is the unit."""
+    sizes: Floats = counts.sum(0) / np.maximum(counts.max(0, initial=0), NOISE)
+    return sizes
+
+
 def share(hits: ArrayLike, among: ArrayLike, lower_is_better: bool = False) -> Measure:
     """Σ hits / Σ among for each column, then the mean over the columns where that is defined."""
 
@@ -62,45 +75,78 @@ def share(hits: ArrayLike, among: ArrayLike, lower_is_better: bool = False) -> M
         with np.errstate(invalid="ignore"):
             return _mean_where_defined(sums / counts)
 
-    def sizes(totals: Floats) -> Floats:
-        counts = np.split(totals, 2)[1]
-        return counts[counts > 0]
+    def sizes(statistics: NDArray[Any]) -> Floats:
+        images = _images_behind(np.split(statistics, 2, axis=1)[1])
+        return images[None, images > 0]
 
     return Measure(_columns(hits, among), from_totals, sizes, True, False, lower_is_better)
 
 
-def net_share(hit: NDArray[np.bool_], shown: ArrayLike, *controls: ArrayLike) -> Measure:
-    """A column's share of hits among the `shown` images, less the largest among the `controls`.
+def net_share(
+    hit: NDArray[np.bool_], shown: ArrayLike, control: ArrayLike, other_control: ArrayLike
+) -> Measure:
+    """A column's share of hits among the `shown` images, less the larger of the two controls'.
 
     Then the mean over the columns that have shown images, and some control.
     """
-    groups = (shown, *controls)
+    groups = (shown, control, other_control)
+
+    def defined(counts: Floats) -> NDArray[np.bool_]:
+        found: NDArray[np.bool_] = (counts[0] > 0) & (counts[1:] > 0).any(0)
+        return found
 
     def from_totals(totals: Floats) -> Floats:
         hits, counts = totals.reshape(len(totals), 2, len(groups), -1).transpose(1, 2, 0, 3)
         with np.errstate(invalid="ignore"):
             rates = hits / counts
-            return _mean_where_defined(rates[0] - np.fmax.reduce(rates[1:]))
+            return _mean_where_defined(rates[0] - np.fmax(*rates[1:]))
 
-    def sizes(totals: Floats) -> Floats:
-        counts = totals.reshape(2, len(groups), -1)[1]
-        defined = (counts[0] > 0) & (counts[1:] > 0).any(0)
-        smallest: Floats = np.where(counts > 0, counts, np.inf).min(0)[defined]
-        return smallest
+    def sizes(statistics: NDArray[Any]) -> Floats:
+        images = _images_behind(np.split(statistics, 2, axis=1)[1]).reshape(len(groups), -1)
+        return images[:, defined(images)]
+
+    def bias(totals: Floats) -> float:
+        """The larger of two noisy rates runs high, and a mean over columns does not cancel that.
+
+        Where the controls may be equal, the interval therefore reaches to their mean.
+        """
+        hits, counts = totals.reshape(2, len(groups), -1)
+        hits, counts = (each[1:, defined(counts)] for each in (hits, counts))
+        pooled = (hits.sum(0) + 1) / (counts.sum(0) + 2)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            gap = np.ptp(hits / counts, axis=0)
+            error = np.sqrt(pooled * (1 - pooled) * (1 / counts).sum(0))
+        return float(np.where(gap < TIE * error, gap / 2, 0).mean())
 
     statistics = _columns(*(np.logical_and(hit, group) for group in groups), *groups)
-    return Measure(statistics, from_totals, sizes, is_share=True, signed=True)
+    return Measure(statistics, from_totals, sizes, is_share=True, signed=True, bias=bias)
 
 
-def mean(values: ArrayLike) -> Measure:
+def mean(values: ArrayLike, unit: float = 0) -> Measure:
     """The mean over the images whose value is not NaN."""
-    return replace(share(np.nan_to_num(values), ~np.isnan(values)), is_share=False)
+    return replace(share(np.nan_to_num(values), ~np.isnan(values)), is_share=False, unit=unit)
+
+
+def corpus_score(
+    statistics: NDArray[Any], from_totals: Callable[[Floats], Floats], evidence: int
+) -> Measure:
+    """Such as BLEU. It rests on the images with a count in the column `evidence`."""
+
+    def sizes(rows: NDArray[Any]) -> Floats:
+        return np.full((1, 1), float(np.count_nonzero(rows[:, evidence])))
+
+    return Measure(statistics, from_totals, sizes)
+
+
+def _unseen_variance(weight: float, images: Floats) -> float:
+    """The most variance that the bootstrap misses in rates of this weight: all of it, at one image."""
+    return weight**2 * float((0.5 / (images * (images + 1))).sum())
 
 
 @lru_cache(256)
 def _further_image(images: float, draws: int) -> Floats:
-    """The part of the whole weight that one more image gets, at evenly spaced quantiles."""
-    parts: Floats = scipy.special.betaincinv(1, images, (np.arange(draws) + 0.5) / draws)
+    """The part of the whole weight that one more image gets: even quantiles of Beta(1, images)."""
+    parts: Floats = 1 - ((np.arange(draws) + 0.5) / draws) ** (1 / images)
     return parts
 
 
@@ -124,32 +170,50 @@ class Estimate:
     weight: float = 0  # of that pair in a share; 0 for a score that is no share
     signed: bool = False
     lower_is_better: bool = False
+    step: float = 0  # how far one further image moves a score that is no share
+    unseen_variance: float = 0  # what the draws miss in a share's other rates than the rarest
+    bias_up: float = 0  # how far noise may have raised the value
+    bias_down: float = 0  # or lowered it
     by_seed: Mapping[int, float] = field(default_factory=dict)
     seed_errors: tuple[SeedError, ...] = ()
     one_seed: bool = False  # it rests on one training, and so says nothing of the method
     comparisons: int = 1  # that must hold together, which widens the interval (Bonferroni)
 
+    def _pulls(self) -> tuple[Floats | float, Floats | float]:
+        """How far a further image would move each draw down, and up, if it had all the weight."""
+        if not self.weight:
+            return self.step * self.images, self.step * self.images
+        # The rarest pair's own rate is not kept, so take the farthest that the draw allows.
+        down, up = (each.clip(0, self.weight) for each in (self.draws, -self.draws))
+        if self.signed:
+            down, up = np.minimum(self.weight + down, 1 + self.draws), self.weight + up
+        return down, np.minimum(up if self.signed else self.weight, 1 - self.draws)
+
     def _reach_over_images(self, tail: float) -> Floats:
         """How far the interval reaches below and above the value."""
-        low = high = self.draws
+        usual, normal = _student(TAIL, math.inf), _student(tail, math.inf)
         if self.weight:
-            part = self.weight * _further_image(self.images, len(self.draws))
-            low = self.draws - part * (self.draws + self.signed).clip(min=0)
-            high = self.draws + part * (1 - self.draws).clip(min=0)
-            # In a mean over pairs that one image no longer makes up for each pair's small sample.
-            small = math.sqrt(1 + 2 * (1 - self.weight) / max(self.images - 1, 2))
-            scale = _student(tail, math.inf) * small
-        elif self.images < 2 or (self.images < TOO_FEW_TO_AGREE and np.ptp(self.draws) < 1e-12):
+            scale = normal
+        elif math.isfinite(self.images) and (self.images < FEWEST or self.step < NOISE):
             return np.full(2, math.inf)
         else:
             scale = _student(tail, self.images - 1) * math.sqrt(1 + 2 / (self.images - 1))
-        ends = np.nanquantile(low, TAIL), np.nanquantile(high, 1 - TAIL)
-        reach: Floats = np.array([self.value - ends[0], ends[1] - self.value]).clip(min=0)
-        return reach * (scale / _student(TAIL, math.inf))
+        low = high = self.draws
+        if math.isfinite(self.images):
+            # Its weight has an exponential tail, which outgrows the normal one that scales the rest.
+            heavier = math.log(tail) / math.log(TAIL) * usual / normal
+            part, (down, up) = _further_image(self.images, len(low)) * heavier, self._pulls()
+            low, high = low - part * down, high + part * up
+        ends = np.quantile(low, TAIL), np.quantile(high, 1 - TAIL)
+        drawn = np.array([self.value - ends[0], ends[1] - self.value]).clip(min=0) * scale / usual
+        if self.unseen_variance:  # with half an image as the correction for continuity
+            drawn = np.hypot(drawn, normal * math.sqrt(self.unseen_variance) + _one_image(self) / 2)
+        reach: Floats = drawn + np.array([self.bias_up, self.bias_down])
+        return reach
 
     @cached_property
     def interval(self) -> tuple[float, float]:
-        """Infinite where there are too few images for one."""
+        """Infinite where none can hold: with too few images, or one value for all of them."""
         tail = TAIL / self.comparisons
         over_seeds = [error * _student(tail, freedom) for error, freedom in self.seed_errors]
         below, above = np.hypot(self._reach_over_images(tail), math.hypot(*over_seeds)).tolist()
@@ -171,6 +235,12 @@ class Estimate:
         return (low > 0) - (high < 0)
 
     @property
+    def is_nil(self) -> bool:
+        """Of a difference that is no share: it is zero on each of these images, at each seed."""
+        each = [self.value, np.abs(self.draws).max(), *(error for error, _ in self.seed_errors)]
+        return not self.weight and max(map(abs, each)) < NOISE
+
+    @property
     def spread(self) -> float | None:
         """The standard deviation over seeds, if there are several."""
         each = list(self.by_seed.values())
@@ -186,6 +256,10 @@ class Estimate:
             images=rarer.images if rarer.weight else min(self.images, other.images),
             weight=rarer.weight,
             signed=True,
+            step=_joint_step([self, other]),
+            unseen_variance=self.unseen_variance + other.unseen_variance,
+            bias_up=self.bias_up + other.bias_down,
+            bias_down=self.bias_down + other.bias_up,
             by_seed={},
             seed_errors=self.seed_errors + other.seed_errors,
             one_seed=self.one_seed or other.one_seed,
@@ -197,7 +271,13 @@ class Estimate:
 
 def _one_image(estimate: Estimate) -> float:
     """The most that one image moves a share."""
-    return estimate.weight / estimate.images
+    return estimate.weight and estimate.weight / estimate.images
+
+
+def _joint_step(parts: Sequence[Estimate]) -> float:
+    """Zero, and so no interval, if some part has shown no spread."""
+    steps = [part.step for part in parts]
+    return max(steps) if min(steps) >= NOISE else 0
 
 
 def _with_seeds(estimate: Estimate, values: Mapping[int, float]) -> Estimate:
@@ -207,31 +287,46 @@ def _with_seeds(estimate: Estimate, values: Mapping[int, float]) -> Estimate:
     return replace(estimate, by_seed=values, seed_errors=(SeedError(error, len(values) - 1),))
 
 
-def _averaged(
-    like: Estimate, estimates: Sequence[Estimate], weights: Sequence[int] | None
-) -> Estimate:
-    values, draws = zip(*((e.value, e.draws) for e in estimates), strict=True)
-    return replace(
-        like, value=float(np.average(values, 0, weights)), draws=np.average(draws, 0, weights)
-    )
+def _averaged(estimates: Sequence[Estimate], weights: Floats | None) -> dict[str, Any]:
+    numbers = {
+        name: float(np.average([getattr(each, name) for each in estimates], 0, weights))
+        for name in ("value", "bias_up", "bias_down")
+    }
+    return {**numbers, "draws": np.average([each.draws for each in estimates], 0, weights)}
 
 
 def mean_over_groups(estimates: Sequence[Estimate], weights: Sequence[int]) -> Estimate:
     """Of scores on different images."""
-    weighted = zip(estimates, weights, strict=True)
-    rarest = max(
-        (replace(e, weight=e.weight * w / sum(weights)) for e, w in weighted), key=_one_image
-    )
-    if not rarest.weight:
-        rarest = replace(rarest, images=sum(estimate.images for estimate in estimates))
-    return _averaged(rarest, estimates, weights)
+    parts = np.divide(weights, sum(weights))
+    scaled = [
+        replace(e, weight=e.weight * w, step=e.step * w, unseen_variance=e.unseen_variance * w**2)
+        for e, w in zip(estimates, parts.tolist(), strict=True)
+    ]
+    rarest, *others = sorted(scaled, key=lambda e: (-_one_image(e), e.images))
+    unseen = sum(e.unseen_variance for e in scaled)
+    unseen += sum(_unseen_variance(e.weight, np.array(e.images)) for e in others if e.weight)
+    step = _joint_step(scaled)
+    return replace(rarest, **_averaged(estimates, parts), step=step, unseen_variance=unseen)
 
 
 def mean_over_seeds(estimates: Mapping[int, Estimate]) -> Estimate:
     """Of one system's trainings, on the same images. Its interval adds Student's t over them."""
     each = list(estimates.values())
-    found = _averaged(max(each, key=_one_image), each, None)
+    rarest = max(each, key=lambda e: (_one_image(e), -e.images))
+    found = replace(rarest, **_averaged(each, None), step=_joint_step(each))
     return _with_seeds(found, {seed: estimate.value for seed, estimate in estimates.items()})
+
+
+def from_draws_alone(estimate: Estimate) -> Estimate:
+    """For stored scores that lack the allowances: each as large as the draws make plausible."""
+    if not estimate.weight:
+        step = 3 * float(estimate.draws.std()) / math.sqrt(max(estimate.images, 1))
+        return replace(estimate, step=step)
+    rates = round(1 / estimate.weight) * (3 if estimate.signed else 1)
+    # At a tie of the controls the draws show 0.4 of net recall's bias, and fall short by that again.
+    shortfall = max(estimate.value - float(estimate.draws.mean()), 0) * estimate.signed
+    unseen = _unseen_variance(estimate.weight, np.full(rates - 1, estimate.images))
+    return replace(estimate, unseen_variance=unseen, bias_down=3.5 * shortfall)
 
 
 @dataclass(frozen=True)
@@ -263,14 +358,32 @@ class Bootstrap:
         }
 
 
+def _step(measure: Measure, totals: Floats, value: float) -> float:
+    """How far leaving out an image moves the score, weighted by that image's part in the variance.
+
+    So a score that a few images make up gets the size of those few, and not that of the many zeros.
+    """
+    with np.errstate(invalid="ignore", divide="ignore"):
+        moves = np.abs(measure.from_totals(totals - measure.statistics) - value)
+    return float((moves**3).sum() / max((moves**2).sum(), NOISE**2))
+
+
 def _estimate(measure: Measure, totals: Floats) -> Estimate:
-    values = measure.from_totals(totals)
-    sizes = measure.sizes(totals[0]).tolist() if measure.sizes else [len(measure.statistics)]
-    return Estimate(
-        float(values[0]),
-        values[1:],
-        images=min(sizes, default=math.inf),
-        weight=1 / len(sizes) if measure.is_share and sizes else 0,
-        signed=measure.signed,
-        lower_is_better=measure.lower_is_better,
+    values, sizes = measure.from_totals(totals), measure.sizes(measure.statistics)
+    value, draws = float(values[0]), values[1:]
+    found = Estimate(value, draws, signed=measure.signed, lower_is_better=measure.lower_is_better)
+    if not sizes.size:
+        return found
+    if not measure.is_share:
+        images = float(sizes.min())
+        if images < FEWEST:
+            return replace(found, images=images)
+        step = max(_step(measure, totals[0], value), measure.unit / images)
+        return replace(found, images=images, step=step)
+    rates, weight = np.sort(sizes[sizes > 0]), 1 / sizes.shape[1]
+    # The draws of a biased score fall short of its value, as the value falls short of the truth.
+    bias = measure.bias(totals[0]) + max(value - float(draws.mean()), 0) if measure.bias else 0
+    unseen = _unseen_variance(weight, rates[1:])
+    return replace(
+        found, images=float(rates[0]), weight=weight, unseen_variance=unseen, bias_down=bias
     )

@@ -13,7 +13,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from captioning.base.progress import progress
 from captioning.batches.corpus import Ragged
 from captioning.evaluation.cider import Cider
-from captioning.evaluation.estimates import Floats, Measure, mean
+from captioning.evaluation.estimates import Floats, Measure, corpus_score, mean
 from captioning.evaluation.java import bundled, run_java
 from captioning.evaluation.metric import Case, CaseMetric, Metric, Sample, Values
 
@@ -32,6 +32,10 @@ def bleu_from_totals(totals: Floats, order: int) -> Floats:
     return scores
 
 
+def bleu(rows: Floats, order: int) -> Measure:
+    return corpus_score(rows, partial(bleu_from_totals, order=order), evidence=order - 1)
+
+
 class Bleu(CaseMetric):
     needs = ("java",)
 
@@ -44,9 +48,7 @@ class Bleu(CaseMetric):
         rows = np.array(
             [[*c["correct"], *c["guess"], c["testlen"], c["reflen"]] for c in counts], float
         )
-        return {
-            f"Bleu_{n}": Measure(rows, partial(bleu_from_totals, order=n)) for n in (1, 2, 3, 4)
-        }
+        return {f"Bleu_{n}": bleu(rows, n) for n in (1, 2, 3, 4)}
 
 
 class RougeL(CaseMetric):
@@ -74,7 +76,7 @@ def cider(
     for captions in systems:
         parts = batched(progress(range(len(captions)), "cider", "image"), CIDER_BATCH)
         scores = [scorer(numbered(captions[i] for i in part), np.array(part)) for part in parts]
-        found.append({"CIDEr": mean(np.concatenate(scores))})
+        found.append({"CIDEr": mean(np.concatenate(scores), unit=1)})
     return found
 
 
@@ -122,9 +124,13 @@ def meteor_from_totals(totals: Floats) -> Floats:
     return scores
 
 
+def meteor(rows: Floats) -> Measure:
+    return corpus_score(rows, meteor_from_totals, evidence=21)
+
+
 class Meteor(CaseMetric):
     needs = ("java",)
     in_background = True
 
     def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:
-        return {"METEOR": Measure(meteor_statistics(cases), meteor_from_totals)}
+        return {"METEOR": meteor(meteor_statistics(cases))}

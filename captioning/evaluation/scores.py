@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from captioning.evaluation.estimates import Estimate
+from captioning.evaluation.estimates import Estimate, from_draws_alone
 from captioning.store.artifacts import Header, read_table, write_table
 
 BASELINE = "updown"  # or, in a run without it, the first system
 # Beside an estimate's draws. Scores that were stored with the value alone take the others' defaults.
 STORED = {"value": float, "images": float, "weight": float, "signed": bool, "lower_is_better": bool}
+STORED |= dict.fromkeys(("step", "unseen_variance", "bias_up", "bias_down"), float)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ def read_scores(path: Path) -> tuple[dict[str, Scores], Header]:
         for name, images, pairs in made_by["counts"]
     }
     for row in table.to_pylist():
-        systems[row["system"]].estimates[row["metric"]] = Estimate(
-            draws=np.array(row["draws"]), **{key: row[key] for key in STORED if key in row}
+        found = Estimate(draws=np.array(row["draws"]), **{k: row[k] for k in STORED if k in row})
+        systems[row["system"]].estimates[row["metric"]] = (
+            found if "step" in row else from_draws_alone(found)
         )
     return systems, made_by

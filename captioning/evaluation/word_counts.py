@@ -15,6 +15,6 @@ def word_counts(
     said = [words(caption) for caption in captions]
     sets = {name: set(listed) for name, listed in lists.items()} | {w: {w} for w in EXAMPLES}
     return {
-        f"words/{name}": mean([float(sum(word in listed for word in own)) for own in said])
+        f"words/{name}": mean([float(sum(word in listed for word in own)) for own in said], unit=1)
         for name, listed in sets.items()
     }

@@ -14,7 +14,7 @@ import numpy as np
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.textfiles import read_text
-from captioning.evaluation.estimates import Bootstrap, share
+from captioning.evaluation.estimates import Bootstrap, Measure, share
 from captioning.study.design import SUBSETS, Study
 
 log = logging.getLogger(__name__)
@@ -117,9 +117,14 @@ def read_votes(study: Study, paths: Iterable[Path]) -> Votes:
     return {key: _last(votes).answer for key, votes in cast.items()}
 
 
+def shares_won(won: Any) -> list[Measure]:
+    """A's and B's shares of the winning answers. `won` is [images, options]."""
+    return [share(won[:, system], won.sum(1)) for system in (0, 1)]
+
+
 def _shares(won: Any) -> dict[str, Any]:
-    bootstrap = Bootstrap(len(won))
-    lead = bootstrap(share(won[:, 1], won.sum(1))) - bootstrap(share(won[:, 0], won.sum(1)))
+    a, b = map(Bootstrap(len(won)), shares_won(won))
+    lead = b - a
     return {
         "images": len(won),
         **dict(zip(OPTIONS, (won.sum(0) / won.sum()).tolist(), strict=True)),
