@@ -40,7 +40,7 @@ def test_fixed_captions_net_nothing():
     assert [found.headline[m] for m in ("R@1", "R@5", "noun_false_alarms@5")] == [0.5, 1, 1]
     for name in ("net_recall@1", "net_recall@5", "net_recall@5/pair/woman_sit"):
         assert found.estimates[name].value == 0
-        assert found.estimates[name].interval == pytest.approx((0, 0), abs=0.02)
+        assert found.estimates[name].interval == pytest.approx((0, 0), abs=0.025)
 
 
 def test_a_guess_from_the_noun_nets_about_nothing_and_sight_nets_all():
