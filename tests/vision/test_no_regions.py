@@ -8,9 +8,14 @@ import torch
 from feature_files import imported, row, values
 from PIL import Image
 from small_weights import ZOO_CONFIGS, make_detector
+from toy import VARIANTS, WIDTH, batch_of, build, make_images
 
 from captioning.base.errors import CaptioningError
+from captioning.batches.packing import pack
+from captioning.batches.vocabulary import END
+from captioning.models.base import NetworkConfig
 from captioning.reporting.backends import _without_regions
+from captioning.store.features import Regions
 from captioning.vision.detector import DetectorConfig, DetectorExtractor
 from captioning.vision.regions import with_geometry
 
@@ -37,6 +42,17 @@ def test_an_empty_array_is_an_image_with_no_region(tmp_path, shape):
     np.save(tmp_path / "3", values(3))
     store = imported(tmp_path, ".", "123")
     assert (store.count_without_regions(), store[1].features.shape) == (2, (1, 8))
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_model_learns_from_a_stand_in_without_nan(variant, normalize):
+    model = build(variant, NetworkConfig(5, 8, 4, 0.0, normalize), 11)
+    images = make_images()
+    images[0] = torch.tensor(Regions.blank(WIDTH).features).float(), images[0][1]
+    model.backward(batch_of(images), pack([[5, 6, END]] * 3, [0, 1, 2], 3)[0])
+    gradients = [p.grad for p in model.parameters() if p.grad is not None]
+    assert gradients and all(gradient.isfinite().all() for gradient in gradients)
 
 
 @pytest.mark.parametrize("head", ZOO_CONFIGS)

@@ -70,11 +70,8 @@ def import_regions(
     Finished shards wait in `resume`, named by the settings, the files' sizes and times, and `depends_on`.
     """
     made_by = {"backend": "imported", "geometry": geometry is not None, **asdict(config)}
-    if (
-        config.channels is None
-    ):  # so that the same features give the same bytes, and retrain nothing
-        del made_by["channels"]
     name = digest([made_by, list(ids), shard_size, _stamps(config), depends_on])
+    del made_by["channels"]  # so that setting it retrains nothing if the regions stay the same
     out.parent.mkdir(parents=True, exist_ok=True)
     with nullcontext(resume) if resume else TemporaryDirectory(prefix=".", dir=out.parent) as kept:
         work = Path(kept, name)
