@@ -1,11 +1,17 @@
 """The editor's three edits, on drafts and chances that are written out."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
+from toy import batch_of, make_images, make_model
 
+from captioning.batches.vocabulary import SPECIAL, Vocabulary
+from captioning.decoding.beam import BeamSearch
 from captioning.systems.editor.drafts import Draft, Edit, Reader
 from captioning.systems.editor.evidence import Evidence
+from captioning.systems.editor.search import CaptionEditor
 from captioning.systems.editor.words import CLASSES, Words
 
 NOUNS = {"dog": "dogs", "man": "men", "woman": "women", "ball": "balls", "shirt": "shirts"}
@@ -137,3 +143,15 @@ def test_an_edit_names_its_evidence_and_what_it_replaced():
 def test_a_caption_never_grows_past_its_limit():
     draft = edited("a dog runs", max_words=3, dog_black=0.9)
     assert (len(draft.said), draft.edits) == (3, [])
+
+
+@torch.no_grad()
+def test_a_cut_draft_is_finished_and_a_whole_one_is_kept():
+    vocabulary = Vocabulary([*SPECIAL, *"a b c d e f g h".split()])
+    editor = SimpleNamespace(vocabulary=vocabulary, search=BeamSearch(make_model("updown")))
+    given = [("a b c d", True), ("e f", False), ("g", True)]
+    drafts = [SimpleNamespace(said=text.split(), ended=ended) for text, ended in given]
+    CaptionEditor._finish(editor, batch_of(make_images()), drafts, 2, 6)
+    whole, cut, short = (draft.said for draft in drafts)
+    assert (whole, cut[:2], short) == (["a", "b", "c", "d"], ["e", "f"], ["g"])
+    assert all(draft.ended for draft in drafts)

@@ -29,15 +29,19 @@ class CaptionEditor:
         """The captioner goes on from where an edit cut a draft off."""
         if all(draft.ended for draft in drafts):
             return
-        allowed = torch.ones(len(drafts), 1, max_words, len(self.vocabulary), dtype=torch.bool)
-        for (masks,), draft in zip(allowed, drafts, strict=True):
-            words = [END] if draft.ended else []
-            words = [*self.vocabulary.encode(draft.said), *words][:max_words]
+        encode = self.vocabulary.encode
+        # A finished draft stays as it is, so its beam is made to end at once.
+        starts = [[*encode(d.said[:1]), END] if d.ended else encode(d.said) for d in drafts]
+        places = min(max(map(len, starts)), max_words)
+        allowed = torch.ones(len(drafts), 1, places, len(self.vocabulary), dtype=torch.bool)
+        for (masks,), start in zip(allowed, starts, strict=True):
+            words = start[:places]
             masks[: len(words)] = False
             masks[range(len(words)), words] = True
         beams = self.search(images, width, max_words, 1, allowed.to(images.regions.device))
         for draft, (best,) in zip(drafts, beams, strict=True):
-            draft.said, draft.ended = self.vocabulary.decode(best.words), True
+            if not draft.ended:
+                draft.said, draft.ended = self.vocabulary.decode(best.words), True
 
     def _edit(
         self, images: ImageBatch, beams: list[list[Hypothesis]], width: int, max_words: int
