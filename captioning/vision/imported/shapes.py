@@ -68,4 +68,5 @@ def channels_last(
 def cell_boxes(height: int, width: int) -> NDArray[np.floating]:
     """The cells of a feature map, row by row, as shares of the image."""
     cells = [(x, y, x + 1, y + 1) for y, x in np.ndindex(height, width)]
-    return np.array(cells, float) / (width, height, width, height)
+    shares: NDArray[np.floating] = np.array(cells) / (width, height, width, height)
+    return shares
