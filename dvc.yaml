@@ -31,8 +31,6 @@ stages:
       desc: Notice a change to a folder of yours with linked subfolders, which DVC does not look into
       cmd: python -m stages.inputs ${key}
       always_changed: true
-      deps:
-        - ${item.path}
       outs:
         - artifacts/inputs/${key}.json
 
@@ -41,6 +39,7 @@ stages:
     cmd: python -m stages.settings
     deps:
       - artifacts/inputs
+      - ${prepare.path}
     params:
       - params.yaml:
     outs:
@@ -130,6 +129,7 @@ stages:
       cmd: python -m stages.sample ${key}
       deps:
         - artifacts/settings/sample@${key}.json
+        - artifacts/dataset/lists.parquet
         - ${item.whole_split}
       outs:
         - ${item.folder}/split.parquet

@@ -11,7 +11,7 @@ from captioning.store.digests import files_under
 from captioning.store.layout import ARTIFACTS, LOCK, PARAMS, PLAN, REPORTS
 
 
-def is_input(path: Path) -> bool:
+def _is_input(path: Path) -> bool:
     """Any text may come here. What holds the workspace, or is written by it, is no input."""
     here, whole = Path.cwd(), Path(os.path.abspath(path))  # noqa: PTH100  a link stays a link
     written = (here / name for name in (ARTIFACTS, REPORTS, PARAMS, PLAN, LOCK, ".dvc", ".git"))
@@ -39,7 +39,7 @@ def named_paths(value: object) -> Iterator[Path]:
     if isinstance(value, dict | list | tuple):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from named_paths(inner)
-    elif isinstance(value, str) and is_input(path := Path(value.removeprefix("local-dir:"))):
+    elif isinstance(value, str) and _is_input(path := Path(value.removeprefix("local-dir:"))):
         yield path
         if path.suffix == ".yaml" and path.is_file():
             yield from _bases(path)
@@ -57,9 +57,9 @@ def plugin_paths(name: str) -> list[Path]:
         for text in read_source(source, root).strings:
             for path in (Path(text), source.parent / text):
                 # Not a folder such as /tmp, which is named to be written to.
-                if is_input(path) and (path.is_file() or not Path(text).is_absolute()):
+                if _is_input(path) and (path.is_file() or not Path(text).is_absolute()):
                     found.add(path)
-    return sorted({_shortened(path) for path in found if is_input(path)})
+    return sorted({_shortened(path) for path in found if _is_input(path)})
 
 
 def plugin_package(name: str) -> Path:

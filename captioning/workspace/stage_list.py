@@ -6,6 +6,7 @@ from typing import Any
 
 from captioning.base.files import digest, write_json
 from captioning.base.textfiles import read_json
+from captioning.datasets.location import PrepareConfig
 from captioning.experiment.plan import HELPERS, Plan, Stage
 from captioning.experiment.user_files import outermost, plugin_package
 from captioning.store.digests import has_linked_folder
@@ -49,10 +50,12 @@ def watched(plan: Plan) -> StageList:
     paths |= {plugin_package(name) for stage in stages for name in stage.plugins}
     library = Path(LIBRARY.name) if is_source(Path()) else LIBRARY_LINK
     found = {"library": library} | {_key(path): path for path in outermost(paths)}
-    return {
-        f"{'links' if has_linked_folder(path) else 'inputs'}@{key}": {"path": path.as_posix()}
-        for key, path in found.items()
-    }
+    # `settings` depends on the data folder itself, so that a run can follow a move of that folder.
+    data, listed = Path(plan.params["prepare"].get("path", PrepareConfig.path)), {}
+    for key, path in found.items():
+        if (is_linked := has_linked_folder(path)) or path != data:
+            listed[f"{'links' if is_linked else 'inputs'}@{key}"] = {"path": path.as_posix()}
+    return listed
 
 
 def list_stages(plan: Plan) -> StageList:

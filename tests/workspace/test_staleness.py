@@ -165,6 +165,9 @@ def test_dvc_notices_a_replaced_photograph_behind_a_link(tmp_path):
     shutil.copyfile(second, first)
     assert repro() == ["links", "settings", "prepare"]
     assert table.read_bytes() != before
+    data.rename(tmp_path / "renamed")
+    edit(work, {"prepare.path": str(tmp_path / "renamed"), "prepare.captions": []})
+    assert "prepare" in repro()
 
 
 def test_a_detectors_config_counts_with_the_one_that_it_builds_on(work):
