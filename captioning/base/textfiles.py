@@ -38,9 +38,33 @@ def read_json(path: Path) -> Any:
     return parse_json(read_text(path), path)
 
 
-def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+class RepeatedKeys:
+    """An `object_pairs_hook` for JSON that notes a key with two values, of which Python keeps one."""
+
+    def __init__(self) -> None:
+        self.fault = ""
+
+    def __call__(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        values = dict(pairs)
+        if len(values) < len(pairs) and not self.fault:
+            for key, value in pairs:
+                if value is not values[key] and value != values[key]:
+                    self.fault = (
+                        f"the key {key!r:.80} appears twice in one object, with {value!r:.60} and "
+                        f"with {values[key]!r:.60}. Keep one, or give several captions as a list"
+                    )
+                    break
+        return values
+
+    def require_none(self, place: object) -> None:
+        require(not self.fault, f"{place}: {self.fault}")
+
+
+def parse_json(
+    text: str, path: Path, first_line: int = 1, repeats: RepeatedKeys | None = None
+) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=repeats)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise CaptioningError(f"{path}, line {line}: not JSON ({error.msg})") from None

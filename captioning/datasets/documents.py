@@ -7,7 +7,7 @@ from typing import Any
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.names import as_written, image_id, is_picture
-from captioning.base.textfiles import parse_json
+from captioning.base.textfiles import RepeatedKeys, parse_json
 from captioning.datasets.cells import Rejected, captions_in, is_caption
 from captioning.datasets.columns import (
     FLAGS,
@@ -186,9 +186,11 @@ def is_json(text: str, path: Path) -> bool:
 
 
 def _lines(text: str, path: Path, reading: Reading) -> Iterator[Record]:
+    repeats = RepeatedKeys()
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
-            place, values = f"{path}, line {number}", parse_json(line, path, number)
+            place, values = f"{path}, line {number}", parse_json(line, path, number, repeats)
+            repeats.require_none(place)
             source = values
             if reading is not Reading.FOUND and isinstance(values, dict) and len(values) == 1:
                 ((image, said),) = values.items()  # a mapping, written an image at a time
@@ -203,4 +205,7 @@ def read_document(
     named_so = path.suffix.lower() in LINES and not re.match(r"\s*\[", text)
     if named_so or re.match(r"\s*\{[^\n]*\}\s*\n\s*\{", text):
         return JSON_LINES, record_rows(_lines(text, path, reading), reading, options)
-    return document_rows(parse_json(text, path), str(path), reading, options)
+    repeats = RepeatedKeys()
+    found = document_rows(parse_json(text, path, repeats=repeats), str(path), reading, options)
+    repeats.require_none(path)  # only now, since a file that holds no captions is passed over
+    return found

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from captioning.base.errors import CaptioningError, require, some
 from captioning.base.names import PICTURE, folded, is_other_format, is_picture
+from captioning.base.textfiles import RepeatedKeys
 from captioning.datasets.cells import captions_in
 from captioning.datasets.columns import caption_columns
 from captioning.datasets.keys import SAMPLE, unknown_layout, values_at
@@ -77,9 +78,10 @@ def _content(text: str, name: str, place: str, key: str | None) -> str | list[ob
         is_boxes = not re.search(r"[^\W\d_]{2}", text) and re.search(r"\d\s+-?\d", text)
         return None if is_boxes or key else text
     try:
-        value = json.loads(text)
+        value = json.loads(text, object_pairs_hook=(repeats := RepeatedKeys()))
     except (ValueError, RecursionError) as error:
         raise CaptioningError(f"{place}: not JSON ({error})") from None
+    repeats.require_none(place)
     if key:
         return [t for each in values_at(value, key) for t in captions_in(each, place)] or None
     first = value[0] if isinstance(value, list) and value else value

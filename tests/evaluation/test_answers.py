@@ -240,3 +240,18 @@ def test_the_protocol_is_handed_on_and_a_cut_caption_is_scored_as_empty():
     records[-1]["protocol"] = {"model": "other"}
     with pytest.raises(CaptioningError, match=r'(?s)entry 10 .*model "m".*model "other"'):
         matched(records, true)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "place"),
+    [
+        ("r.json", '{"1": "a dog", "2": "a bus", "1": "a cat"}', "r.json: the key '1'"),
+        ("r.json", '[{"image_id": 1, "caption": "a dog", "caption": "a cat"}]', "'caption'"),
+        ("r.jsonl", '\n{"image_id": 1, "caption": "a dog", "caption": "a cat"}', "line 2: "),
+    ],
+)
+@pytest.mark.parametrize("read", [read_results, read_references])
+def test_a_json_key_with_two_values_is_an_error(tmp_path, read, name, text, place):
+    with pytest.raises(CaptioningError, match=f"{place}.* twice .*'a dog' and with 'a cat'"):
+        read(write(tmp_path / name, text))
+    assert read(write(tmp_path / name, text.replace("a cat", "a dog")))["1"] == ["a dog"]
