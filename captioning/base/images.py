@@ -31,9 +31,9 @@ def check_size(image: Image.Image) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
     try:
-        with Image.open(path) as file:
+        with Image.open(path if data is None else io.BytesIO(data)) as file:
             check_size(file)
             yield file
     except Image.DecompressionBombError:  # Pillow's own limit, which is higher
@@ -65,20 +65,22 @@ def _decoded(file: Image.Image, at_least: int | None) -> Image.Image:
     return ImageOps.exif_transpose(file)
 
 
-def load_image(path: Path, at_least: int | None = None) -> Image.Image:
+def load_image(path: Path, at_least: int | None = None, data: bytes | None = None) -> Image.Image:
     """The picture as a viewer shows it: upright, RGB, with transparency over white.
 
     Of a JPEG that lacks its end, the rest is grey. With `at_least`, a JPEG may be decoded smaller,
-    which is quicker, down to that many pixels a side.
+    which is quicker, down to that many pixels a side. `data` has the bytes of a picture that lies
+    inside the file at `path`, as in a tar shard.
     """
-    with _opened(path) as file:
+    with _opened(path, data) as file:
         try:
             image = _decoded(file, at_least)
         except OSError as error:
             if file.format not in ("JPEG", "MPO") or "truncated" not in str(error):
                 raise
             # Not Pillow's LOAD_TRUNCATED_IMAGES: it holds for all threads, and hides any damage.
-            image = _decoded(Image.open(io.BytesIO(path.read_bytes() + JPEG_END)), at_least)
+            whole = (data or path.read_bytes()) + JPEG_END
+            image = _decoded(Image.open(io.BytesIO(whole)), at_least)
             log.warning("%s is cut short: it is read as far as it goes", path)
     return as_rgb(image)
 

@@ -47,7 +47,7 @@ def _split(args: Namespace) -> None:
     from captioning.exported.held_out import show_split, write_split
 
     found = write_split(
-        args.data, args.out, args.pairs, args.group, args.concepts, read_options(args)
+        args.data, args.out, args.pairs, args.group, args.concepts, read_options(args), args.images
     )
     print(json.dumps(found) if args.json else show_split(found, args.out))
 
@@ -80,6 +80,12 @@ def register(command: AddCommand) -> None:
     held_out.add_argument("--group", metavar="1..4", help="a group of the benchmark's pairs")
     split.add_argument(
         "--out", type=Path, default=Path("split"), metavar="DIR", help="(default: split)"
+    )
+    split.add_argument(
+        "--images",
+        type=Path,
+        metavar="DIR",
+        help="the pictures, if they are not beside the captions",
     )
     for add in (pairs.add_argument, split.add_argument):
         add("data", type=Path, metavar="DATA", help="a caption file, a data folder or a workspace")

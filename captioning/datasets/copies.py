@@ -1,34 +1,44 @@
-"""Copies of one picture, even if saved at another size or quality."""
+"""Copies of one picture, even if saved at another size or quality, or mirrored."""
 
+import logging
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 from tqdm import tqdm
 
 from captioning.datasets.folders import Loaded
-from captioning.datasets.thumbnails import Thumbnails
+from captioning.datasets.thumbnails import Thumbnails, stacked
+
+log = logging.getLogger(__name__)
 
 BLOCK = 512
 SKETCH = 24  # principal components, in which pairs are compared first
 SAMPLE = 4096  # pictures that those are taken from
 ROUNDING = 1e-4
+UNCHECKED = "copies_not_checked"  # the key of `Loaded.unchecked` in stored and printed records
 
 
 def find_copies(thumbnails: Thumbnails, similarity: float) -> list[int]:
     """For each picture, the first of its group of copies.
 
-    Copies have equal thumbnails, or ones that correlate above `similarity`.
+    Copies have equal thumbnails, or ones that correlate above `similarity`, mirrored or not.
     """
     count, seen = len(thumbnails), dict[bytes, int]()
     group = np.array([seen.setdefault(t.tobytes(), row) for row, t in enumerate(thumbnails)], int)
     if similarity < 1 and count:
         # Each colour is centred apart, or all pictures of one hue would correlate.
         pixels = thumbnails.astype(np.float32)
-        vectors = (pixels - pixels.mean((1, 2), keepdims=True)).reshape(count, -1)
+        pixels -= pixels.mean((1, 2), keepdims=True)
+        vectors = pixels.reshape(count, -1)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
+        mirror = np.arange(vectors.shape[1]).reshape(pixels.shape[1:])[:, ::-1].ravel()
         # With the length of all other components as one more, a sketch can only overstate a cosine.
+        # The components are symmetric, so a picture and its mirror image have the same sketch.
         sample = vectors[:: -(-count // SAMPLE)]
-        main = vectors @ np.linalg.eigh(sample.T @ sample).eigenvectors[:, -SKETCH:]
+        sample = sample + sample[:, mirror]
+        axes = np.linalg.eigh(sample.T @ sample).eigenvectors[:, -SKETCH:]
+        main = vectors @ (axes + axes[mirror]) / 2
         rest = np.square(vectors).sum(1) - np.square(main).sum(1)
         sketch = np.c_[main, np.sqrt(rest.clip(min=0))]
         for start in tqdm(range(0, count, BLOCK), "copies", delay=2):
@@ -36,7 +46,8 @@ def find_copies(thumbnails: Thumbnails, similarity: float) -> list[int]:
             np.fill_diagonal(bounds, -1)
             for row in np.flatnonzero(bounds.max(1) > similarity - ROUNDING):
                 near = start + np.flatnonzero(bounds[row] > similarity - ROUNDING)
-                close = near[vectors[near] @ vectors[start + row] > similarity]
+                own = vectors[start + row]
+                close = near[(vectors[near] @ np.c_[own, own[mirror]]).max(1) > similarity]
                 joined = np.unique(group[[start + row, *close]])
                 if len(joined) > 1:
                     group[np.isin(group, joined)] = joined[0]
@@ -50,3 +61,27 @@ def mark_copies(loaded: Loaded, thumbnails: Thumbnails, similarity: float) -> No
         replace(example, original=examples[first].file)
         for example, first in zip(examples, firsts, strict=True)
     ]
+
+
+def not_checked(unchecked: int, images: int) -> str:
+    return (
+        f"Copies were not checked for {unchecked:,} of {images:,} images, whose pictures were not "
+        "found or cannot be read. A copy of a test picture may be in training. To check them, give "
+        "the pictures' folder as --images to `split`, `pairs`, `init` or `run`"
+    )
+
+
+def copies_among(loaded: Loaded, found: Mapping[str, bytes | str], similarity: float) -> list[int]:
+    """As `find_copies`, where only some examples have a thumbnail in `found`, under their `file`.
+
+    Each of the others is a group of its own, and they are counted in `loaded.unchecked`.
+    """
+    thumbnails = (found.get(example.file) for example in loaded.examples)
+    pixels = {row: each for row, each in enumerate(thumbnails) if isinstance(each, bytes)}
+    rows, groups = list(pixels), list(range(len(loaded.examples)))
+    for row, first in zip(rows, find_copies(stacked([*pixels.values()]), similarity), strict=True):
+        groups[row] = rows[first]
+    loaded.unchecked = len(groups) - len(rows)
+    if loaded.unchecked:
+        log.warning("%s", not_checked(loaded.unchecked, len(groups)))
+    return groups

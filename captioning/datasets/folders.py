@@ -21,6 +21,7 @@ class Loaded:
     # By a caption file and its name for an image, the example's `file`.
     origins: dict[tuple[Path, str], str] = field(default_factory=dict)
     cleaned: Cleaner = field(default_factory=Cleaner)
+    unchecked: int = 0  # examples that have no picture by which to find their copies
 
     def leave_out(self, reason: str, name: str) -> None:
         self.left_out.setdefault(reason, []).append(name)
@@ -63,3 +64,10 @@ class Folder:
             "or prepare.download to true",
         )
         return self.root / str(found)
+
+
+def usual_picture_folder(data: Path) -> Path:
+    """Where the pictures of a caption file or a data folder are looked for, without `--images`."""
+    top = data if data.is_dir() else data.parent
+    # COCO's pictures are beside this folder.
+    return top.resolve().parent if top.resolve().name.lower() == "annotations" else top

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from captioning.base.errors import NeedsOptions
+from captioning.base.errors import CaptioningError, NeedsOptions, require
 
 log = logging.getLogger(__name__)
 
@@ -75,14 +75,31 @@ def warn_of_oddities(name: object, images: Collection[Sequence[str]]) -> None:
         log.warning("%s: %s", name, oddity.cause)
 
 
+def require_trainable(images: Collection[Sequence[str]]) -> None:
+    for oddity in _oddities(images, references=True):
+        require(
+            not (oddity.for_most and "cider" in oddity.spoils),
+            f"{oddity.cause}. Training chooses its best epoch by CIDEr, so it cannot use this data",
+        )
+
+
 def check_metrics(
-    name: object, images: Collection[Sequence[str]], metrics: Sequence[str], references: bool
+    name: object,
+    images: Collection[Sequence[str]],
+    metrics: Sequence[str],
+    references: bool,
+    setting: str | None = None,
 ) -> None:
-    """An error if one of the `metrics` would be meaningless, and a warning for a few odd captions."""
+    """An error if one of the `metrics` would be meaningless, and a warning for a few odd captions.
+
+    In a workspace, `setting` is the key of params.yaml that lists the metrics.
+    """
     for oddity in _oddities(images, references):
         if oddity.for_most and (spoiled := [each for each in metrics if each in oddity.spoils]):
             rest = ",".join(each for each in metrics if each not in spoiled)
             fault = f"{name}: {oddity.cause}. So {', '.join(spoiled)} would mean nothing"
+            if setting:
+                raise CaptioningError(f"{fault}: set {setting} to [{rest}] to score the rest")
             raise NeedsOptions(fault, ["--metrics", rest] if rest else [], "The rest can be scored")
         if not oddity.for_most:
             log.warning("%s: %s", name, oddity.cause)

@@ -14,7 +14,7 @@ from captioning.base.files import digest
 from captioning.base.names import bare, folded, image_id, is_other_format, is_picture
 from captioning.base.plugins import is_plugin
 from captioning.datasets.caption_files import CaptionFile, Entry, read_caption_file
-from captioning.datasets.copies import find_copies
+from captioning.datasets.copies import copies_among, find_copies
 from captioning.datasets.dataset import Example
 from captioning.datasets.discovery import (
     cleaned_in,
@@ -24,10 +24,11 @@ from captioning.datasets.discovery import (
 )
 from captioning.datasets.folders import Folder, Loaded
 from captioning.datasets.location import PrepareConfig
+from captioning.datasets.oddities import require_trainable
 from captioning.datasets.plugin import read_by_plugin
 from captioning.datasets.rows import PARTS
 from captioning.datasets.sidecars import SIDECARS
-from captioning.datasets.thumbnails import read_thumbnails
+from captioning.datasets.thumbnails import read_thumbnails, thumbnails_at
 
 log = logging.getLogger(__name__)
 
@@ -129,8 +130,8 @@ def draw_parts(
     if mixed:
         names = (" = ".join(examples[row].file for row in rows) for rows in mixed)
         log.warning(
-            "the given split has copies of a picture in different parts, and only the scored one "
-            "is used: %s",
+            "the given split has copies of a picture in different parts. Only the copies in the "
+            "last of train, val and test are used: %s",
             some(names),
         )
     if unlisted := parts.count(None):
@@ -165,11 +166,28 @@ def draw_parts(
     ]
 
 
+def pictures_at_hand(loaded: Loaded, root: Path) -> dict[str, Path]:
+    """By the examples' names: the pictures under `root`, or at a path that a caption file gives."""
+    pictures, found = Pictures(Folder(root)), {}
+    for (captions, _), name in loaded.origins.items():
+        beside = captions.parent.resolve()
+        if is_picture(name) and os.path.isfile(beside / name):  # noqa: PTH113  a name may be too long
+            found[name] = beside / name
+        elif file := pictures.find(name, beside):
+            found[name] = root / file
+    return found
+
+
 def split_own(loaded: Loaded, config: PrepareConfig) -> list[Example]:
-    groups: Sequence[int] = range(len(loaded.examples))
+    """Even where no stage uses the pictures, those that can be found keep copies together."""
+    require_trainable([example.captions for example in loaded.examples])
     if config.pictures:
         thumbnails = read_thumbnails(Path(config.path), loaded, config.skip_unreadable)
         groups = find_copies(thumbnails, config.duplicate_similarity)
+    else:
+        paths = pictures_at_hand(loaded, Path(config.path))
+        found = dict(zip(paths, thumbnails_at([*paths.values()]), strict=True))
+        groups = copies_among(loaded, found, config.duplicate_similarity)
     return draw_parts(loaded.examples, groups, config)
 
 

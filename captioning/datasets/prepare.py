@@ -5,7 +5,7 @@ from pathlib import Path
 from captioning.base.downloads import download, download_and_unpack
 from captioning.base.errors import require
 from captioning.datasets import coco, flickr8k, own, scenes
-from captioning.datasets.copies import mark_copies
+from captioning.datasets.copies import UNCHECKED, mark_copies
 from captioning.datasets.dataset import write_dataset
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.thumbnails import read_thumbnails
@@ -35,5 +35,9 @@ def prepare(config: PrepareConfig, out: Path) -> None:
     require(loaded.examples, f"{root} holds no captioned image")
     loaded.warn()
     # A reader's name stays out of the images' table, or renaming it would extract them again.
-    made_by = {"dataset": "own" if config.is_own else config.dataset, "left_out": loaded.left_out}
+    made_by: dict[str, object] = {
+        "dataset": "own" if config.is_own else config.dataset,
+        "left_out": loaded.left_out,
+    }
+    made_by |= {UNCHECKED: loaded.unchecked} if loaded.unchecked else {}
     write_dataset(out, root if config.pictures else None, loaded.examples, made_by)

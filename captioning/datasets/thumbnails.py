@@ -1,6 +1,7 @@
 """One pass over the pictures, which finds the broken ones before any model is loaded for them."""
 
 import logging
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -22,21 +23,28 @@ SIDE = 12
 type Thumbnails = NDArray[np.uint8]  # [pictures, SIDE, SIDE, 3]
 
 
-def _thumbnail(path: Path) -> bytes | str:
-    """Or what is wrong with the picture."""
+def thumbnail(path: Path, data: bytes | None = None) -> bytes | str:
+    """The thumbnail's pixels, or a message that says why the picture cannot be read."""
     try:
-        picture = load_image(path, at_least=8 * SIDE)
+        picture = load_image(path, 8 * SIDE, data)
     except CaptioningError as error:
         return str(error)
     return picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR).tobytes()
 
 
+def thumbnails_at(paths: Sequence[Path]) -> list[bytes | str]:
+    with ThreadPoolExecutor() as pool:
+        return list(tqdm(pool.map(thumbnail, paths), "pictures", len(paths), unit="image", delay=2))
+
+
+def stacked(pixels: Sequence[bytes]) -> Thumbnails:
+    return np.frombuffer(b"".join(pixels), np.uint8).reshape(-1, SIDE, SIDE, 3)
+
+
 def read_thumbnails(root: Path, loaded: Loaded, skip: bool = False) -> Thumbnails:
     """Broken pictures are all named in one error, or with `skip` taken out of `loaded`."""
     examples = loaded.examples
-    with ThreadPoolExecutor() as pool:
-        reading = pool.map(_thumbnail, (root / example.file for example in examples))
-        found = list(tqdm(reading, "pictures", len(examples), unit="image", delay=2))
+    found = thumbnails_at([root / example.file for example in examples])
     faults = [each for each in found if isinstance(each, str)]
     listed = "".join(f"\n  {fault}" for fault in faults[:NAMED])
     if len(faults) > NAMED:
@@ -55,4 +63,4 @@ def read_thumbnails(root: Path, loaded: Loaded, skip: bool = False) -> Thumbnail
         else:
             loaded.examples.append(example)
             pixels.append(own)
-    return np.frombuffer(b"".join(pixels), np.uint8).reshape(-1, SIDE, SIDE, 3)
+    return stacked(pixels)

@@ -16,6 +16,7 @@ from captioning.benchmark.concepts import BUILT_IN, Concepts
 from captioning.benchmark.matching import Matcher
 from captioning.benchmark.splitting import hold_out, without_leaks
 from captioning.datasets.caption_files import CaptionFile, Entry
+from captioning.datasets.copies import UNCHECKED
 from captioning.datasets.dataset import PARTS, picture_numbers
 from captioning.datasets.packed import TARS
 from captioning.datasets.rewriting import Rewriter, coco_document
@@ -55,13 +56,14 @@ def write_split(
     group: str | None,
     concept_file: Path | None,
     reading: ReadOptions = AS_USUAL,
+    pictures: Path | None = None,
 ) -> dict[str, Any]:
     concepts = Concepts(concept_file or BUILT_IN)
     listed = filter(None, map(str.strip, (names or "").split(",")))
     pairs = concepts.pairs(listed if group is None else concepts.group(group))
     require(pairs, "give at least one pair, as in --pairs black_cat")
     require_empty(out)
-    given = read_data(data, reading)
+    given = read_data(data, reading, pictures)
     require(
         not given.files or not out.resolve().is_relative_to(data.resolve()),
         f"{out} lies inside the data folder, where it would be read as data: give another --out",
@@ -103,6 +105,7 @@ def write_split(
     return {
         **{key: len(images) for key, images in rows.items()},
         "pairs": by_pair,
+        UNCHECKED: given.unchecked,
         "layout": given.files[0].layout if (out / OWN).exists() else None,
     }
 
@@ -112,6 +115,8 @@ def show_split(found: dict[str, Any], out: Path) -> str:
     lines += (
         f"  {name}: {n['test']:,} test, {n['val']:,} val" for name, n in found["pairs"].items()
     )
+    if found[UNCHECKED]:
+        lines.append(f"Copies were not checked for {found[UNCHECKED]:,} images.")
     if found["layout"]:
         lines.append(f"{out / OWN} has the same in the data's own layout ({found['layout']}).")
     images = shlex.quote(f"{out / WITH_NOUNS}.json")

@@ -11,7 +11,10 @@ def test_the_sketch_loses_no_copy(similarity):
     originals = rng.uniform(40, 215, (300, 12, 12, 3))
     noise = rng.normal(size=(count, 12, 12, 3)) * rng.uniform(0, 12, (count, 1, 1, 1))
     thumbnails = (originals[rng.integers(300, size=count)] + noise).clip(0, 255).astype(np.uint8)
-    centred = (thumbnails - thumbnails.mean((1, 2), keepdims=True)).reshape(count, -1)
-    groups = connected_components(np.corrcoef(centred) > similarity)[1].tolist()
+    thumbnails[::3] = thumbnails[::3, :, ::-1]
+    centred = thumbnails - thumbnails.mean((1, 2), keepdims=True)
+    both = np.corrcoef(centred.reshape(count, -1), centred[:, :, ::-1].reshape(count, -1))
+    best = np.maximum(both[:count, :count], both[:count, count:])
+    groups = connected_components(best > similarity)[1].tolist()
     assert len(set(groups)) < count
     assert find_copies(thumbnails, similarity) == [groups.index(group) for group in groups]

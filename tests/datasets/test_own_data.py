@@ -305,3 +305,13 @@ def test_init_adds_the_ablations_on_request(tmp_path, profile):
     main(["init", str(tmp_path), "--profile", profile, "--ablations"])
     models = check_params(read_yaml(tmp_path / "params.yaml")).models
     assert {"analogy_k1", "modules_noisy_or"} <= models.keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("第{}只黑狗在草地上奔跑", "Chinese"), ("A dog", "same")]
+)
+def test_captions_on_which_cider_means_nothing_make_no_workspace(own, tmp_path, text, cause):
+    rows = "".join(f"{n}.png,{text.format(n)}\n" for n in range(20))
+    write(own / "captions.csv", f"image,caption\n{rows}")
+    with pytest.raises(CaptioningError, match=f"{cause}.*cannot use this data"):
+        init(tmp_path / "work", "flickr8k", own)

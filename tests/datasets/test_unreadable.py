@@ -51,7 +51,7 @@ def coco(tmp_path):
         whole = save(path := root / f"{number:02d}.jpg", number)
         path.write_bytes({1: b"", 2: whole[:-900], 11: b"<html>"}.get(number, whole))
         entry = {"cocoid": number, "filename": path.name, "filepath": "val2014", "split": "train"}
-        images.append(entry | {"sentences": [{"raw": "A dog."}]})
+        images.append(entry | {"sentences": [{"raw": f"Dog {number}."}]})
     (root / "dataset_coco.json").write_text(json.dumps({"images": images}))
     return root
 

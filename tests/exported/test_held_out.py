@@ -1,8 +1,11 @@
 """`captioning split`."""
 
+import io
 import json
+from pathlib import Path
 
 import pytest
+from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 from support.caption_files import picture_bytes, write
 
@@ -80,6 +83,11 @@ def split(data, out, *options):
     main(["split", str(data), "--out", str(out), *(options or ("--pairs", "black_dog")), "--json"])
 
 
+def workspace(folder, **prepare):
+    params = {"parse": {}, "prepare": {"dataset": "own", **prepare}}
+    return write(folder, {"dvc.yaml": "", "params.yaml": json.dumps(params)})
+
+
 def numbers(path):
     found = sorted(read_references(path).values(), key=lambda texts: int(texts[0].split()[1]))
     assert all(texts in [texts for _, texts, _ in IMAGES] for texts in found)
@@ -107,11 +115,94 @@ def test_the_sets_are_those_that_a_workspace_draws(tmp_path, parser):
     prepare(PrepareConfig("own", str(data)), dataset)
     files = read_images(dataset).files
     drawn = make_split("s", SplitConfig("common", ["black_dog"]), dataset, ParseConfig())
-    for given in (data, write(tmp_path / "w", {"dvc.yaml": "", "params.yaml": "parse: {}"})):
+    for given in (data, workspace(tmp_path / "w", path="moved")):  # which has only its tables
         split(given, out := tmp_path / f"{given.name}-out")
         for part in PARTS:
             written = {image["file_name"] for image in read_json(out / f"{part}.json")["images"]}
             assert written == {files[row] for row in drawn.part(part)}
+
+
+def with_copies():
+    """Forty pictures, each twice: the second time smaller, as a JPEG, and for some mirrored."""
+    pictures, rows = {}, [("image", "caption")]
+    for n in range(40):
+        copy, picture = io.BytesIO(), Image.open(io.BytesIO(picture_bytes(n))).resize((64, 64))
+        (ImageOps.mirror(picture) if n % 3 else picture).save(copy, "jpeg", quality=95)
+        pictures |= {f"{n}_first.png": picture_bytes(n), f"{n}_again.jpg": copy.getvalue()}
+        rows += [(f"{n}_first.png", TEXTS[n % 2]), (f"{n}_again.jpg", TEXTS[3])]
+    return pictures, rows
+
+
+def pictures_by_set(out):
+    found = {key: read_json(out / f"{key}.json")["images"] for key in SETS}
+    return {
+        key: {Path(image["file_name"]).name.partition("_")[0] for image in images}
+        for key, images in found.items()
+    }
+
+
+@pytest.mark.parametrize(
+    "way", "file folder images annotations paths tar parquet workspace features".split()
+)
+def test_no_copy_crosses_the_split_however_the_data_is_named(tmp_path, capsys, way):
+    (pictures, rows), options = with_copies(), []
+    rows += [(f"{n}_alone.png", TEXTS[3]) for n in range(40, 50)]
+    pictures |= {f"{n}_alone.png": picture_bytes(n) for n in range(40, 50)}
+    top = write(tmp_path / "top", {"images": pictures})
+    if way in ("file", "folder", "workspace", "features"):
+        data = write(top / "c.csv", rows) if way == "file" else write(top, {"c.csv": rows})
+        if way in ("workspace", "features"):
+            data = workspace(tmp_path / "w", path=str(top), pictures=way == "workspace")
+    elif way == "annotations":
+        data = write(top / "annotations", {"c.csv": rows})
+    elif way == "images":
+        data, options = write(tmp_path / "text/c.csv", rows), ["--images", str(top)]
+    elif way == "paths":
+        moved = [(f"../top/images/{name}", text) for name, text in rows[1:]]
+        data = write(tmp_path / "text/c.csv", [rows[0], *moved])
+    elif way == "tar":
+        data = write(tmp_path / "c.tar", pictures | {f"{n[:-4]}.txt": t for n, t in rows[1:]})
+    else:
+        records = [{"file_name": n, "jpg": pictures[n], "caption": t} for n, t in rows[1:]]
+        data = write(tmp_path / "c.parquet", records)
+    split(data, tmp_path / "out", "--pairs", "black_dog", *options)
+    assert json.loads(capsys.readouterr().out)["copies_not_checked"] == 0
+    sets = pictures_by_set(tmp_path / "out")
+    assert sets["train"] <= set(map(str, range(40, 50)))
+    assert sets["test"] and not sets["val"] & sets["test_with_nouns"]
+
+
+@pytest.mark.parametrize(("kept", "unchecked"), [(0, 80), (70, 10)])
+def test_the_output_counts_the_images_whose_copies_were_not_checked(
+    tmp_path, capsys, kept, unchecked
+):
+    pictures, rows = with_copies()
+    data = write(tmp_path / "data", {"c.csv": rows, **dict(list(pictures.items())[:kept])})
+    main(["split", str(data / "c.csv"), "--out", str(tmp_path / "out"), "--pairs", "black_dog"])
+    said = capsys.readouterr()
+    assert f"Copies were not checked for {unchecked} images." in said.out
+    assert f"not checked for {unchecked} of 80 images" in said.err
+    assert min(map(int, pictures_by_set(tmp_path / "out")["train"])) >= kept // 2
+
+
+def test_a_given_split_that_parts_copies_trains_on_none_of_them(tmp_path):
+    pictures = {name: picture_bytes(n) for n, (name, _, _) in enumerate(IMAGES)}
+    pictures["3.png"] = pictures["0.png"] = pictures["20.png"]
+    data = write(tmp_path / "data", {"c.csv": LAYOUTS["c.csv"], **pictures})
+    split(data / "c.csv", tmp_path / "out")
+    for key, copy in (("train", 3), ("val", 0), ("test", None)):
+        assert numbers(tmp_path / f"out/{key}.json") == SETS[key] - {copy}
+
+
+def test_a_workspace_gives_its_data_as_it_is_now(tmp_path):
+    data = write(tmp_path / "data", with_texts([(f"{n}.png", [TEXTS[n % 4]]) for n in range(60)]))
+    prepare(PrepareConfig("own", str(data)), tmp_path / "w/artifacts/dataset")
+    for text in data.glob("*.txt"):
+        text.write_text(text.read_text().replace("bus", "van"))
+    split(workspace(tmp_path / "w", path=str(data)), tmp_path / "out")
+    assert {texts[0] for texts in read_references(tmp_path / "out/train.json").values()} == {
+        "A red van"
+    }
 
 
 def test_other_columns_and_keys_stay(tmp_path):
