@@ -22,6 +22,7 @@ from captioning.workspace.creation import init
 from captioning.workspace.planning import refresh_plan
 from captioning.workspace.recipes import Recipes
 from captioning.workspace.release import check_release
+from captioning.workspace.stage_list import watch_new_files
 from captioning.workspace.stage_settings import write_settings
 
 PLUGIN = """
@@ -129,6 +130,8 @@ def test_a_file_behind_a_linked_folder_counts_and_only_that_file_is_read_again(w
     edit(work, {"regions.backend": "imported", "regions.imported": {"path": str(features)}})
     monkeypatch.setattr(digests, "LARGE", 0)
     assert changed_by(lambda: (features / "val").symlink_to(part)) == {"regions@base"}
+    watch_new_files(Plan(read_yaml(PARAMS)))
+    assert list(read_json(PLAN)["plan"]["links"].values()) == [{"path": str(features)}]
     (part / "loop").symlink_to(features)
     read, file_digest = [], digests.file_digest
     monkeypatch.setattr(digests, "file_digest", lambda file: read.append(file) or file_digest(file))
@@ -148,9 +151,9 @@ def test_dvc_notices_a_replaced_photograph_behind_a_link(tmp_path):
     data, work, moved = tmp_path / "data", tmp_path / "work", tmp_path / "other_disk"
     write_own(data, 20)
     pictures = next(path for path in data.iterdir() if path.is_dir())
-    init(work, "flickr8k", data)
     pictures.rename(moved)
     pictures.symlink_to(moved)
+    init(work, "flickr8k", data)
     # The stages after `prepare` depend on this table. Checking their tools would take most of the time.
     table, script = work / "artifacts/dataset/images.parquet", work / "stages/settings.py"
     put(script, script.read_text().replace("check_needs(params, plan)", "pass"))
