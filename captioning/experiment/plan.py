@@ -138,6 +138,8 @@ class Plan:
                 {"features": name},
                 {"regions": regions, **(_precision(matrix) if backend == "grid" else {})},
                 {"detector": DETECTOR if trains_detector and backend == "detectron2" else None},
+                # The readers count by their bytes, so a change to them extracts no picture again.
+                code=["captioning.vision.imported"] if backend == "imported" else [],
                 names=[{"path": "data/features", **named} if backend == "imported" else named],
             )
         for name, changed in embedded.items():
