@@ -11,6 +11,7 @@ from captioning.batches.chosen import write_prototypes
 from captioning.benchmark.split import Split
 from captioning.datasets.dataset import read_images
 from captioning.experiment.controls import read_controls
+from captioning.experiment.cuts import Cut, write_cuts
 from captioning.experiment.loading import StoredImages, system_files, training_lengths
 from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.store.layout import DATASET
@@ -36,15 +37,19 @@ def main(stage: Context, condition: str, model: str) -> None:
         if parts.model.needs_prototypes:
             prototypes = load_settings(PrototypesConfig, config.prototypes, "prototypes")
         lengths = training_lengths(files, parts.model.make_tokenizer(parts.model.options))
-        system = System(parts, config, decoding.fitted(lengths), prototypes, stage.seed)
+        fitted = decoding.fitted(lengths)
+        system = System(parts, config, fitted, prototypes, stage.seed)
         queries = system.queries(collection, images)
         beams = system.captions(queries, decoding.keep, config.beam, config.rerank)
-        results = []
+        results, written = [], []
         for image, beam in zip(tqdm(images, name, unit="image", mininterval=2), beams, strict=True):
+            written.append(len(beam[0]))
             captions = list(map(parts.spelled, beam))
             image_id = int(ids[image]) if ids[image].isdecimal() else ids[image]
             results.append({"image_id": image_id, "caption": captions[0], "captions": captions})
         write_json(files.captions(model, name), results)
+        cuts = Cut.in_training(stored.model, lengths), Cut.in_decoding(fitted.limit, written)
+        write_cuts(files, model, name, *cuts)
         if prototypes and queries.loader.prototypes is not None:
             path = files.system_prototypes(model, name)
             write_prototypes(path, queries.loader.prototypes, asdict(prototypes))

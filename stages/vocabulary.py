@@ -1,6 +1,7 @@
 """Count the words of a split's training captions, and list the images that training may read."""
 
 from captioning.batches.corpus import Corpus
+from captioning.batches.sentences import as_learned
 from captioning.batches.vocabulary import Vocabulary, VocabularyConfig
 from captioning.benchmark.split import Split
 from captioning.store.layout import PARSES
@@ -9,7 +10,8 @@ from stages.common import Context, run
 
 def main(stage: Context, condition: str) -> None:
     split, corpus = Split.read(stage.files.split), Corpus.read(PARSES / "words.parquet")
-    captions = corpus.spelled(corpus.captions_of(split.train).values)
+    rows = corpus.captions_of(split.train).values
+    captions = as_learned(PARSES, corpus, rows).spelled(rows)
     config = stage.setting(VocabularyConfig, "vocabulary")
     Vocabulary.build(captions, config).write(stage.files.vocabulary)
     split.without_test().write(stage.files.training)

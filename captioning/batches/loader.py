@@ -45,23 +45,30 @@ class Loader:
         corpus: Corpus,
         vocabulary: Vocabulary,
         prototypes: NDArray[np.int64] | None = None,
+        punctuated: Corpus | None = None,
     ) -> None:
-        """`prototypes` is [images, K]: rows of the corpus, or -1 where there are too few."""
+        """`prototypes` is [images, K]: rows of the corpus, or -1 where there are too few.
+
+        `punctuated` is the corpus with full stops, if models are to learn to write them.
+        """
         self.store, self.corpus, self.vocabulary = store, corpus, vocabulary
         self.prototypes = prototypes
         self.vectors: torch.Tensor | None = None  # [images, width], for a search that reads them
         self.tokenizer: Tokenizer = vocabulary
         self.ids = corpus.encoded(vocabulary)
+        self.written = punctuated or corpus  # the captions that a model learns to write
+        self.written_ids = punctuated.encoded(vocabulary) if punctuated else self.ids
         self.rows = corpus.captions_of(np.arange(len(store)))  # of each image's captions
 
     def use(self, tokenizer: Tokenizer | None) -> None:
-        """Give captions in a model's own tokens, if it has any."""
+        """Give captions in a model's own tokens, if it has any. Those spell words alone."""
         if tokenizer is not None:
             self.tokenizer, self.ids = tokenizer, self.corpus.encoded(tokenizer)
+            self.written, self.written_ids = self.corpus, self.ids
 
     def lengths(self, images: Indices) -> Lengths:
         """The number of tokens in each caption of the images."""
-        return self.ids.lengths[self.corpus.captions_of(images).values]
+        return self.written_ids.lengths.take(self.corpus.captions_of(images).values)
 
     def images(self, images: Indices) -> ImageBatch:
         """What a model sees of the images. Their own captions have no part in it."""
@@ -77,7 +84,7 @@ class Loader:
         for image in images:
             rows = self.rows[image]
             drawn = rng.choice(rows, each, replace=False) if len(rows) > each else rows
-            yield [as_target(self.ids[row].tolist(), max_words) for row in drawn]
+            yield [as_target(self.written_ids[row].tolist(), max_words) for row in drawn]
 
     def captions(
         self, images: Indices, each: int, max_words: int, rng: np.random.Generator

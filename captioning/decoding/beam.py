@@ -14,6 +14,7 @@ from torch.nn import functional as F
 from captioning.base.devices import mixed_precision
 from captioning.batches.packing import ImageBatch, Layout
 from captioning.batches.vocabulary import END, START, UNKNOWN
+from captioning.decoding.rules import NO_RULES, Rules
 from captioning.models.base import Captioner, State
 
 NEVER = -torch.inf
@@ -88,6 +89,7 @@ class BeamSearch:
         model: Captioner,
         prune: bool | None = None,
         prior: WeightedPrior | None = None,
+        rules: Rules = NO_RULES,
     ) -> None:
         """`prune` drops rows that cannot matter and shares work between siblings.
 
@@ -95,7 +97,7 @@ class BeamSearch:
         """
         self.model = model.eval()
         self.prune = model.device.type == "cpu" if prune is None else prune
-        self.prior = prior
+        self.prior, self.rules = prior, rules
         with torch.no_grad(), mixed_precision(model.device):
             self.tables = model.tables()
             self.prior_tables = self.prior.model.eval().tables() if self.prior else None
@@ -168,6 +170,7 @@ class BeamSearch:
                 logits.sub_(usual.float().log_softmax(1), alpha=weight)
             if penalty is not None:
                 logits.sub_(penalty[reading.image, step])
+            self.rules.apply(logits, said)
             ban(logits, first=0 if step else count)
             scores, rows, words = best_extensions(logits, scores, layout, width)
             said = torch.cat([said[rows], words[..., None]], 2)

@@ -8,6 +8,8 @@ from captioning.batches.packing import ImageBatch, to_device
 from captioning.decoding.beam import Hypothesis
 from captioning.models.base import Captioner
 
+FULL_BATCH = 64  # the limit on length up to which a batch has all its rows
+
 
 class Search(Protocol):
     """A `BeamSearch`, or something that steers one."""
@@ -29,7 +31,11 @@ def decode(
     keep: int,
     rows: int = 500,
 ) -> Iterator[list[Hypothesis]]:
-    """Each image's best captions, with about `rows` hypotheses in a batch."""
+    """Each image's best captions, with about `rows` hypotheses in a batch.
+
+    A batch of long captions has fewer, since a transformer keeps a state for each token.
+    """
+    rows = rows * FULL_BATCH // max(max_words, FULL_BATCH)
     parts = chunks(images, max(1, rows // max(width * search.groups, 5)))
     device = search.model.device
     for batch in prefetch(lambda part: to_device(loader.images(part), device), parts):

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captioning.batches.corpus import Ragged
+from captioning.batches.lengths import description_length
 
 ORDERS = 4
 SIGMA = 6.0
@@ -40,10 +41,19 @@ def with_end(captions: Ragged, end: int) -> Ragged:
     return Ragged(values, captions.offsets + np.arange(len(captions) + 1))
 
 
+def length_tolerance(lengths: Ints, max_words: int) -> float:
+    """Sigma for validation and rewards, from the training captions' lengths. Scores keep SIGMA.
+
+    SIGMA is about half the length of a short caption. Under it a good description of 100 words
+    scores almost 0 if its reference has 80, so training would see little but lengths.
+    """
+    return description_length(lengths, max_words) / 2 or SIGMA
+
+
 class Cider:
-    def __init__(self, references: Ragged, counts: Ints) -> None:
+    def __init__(self, references: Ragged, counts: Ints, sigma: float = SIGMA) -> None:
         """Image i has the next `counts[i]` references. Frequencies come from these alone."""
-        self.references = references
+        self.references, self.sigma = references, sigma
         self.rows = Ragged(np.arange(len(references)), np.concatenate([[0], np.cumsum(counts)]))
         parts = np.split(np.arange(len(counts)), range(COUNTED, len(counts), COUNTED))
         grams, frequency = np.unique(np.concatenate([*map(self._grams, parts)]), return_counts=True)
@@ -100,7 +110,7 @@ class Cider:
         bigrams = np.maximum(both.lengths - 1, 0)  # the original's measure of length
         gap = bigrams[caption[ours]] - bigrams[caption[theirs]]
         overlap = np.minimum(weight[ours], weight[theirs]) * weight[theirs]
-        overlap *= np.exp(-(gap**2) / (2 * SIGMA**2)) / (norm[ours] * norm[theirs])
+        overlap *= np.exp(-(gap**2) / (2 * self.sigma**2)) / (norm[ours] * norm[theirs])
         scores: Floats = (
             np.bincount(caption[ours], overlap, count) * 10 / ORDERS / rows.lengths[image]
         )

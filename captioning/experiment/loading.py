@@ -10,6 +10,7 @@ from captioning.batches.chosen import read_prototypes
 from captioning.batches.corpus import Corpus
 from captioning.batches.lengths import Lengths
 from captioning.batches.loader import Indices, Loader
+from captioning.batches.sentences import STOP, sentence_ends, with_stops
 from captioning.batches.vocabulary import Tokenizer, Vocabulary
 from captioning.benchmark.split import Split
 from captioning.datasets.dataset import read_images
@@ -23,11 +24,13 @@ from captioning.systems.parts import Files
 
 
 def open_loader(files: SplitFiles, prototypes: Path | None = None) -> Loader:
+    corpus, vocabulary = Corpus.read(PARSES / "words.parquet"), Vocabulary.read(files.vocabulary)
     return Loader(
         RegionStore(files.regions),
-        Corpus.read(PARSES / "words.parquet"),
-        Vocabulary.read(files.vocabulary),
+        corpus,
+        vocabulary,
         read_prototypes(prototypes) if prototypes else None,
+        with_stops(corpus, sentence_ends(PARSES, corpus)) if STOP in vocabulary.words else None,
     )
 
 

@@ -223,7 +223,7 @@ train:
 
 self_critical: {epochs: 20, learning_rate: 0.00005, samples: 5, baseline: greedy}
 
-decode: {part: test, max_words: 20, keep: 5, rows: 2000}
+decode: {part: test, max_words: 20, min_words: 0, no_repeat: 0, keep: 5, rows: 2000}
 
 evaluate:
   metrics: [bleu, meteor, rouge, cider, spice, recall, diversity]

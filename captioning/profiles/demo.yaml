@@ -99,7 +99,7 @@ train:
 
 self_critical: {epochs: 1, learning_rate: 0.0005, samples: 5, baseline: greedy}
 
-decode: {part: test, max_words: null, keep: 5, rows: 500}
+decode: {part: test, max_words: null, min_words: null, no_repeat: null, keep: 5, rows: 500}
 
 evaluate:
   metrics: [bleu, rouge, cider, graph, recall, diversity]

@@ -131,7 +131,7 @@ train:
 
 self_critical: {epochs: 2, learning_rate: 0.0003, samples: 5, baseline: others}
 
-decode: {part: test, max_words: null, keep: 5, rows: 500}
+decode: {part: test, max_words: null, min_words: null, no_repeat: null, keep: 5, rows: 500}
 
 evaluate:
   metrics: [bleu, meteor, rouge, cider, graph, recall, diversity]

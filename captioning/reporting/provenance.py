@@ -5,6 +5,7 @@ from typing import Any
 from captioning.base.plugins import is_plugin
 from captioning.experiment.conditions import seeds_of
 from captioning.reporting.comparable import lists_note, regions_note
+from captioning.reporting.cuts import cuts_note, cuts_table, gather_cuts
 from captioning.reporting.markdown import escape, listed, table
 from captioning.reporting.run import Run
 from captioning.store.artifacts import read_header, read_table
@@ -28,7 +29,7 @@ def precision(run: Run) -> str:
     return f"{setting}; trained in {' and '.join(used)}" if used else setting
 
 
-def run_notes(run: Run) -> str:
+def _flow_notes(run: Run) -> str:
     """How a flow's run differed from the workspace's params.yaml."""
     report = run.params["report"]
     titles = {"overrides": "This run overrode params.yaml", "left_out": "This run left out"}
@@ -37,6 +38,11 @@ def run_notes(run: Run) -> str:
         for key, title in titles.items()
         if report.get(key)
     )
+
+
+def run_notes(run: Run) -> str:
+    """What a reader of the first page must know of how the run was made."""
+    return "\n\n".join(filter(None, [_flow_notes(run), cuts_note(gather_cuts(run))]))
 
 
 def provenance(run: Run) -> list[str]:
@@ -100,10 +106,11 @@ def provenance(run: Run) -> list[str]:
         ]
         for split in run.splits
     ]
-    notes = [run_notes(run), *(lists_note(run, split) for split in run.splits)]
+    notes = [_flow_notes(run), *(lists_note(run, split) for split in run.splits)]
     notes += [regions_note()] if run.dataset == "coco" else []
     return [
         "\n".join(f"- **{name}:** {escape(text)}" for name, text in rows if text is not None),
         table(["Split", "Train", "Validation", "Test", "Words", "Best epoch"], sizes),
+        cuts_table(gather_cuts(run)),
         *filter(None, notes),
     ]

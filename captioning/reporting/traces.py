@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from captioning.base.textfiles import read_json
+from captioning.batches.sentences import split_words
 from captioning.decoding.trace import Trace, trace
 from captioning.experiment.loading import open_loader
 from captioning.models.checkpoint import read_model
@@ -37,6 +38,6 @@ class Tracer:
 
     def __call__(self, place: int) -> tuple[list[str], Trace]:
         """For the scored image at that place in the split."""
-        words = self.results[place]["caption"].split()
+        words = split_words(self.results[place]["caption"])
         image = self.loader.images(self.images[place : place + 1])
         return words, trace(self.model, image, self.loader.vocabulary.encode(words))

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from captioning.base.errors import at_least, fraction, require, suggestion
 from captioning.batches.lengths import Lengths, decoding_limit
+from captioning.decoding.rules import Rules
 from captioning.systems.registry import RERANKERS, SEARCHES
 
 type Overrides = dict[str, Any]  # of the shared section that has the field's name
@@ -13,17 +14,31 @@ type Overrides = dict[str, Any]  # of the shared section that has the field's na
 @dataclass(frozen=True)
 class DecodeConfig:
     part: Literal["test", "val"] = "test"
-    max_words: int | None = None  # None follows the training captions
+    max_words: int | None = None  # here and below, None follows the training captions
     keep: int = 5
     rows: int = 500
+    min_words: int | None = None
+    no_repeat: int | None = None
 
     def __post_init__(self) -> None:
         at_least(1, self, "keep", "rows")
         require(self.max_words is None or self.max_words > 0, "max_words must be at least 1")
+        at_least(0, self.rules, "min_words", "no_repeat")
+        require(
+            not self.max_words or self.rules.min_words < self.max_words,
+            "min_words must be below max_words",
+        )
 
     def fitted(self, lengths: Lengths) -> Self:
         """Fill in the settings that follow the lengths of the training captions."""
-        return replace(self, max_words=self.max_words or decoding_limit(lengths))
+        limit = self.max_words or decoding_limit(lengths, self.min_words or 0)
+        usual = Rules.fitted(lengths, limit)._asdict()
+        unset = {key: value for key, value in usual.items() if getattr(self, key) is None}
+        return replace(self, max_words=limit, **unset)
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.min_words or 0, self.no_repeat or 0)
 
     @property
     def limit(self) -> int:

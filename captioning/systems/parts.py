@@ -7,7 +7,9 @@ from pathlib import Path
 import torch
 
 from captioning.batches.loader import Indices, Loader
+from captioning.batches.sentences import join_words
 from captioning.batches.vocabulary import Tokenizer, Vocabulary
+from captioning.decoding.rules import NO_RULES, Rules
 from captioning.models.base import Captioner
 from captioning.models.checkpoint import read_model
 from captioning.retrieval.vse import Vse
@@ -36,6 +38,7 @@ class Parts:
     trust_code: bool  # may the checkpoint name a plug-in?
     keep_texts: bool = False  # in the user's cache, for other systems that write the same captions
     step: int | None = None  # of training, for weights other than the final ones
+    rules: Rules = NO_RULES  # which every beam search of the system follows
 
     @cached_property
     def model(self) -> Captioner:
@@ -66,7 +69,7 @@ class Parts:
         return TextVectors(self.embed, self.device, lambda: self.embedder, self.keep_texts)
 
     def spelled(self, words: list[int]) -> str:
-        return " ".join(self.tokenizer.decode(words))
+        return join_words(self.tokenizer.decode(words))
 
 
 @dataclass(frozen=True)

@@ -7,4 +7,4 @@ from captioning.systems.parts import Parts
 
 def plain_search(parts: Parts, config: SystemConfig) -> BeamSearch:
     against = WeightedPrior(parts.prior, config.prior_weight) if config.prior_weight else None
-    return BeamSearch(parts.model, prior=against)
+    return BeamSearch(parts.model, prior=against, rules=parts.rules)

@@ -33,6 +33,7 @@ class System:
         """`prototypes` is None for a model that reads none."""
         self.parts, self.decoding, self.prototypes, self.seed = parts, decoding, prototypes, seed
         self.tokenizer = parts.tokenizer  # now, while a plug-in's files can be found
+        parts.rules = decoding.rules
         self.search: Search = resolve_name(SEARCHES[config.search_name])(parts, config)
         self.reads_vectors: bool = getattr(self.search, "reads_vectors", False)
 

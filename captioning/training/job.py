@@ -123,7 +123,7 @@ class Training:
             "steps_per_epoch": math.ceil(len(self.split.train) / config.images_per_batch),
             "best": done.best,
             "history": done.history,
-            "probes": probe(objective.model, self.loader, self.split.val),
+            "probes": probe(objective.model, self.loader, self.split.val, validate.max_words),
             **noted,
         }
         write_model(out, objective.model, self.architecture, training, done.kept)

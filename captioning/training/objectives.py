@@ -15,7 +15,7 @@ from captioning.batches.packing import ImageBatch, Layout, Packed, pack, to_devi
 from captioning.batches.vocabulary import END
 from captioning.decoding.beam import ban
 from captioning.decoding.sampling import sample
-from captioning.evaluation.cider import Cider, with_end
+from captioning.evaluation.cider import Cider, length_tolerance, with_end
 from captioning.models.base import Captioner
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.spelling import Speller
@@ -51,7 +51,7 @@ class Objective[Batch](Protocol):
 
 
 def word_frequencies(loader: Loader, images: Indices) -> Tensor:
-    captions = loader.ids.take(loader.corpus.captions_of(images).values)
+    captions = loader.written_ids.take(loader.corpus.captions_of(images).values)
     counts = np.bincount(captions.values, minlength=len(loader.tokenizer)) + 1
     counts[END] += len(captions)
     return torch.from_numpy(counts / counts.sum())
@@ -121,12 +121,14 @@ class SelfCritical:
         train: TrainConfig,
     ) -> None:
         self.model, self.loader, self.config, self.train = model, loader, config, train
-        self.max_words = train.validation_max_words or decoding_limit(loader.lengths(images))
+        lengths = loader.lengths(images)
+        self.max_words = train.validation_max_words or decoding_limit(lengths)
         self.place = np.full(len(loader.store), -1)
         self.place[images] = np.arange(len(images))
         rows, self.spell = loader.corpus.captions_of(images), Speller(loader)
         references = loader.corpus.words.take(rows.values)
-        self.cider = Cider(with_end(references, self.spell.end), rows.lengths)
+        sigma = length_tolerance(lengths, self.max_words)
+        self.cider = Cider(with_end(references, self.spell.end), rows.lengths, sigma)
 
     def begin_epoch(self, epoch: int) -> None:
         self.model.eval().begin_epoch(self.train.epochs + epoch)

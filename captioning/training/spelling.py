@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from captioning.batches.corpus import Ragged
 from captioning.batches.loader import Loader
+from captioning.batches.sentences import STOP
 from captioning.batches.vocabulary import END
 
 
@@ -17,7 +18,8 @@ class Speller:
     def _spell(self, tokens: list[int]) -> list[int]:
         if tokens[-1:] == [END]:
             return [*self._spell(tokens[:-1]), self.end]
-        return [self.numbers.get(word, self.other) for word in self.tokenizer.decode(tokens)]
+        words = (word for word in self.tokenizer.decode(tokens) if word != STOP)
+        return [self.numbers.get(word, self.other) for word in words]
 
     def __call__(self, captions: Iterable[list[int]]) -> Ragged:
         return Ragged.of(map(self._spell, captions))

@@ -15,7 +15,8 @@ from captioning.batches.loader import Indices, Loader, chunks, prefetch
 from captioning.batches.packing import ImageBatch, Packed
 from captioning.decoding.beam import BeamSearch
 from captioning.decoding.decode import decode
-from captioning.evaluation.cider import Cider
+from captioning.decoding.rules import Rules
+from captioning.evaluation.cider import Cider, length_tolerance
 from captioning.models.base import Captioner
 from captioning.training.config import TrainConfig
 from captioning.training.objectives import Objective
@@ -88,18 +89,22 @@ class Validation:
         self, loader: Loader, images: Indices, config: TrainConfig, training: Indices
     ) -> None:
         """The captions of the `training` images decide how long a caption may be."""
-        self.max_words = config.validation_max_words or decoding_limit(loader.lengths(training))
+        lengths = loader.lengths(training)
+        self.max_words = config.validation_max_words or decoding_limit(lengths)
+        self.rules = Rules.fitted(lengths, self.max_words)
         spaced = np.linspace(0, len(images) - 1, min(len(images), config.validation_images))
         self.loader, self.images, self.config = loader, images[spaced.astype(int)], config
         corpus = loader.corpus
         rows = corpus.captions_of(self.images)
-        self.cider = Cider(corpus.words.take(rows.values), rows.lengths)
+        sigma = length_tolerance(lengths, self.max_words)
+        self.cider = Cider(corpus.words.take(rows.values), rows.lengths, sigma)
         self.spell = Speller(loader)
 
     def __call__(self, model: Captioner) -> float:
         beam, max_words = self.config.validation_beam, self.max_words
         own = np.arange(rank(), len(self.images), ranks())
-        found = decode(BeamSearch(model), self.loader, self.images[own], beam, max_words, keep=1)
+        search = BeamSearch(model, rules=self.rules)
+        found = decode(search, self.loader, self.images[own], beam, max_words, keep=1)
         captions = self.spell(best[0].words for best in found)
         score = self.cider(captions, own).sum() if len(own) else 0.0
         return total(torch.tensor(score, dtype=torch.float64, device=model.device)).item() / len(

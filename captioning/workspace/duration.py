@@ -1,8 +1,12 @@
 """About how long each stage takes on a CPU, from the number of pictures in the data set."""
 
 import os
+from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple
 
+from captioning.batches.lengths import LONG
+from captioning.datasets.dataset import Example
 from captioning.experiment.plan import Plan, Stage
 
 
@@ -28,6 +32,8 @@ OTHER_STAGE = Cost(3)
 PER_EPOCH = {"updown": 0.02}  # for a picture
 PER_EPOCH_OTHERS = 0.032  # as RAC
 SIGLIP = 0.68  # for a picture; its `embed` stage then reads the regions
+ON_TEXT = ("parse", "train", "self_critical", "decode", "evaluate")
+DESCRIPTION_WORDS = 36  # a description this long costs as much as five short captions
 MOST_CORES = 8  # beyond which such small batches are taken to gain nothing
 
 
@@ -51,10 +57,20 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def stage_seconds(plan: Plan, pictures: int) -> dict[str, float]:
-    sharing = min(cores(), MOST_CORES)
-    costs = {name: _cost(stage) for name, stage in plan.stages.items()}
-    return {name: c.start + c.per_picture * pictures / sharing for name, c in costs.items()}
+def text_load(examples: Sequence[Example]) -> float:
+    """How many times longer than with short captions the stages that read or write text take."""
+    lengths = [len(text.split()) for example in examples for text in example.captions]
+    is_long = lengths and median(lengths) > LONG
+    return max(sum(lengths) / len(examples) / DESCRIPTION_WORDS, 1) if is_long else 1
+
+
+def stage_seconds(plan: Plan, pictures: int, load: float = 1) -> dict[str, float]:
+    """`load` is the data's `text_load`."""
+    each_core, seconds = pictures / min(cores(), MOST_CORES), {}
+    for name, stage in plan.stages.items():
+        start, per_picture = _cost(stage)
+        seconds[name] = start + per_picture * each_core * (load if stage.kind in ON_TEXT else 1)
+    return seconds
 
 
 def _in_words(seconds: float) -> str:
@@ -62,11 +78,11 @@ def _in_words(seconds: float) -> str:
     return f"{minutes} minutes" if minutes < 100 else f"{minutes / 60:.0f} hours"
 
 
-def forecast(plan: Plan, pictures: int) -> str:
+def forecast(plan: Plan, pictures: int, load: float = 1) -> str:
     """The costs are those of a grid on a CPU. `pictures` is 0 where they have not been counted."""
     if not pictures or plan.params["regions"]["backend"] == "detectron2":
         return "`captioning doctor --rehearse`, in the workspace, measures how long this takes."
-    whole = _in_words(sum(stage_seconds(plan, pictures).values()))
+    whole = _in_words(sum(stage_seconds(plan, pictures, load).values()))
     return (
         f"The whole run takes about {whole} on this machine's {cores()} CPU cores, and less on a GPU. "
         "Downloading the encoders comes on top, the first time."

@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from captioning.batches.sentences import STOP
 from captioning.systems.rerankers.base import Reranker
 
 
@@ -11,5 +12,6 @@ class ByVse(Reranker):
 
     def scores(self, place: int, captions: list[list[int]]) -> Tensor:
         parts = self.parts
-        words = [parts.vocabulary.encode(parts.tokenizer.decode(each)) for each in captions]
+        said = map(parts.tokenizer.decode, captions)  # the VSE was trained without full stops
+        words = [parts.vocabulary.encode(word for word in each if word != STOP) for each in said]
         return parts.vse.captions(words).cpu() @ self.images[place]

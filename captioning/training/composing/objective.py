@@ -46,7 +46,7 @@ class Composing(CrossEntropy):
         model.word_predictor = self.predictor
 
     def _captions(self, images: Indices) -> list[list[Caption]]:
-        return [list(self.loader.corpus.spelled(self.loader.rows[image])) for image in images]
+        return [list(self.loader.written.spelled(self.loader.rows[image])) for image in images]
 
     def _shares(self, captions: list[list[Caption]]) -> torch.Tensor:
         return torch.from_numpy(np.stack(list(map(self.content.shares, captions))))
