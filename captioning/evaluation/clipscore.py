@@ -1,9 +1,10 @@
 """CLIPScore and RefCLIPScore (Hessel et al. 2021), with the paper's encoder or another."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,14 @@ from captioning.language.tokens import words
 from captioning.vision.backbone import from_hub
 from captioning.vision.dual import DualConfig
 from captioning.vision.embedders import EmbedConfig, Embedder, image_vectors, make_embedder
+from captioning.vision.passages import Passages
 from captioning.vision.text_vectors import TextVectors
 
 PAPERS = "openai/clip-vit-base-patch32"  # loaded through open_clip, as the pipeline loads it
 PREFIX, WEIGHT = "A photo depicts ", 2.5
 # The weight stretches CLIP's cosines, about 0 to 0.4, over 0 to 1. SigLIP's span -0.2 to 0.2.
 SIGLIP_SHIFT = 0.2
+BY_SENTENCE = "Sentence"  # begins the name of a score that is a mean over sentences
 
 
 def clip_scores(pictures: Tensor, captions: Tensor, shift: float = 0) -> Tensor:
@@ -72,6 +75,7 @@ class ClipScore:
         self._files = sorted(file for file in Path(self.encoder).glob("*") if file.is_file())
         weights = digest([self.encoder, *map(file_digest, self._files)])
         self._texts = TextVectors(self.config, self.device, lambda: self._model, True, weights)
+        self.passages = Passages(self.config, PREFIX)
 
     @cached_property
     def _model(self) -> Embedder:
@@ -107,24 +111,57 @@ class ClipScore:
                 self.config, paths, digests, self.device, self._files, lambda: self._model
             )
 
+    def _read(self, texts: Sequence[str], by_sentence: bool) -> Sequence[Tensor]:
+        """For each text, the vectors [passages, width] of its sentences, or of the whole text."""
+        passages = [self.passages(text) if by_sentence else [text] for text in texts]
+        vectors: Sequence[Tensor] = self.texts([*chain(*passages)]).split([*map(len, passages)])
+        return vectors
+
+    def too_long(self, texts: Iterable[str]) -> int:
+        """How many of the different texts are longer than the encoder reads."""
+        return sum(not self.passages.fits(text) for text in set(texts))
+
+    def _scores(
+        self,
+        pictures: Tensor,
+        captions: Sequence[str],
+        references: Sequence[Sequence[str]] | None,
+        by_sentence: bool,
+    ) -> Measure:
+        """CLIPScore, or with references RefCLIPScore. A caption has the mean of its passages."""
+        read = self._read(captions, by_sentence)
+        counts, said = torch.tensor(list(map(len, read))), torch.cat(list(read))
+        image = torch.arange(len(captions)).repeat_interleave(counts)
+        spoken = torch.tensor([bool(words(text)) for text in captions])
+        scores = clip_scores(pictures[image], said, self.shift) * spoken[image]
+        if references is not None:
+            each = iter(self._read([*chain(*references)], by_sentence))
+            truths = [torch.cat([next(each) for _ in own]) for own in references]
+            scores = ref_clip_scores(scores, said, [truths[row] for row in image.tolist()])
+        totals = torch.zeros(len(captions), dtype=torch.float64).index_add(
+            0, image, scores.double()
+        )
+        return mean((totals / counts).numpy())
+
     def __call__(
         self,
         paths: Sequence[Path],
         systems: Sequence[Sequence[str]],
         references: Sequence[Sequence[str]] | None,
+        long_captions: bool,
+        long_references: bool,
     ) -> list[dict[str, Measure]]:
-        """Each system has a caption for each picture."""
-        found = []
+        """Each system has a caption for each picture. Long texts are read a sentence at a time."""
+        wanted: list[tuple[str, Sequence[Sequence[str]] | None, bool]]
+        wanted = [(self.key, None, long_captions)]
+        if references is not None:
+            wanted.append((f"Ref{self.key}", references, long_captions or long_references))
         with redirect_stdout(sys.stderr):  # the cache says what it has, and stdout is the result's
-            pictures, truths = self.pictures(paths), None
-            if references is not None:
-                flat = self.texts([text for own in references for text in own])
-                truths = flat.split([len(own) for own in references])
-            for captions in systems:
-                said = self.texts(captions)
-                spoken = torch.tensor([bool(words(text)) for text in captions])
-                scores = {self.key: clip_scores(pictures, said, self.shift) * spoken}
-                if truths is not None:
-                    scores[f"Ref{self.key}"] = ref_clip_scores(scores[self.key], said, truths)
-                found.append({key: mean(own.double().numpy()) for key, own in scores.items()})
-        return found
+            pictures = self.pictures(paths)
+            return [
+                {
+                    BY_SENTENCE * split + key: self._scores(pictures, captions, truths, split)
+                    for key, truths, split in wanted
+                }
+                for captions in systems
+            ]

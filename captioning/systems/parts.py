@@ -15,6 +15,7 @@ from captioning.models.checkpoint import read_model
 from captioning.retrieval.vse import Vse
 from captioning.systems.collection import Collection
 from captioning.vision.embedders import EmbedConfig, Embedder, make_embedder
+from captioning.vision.passages import Passages
 from captioning.vision.text_vectors import TextVectors
 
 
@@ -67,6 +68,10 @@ class Parts:
     @cached_property
     def texts(self) -> TextVectors:
         return TextVectors(self.embed, self.device, lambda: self.embedder, self.keep_texts)
+
+    @cached_property
+    def passages(self) -> Passages:
+        return Passages(self.embed)
 
     def spelled(self, words: list[int]) -> str:
         return join_words(self.tokenizer.decode(words))

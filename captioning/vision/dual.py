@@ -25,6 +25,11 @@ def is_dual(name: str) -> bool:
     return hasattr(from_hub(name, "AutoConfig")[0], "text_config")
 
 
+def text_limit(config: Any, tokenizer: Any) -> int:
+    """How many tokens the encoder reads. `passages.py` cuts a longer text into parts that fit."""
+    return int(min(config.text_config.max_position_embeddings, tokenizer.model_max_length))
+
+
 def _patches_first(head: torch.nn.Module, given: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     """In memory only. Else SigLIP's head copies its weights for each patch: a sixth of the time."""
     return given[0].transpose(0, 1).contiguous().transpose(0, 1), *given[1:]
@@ -89,9 +94,7 @@ class DualEncoder:
             [text.lower() for text in texts] if full else list(texts),
             padding="max_length" if full else True,
             truncation=True,
-            max_length=min(
-                config.text_config.max_position_embeddings, self.tokenizer.model_max_length
-            ),
+            max_length=text_limit(config, self.tokenizer),
             return_attention_mask=not full,
             return_tensors="pt",
         )

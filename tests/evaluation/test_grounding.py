@@ -1,6 +1,7 @@
 """CLIPScore and CHAIR."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,11 +14,17 @@ import captioning
 from captioning import CaptioningError
 from captioning.base.precision import using_precision
 from captioning.base.textfiles import read_yaml
+from captioning.batches.vocabulary import Vocabulary
 from captioning.cli import main
 from captioning.evaluation import clipscore
 from captioning.evaluation.chair import WORDS, Objects
 from captioning.evaluation.pictures import find_pictures
-from captioning.vision.embedders import Clip, ClipConfig
+from captioning.exported.manifest import files_in
+from captioning.systems.parts import Parts, Queries
+from captioning.systems.rerankers.by_clip import ByClip
+from captioning.vision.dual import DualConfig
+from captioning.vision.embedders import Clip, ClipConfig, EmbedConfig
+from captioning.vision.passages import Passages
 
 SAID = {1: "a red bus", 2: "a dog", 3: ""}
 TRUTHS = {1: ["a bus", "a red thing"], 2: ["a puppy"], 3: ["a cat"]}
@@ -47,19 +54,29 @@ def test_the_formulas_by_hand():
     assert both.tolist() == pytest.approx([2 * 1.5 * 0.8 / 2.3, 0])
 
 
-def test_another_encoder_has_its_own_key_and_says_so(pictures, tmp_path, capsys):
+@pytest.fixture
+def folder(tmp_path):
+    """A small SigLIP that reads 16 tokens."""
     import transformers
 
-    vocabulary = "a photo depicts red bus thing dog puppy cat".split()
+    vocabulary = "a photo depicts red bus thing dog puppy cat and".split()
     folder = make_dual(tmp_path / "encoder", "Siglip", vocabulary)
+    model = transformers.AutoModel.from_pretrained(folder)
+    with torch.no_grad():  # so that no cosine is cut off at zero
+        model.text_model.head.bias += 1
+        model.vision_model.head.mlp.fc2.bias += 1
+    model.save_pretrained(folder)
+    return folder
+
+
+def test_another_encoder_has_its_own_key_and_says_so(pictures, folder, tmp_path, capsys):
+    import transformers
+
     model, pixels, tokenizer = (
         getattr(transformers, f"Auto{kind}").from_pretrained(folder)
         for kind in ("Model", "ImageProcessor", "Tokenizer")
     )
-    with torch.no_grad():  # so that no cosine is cut off at zero
-        model.text_model.head.bias += 1
-        model.vision_model.head.mlp.fc2.bias += 1
-        model.save_pretrained(folder)
+    with torch.no_grad():
 
         def text(caption):
             ids = tokenizer(f"A photo depicts {caption}", padding="max_length", max_length=16)
@@ -96,6 +113,47 @@ def test_the_papers_encoder_needs_no_references(pictures, tmp_path, monkeypatch)
     assert found["a"]["encoder"]["comparable"]
     assert captioning.compare(said, said, metrics="clipscore", images=pictures) == found
     assert len(asked) == 1  # once for pictures and texts, and not at all when both are cached
+
+
+@pytest.mark.parametrize("between", [". ", " and "])
+def test_captions_that_differ_after_the_encoders_limit_differ_in_score(pictures, folder, between):
+    start = between.join(["a red bus"] * 6) + between
+    first, second = ({1: start + end, 2: "a dog", 3: "a bus"} for end in ("a dog", "a bus"))
+    options = {"metrics": "clipscore", "images": pictures, "encoder": folder}
+    found = captioning.compare(first, second, REFERENCES, **options)["difference"]
+    assert "SigLIPScore" not in found
+    assert found["SentenceSigLIPScore"] != 0 and "SentenceRefSigLIPScore" in found
+
+
+def test_a_long_caption_has_the_mean_score_of_its_sentences(pictures, folder):
+    judge = clipscore.ClipScore(folder)
+    paths, captions = [pictures / FILES[1], pictures / FILES[2]], ["a dog. a bus! " * 5, "a dog."]
+    said = dict(zip(("bus", "dog.png"), captions, strict=True))
+    found = captioning.score(said, metrics="clipscore", images=pictures, encoder=folder)
+    seen, texts = judge.pictures(paths)[[0, 0, 1]], judge.texts(["a dog.", "a bus!", "a dog."])
+    dog, bus, other = clipscore.clip_scores(seen, texts, 0.2).tolist()
+    assert found["SentenceSigLIPScore"] == pytest.approx(((dog + bus) / 2 + other) / 2)
+    (found,) = judge(paths, [["a dog"] * 2], [captions] * 2, False, True)
+    assert list(found) == ["SigLIPScore", "SentenceRefSigLIPScore"]
+
+
+def test_passages_fit_clips_77_tokens_and_lose_no_word():
+    passages = Passages(EmbedConfig("open_clip"))
+    assert passages.fits("dog " * 75) and not passages.fits("dog " * 76)
+    assert passages("A 2.5 m wall. Is it red?\nYes") == ["A 2.5 m wall.", "Is it red?", "Yes"]
+    for text in ("a black dog runs " * 50, "狗" * 200):
+        assert all(map(passages.fits, passages(text)))
+        assert "".join(passages(text)).replace(" ", "") == text.replace(" ", "")
+
+
+def test_reranking_reads_the_end_of_a_description(folder, tmp_path):
+    embed = EmbedConfig("dual", dual=DualConfig(folder))
+    parts = Parts(files_in(tmp_path), embed, torch.device("cpu"), trust_code=False)
+    parts.tokenizer = Vocabulary(["a", "dog", "bus", "."])
+    collection = SimpleNamespace(vectors=lambda *_: parts.texts(["bus."]))
+    ranker = ByClip(parts, Queries(collection, np.arange(1), None))
+    dog, bus = ([0, 1, 3] * 10 + [last, 3] for last in (1, 2))
+    assert ranker.sort(0, [dog, bus]) == [bus, dog]
 
 
 def test_the_score_is_in_fp32_whatever_the_precision(pictures, tmp_path, monkeypatch):
