@@ -1,6 +1,7 @@
 """Score every row on one split."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from captioning.base.names import image_id
@@ -9,6 +10,7 @@ from captioning.batches.vocabulary import Vocabulary
 from captioning.benchmark.concepts import Pair
 from captioning.benchmark.split import Split
 from captioning.datasets.dataset import Captions, read_captions, read_images
+from captioning.datasets.oddities import check_metrics
 from captioning.evaluation.coverage import require_all
 from captioning.evaluation.files import ByImage, FileOptions, read_results, read_unmatched
 from captioning.evaluation.scale import blind_captions, score_people
@@ -46,6 +48,10 @@ def main(stage: Context, name: str) -> None:
         said = given.systems[key]
         is_sample = row["sampled"] and said.keys() != scorer.references.keys()
         (samples if is_sample else systems)[key] = said
+    check = partial(check_metrics, metrics=scorer.config.metrics, setting="evaluate.metrics")
+    check(f"the split {name}", scorer.references.values(), references=True)
+    for key, said in given.systems.items():
+        check(f"outside.{key}", said.values(), references=False)
     for key, said in systems.items():
         require_all(key, said, scorer.references, f"the split {name}")
 

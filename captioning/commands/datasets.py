@@ -31,7 +31,13 @@ def _pairs(args: Namespace) -> None:
     )
     held = HeldOut.of(folder, args.concepts)
     found = propose_pairs(
-        args.data, held.concepts, wanted, read_options(args), held.validation, held.seed
+        args.data,
+        held.concepts,
+        wanted,
+        read_options(args),
+        held.validation,
+        held.seed,
+        args.images,
     )
     print(json.dumps(found) if args.json else show_pairs(found, held.concepts, held.settings))
     if args.apply and folder:
@@ -81,14 +87,9 @@ def register(command: AddCommand) -> None:
     split.add_argument(
         "--out", type=Path, default=Path("split"), metavar="DIR", help="(default: split)"
     )
-    split.add_argument(
-        "--images",
-        type=Path,
-        metavar="DIR",
-        help="the pictures, if they are not beside the captions",
-    )
     for add in (pairs.add_argument, split.add_argument):
         add("data", type=Path, metavar="DATA", help="a caption file, a data folder or a workspace")
+        add("--images", type=Path, metavar="DIR", help="the pictures, if they are elsewhere")
         add(
             "--concepts", type=Path, metavar="FILE", help="synonym sets in place of the benchmark's"
         )

@@ -59,9 +59,10 @@ def propose_pairs(
     reading: ReadOptions = AS_USUAL,
     validation: float = 1,
     seed: int = 0,
+    images: Path | None = None,
 ) -> dict[str, Any]:
     """`validation` and `seed` are those of the split that will hold the pairs out."""
-    known, given = Concepts(concept_file or BUILT_IN), read_data(data, reading)
+    known, given = Concepts(concept_file or BUILT_IN), read_data(data, reading, images)
     parser = CachedParser(given.parse)
     census = Census(given.examples, parser, known, wanted.min_apart, validation, seed)
     groups = propose(census, wanted)

@@ -16,11 +16,13 @@ from captioning.base.textfiles import read_json
 from captioning.benchmark.concepts import BUILT_IN, Concepts
 from captioning.benchmark.proposals import Census, Group
 from captioning.benchmark.sufficiency import RAREST, check_pairs, choose_pairs
+from captioning.datasets.packed import is_packed
 from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.evaluation.needs import check_parser
 from captioning.experiment.given_data import GivenData, is_workspace, read_data
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
+from captioning.store.digests import files_under, path_digest
 from captioning.store.layout import PARAMS
 from captioning.vision.imported.config import Channels
 from captioning.workspace.creation import init
@@ -29,7 +31,7 @@ from captioning.workspace.params_file import load_params, set_keys
 from captioning.workspace.profiles import related_models
 from captioning.workspace.release import check_release
 from captioning.workspace.schedules import fit_schedules
-from captioning.workspace.tailoring import Fitted, lower_thresholds, report_name
+from captioning.workspace.tailoring import UNPACKED, Fitted, lower_thresholds, report_name
 
 log = logging.getLogger(__name__)
 
@@ -147,6 +149,14 @@ def _hold_out(params: Any, folder: Path, given: GivenData, request: Request) -> 
     )
 
 
+def _shard_digests(data: Path, folder: Path) -> list[str]:
+    """The workspace has its own copy of the pictures in shards, so DVC does not watch the shards."""
+    files = [file for file in files_under(data.absolute()) if is_packed(file)]
+    files = [file for file in files if not file.resolve().is_relative_to(folder.resolve())]
+    with chdir(folder):  # where the digests of large files are kept
+        return list(map(path_digest, files))
+
+
 def _choose_runs(
     folder: Path, source: Source, request: Request, params: Any, fitted: Fitted
 ) -> list[str]:
@@ -159,7 +169,10 @@ def _choose_runs(
     _set_seeds(params, request.seeds or 1)
     kept = pair_splits(params) if fitted.is_profiles_own and not request.pairs else {}
     params["splits"] = {name: params["splits"][name] for name in kept}
-    write_json(folder / RECORD, {"source": source.record(), "pictures": len(fitted.examples)})
+    record: dict[str, Any] = {"source": source.record(), "pictures": len(fitted.examples)}
+    if params["prepare"].get("path") == UNPACKED.as_posix():
+        record["shards"] = _shard_digests(source.data, folder)
+    write_json(folder / RECORD, record)
     if kept:
         return []
     if not fitted.examples:  # COCO, which is not read until its first stage
@@ -199,6 +212,12 @@ def resume(folder: Path, source: Source | None, request: Request) -> list[str]:
                 f"{folder} was made with {key} {made_from.get(key, 'not given')}, not {value}: "
                 "choose another folder with --out",
             )
+        shards = _record(folder).get("shards")
+        require(
+            not shards or shards == _shard_digests(source.data, folder),
+            f"{source.data} has changed since it was unpacked into {folder}: choose another folder "
+            f"with --out, or go on with the earlier data by `captioning run {folder}`",
+        )
     params, notes = load_params(folder / PARAMS), []
     before = deepcopy(params)
     if request.systems:

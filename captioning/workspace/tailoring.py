@@ -14,10 +14,10 @@ from captioning.datasets import coco, flickr8k
 from captioning.datasets.caption_files import CaptionFile, read_caption_file
 from captioning.datasets.dataset import Example
 from captioning.datasets.discovery import find_caption_files, joined
-from captioning.datasets.folders import Folder, Loaded
+from captioning.datasets.folders import Folder, Loaded, usual_picture_folder
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.oddities import warn_of_oddities
-from captioning.datasets.own import Pictures, gather, read_own, split_own
+from captioning.datasets.own import Pictures, gather, pictures_at_hand, read_own, split_own
 from captioning.datasets.rows import ReadOptions
 from captioning.datasets.unpacking import unpack
 from captioning.store.layout import USER_FILES
@@ -146,9 +146,7 @@ def _fit_own(
     if files[0].has_pictures:
         require(images is None, f"the pictures lie inside {files[0].path}: leave out --images")
         return _fit_packed(params, workspace, data, files)
-    top = data if data.is_dir() else data.parent
-    if top.name.lower() == "annotations":  # as in COCO, whose pictures are beside this folder
-        top = top.parent
+    top = usual_picture_folder(data)
     folder = Folder(images or top)
     pictures = Pictures(folder)
     has_pictures = (
@@ -163,8 +161,10 @@ def _fit_own(
     config = PrepareConfig("own", str(folder.root), pictures=has_pictures)
     examples = split_own(loaded, config)
     root = folder.root
-    if not has_pictures:
-        root = USER_FILES
+    if not has_pictures:  # any that there are still show which images are copies
+        found = map(os.path.normpath, pictures_at_hand(loaded, root).values())
+        homes = {Path(path).parent for path in found if Path(path).is_relative_to(root)}
+        root = Path(os.path.commonpath(homes)) if homes else USER_FILES
     elif data.is_file() and images is None:  # DVC hashes the whole folder, so take no more of it
         root /= os.path.commonpath([Path(example.file).parent for example in examples])
     fitted = Fitted([f"Read {file.path} ({file.layout})." for file in files])
@@ -175,15 +175,15 @@ def _fit_own(
             name = USER_FILES / ("-".join(name.relative_to(top).parts) or name.name)
             fitted.links[name] = file.path
         names.append(_plain(name))
-    if has_pictures:
+    if root != USER_FILES:
         _set_root(params, root, workspace)
-    else:
+    if not has_pictures:
         params["prepare"].update(path=str(root), download=False, pictures=False)
         params["report"]["gallery"] = 0
         params["embed"]["backend"] = "none"
         params.setdefault("evidence", {})["text"] = False
         fitted.notes.append(
-            "Some or all pictures are missing, so none is used, and the report shows none."
+            "Some or all pictures are missing, so no model reads any, and the report shows none."
         )
     params["prepare"].update(dataset="own", captions=names)
     params["prepare"].update({key: value for key, value in asdict(reading).items() if value})

@@ -296,6 +296,7 @@ def test_with_features_the_pictures_are_optional(own, tmp_path, profile):
     init(tmp_path / "without", profile, own, features=tmp_path / "bu_att")
     params = check_params(read_yaml(tmp_path / "without/params.yaml"))
     assert (params.prepare.pictures, params.report.gallery) == (False, 0)
+    assert params.prepare.path == str(own / "images")  # where `prepare` looks for copies
     assert (params.regions.backend, params.prototypes.retriever) == ("imported", "vse")
     assert params.models["analogy"].systems["analogy_rank"].rerank == "vse"
 

@@ -9,6 +9,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
+from caption_files import picture_bytes, write
 from conftest import ROOT
 from feature_files import write_table
 
@@ -55,6 +56,16 @@ def run(tmp_path, monkeypatch):
     write_table(Path("features.tsv"), range(480))
     write_captions(480)
     return run
+
+
+def test_shards_that_have_changed_are_not_taken_for_the_unpacked_ones(run):
+    rows = [{"jpg": picture_bytes(n, 16), "caption": CAPTIONS[n % 16]} for n in range(160)]
+    write(Path("shards/a.parquet"), rows)
+    for _ in range(2):
+        run("shards", "--pairs", "black_dog", "--anyway")
+    write(Path("shards/a.parquet"), rows[1:])
+    with pytest.raises(SystemExit, match="has changed since it was unpacked"):
+        main(["run", "shards"])
 
 
 def systems(params):
