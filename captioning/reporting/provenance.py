@@ -54,13 +54,15 @@ def provenance(run: Run) -> list[str]:
         for split in run.splits
         for model in split.self_critical.values()
     }
+    counts = {len(store[image].features) for image in range(len(store))}
+    regions = f"{min(counts)} to {max(counts)}" if len(counts) > 1 else min(counts)
     rows: list[list[Any]] = [
         ["Data", f"{CREDITS[data['dataset']]}; {len(lists):,} images"],
         ["Reader", run.dataset if is_plugin(run.dataset) else None],
         *(["Left out", f"{reason}: {len(names)}"] for reason, names in data["left_out"].items()),
         [
             "Regions",
-            f"{len(store[0].features)} × {store.width}; {listed(store.made_by, 'first', 'total')}",
+            f"{regions} × {store.width}; {listed(store.made_by, 'first', 'total')}",
         ],
         ["Parser", listed(read_header(PARSES / "words.parquet", "words"))],
         ["Prototypes", listed(run.params["prototypes"])],
