@@ -71,7 +71,7 @@ class PrepareConfig:
     def reading(self) -> ReadOptions:
         return ReadOptions(self.image_key, self.caption_key, self.raw, self.text_files)
 
-    def captions_elsewhere(self) -> list[str]:
+    def user_files(self) -> list[str]:
         """The folder and caption files that `prepare` reads, unless it generates or downloads them."""
         if self.dataset == "scenes" or self.download:
             return []

@@ -113,9 +113,9 @@ class Plan:
 
     def _data(self) -> Iterator[Stage]:
         prepare, parse = self.params["prepare"], self.params["parse"]
-        elsewhere = self.matrix.shared(PrepareConfig, "prepare").captions_elsewhere()
+        files = self.matrix.shared(PrepareConfig, "prepare").user_files()
         reader = [prepare["dataset"]] if is_plugin(prepare["dataset"]) else []
-        yield Stage("prepare", settings={"prepare": prepare}, code=reader, names=elsewhere)
+        yield Stage("prepare", settings={"prepare": prepare}, code=reader, names=files)
         yield Stage("parse", settings={"parse": parse}, names=[parse.get("model")])
 
     def _features(self) -> Iterator[Stage]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from captioning.base.plugins import is_plugin
+from captioning.datasets.copies import UNCHECKED
 from captioning.experiment.conditions import seeds_of
 from captioning.reporting.comparable import lists_note, regions_note
 from captioning.reporting.cuts import cuts_note, cuts_table, gather_cuts
@@ -60,6 +61,7 @@ def provenance(run: Run) -> list[str]:
         ["Data", f"{CREDITS[data['dataset']]}; {len(lists):,} images"],
         ["Reader", run.dataset if is_plugin(run.dataset) else None],
         *(["Left out", f"{reason}: {len(names)}"] for reason, names in data["left_out"].items()),
+        ["Copies not checked", data.get(UNCHECKED) and f"{data[UNCHECKED]:,} images"],
         [
             "Regions",
             f"{regions} × {store.width}; {listed(store.made_by, 'first', 'total')}",
