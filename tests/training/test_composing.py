@@ -1,6 +1,7 @@
 """Training to compose, on pictures that are a colour's vector plus a noun's. No dog is black."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,11 +15,12 @@ from captioning.batches.vocabulary import SPECIAL, START, Vocabulary
 from captioning.decoding.beam import BeamSearch
 from captioning.decoding.decode import decode
 from captioning.language.stored_parses import Tag, Trees
+from captioning.language.tree import ROOT, Token
 from captioning.models.base import NetworkConfig
 from captioning.models.checkpoint import read_model, write_model
 from captioning.training.composing.content import ContentWords
 from captioning.training.composing.objective import Composing
-from captioning.training.composing.swaps import Swaps
+from captioning.training.composing.swaps import Swaps, coloured_nouns
 from captioning.training.config import ComposeConfig, TrainConfig
 from captioning.training.trainer import train
 
@@ -35,10 +37,16 @@ def tags_of(**words):
 TAGS = tags_of(ADJ=COLOURS, NOUN=NOUNS, VERB=["runs"], DET=["a"])
 
 
+def parse_of(colour, noun):
+    words = ["a", colour, noun, "runs"]
+    return [Token(word, word, TAGS[word].pos, ROOT, "", place) for place, word in enumerate(words)]
+
+
 @pytest.fixture
 def loader(tmp_path, monkeypatch):
     monkeypatch.setattr(Trees, "__init__", lambda self, path: None)
     monkeypatch.setattr(Trees, "tags", lambda self, rows: TAGS)
+    monkeypatch.setattr(Trees, "parses", lambda self, rows: [parse_of(*SHOWN[row]) for row in rows])
     rng, looks = np.random.default_rng(0), dict(zip(COLOURS + NOUNS, np.eye(WIDTH), strict=True))
     features = [looks[c] + looks[n] + rng.normal(0, 0.05, (3, WIDTH)) for c, n in SHOWN]
     corpus = make_corpus([[f"a {colour} {noun} runs"] for colour, noun in SHOWN])
@@ -112,9 +120,11 @@ def test_every_variant_of_every_model_takes_the_term(loader):
 def test_a_swap_changes_one_word_in_all_of_an_images_captions_and_mends_the_grammar():
     tags = tags_of(ADJ=["red", "orange"], NOUN=["man", "woman", "shirt", "hat"])
     texts = ["a man in his red hat", "a woman in her orange hat", "a red shirt", "an orange shirt"]
-    swaps, rng = Swaps(tags, [text.split() for text in texts * 5]), np.random.default_rng(0)
+    coloured = [(colour, noun) for colour in ("red", "orange") for noun in ("hat", "shirt")]
+    swaps = Swaps(tags, [text.split() for text in texts * 5], coloured * 5)
+    rng = np.random.default_rng(0)
     own = ["a man and his dog".split(), "the man has a red shirt".split()]
-    assert {tuple(map(" ".join, swaps(own, rng))) for _ in range(100)} == {
+    assert {tuple(map(" ".join, swaps(own, [("red", "shirt")], rng))) for _ in range(100)} == {
         ("a man and his dog", "the man has a red shirt"),
         ("a woman and her dog", "the woman has a red shirt"),
         ("a man and his dog", "the man has an orange shirt"),
@@ -125,13 +135,26 @@ def test_a_noun_borrows_the_colours_of_its_like_and_gains_nothing_by_lacking_one
     tags = tags_of(ADJ=[*COLOURS, "green", "blue"], NOUN=[*NOUNS, "shirt"])
     texts = [*PAIRS[1:], ("green", "shirt"), ("blue", "shirt"), ("white", "shirt")] * 30
 
-    def taste(captions):
-        choice = Swaps(tags, captions).tastes["dog"]
+    def taste(coloured):
+        choice = Swaps(tags, [], coloured).tastes["dog"]
         return Counter(dict(zip(*choice, strict=True)))
 
     without = taste(texts)
     assert without["black"] > 100 * without["green"]
     assert taste(texts + PAIRS[:1] * 30)["black"] >= without["black"]
+
+
+def test_a_colour_is_swapped_as_the_colour_of_its_own_noun(parser):
+    captions = [
+        ["a white bowl of soup", "a black dog collar"],
+        ["A boy in a red t-shirt. His cat is brown. Dogs run."],
+    ]
+    parses = list(parser(text for own in captions for text in own))
+    trees = SimpleNamespace(parses=lambda rows: [parses[row] for row in rows])
+    assert coloured_nouns(trees, make_corpus(captions), np.arange(2)) == {
+        0: [("white", "bowl"), ("black", "collar")],
+        1: [("red", "shirt"), ("brown", "cat")],
+    }
 
 
 def test_too_few_words_are_named():

@@ -14,7 +14,7 @@ from captioning.models.base import Captioner
 from captioning.models.word_predictor import summary
 from captioning.training.composing.content import Caption, ContentWords
 from captioning.training.composing.fitting import fit_predictor
-from captioning.training.composing.swaps import Swaps
+from captioning.training.composing.swaps import Swaps, coloured_nouns
 from captioning.training.config import TrainConfig
 from captioning.training.objectives import Captioned, CrossEntropy
 
@@ -30,7 +30,9 @@ class Composing(CrossEntropy):
         super().__init__(model, loader, images, config)
         assert config.compose
         self.rate, images = config.compose.swaps, np.unique(images)
-        tags = Trees(parses).tags(loader.corpus.captions_of(images).values)
+        trees = Trees(parses)
+        tags = trees.tags(loader.corpus.captions_of(images).values)
+        self.coloured = coloured_nouns(trees, loader.corpus, images)
         self.content = ContentWords.of(tags, config.compose)
         images = np.random.default_rng(0).permutation(images)[:FITTED_ON]
         captions = self._captions(images)
@@ -38,6 +40,7 @@ class Composing(CrossEntropy):
         self.swaps = Swaps(
             {word: tag for word, tag in tags.items() if word in known},
             (caption for own in captions for caption in own),
+            (pair for image in images for pair in self.coloured[image]),
         )
         features = torch.cat([summary(region_batch(loader.store, p)) for p in chunks(images, 256)])
         self.predictor = fit_predictor(
@@ -58,8 +61,8 @@ class Composing(CrossEntropy):
     def load(self, images: Indices, rng: np.random.Generator) -> Captioned:
         config, device, encode = self.config, self.model.device, self.loader.tokenizer.encode
         captions = [
-            self.swaps(own, rng) if rng.random() < self.rate else own
-            for own in self._captions(images)
+            self.swaps(own, self.coloured[image], rng) if rng.random() < self.rate else own
+            for image, own in zip(images, self._captions(images), strict=True)
         ]
         owners, targets = [], []
         for place, own in enumerate(captions):

@@ -1,14 +1,17 @@
 """New combinations to train on: one colour or creature is swapped in all of an image's captions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from captioning.batches.corpus import Corpus
+from captioning.batches.loader import Indices, chunks
+from captioning.benchmark.prose.stored import things_in
 from captioning.language import lexicon
-from captioning.language.stored_parses import Tag
+from captioning.language.stored_parses import Tag, Trees
 from captioning.language.tree import NOUNS
 from captioning.training.composing.content import Caption
 
@@ -19,10 +22,27 @@ LEAST_COLOURED = 5  # times, for a noun's colour to be swapped
 TRUSTED = 20  # colour words, at which a noun's own taste counts half
 LIKENESS, ANY_NOUN = 4, 1e-3  # a power of two nouns' cosine, and the weight of one that is unlike
 
+type Coloured = Iterable[tuple[str, str]]  # colours, each with the lemma of the noun it describes
+
 
 class Choice(NamedTuple):
     words: list[str]
     weights: NDArray[np.float64]
+
+
+def coloured_nouns(trees: Trees, corpus: Corpus, images: Indices) -> dict[int, Coloured]:
+    """For each of the images, the colours that its captions give to nouns."""
+    found: dict[int, list[tuple[str, str]]] = {image: [] for image in images.tolist()}
+    for rows in chunks(corpus.captions_of(images).values, 10_000):
+        for image, parse in zip(corpus.images[rows].tolist(), trees.parses(rows), strict=True):
+            if any(token.text in lexicon.COLOURS for token in parse):
+                found[image] += [
+                    (word.text, thing.noun.noun)
+                    for thing in things_in(parse)
+                    for word, _ in thing.bound
+                    if word.text in lexicon.COLOURS
+                ]
+    return dict(found)
 
 
 def _sort_of(lemma: str) -> str:
@@ -67,40 +87,32 @@ def _tastes(counts: Mapping[str, Counter[str]]) -> dict[str, Choice]:
 
 
 class Swaps:
-    def __init__(self, tags: Mapping[str, Tag], captions: Iterable[Caption]) -> None:
-        """Both are of the training captions."""
+    def __init__(
+        self, tags: Mapping[str, Tag], captions: Iterable[Caption], coloured: Coloured
+    ) -> None:
+        """All three are of the training captions."""
         self.tags, self.creatures = tags, _creatures(tags)
         colours = defaultdict[str, Counter[str]](Counter)
         pronouns = defaultdict[str, Counter[str]](Counter)
-        for caption in captions:
-            for colour, noun in self._coloured(caption):
+        for colour, noun in coloured:
+            if colour in tags:
                 colours[noun][colour] += 1
+        for caption in captions:
             if first := next((word for word in caption if word in self.creatures), None):
                 pronouns[first].update(word for word in caption if word in ("his", "her"))
         self.tastes = _tastes(colours)
         self.female = {word for word, own in pronouns.items() if own["her"] > own["his"]}
 
-    def _coloured(self, caption: Caption) -> Iterator[tuple[str, str]]:
-        """Each colour, with the lemma of the noun that it stands before."""
-        waiting: list[str] = []
-        for word in caption:
-            tag = self.tags.get(word)
-            if tag and word in lexicon.COLOURS:
-                waiting.append(word)
-            elif word != "and" and not (tag and tag.pos == "ADJ"):
-                if tag and tag.pos in NOUNS:
-                    yield from ((colour, tag.lemma) for colour in waiting)
-                waiting = []
-
-    def _draw(self, captions: Sequence[Caption], rng: np.random.Generator) -> tuple[str, str]:
+    def _draw(
+        self, captions: Sequence[Caption], coloured: Coloured, rng: np.random.Generator
+    ) -> tuple[str, str]:
         """A word of the captions and another that they lack, or else the same word twice."""
+        words = [word for caption in captions for word in caption]
         colours = [
             (colour, self.tastes[noun])
-            for caption in captions
-            for colour, noun in self._coloured(caption)
-            if noun in self.tastes
+            for colour, noun in coloured
+            if noun in self.tastes and colour in self.tags and colour in words
         ]
-        words = [word for caption in captions for word in caption]
         creatures = [(word, self.creatures[word]) for word in words if word in self.creatures]
         kinds = [kind for kind in (colours, creatures) if kind]
         if not kinds:
@@ -110,8 +122,11 @@ class Swaps:
         weights = choice.weights * [word == old or word not in words for word in choice.words]
         return old, choice.words[rng.choice(len(weights), p=weights / weights.sum())]
 
-    def __call__(self, captions: Sequence[Caption], rng: np.random.Generator) -> list[Caption]:
-        old, new = self._draw(captions, rng)
+    def __call__(
+        self, captions: Sequence[Caption], coloured: Coloured, rng: np.random.Generator
+    ) -> list[Caption]:
+        """`captions` and `coloured` are of one image."""
+        old, new = self._draw(captions, coloured, rng)
         changes = {old: new} | (OTHER_SEX if (old in self.female) != (new in self.female) else {})
 
         def swapped(caption: Caption) -> Caption:
