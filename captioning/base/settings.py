@@ -3,6 +3,7 @@
 import json
 from dataclasses import is_dataclass
 from functools import cache
+from types import NoneType
 from typing import Any, cast, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
@@ -39,6 +40,8 @@ def _describe(kind: Any, where: str, fault: Any) -> str:
     if fault["type"] == "unexpected_keyword_argument":
         for part in fault["loc"][:-1]:
             kind = get_type_hints(kind)[part] if is_dataclass(kind) else get_args(kind)[-1]
+            if NoneType in get_args(kind):  # an optional section, such as `train.compose`
+                kind = get_args(kind)[0]
         return f"{key} is not a setting{suggestion(fault['loc'][-1], get_type_hints(kind))}"
     if fault["type"] == "value_error":
         return f"{key}: {fault['ctx']['error']}"
