@@ -5,6 +5,7 @@ its own, that stage's script is run without DVC. So DVC finds its output changed
 `dvc repro` or flow writes it again from params.yaml, however this run ended.
 """
 
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -15,11 +16,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dvc.utils.hydra import apply_overrides
-
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import write_json
-from captioning.base.textfiles import read_json, read_yaml
+from captioning.base.textfiles import read_yaml
 from captioning.experiment.narrowing import (
     Choice,
     choose,
@@ -33,7 +32,7 @@ from captioning.store.layout import PARAMS
 from captioning.workspace.planning import make_plan, refresh_plan
 from captioning.workspace.release import check_release
 from flows.finished import still_holding, with_captions
-from flows.graph import dvc_errors
+from flows.overrides import overridden
 
 # The usual systems of the two training flows.
 RAC = ("analogy", "analogy_rank", "updown", "composer_first", "composer_learned")
@@ -51,26 +50,15 @@ class Chosen:
     is_custom: bool  # it differs from params.yaml, and its settings have been written
 
 
-def _overridden(params: Any, overrides: Sequence[str]) -> Any:
-    """By way of JSON, in which no two keys share a value, as they can through a YAML anchor."""
-    with TemporaryDirectory() as folder, dvc_errors():
-        write_json(draft := Path(folder, "params.json"), params)
-        apply_overrides(draft, list(overrides))
-        changed = read_json(draft)
-    require(
-        changed.get("profile") == params.get("profile"),
-        f"dvc.yaml names the report's folder after `profile`, so change that in {PARAMS}",
-    )
-    return changed
-
-
 def _write_settings(params: Any) -> Plan:
     refresh_plan(params)
     with TemporaryDirectory() as folder:
         write_json(given := Path(folder, "params.json"), params)
         command = [sys.executable, "-m", "stages.settings", str(given)]
-        done = subprocess.run(command, capture_output=True, text=True)
-    require(not done.returncode, done.stderr.rpartition("error: ")[2].strip())
+        variables = os.environ | {"DVC_STAGE": "settings"}  # a stage then ends with its parent
+        done = subprocess.run(command, capture_output=True, text=True, env=variables)
+    cause = done.stderr.rpartition("error: ")[2].strip()
+    require(not done.returncode, cause or f"the settings stage ended with status {done.returncode}")
     return Plan(params)
 
 
@@ -106,7 +94,7 @@ def chosen(
     """List the run's stages for DVC while the block lasts. `pick` chooses in place of the lists."""
     check_release()
     params = read_yaml(PARAMS)
-    whole = make_plan(_overridden(params, overrides) if overrides else params)
+    whole = make_plan(overridden(params, overrides) if overrides else params)
     try:
         choice = everything(whole)
         if splits or systems or usual or pick:
@@ -115,8 +103,9 @@ def chosen(
         left_out = describe(whole, everything(whole) - choice)
         if left_out or overrides:
             own = restricted(whole, choice) if left_out else dict(whole.params)
-            notes = {"overrides": list(overrides), "left_out": left_out}
-            own["report"] = {**own.get("report", {}), **notes}
+            report = own["report"] = dict(own.get("report", {}))
+            for key, lines in (("overrides", overrides), ("left_out", left_out)):
+                report[key] = [*report.get(key, ()), *lines]
             yield Chosen(_write_settings(own), is_custom=True)
         else:
             refresh_plan(params)

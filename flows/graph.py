@@ -4,11 +4,12 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
 from dvc.dvcfile import Lockfile
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
@@ -16,10 +17,10 @@ from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
 from dvc.utils.serialize import dump_yaml, parse_yaml_for_update
 from networkx import transitive_reduction
 
-from captioning.base.errors import CaptioningError, require
+from captioning.base.errors import CaptioningError, require, some
 from captioning.base.files import atomic
 from captioning.experiment.plan import Plan
-from captioning.store.layout import LOCK
+from captioning.store.layout import LOCK, PARAMS, REPORTS
 
 IN_USE = Path(".dvc/tmp/rwlock")
 READS_PARAMS = ("plan", "inputs", "settings")  # the stages that a run with its own settings skips
@@ -31,9 +32,12 @@ class Stage:
     after: tuple[str, ...]
     gpus: int
     pages: tuple[Path, ...]  # the Markdown files among its outputs
+    report: Path | None = None  # the report's folder, for the stage that writes it
+    # False for the report of a run that overrides `profile`: dvc.yaml names another folder.
+    is_recorded: bool = True
 
 
-def _find(params: Any, key: str) -> Any:
+def find_key(params: Any, key: str) -> Any:
     for part in key.split("."):
         params = params.get(part) if isinstance(params, Mapping) else None
     return params
@@ -41,11 +45,28 @@ def _find(params: Any, key: str) -> Any:
 
 def _gpus(stage: Any, plan: Plan) -> int:
     """`meta.gpus` is a number, or a key of the stage's own settings."""
-    wanted = _find(stage.meta, "gpus") or 0
+    wanted = find_key(stage.meta, "gpus") or 0
     if isinstance(wanted, str):
         planned = plan.stages.get(stage.addressing)
-        wanted = _find(planned.settings if planned else plan.params, wanted) or 1
+        wanted = find_key(planned.settings if planned else plan.params, wanted) or 1
     return wanted if isinstance(wanted, int) else 1  # the `settings` stage names a wrong value
+
+
+def _describe(stage: Any, graph: Any, plan: Plan) -> Stage:
+    name, outputs = stage.addressing, [Path(out.fs_path) for out in stage.outs]
+    after = tuple(earlier.addressing for earlier in graph.successors(stage))
+    if name != "report":
+        pages = tuple(path for path in outputs if path.suffix == ".md")
+        return Stage(name, after, _gpus(stage, plan), pages)
+    folder = REPORTS / plan.params["profile"]
+    is_recorded = any(path.is_relative_to(folder.absolute()) for path in outputs)
+    readers = [later.addressing for later in graph.predecessors(stage)]
+    require(
+        is_recorded or not readers,
+        f"the report would be in {folder}, and dvc.yaml has {some(readers)} read it from another "
+        f"folder: change `profile` in {PARAMS}, not by an override",
+    )
+    return Stage(name, after, _gpus(stage, plan), (), folder, is_recorded)
 
 
 def search_path() -> str:
@@ -62,13 +83,27 @@ def dvc_errors() -> Iterator[None]:
         raise CaptioningError(f"{error}{cause}") from None
 
 
+def _is_held(locks: Any) -> bool:
+    """Whether a process that took one of DVC's locks on files is alive.
+
+    DVC only asks whether the process id exists, and after a reboot another program may have it.
+    """
+    readers = (reader for each in locks.get("read", {}).values() for reader in each)
+    for holder in (*locks.get("write", {}).values(), *readers):
+        with suppress(psutil.NoSuchProcess):
+            if psutil.Process(holder["pid"]).create_time() <= IN_USE.stat().st_mtime:
+                return True
+    return False
+
+
 def _mend(repo: Any) -> None:
     """DVC rewrites two files in place, so a kill at that moment cuts them, and it then refuses them.
 
     Without dvc.lock, DVC takes the finished stages from its run cache.
     """
     try:
-        json.loads(IN_USE.read_bytes() if IN_USE.exists() else "{}")
+        if IN_USE.exists() and not _is_held(json.loads(IN_USE.read_bytes())):
+            IN_USE.unlink()
     except ValueError:
         IN_USE.unlink()
     try:
@@ -94,15 +129,7 @@ class Pipeline:
             )
         graph = transitive_reduction(graph)  # the same order, and few enough edges to draw
         self._found = {stage.addressing: stage for stage in order if stage in graph}
-        self.stages = [
-            Stage(
-                name,
-                tuple(earlier.addressing for earlier in graph.successors(stage)),
-                _gpus(stage, plan),
-                tuple(Path(out.fs_path) for out in stage.outs if out.fs_path.endswith(".md")),
-            )
-            for name, stage in self._found.items()
-        ]
+        self.stages = [_describe(stage, graph, plan) for stage in self._found.values()]
         require(self.stages, "dvc.yaml has no stages")
 
     @staticmethod

@@ -9,10 +9,11 @@ from prefect.artifacts import create_markdown_artifact
 _LOCAL_LINK = re.compile(r"(?<!\\)!?\[([^\[\]]*)\]\((?!https?://|#)([^()\s]+)\)")
 
 
-def publish(page: Path) -> None:
-    name = page.relative_to(Path.cwd())
+def publish(page: Path, copy: Path | None = None) -> None:
+    """The artifact's key comes from the page's path. Its description names the `copy`, if any."""
+    name = page.absolute().relative_to(Path.cwd())
     create_markdown_artifact(
         _LOCAL_LINK.sub(r"\1 (`\2`)", page.read_text(encoding="utf-8")),
         key=re.sub(r"[^a-z0-9]+", "-", str(name.with_suffix("")).lower()),
-        description=f"`{name}`",
+        description=f"`{copy or name}`",
     )

@@ -1,17 +1,22 @@
 """The flows. Each runs the pipeline of the workspace that is the current folder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
-from prefect import State, flow, get_run_logger
+from prefect import Flow, State, flow, get_run_logger
 from prefect.states import Failed
 
 from captioning.base.errors import CaptioningError, require
 from flows.choices import CNM, RAC, TURN, chosen
+from flows.crashes import as_current_run, end_with_serve, finish_crash
 from flows.graph import dvc_errors
+from flows.logs import flush_logs, prepare_logs
 from flows.running import run_pipeline
 from flows.slots import Slots, default_cpu_slots, visible_gpus
+
+end_with_serve()  # on import, which is before Prefect marks the run as Running
 
 Names = str | list[str]
 
@@ -19,7 +24,7 @@ DESCRIPTION = """{}
 
 - `splits`, `systems`: names in params.yaml. By default every split, and {}.
   Rows that an earlier run finished stay in the report, if their inputs hold.
-- `overrides`: one or a list, as for `dvc exp run -S`: `train.epochs=4`. They last for this run.
+- `overrides`: one or a list, such as `train.epochs=4`, of any key. They last for this run.
 - `cpu_slots`: stages at once on the CPUs; 0 chooses. `gpu_slots`: stages at once on each GPU.
 """
 
@@ -35,67 +40,70 @@ def _run(
     overrides: Names,
     cpu_slots: int,
     gpu_slots: int,
-) -> State[None]:
+) -> State[Any]:
+    prepare_logs()
+    log = get_run_logger()
     try:
         require(Path(".dvc").is_dir(), f"{Path.cwd()} is not a workspace")
         turn = FileLock(TURN)
         try:
             turn.acquire(blocking=False)
         except Timeout:
-            get_run_logger().info("Waiting for another run in this workspace.")
+            log.info("Waiting for another run in this workspace.")
             turn.acquire()
         try:
             changes = list(filter(None, [overrides])) if isinstance(overrides, str) else overrides
-            tell = get_run_logger().info
-            choice = chosen(_names(splits), _names(systems), changes, usual, tell)
-            with dvc_errors(), choice as run:
+            choice = chosen(_names(splits), _names(systems), changes, usual, log.info)
+            with as_current_run(), dvc_errors(), choice as run:
                 gpus = [] if run.plan.params.get("device") == "cpu" else visible_gpus()
-                return run_pipeline(run, Slots(cpu_slots or default_cpu_slots(), gpus, gpu_slots))
+                state = run_pipeline(run, Slots(cpu_slots or default_cpu_slots(), gpus, gpu_slots))
         finally:
             turn.release()
     except CaptioningError as error:
-        return Failed(message=str(error))
+        state = Failed(message=str(error))
+    (log.info if state.is_completed() else log.error)("%s", state.message)
+    flush_logs()
+    return state
 
 
-@flow(
-    name="reproduce",
-    description=DESCRIPTION.format(
-        "What `dvc repro` does, with stages side by side.", "every system"
-    ),
-)
+def _flow(name: str, summary: str, systems: str) -> Callable[[Callable[..., Any]], Flow[..., Any]]:
+    return flow(
+        name=name,
+        description=DESCRIPTION.format(summary, systems),
+        on_crashed=[finish_crash],
+        persist_result=True,  # the report's folder, for a program that started the run
+        result_serializer="json",
+    )
+
+
+@_flow("reproduce", "What `dvc repro` does, with stages side by side.", "every system")
 def reproduce(
     splits: Names = "",
     systems: Names = "",
     overrides: Names = "",
     cpu_slots: int = 0,
     gpu_slots: int = 1,
-) -> State[None]:
+) -> State[Any]:
     return _run((), splits, systems, overrides, cpu_slots, gpu_slots)
 
 
-@flow(
-    name="train-analogy",
-    description=DESCRIPTION.format("Train RAC, and report on it.", ", ".join(RAC)),
-)
+@_flow("train-analogy", "Train RAC, and report on it.", ", ".join(RAC))
 def train_analogy(
     splits: Names = "",
     systems: Names = "",
     overrides: Names = "",
     cpu_slots: int = 0,
     gpu_slots: int = 1,
-) -> State[None]:
+) -> State[Any]:
     return _run(RAC, splits, systems, overrides, cpu_slots, gpu_slots)
 
 
-@flow(
-    name="train-modules",
-    description=DESCRIPTION.format("Train CNM, and report on it.", ", ".join(CNM)),
-)
+@_flow("train-modules", "Train CNM, and report on it.", ", ".join(CNM))
 def train_modules(
     splits: Names = "",
     systems: Names = "",
     overrides: Names = "",
     cpu_slots: int = 0,
     gpu_slots: int = 1,
-) -> State[None]:
+) -> State[Any]:
     return _run(CNM, splits, systems, overrides, cpu_slots, gpu_slots)

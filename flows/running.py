@@ -6,7 +6,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from queue import SimpleQueue
 from typing import Any
@@ -16,13 +17,15 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 from prefect.states import Cancelled, Completed, Failed
 
-from captioning.base.errors import some
+from captioning.base.errors import CaptioningError, some
 from flows.choices import Chosen
 from flows.graph import Pipeline, Stage, search_path
 from flows.pages import publish
+from flows.reports import keep_report
 from flows.slots import Slots, Taken
 
 BAR_SECONDS = 20
+CAUSE_LINES = 200  # the cause of a failure is looked for in so many last lines of output
 _BAR = re.compile(r"\d%\|.*\]$")
 _ERROR = re.compile(r"(?:^|\])error: (.*)")  # it may follow a bar on its line
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
@@ -36,18 +39,19 @@ class Processes:
         self._lock = threading.Lock()
         self.stopped = False
 
-    def start(self, name: str, gpus: Taken) -> subprocess.Popen[str] | None:
+    def start(self, stage: Stage, gpus: Taken) -> subprocess.Popen[str] | None:
         # Idle threads sleep, and leave the cores to the other stages. Their number is left as it
         # is: it changes the last bits of a sum, and so would change dvc.lock.
         variables = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "PYTHONUNBUFFERED": "1"}
         variables["PATH"] = search_path()
         if gpus:
             variables["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
+        folder = [] if stage.is_recorded else [str(stage.report)]
         with self._lock:
             if self.stopped:
                 return None
             process = subprocess.Popen(
-                [sys.executable, "-m", "flows.stage", name],
+                [sys.executable, "-m", "flows.stage", stage.name, *folder],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -84,26 +88,50 @@ def _lines(process: subprocess.Popen[str]) -> Iterator[str]:
                 yield line
 
 
+def _cause(output: Sequence[str], status: int) -> str:
+    """Why a stage failed, from the end of its output. The last `error:` there is DVC's own."""
+    errors = {i: found[1] for i, line in enumerate(output) if (found := _ERROR.search(line))}
+    if not errors:
+        return f"DVC ended with status {status}"
+    first, last = min(errors), max(errors)
+    if first < last:  # the stage's own message, which may have several lines
+        return "\n".join([errors[first], *output[first + 1 : last]])
+    by_dvc = "\n".join([errors[last], *output[last + 1 :]])
+    # The line before is the end of a traceback, or the last that the stage printed.
+    return f"{by_dvc}\nIts last output was: {output[last - 1]}" if last else by_dvc
+
+
 @task(cache_policy=NO_CACHE, persist_result=False)  # DVC's is the only cache
-def run_stage(stage: Stage, processes: Processes | None, gpus: Taken = ()) -> State[None]:
-    """Without `processes`, the stage is known to be up to date."""
+def run_stage(stage: Stage, processes: Processes | None, gpus: Taken = ()) -> State[Any]:
+    """Without `processes`, the stage is known to be up to date.
+
+    The result of the stage that writes the report is the folder of this run's copy.
+    """
     ran = False
     if processes is not None:
-        process, log = processes.start(stage.name, gpus), get_run_logger()
+        process, log = processes.start(stage, gpus), get_run_logger()
         if process is None:
             return Cancelled()
-        errors = []
+        output = deque[str](maxlen=CAUSE_LINES)
         for line in _lines(process):
             log.info("%s", line)
             ran |= line.startswith("Running stage '")
-            errors += _ERROR.findall(line)
+            output.append(line)
         if status := process.wait():
             if processes.stopped:
                 return Cancelled()
-            return Failed(message=errors[0] if errors else f"DVC ended with status {status}")
+            return Failed(message=_cause(list(output), status))
     for page in stage.pages:
         publish(page)
-    return Completed() if ran else Completed(name="Cached")
+    copy = None
+    if stage.report:
+        try:
+            copy = keep_report(stage.report)
+        except CaptioningError as error:
+            return Failed(message=str(error))
+        for page in sorted(stage.report.glob("*.md")):
+            publish(page, copy / page.name)
+    return Completed(name="Completed" if ran else "Cached", data=copy)
 
 
 def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[str, State[Any]]:
@@ -125,7 +153,7 @@ def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[st
                 continue
             if not all(states[name].is_completed() for name in stage.after):
                 submit(stage, None)  # Prefect marks it NotReady, and does not call it
-            elif stage.name not in stale and pipeline.is_current(stage.name):
+            elif stage.is_recorded and stage.name not in stale and pipeline.is_current(stage.name):
                 submit(stage, None)
             elif (taken := slots.take(stage.gpus)) is not None:
                 held[stage.name] = taken
@@ -140,7 +168,8 @@ def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[st
     return states
 
 
-def run_pipeline(run: Chosen, slots: Slots) -> State[None]:
+def run_pipeline(run: Chosen, slots: Slots) -> State[Any]:
+    """The run's last state. Its result is the folder with the copy of the report, if it has one."""
     processes = Processes()
     with closing(Pipeline(run.plan, run.is_custom)) as pipeline:
         try:
@@ -151,9 +180,15 @@ def run_pipeline(run: Chosen, slots: Slots) -> State[None]:
     kept = [name for name, state in states.items() if state.name == "Cached"]
     blocked = [name for name, state in states.items() if state.is_pending()]
     failed = [n for n, state in states.items() if not state.is_completed() and n not in blocked]
+    report = states.get("report")
+    copy = str(report.result()) if report and report.is_completed() else None
+    where = f"\nThe report is kept in {copy}" if copy else ""
     if failed:
+        causes = "".join(f"\n{name}: {states[name].message}" for name in failed)
         return Failed(
-            message=f"Failed: {some(failed)}. Not run for that: {some(blocked) or 'none'}. "
-            f"{failed[0]}: {states[failed[0]].message}"
+            message=f"Failed: {some(failed)}. Not run for that: {some(blocked) or 'none'}."
+            f"{causes}{where}"
         )
-    return Completed(message=f"Stages run: {len(states) - len(kept)}. Cached: {len(kept)}.")
+    return Completed(
+        message=f"Stages run: {len(states) - len(kept)}. Cached: {len(kept)}.{where}", data=copy
+    )

@@ -11,7 +11,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from urllib.parse import urlsplit
+
+from filelock import FileLock, Timeout
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.exits import plain_errors
@@ -34,6 +37,17 @@ def _end_with_parent() -> None:
         ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGTERM)
 
 
+def _lock_database() -> FileLock:
+    """A second server on one database would take the first one's live runs for killed ones."""
+    home = Path(os.environ["PREFECT_HOME"]).expanduser()
+    lock = FileLock(home / "serve.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise CaptioningError(f"another `captioning serve` is using {home}") from None
+    return lock
+
+
 @contextmanager
 def _server(url: str) -> Iterator[str]:
     parts = urlsplit(url)
@@ -44,10 +58,14 @@ def _server(url: str) -> Iterator[str]:
         "PREFECT_API_URL, or use that server through prefect.yaml",
     )
     require(not _listens(host, port), f"port {port} is in use: choose another with --port")
+    lock = _lock_database()
     origins = f"http://127.0.0.1:{port},http://localhost:{port}"
     variables = {
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(HOME.absolute() / "ui"),  # not site-packages
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origins,  # or any web page could start a run
+        # For `--watch`, whatever the workspace's prefect.toml says: `update` leaves that file.
+        "PREFECT_SERVER_LOGS_STREAM_OUT_ENABLED": "true",
+        "PREFECT_SERVER_LOGS_STREAM_PUBLISHING_ENABLED": "true",
         **os.environ,
     }
     options = ["--host", host, "--port", str(port), "--analytics-off"]
@@ -70,6 +88,7 @@ def _server(url: str) -> Iterator[str]:
         with suppress(subprocess.TimeoutExpired):
             server.wait(20)
         server.kill()
+        lock.release()
 
 
 def _make_ctrl_c_cancel() -> None:
@@ -98,13 +117,19 @@ def main(port: str | None = None) -> None:
         from prefect.runner import Runner
         from prefect.types.entrypoint import EntrypointType
 
+        from flows.crashes import SERVE_PID, crash_abandoned_runs
         from flows.pipeline import reproduce, train_analogy, train_modules
 
         runner = Runner(limit=1, query_seconds=2, pause_on_shutdown=False)
         by_name = EntrypointType.MODULE_PATH
-        for flow in (train_analogy, train_modules, reproduce):
-            deployment = RunnerDeployment.from_flow(flow, "default", entrypoint_type=by_name)
-            runner.add_deployment(deployment)
+        deployments = [
+            runner.add_deployment(
+                RunnerDeployment.from_flow(flow, "default", entrypoint_type=by_name)
+            )
+            for flow in (train_analogy, train_modules, reproduce)
+        ]
+        crash_abandoned_runs(deployments)
+        os.environ[SERVE_PID] = str(os.getpid())
         setting = f"PREFECT_API_URL={url} " if port else ""  # or it is read from prefect.toml
         print(
             f"Prefect is at {address}. In another terminal, in this folder:\n"

@@ -2,21 +2,26 @@
 
 The flow holds the other end of that pipe. So the stage ends if the flow is cancelled, and also if
 the flow is killed and can do nothing.
+
+`python -m flows.stage report FOLDER` is for a report that goes elsewhere than dvc.yaml says.
 """
 
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 from dvc.exceptions import ReproductionError
 from dvc.lock import LockError
 from dvc.repo import Repo
+from dvc.utils.fs import remove
 
-from captioning.base.errors import CaptioningError
+from captioning.base.errors import CaptioningError, require
 from captioning.base.exits import plain_errors
 from flows.graph import dvc_errors
 
@@ -57,12 +62,26 @@ def _reproduce(name: str) -> None:
     raise CaptioningError("the run was stopped")
 
 
-def main(name: str) -> None:
+def _run_unrecorded(name: str, folder: Path) -> None:
+    """Run the stage's command as DVC would if its outputs were in `folder`, but record nothing."""
+    with Repo() as repo:
+        stage = repo.stage.get_target(name)
+        for output in stage.outs:
+            remove(folder / Path(output.fs_path).name)
+    print(f"Running stage '{name}':")
+    status = subprocess.call(stage.cmd, shell=True, env=os.environ | {"DVC_STAGE": name})
+    require(not status, f"`{stage.cmd}` ended with status {status}")
+
+
+def main(name: str, folder: str | None = None) -> None:
     flow = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=_stop_with, args=[flow], daemon=True).start()
     with plain_errors(), dvc_errors():
-        _reproduce(name)
+        if folder:
+            _run_unrecorded(name, Path(folder))
+        else:
+            _reproduce(name)
 
 
 if __name__ == "__main__":

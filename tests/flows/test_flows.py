@@ -6,16 +6,18 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 from conftest import ROOT
-from processes import alive, call, environment, serving, started, until
+from processes import alive, call, environment, free_port, serving, started, until
 from ruamel.yaml import YAML
 
 from captioning.base.errors import CaptioningError
 from captioning.base.textfiles import read_json, read_yaml
 from captioning.workspace.creation import init
+from flows import graph
 from flows.slots import Slots, visible_gpus
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("flows")]
@@ -41,7 +43,7 @@ def server(tmp_path_factory):
 
 def test_stages_overlap_a_failure_stops_only_its_dependants_and_the_rest_is_then_cached(server):
     work = server.folder
-    check = "test -e mended.mark || { echo error: no luck; exit 1; }"
+    check = "test -e mended.mark || { echo 'error: no [luck] in [/a]'; echo Mend it.; exit 1; }"
     page = r"printf '# Found\n![a plot](p.png)\n' > page.md"
     define(
         work,
@@ -60,12 +62,15 @@ def test_stages_overlap_a_failure_stops_only_its_dependants_and_the_rest_is_then
             "last": {"cmd": "cat b page.md > c", "deps": ["b", "page.md"], "outs": ["c"]},
         },
     )
-    run = server.start()
+    shown = server.watch(fails=True)
+    run = re.search(r"UUID: (\S+)", shown)[1]
     state = server.end(run)
     assert (state["type"], state["message"]) == (
         "FAILED",
-        "Failed: broken. Not run for that: last. broken: no luck",
+        "Failed: broken. Not run for that: last.\nbroken: no [luck] in [/a]\nMend it.",
     )
+    assert re.search(r"^ +broken: no \[luck] in \[/a]\n +Mend it\.$", shown, re.MULTILINE)
+    assert "Traceback" not in shown
     assert server.states(run, 4) == {
         "slow": "Completed",
         "quick": "Completed",
@@ -118,6 +123,27 @@ def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
     assert call(work, "git", "status", "--porcelain", "params.yaml", "plan.json") == ""
 
 
+def test_each_run_keeps_its_report_and_says_where(server):
+    work = server.folder
+    report = "reports/${profile}"
+    write = f"mkdir -p {report}/plots; cp a.mark {report}/README.md; cp a.mark {report}/plots/p.png"
+    outs = [{f"{report}/{name}": {"cache": False}} for name in ("README.md", "plots")]
+    define(work, {"report": {"cmd": write, "deps": ["a.mark"], "outs": outs}})
+    copies = {}
+    for text in ("first", "second"):
+        (work / "a.mark").write_text(text)
+        run = server.start()
+        state = server.end(run)
+        copy = copies[text] = read_json(Path(state["data"]["storage_key"]))  # the flow's result
+        assert copy in state["message"]
+        assert any(copy in line for line in server.logs(run))
+        assert copy in server.pages(run)["report-folder"]
+        assert server.pages(run)["reports-demo-readme"] == text
+    for text, folder in (*copies.items(), ("second", work / "reports/demo")):
+        assert [Path(folder, n).read_text() for n in ("README.md", "plots/p.png")] == [text, text]
+    assert call(work, "git", "status", "--porcelain", "reports/flow-runs") == ""
+
+
 def start_endless_run(server):
     # In a session of its own and deaf to SIGTERM, as a rank under torchrun can be.
     child = "trap '' TERM; setsid sleep 3600 & echo pids $$ $!; wait"
@@ -126,6 +152,11 @@ def start_endless_run(server):
     (line,) = until(lambda: [log for log in server.logs(run) if log.startswith("pids ")])
     pids = list(map(int, line.split()[1:]))
     assert all(map(alive, pids))
+    running = {
+        "flow_runs": {"id": {"any_": [run]}},
+        "task_runs": {"state": {"type": {"any_": ["RUNNING"]}}},
+    }
+    until(lambda: server.ask("task_runs/filter", running))
     return run, pids
 
 
@@ -134,6 +165,20 @@ def test_cancelling_a_run_ends_its_processes_and_logs_come_while_it_runs(server)
     server.ask(f"flow_runs/{run}/set_state", {"state": {"type": "CANCELLING"}})
     assert server.end(run)["type"] == "CANCELLED"
     until(lambda: not any(map(alive, pids)))
+
+
+def test_a_killed_run_and_its_task_end_as_crashed_and_its_stage_ends(server):
+    run, pids = start_endless_run(server)
+    next(p for p in psutil.Process(pids[0]).parents() if "prefect.engine" in p.cmdline()).kill()
+    assert server.end(run)["type"] == "CRASHED"
+    assert server.states(run, 1) == {"endless": "Crashed"}
+    assert any("SIGKILL" in line for line in server.logs(run))
+    until(lambda: not any(map(alive, pids)))
+    # A run that no `serve` watches, as in a work pool, is left Running. The next run ends it.
+    server.ask(f"flow_runs/{run}/set_state", {"state": {"type": "RUNNING"}, "force": True})
+    define(server.folder, {"quick": {"cmd": "true"}})
+    assert server.end(server.start())["type"] == "COMPLETED"
+    assert server.ask(f"flow_runs/{run}")["state"]["type"] == "CRASHED"
 
 
 def test_the_server_is_on_loopback_with_analytics_off_and_one_port_serves_one_workspace(server):
@@ -147,6 +192,8 @@ def test_the_server_is_on_loopback_with_analytics_off_and_one_port_serves_one_wo
     assert "*" not in settings["api"]["cors_allowed_origins"]
     output = call(server.folder, sys.executable, "-m", "captioning", "serve", fails=True)
     assert output == f"error: port {server.port} is in use: choose another with --port\n"
+    elsewhere = (sys.executable, "-m", "captioning", "serve", "--port", str(free_port()))
+    assert "another `captioning serve` is using" in call(server.folder, *elsewhere, fails=True)
     served = {flow["name"].replace("-", "_") for flow in server.ask("flows/filter", {})}
     pooled = read_yaml(ROOT / "prefect.yaml")["deployments"]
     assert {each["entrypoint"].partition(":")[2] for each in pooled} == served
@@ -184,6 +231,33 @@ def test_a_stage_waits_for_another_dvc_and_ends_when_its_flow_is_killed(tmp_path
     assert list(read_yaml(work / "dvc.lock")["stages"]) == ["a"]
 
 
+def test_dvcs_locks_are_dropped_once_other_programs_have_their_process_ids(tmp_path, monkeypatch):
+    monkeypatch.setattr(graph, "IN_USE", locks := tmp_path / "rwlock")
+    locks.touch()
+    holder = {"pid": os.getpid(), "cmd": "dvc repro"}
+    cases = [{"write": {"a": holder}}, {"read": {"a": [holder]}}]
+    assert all(map(graph._is_held, cases))
+    os.utime(locks, (0, psutil.Process().create_time() - 60))  # as after a reboot
+    assert not any(map(graph._is_held, cases))
+
+
+DVC_ERROR = "error: failed to reproduce 'a': failed to run: a, exited with 1"
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        (["> a", "5%|# | [00:01]error: one", "two", DVC_ERROR], "one\ntwo"),
+        (["Traceback", "KeyError: 'b'", DVC_ERROR], "with 1\nIts last output was: KeyError: 'b'"),
+        (["> a"], "DVC ended with status -9"),
+    ],
+)
+def test_a_failure_has_a_cause_with_or_without_a_message_of_the_stages(output, cause):
+    from flows.running import _cause  # imports Prefect
+
+    assert _cause(output, -9).endswith(cause)
+
+
 def test_slots_bound_the_cpus_and_each_gpu():
     slots = Slots(2, ["0", "1"], 2)
     assert [slots.take(0) for _ in range(3)] == [(), (), None]
@@ -204,8 +278,21 @@ def test_only_the_gpus_that_the_user_shows_are_used(monkeypatch, value, gpus):
     assert visible_gpus() == gpus
 
 
-def test_ctrl_c_cancels_the_run_and_leaves_nothing_behind(server):
-    """Last, since it ends the server."""
+def test_a_killed_serve_takes_its_run_along_and_the_next_one_marks_it_crashed(server):
+    """Last, since it ends the module's server. The next server also shows what Ctrl-C does."""
+    run, _ = start_endless_run(server)
+    family = server.process.children(recursive=True)
+    server.process.kill()
+    until(lambda: not any(alive(member.pid) for member in family))
+    with serving(server.folder) as restarted:
+        state = restarted.ask(f"flow_runs/{run}")["state"]
+        assert state["type"] == "CRASHED"
+        assert "`captioning serve` was killed" in state["message"]
+        assert list(restarted.states(run, 1).values()) == ["Crashed"]
+        check_that_ctrl_c_leaves_nothing_behind(restarted)
+
+
+def check_that_ctrl_c_leaves_nothing_behind(server):
     _, pids = start_endless_run(server)
     family = [server.process, *server.process.children(recursive=True)]
     for member in family:  # as a terminal does

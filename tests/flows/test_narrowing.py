@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import pytest
 from conftest import ROOT
 from processes import call
-from ruamel.yaml import YAML
 from running import run_stages
 from small_weights import make_backbone
 from workspaces import TINY, edit, wide
@@ -101,6 +100,7 @@ def test_a_variants_row_is_not_kept_without_its_system():
         ((["standard"], ["composer_learned"], []), "none of these systems runs on these splits"),
         (([], [], [], ["butr", "updown"]), "no system 'butr'"),
         (([], [], ["train.epohcs=2"]), "train.epohcs"),
+        (([], ["updown"], ["models.modules.train.epohcs=2"]), "models.modules.train.epohcs"),
         ((["standard"], [], ["models=3"]), "models is 3"),
     ],
 )
@@ -119,12 +119,6 @@ def test_every_seeds_and_variants_training_gets_its_gpus():
     meta = read_yaml(ROOT / "dvc.yaml")["stages"]["train"]["do"]["meta"]
     for name, gpus in {"common_1+1-updown": 4, "common_1+seen+1-updown": 2}.items():
         assert _gpus(SimpleNamespace(meta=meta, addressing=f"train@{name}"), Plan(params)) == gpus
-
-
-def test_an_override_reaches_one_key_though_an_anchor_shares_it():
-    params = YAML(typ="safe").load("{a: &shared {size: 1}, b: *shared, c: 'at 10:00'}")
-    changed = choices._overridden(params, ["a.size=2", "+d='hf-hub:a/b'"])
-    assert changed == {"a": {"size": 2}, "b": {"size": 1}, "c": "at 10:00", "d": "hf-hub:a/b"}
 
 
 @pytest.mark.pipeline
@@ -151,7 +145,7 @@ def test_a_fuller_reports_rows_stay_while_their_inputs_hold(tmp_path, monkeypatc
     monkeypatch.chdir(work)
     (work / "artifacts/splits/standard/captions/d/d.json").unlink()
     said, before = [], (work / "params.yaml").read_text()
-    with choices.chosen([], ["a"], ["+models.c.train.epochs=2"], tell=said.append) as run:
+    with choices.chosen([], ["a"], ["models.c.train.epochs=2"], tell=said.append) as run:
         assert (work / "params.yaml").read_text() == before
         run_stages(work, first="evaluate", params=run.plan.params)
     assert said == [
@@ -163,5 +157,5 @@ def test_a_fuller_reports_rows_stay_while_their_inputs_hold(tmp_path, monkeypatc
     ]
     assert list(read_json(work / "reports/demo/metrics.json")["standard"]) == ["a", "b", "b_half"]
     report = (work / "reports/demo/README.md").read_text()
-    assert "params.yaml:** +models.c.train.epochs=2. **This run left out:** c, d, c_half" in report
+    assert "params.yaml:** models.c.train.epochs=2. **This run left out:** c, d, c_half" in report
     assert "artifacts/settings" in call(work, "dvc", "status", "settings")  # so they cannot last

@@ -128,6 +128,11 @@ class Server:
     def states(self, run, count):
         return {name: task["state_name"] for name, task in self.tasks(run, count).items()}
 
+    def watch(self, *options, fails=False):
+        """Run `reproduce` from Prefect's command line, and return what the terminal shows."""
+        command = ("prefect", "deployment", "run", "reproduce/default", "--watch", *options)
+        return call(self.folder, *command, fails=fails, PREFECT_HOME=self.folder.parent / "home")
+
     def logs(self, run):
         found = self.ask("logs/filter", {"logs": {"flow_run_id": {"any_": [run]}}})
         return [log["message"] for log in found]

@@ -1,0 +1,86 @@
+"""Ending the runs that were killed. Prefect learns of a run's end only from a living process."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+import psutil
+from prefect import Flow, State, get_client
+from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
+from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.logging.loggers import flow_run_logger
+from prefect.runtime import flow_run
+from prefect.states import Crashed
+
+from captioning.base.files import write_json
+from captioning.base.textfiles import read_json
+from flows.logs import flush_logs
+
+SERVE_PID = "CAPTIONING_SERVE_PID"  # `captioning serve` sets this variable for the runs it starts
+CURRENT_RUN = Path(".dvc/tmp/flow.json")  # the id of the run that is working in this workspace
+_UNFINISHED = {"type": {"any_": [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]}}
+_RESUME = "Start the flow again to resume."
+
+
+def end_with_serve() -> None:
+    """Kill this run when `captioning serve` dies. The run's stages then end with it."""
+    serve = int(os.environ.get(SERVE_PID, 0))
+
+    def watch() -> None:
+        while serve in (parent.pid for parent in psutil.Process().parents()):
+            time.sleep(1)
+        os.kill(os.getpid(), signal.SIGKILL)  # a clean exit would wait for the dead server
+
+    if serve and serve != os.getpid():
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def finish_crash(_: Flow[..., Any] | None, run: FlowRun, state: State[Any]) -> None:
+    """A hook for a crashed run: log the cause, and end the tasks, which Prefect leaves Running."""
+    flow_run_logger(run).error("%s", state.message)
+    flush_logs()
+    with get_client(sync_client=True) as client:
+        for task in client.read_task_runs(
+            flow_run_filter=FlowRunFilter(id={"any_": [run.id]}),
+            task_run_filter=TaskRunFilter(
+                state={**_UNFINISHED, "name": {"not_any_": ["NotReady"]}}
+            ),
+        ):
+            client.set_task_run_state(task.id, Crashed(message=state.message), force=True)
+
+
+def _crash(message: str, **which: Any) -> None:
+    with get_client(sync_client=True) as client:
+        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter(state=_UNFINISHED, **which)):
+            state: State[Any] = Crashed(message=f"{message} {_RESUME}")
+            finish_crash(None, run, state)  # first, so that a kill here leaves the run to be found
+            client.set_flow_run_state(run.id, state, force=True)
+
+
+def crash_abandoned_runs(deployments: Sequence[UUID]) -> None:
+    """For a `captioning serve` that has started no run yet, so that any unfinished run is dead."""
+    _crash(
+        "`captioning serve` was killed, or its machine went down, during this run.",
+        deployment_id={"any_": list(deployments)},
+    )
+
+
+@contextmanager
+def as_current_run() -> Iterator[None]:
+    """Hold the workspace's lock around this. A run that is still on record has then been killed.
+
+    This covers the runs that `captioning serve` did not start, such as those of a work pool.
+    """
+    if CURRENT_RUN.exists() and (killed := read_json(CURRENT_RUN)) != flow_run.id:
+        _crash("This run was killed, or its machine went down.", id={"any_": [killed]})
+    write_json(CURRENT_RUN, flow_run.id)
+    try:
+        yield
+    finally:
+        CURRENT_RUN.unlink(missing_ok=True)
