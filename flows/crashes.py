@@ -45,19 +45,18 @@ def finish_crash(_: Flow[..., Any] | None, run: FlowRun, state: State[Any]) -> N
     """A hook for a crashed run: log the cause, and end the tasks, which Prefect leaves Running."""
     flow_run_logger(run).error("%s", state.message)
     flush_logs()
+    runs = FlowRunFilter.model_validate({"id": {"any_": [run.id]}})
+    begun = {**_UNFINISHED, "name": {"not_any_": ["NotReady"]}}
+    tasks = TaskRunFilter.model_validate({"state": begun})
     with get_client(sync_client=True) as client:
-        for task in client.read_task_runs(
-            flow_run_filter=FlowRunFilter(id={"any_": [run.id]}),
-            task_run_filter=TaskRunFilter(
-                state={**_UNFINISHED, "name": {"not_any_": ["NotReady"]}}
-            ),
-        ):
+        for task in client.read_task_runs(flow_run_filter=runs, task_run_filter=tasks):
             client.set_task_run_state(task.id, Crashed(message=state.message), force=True)
 
 
 def _crash(message: str, **which: Any) -> None:
+    runs = FlowRunFilter.model_validate({"state": _UNFINISHED, **which})
     with get_client(sync_client=True) as client:
-        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter(state=_UNFINISHED, **which)):
+        for run in client.read_flow_runs(flow_run_filter=runs):
             state: State[Any] = Crashed(message=f"{message} {_RESUME}")
             finish_crash(None, run, state)  # first, so that a kill here leaves the run to be found
             client.set_flow_run_state(run.id, state, force=True)
@@ -73,7 +72,7 @@ def crash_abandoned_runs(deployments: Sequence[UUID]) -> None:
 
 @contextmanager
 def as_current_run() -> Iterator[None]:
-    """Hold the workspace's lock around this. A run that is still on record has then been killed.
+    """Record this run while it holds the workspace's lock. An earlier record is of a killed run.
 
     This covers the runs that `captioning serve` did not start, such as those of a work pool.
     """

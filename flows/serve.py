@@ -12,7 +12,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import cast
 from urllib.parse import urlsplit
+from uuid import UUID
 
 from filelock import FileLock, Timeout
 
@@ -128,7 +130,7 @@ def main(port: str | None = None) -> None:
             )
             for flow in (train_analogy, train_modules, reproduce)
         ]
-        crash_abandoned_runs(deployments)
+        crash_abandoned_runs(cast(list[UUID], deployments))  # no coroutines outside an event loop
         os.environ[SERVE_PID] = str(os.getpid())
         setting = f"PREFECT_API_URL={url} " if port else ""  # or it is read from prefect.toml
         print(

@@ -15,6 +15,7 @@ from processes import alive, call, environment, free_port, serving, started, unt
 from ruamel.yaml import YAML
 
 from captioning.base.errors import CaptioningError
+from captioning.base.files import write_text
 from captioning.base.textfiles import read_json, read_yaml
 from captioning.workspace.creation import init
 from flows import graph
@@ -142,6 +143,18 @@ def test_each_run_keeps_its_report_and_says_where(server):
     for text, folder in (*copies.items(), ("second", work / "reports/demo")):
         assert [Path(folder, n).read_text() for n in ("README.md", "plots/p.png")] == [text, text]
     assert call(work, "git", "status", "--porcelain", "reports/flow-runs") == ""
+
+
+def test_an_overridden_profile_gets_a_report_folder_of_its_own(server):
+    work = server.folder
+    title = "$(grep -o -m1 trial artifacts/settings/report.json)"
+    write = f"mkdir -p reports/{title}; echo new > reports/{title}/README.md"
+    define(work, {"report": {"cmd": write, "outs": ["reports/${profile}/README.md"]}})
+    write_text(work / "reports/demo/README.md", "usual")
+    state = server.end(server.start(overrides="profile=trial"))
+    assert state["type"] == "COMPLETED", state["message"]
+    assert Path(read_json(Path(state["data"]["storage_key"])), "README.md").read_text() == "new\n"
+    assert (work / "reports/demo/README.md").read_text() == "usual"
 
 
 def start_endless_run(server):

@@ -58,6 +58,10 @@ def run_by_prefect(work):
         stages = read_yaml(work / "dvc.lock")["stages"]
         assert server.states(run, len(stages)) == dict.fromkeys(stages, "Completed")
         assert "smoke test" in server.pages(run)["reports-demo-readme"]
+        (copy,) = work.glob("reports/flow-runs/2*")
+        assert (copy / "report.html").read_bytes() == (
+            work / "reports/demo/report.html"
+        ).read_bytes()
 
 
 def lend_cache(source, work):
