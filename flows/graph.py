@@ -23,7 +23,8 @@ from captioning.experiment.plan import Plan
 from captioning.store.layout import LOCK, PARAMS, REPORTS
 
 IN_USE = Path(".dvc/tmp/rwlock")
-READS_PARAMS = ("plan", "inputs", "settings")  # the stages that a run with its own settings skips
+# The stages that a run with its own settings skips.
+READS_PARAMS = ("plan", "inputs", "links", "settings")
 
 
 @dataclass(frozen=True)
