@@ -40,7 +40,11 @@ def _score(args: Namespace) -> None:
     from captioning.reporting.console import show_scores
 
     (scores,) = score_sources({args.results: args.results}, args.references, **_options(args))
-    print(json.dumps(scores.to_dict()) if args.json else show_scores(scores, args.style).rstrip())
+    print(
+        json.dumps(scores.to_dict())
+        if args.json
+        else show_scores(scores, args.style, args.full).rstrip()
+    )
 
 
 def _compare(args: Namespace) -> None:
@@ -66,7 +70,7 @@ def _compare(args: Namespace) -> None:
     if args.json:
         print(json.dumps({"a": a.to_dict(), "b": b.to_dict(), "difference": (b - a).to_dict()}))
     else:
-        print(show_comparison(a, b, b - a, args.style).rstrip())
+        print(show_comparison(a, b, b - a, args.style, args.full).rstrip())
     if args.html:
         from captioning.reporting.comparison import write_comparison
 
@@ -98,7 +102,7 @@ def _add_scoring(command: ArgumentParser) -> None:
         help="when a caption or a reference says a pair: as a reader would take it (prose, the "
         "default), or by the benchmark's rule (the default for its four groups)",
     )
-    add("--concepts", metavar="FILE", help="synonym sets to use in place of the benchmark's")
+    add("--concepts", metavar="FILE", help="synonym sets to use in place of the built-in ones")
     add("--parser", choices=("spacy", "stanza"), default="spacy", help="(default: spacy)")
     add("--parser-model", metavar="NAME", help="the parser's model, by name or folder")
     add("--corenlp", metavar="DIR", help="CoreNLP 3.6.0, for spice (default: fetched by Maven)")
@@ -116,6 +120,11 @@ def _add_scoring(command: ArgumentParser) -> None:
     )
     add_reading(command, with_results=True)
     add = command.add_mutually_exclusive_group().add_argument
+    add(
+        "--full",
+        action="store_true",
+        help="print every score and breakdown, not only the main ones",
+    )
     add("--json", action="store_true", help="print one JSON object")
     for style, text in (("latex", "booktabs tables"), ("csv", "every figure as one CSV table")):
         add(f"--{style}", dest="style", action="store_const", const=style, help=f"print {text}")

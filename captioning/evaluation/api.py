@@ -1,6 +1,6 @@
 """`captioning.score` and `captioning.compare`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from os import PathLike
@@ -11,7 +11,7 @@ from captioning.base.errors import require
 from captioning.base.plugins import importing_from, is_plugin
 from captioning.base.settings import load_settings
 from captioning.benchmark import nikolaus
-from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair
+from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair, Target
 from captioning.benchmark.matching import Matcher
 from captioning.datasets.rows import TextFiles
 from captioning.evaluation import coverage
@@ -19,12 +19,13 @@ from captioning.evaluation.answers import Source
 from captioning.evaluation.chair import instances_beside
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.files import ByImage, FileOptions, read_matched, read_unmatched
+from captioning.evaluation.lengths import length_mismatch
 from captioning.evaluation.needs import check_needs
 from captioning.evaluation.pictures import find_pictures
 from captioning.evaluation.registry import METRICS, NAMES, RECALL, check_name, metric_class
 from captioning.evaluation.scale import people_beside
 from captioning.evaluation.scores import Scores
-from captioning.evaluation.scoring import Scorer, same_images
+from captioning.evaluation.scoring import ONLY_PAIR_IMAGES, Scorer, same_images
 from captioning.language.parsers import ParseConfig
 
 ALL = "all"
@@ -110,6 +111,20 @@ def _config(
     return config
 
 
+def _test_lists(scorer: Scorer) -> Iterator[Matcher]:
+    """For each list that the images may have come from: the pairs', or a published group's with one."""
+    yield scorer.matcher
+    concepts, named = Concepts(), {_key(pair) for pair in scorer.targets}
+    for group in concepts.groups.values():
+        pairs = concepts.pairs(group)
+        if named & set(map(_key, pairs)):
+            yield Matcher(pairs, scorer.tools.parser)
+
+
+def _key(target: Target) -> frozenset[str]:
+    return frozenset(concept.name for concept in target.concepts)
+
+
 def _coverage(
     scorer: Scorer, systems: Mapping[str, ByImage], references: Source, is_group: bool
 ) -> tuple[Scorer, dict[str, Any]]:
@@ -119,13 +134,29 @@ def _coverage(
     details: dict[str, Any] = {"captioned_images": len(captioned), "reference_images": len(truths)}
     if (split := coverage.split_of(references)) is not None:
         coverage.require_all(name, captioned, truths, label(references, "the split"))
-        return replace(scorer, scored=coverage.scored_in(split, truths)), details
+        if scored := coverage.scored_in(split, truths):
+            return replace(scorer, scored=scored), details
+        # Its other files have only images that show a pair, or only images that show none.
+        shows = scorer.matcher.targets and scorer.matcher(list(truths.values())).any()
+        return replace(scorer, pair_images=captioned if shows else None), details
     if is_group and scorer.matcher.targets and nikolaus.group_of(scorer.targets):
         same_rule = scorer.matcher.rule == "benchmark"
         matcher = scorer.matcher if same_rule else Matcher(scorer.targets, scorer.tools.parser)
         if counts := coverage.require_group(name, captioned, truths, scorer.files, matcher):
             details["group"] = counts
+    if scorer.matcher.targets and (
+        chosen := coverage.pair_images(captioned, truths, _test_lists(scorer))
+    ):
+        scorer = replace(scorer, pair_images=chosen)
     return scorer, details
+
+
+def _caveats(scores: Scores) -> dict[str, list[str]]:
+    found = [
+        length_mismatch(scores),
+        scores.details.get(ONLY_PAIR_IMAGES) and coverage.NO_NET_RECALL,
+    ]
+    return {"caveats": list(filter(None, found))} if any(found) else {}
 
 
 def read_and_score(
@@ -176,7 +207,7 @@ def _read_and_score(
     if scorer.matcher.targets and (people := people_beside(scorer, captioned)):
         details["people"] = people
     scores = [
-        replace(own, details=own.details | details | read[name])
+        replace(own, details=own.details | details | read[name] | _caveats(own))
         for name, own in zip(systems, scores, strict=True)
     ]
     return Scored(scores, list(systems.values()), truths, files, pairs, parse, scorer)

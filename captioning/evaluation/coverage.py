@@ -1,6 +1,7 @@
 """Which images a results file must have. Else a system could leave out those that it gets wrong."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,13 @@ VAL2014 = 40_504
 # The published lists, and the published systems' results, came from other parsers. Of the images that
 # ours finds, they lack up to 4.5% of a group's and 9% of a pair's.
 GROUP_SLACK, PAIR_SLACK = 0.05, 0.1
+STRAYS = 0.1  # of a list of images that show a pair, those in which another parser may find none
+
+NO_NET_RECALL = (
+    "There is no net recall: these images were chosen for showing a pair, so they cannot tell whether a "
+    "system guesses a pair from one of its words. To get it, also caption the images whose references "
+    f"have a pair's noun or modifier but not the pair. `captioning split` lists them in {WITH_NOUNS}.json."
+)
 
 
 def split_info(pairs: Sequence[str], scored: Sequence[str] | None) -> dict[str, Any]:
@@ -51,6 +59,18 @@ def split_of(references: Source) -> Mapping[str, Any] | None:
 
 def scored_in(split: Mapping[str, Any], references: ByImage) -> set[str] | None:
     return {image_id(name) for name in split.get("scored", ())} & references.keys() or None
+
+
+def pair_images(
+    captioned: Collection[str], references: ByImage, matchers: Iterable[Matcher]
+) -> set[str] | None:
+    """The captioned images that show a pair, if nearly all show one of some matcher's pairs; else None."""
+    images = [image for image in captioned if image in references]
+    for matcher in matchers:
+        shown = matcher([references[image] for image in images]).any(1)
+        if images and (~shown).sum() <= STRAYS * len(images):
+            return set(compress(images, shown))
+    return None
 
 
 def require_all(system: str, captioned: Collection[str], wanted: Collection[str], of: str) -> None:

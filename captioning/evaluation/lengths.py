@@ -1,5 +1,6 @@
 """Whether the captions' length, and not their content, is why CIDEr is low."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,11 @@ from captioning.evaluation.scores import Scores
 from captioning.language.tokens import words
 
 SEVERE = 0.25  # the share of CIDEr that the penalty leaves at a gap of 10 words
+# Rates for each thing said, or net of what is said by chance; and the match with the picture.
+ANY_LENGTH = re.compile(
+    r"net_recall@\d+|pair_precision|CHAIRi|(?!Ref)\w*(CLIP|SigLIP|Encoder)Score.*"
+)
+LENGTH_BOUND = re.compile(r"CIDEr\w*|Bleu_\d|ROUGE_L")  # which fall with any gap in length
 
 
 def length_details(

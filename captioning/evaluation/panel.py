@@ -30,6 +30,7 @@ class Panel:
     modifiers: Counts  # how many have its adjective or verb
     in_noun_sample: Mask
     in_modifier_sample: Mask
+    in_plain_sample: Mask  # [images, 1]: those that count towards plain false alarms
 
     @classmethod
     def of(
@@ -39,8 +40,12 @@ class Panel:
         references: ByImage,
         matcher: Matcher,
         sample: ControlSample | None,
+        pair_images: Collection[str] | None = None,
     ) -> Self:
-        """A `sample` is drawn among all the `references`, whether they were captioned or not."""
+        """A `sample` is drawn among all the `references`, whether they were captioned or not.
+
+        `pair_images` were chosen for showing a pair, so they are no sample of the images with one word.
+        """
         known = set(captioned)
         first = _ordered(known if scored is None else known.intersection(scored))
         require(first, "none of the images to score has a caption")
@@ -54,7 +59,11 @@ class Panel:
         rows = [row for row, image in enumerate(images) if image in known]
         nouns, modifiers = (counts[rows] for counts in words)
         kept = [images[row] for row in rows]
-        return cls(kept, len(first), matching[rows], nouns, modifiers, *(s[rows] for s in sampled))
+        sampled = [own[rows] & (pair_images is None) for own in sampled]
+        plain = np.array([[pair_images is None or image in pair_images] for image in kept])
+        return cls(
+            kept, len(first), matching[rows], nouns, modifiers, sampled[0], sampled[1], plain
+        )
 
     def without(self, captions: Captions, matcher: Matcher) -> Self:
         """As if each image lacked these of its references."""

@@ -19,7 +19,8 @@ def recall(said: Mask, panel: Panel, targets: Sequence[Target], k: int) -> dict[
         return share(said[:, columns] & images[:, columns], images[:, columns], alarm)
 
     scored = np.arange(len(said))[:, None] < panel.scored
-    present, absent = scored & (panel.matching > 0), scored & (panel.matching == 0)
+    present = scored & (panel.matching > 0)
+    absent = scored & (panel.matching == 0) & panel.in_plain_sample
     noun_only, modifier_only = panel.noun_only, panel.modifier_only
     # A rare concept has no word to guess from, so its recall is net of plain false alarms.
     control = np.where([isinstance(target, Pair) for target in targets], noun_only, absent)

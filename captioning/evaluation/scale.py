@@ -114,6 +114,7 @@ def people_beside(scorer: Scorer, captioned: Collection[str]) -> dict[str, float
     """
     found, panel = score_people(scorer, captioned, ["cider"]).headline, scorer.panel(captioned)
     said_once = ((panel.matching == 1) & panel.in_noun_sample).sum()
-    if min(panel.noun_only.sum(), panel.modifier_only.sum()) >= said_once:
+    enough = min(panel.noun_only.sum(), panel.modifier_only.sum()) >= said_once
+    if enough and scorer.pair_images is None:
         return found
     return {key: v for key, v in found.items() if not ("false_alarms" in key or "net_" in key)}

@@ -19,6 +19,7 @@ from captioning.evaluation.controls import ControlSample
 from captioning.evaluation.estimates import Bootstrap, Measure, mean
 from captioning.evaluation.files import ByImage
 from captioning.evaluation.hits import concept_hits
+from captioning.evaluation.lengths import length_details
 from captioning.evaluation.metric import Lists, Metric, Sample, Tools, Values
 from captioning.evaluation.panel import Panel
 from captioning.evaluation.recall import pair_counts, recall
@@ -28,13 +29,15 @@ from captioning.evaluation.sense import PairJudge
 from captioning.evaluation.word_counts import word_counts
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
-from captioning.language.tokens import words
 
 log = logging.getLogger(__name__)
 
 WORD = re.compile(r"[^\W_]")
 PROSE = re.compile(r"[a-z]{2}[.!?] [A-Z]|\*\*")
 HELD_OUT_CIDER = "CIDEr_held_out"
+ONLY_PAIR_IMAGES = (
+    "only_pair_images"  # in the details of scores that have no net recall for that reason
+)
 COUNTED_WORDS, WORD_USES = "counted_words", "word_uses"  # keys of the scores' details
 
 
@@ -90,6 +93,8 @@ class Scorer:
     # If given, other images count only towards false alarms, pair precision and unattested pairs.
     scored: Collection[str] | None = None
     control_sample: ControlSample | None = None  # as `control_images` drew those other images
+    # If given, the images were chosen for showing a pair, as these do. They give no net recall.
+    pair_images: Collection[str] | None = None
     corpus: Iterable[str] | None = None  # every image's references, if `references` has only some
     concepts: Iterable[Concept] = field(default_factory=Concepts)  # for synonyms in pair precision
     files: Mapping[str, str] = field(default_factory=dict)  # of the images
@@ -117,7 +122,14 @@ class Scorer:
         return PairJudge(corpus, self.concepts, self.tools.parser)
 
     def panel(self, captioned: Collection[str]) -> Panel:
-        return Panel.of(captioned, self.scored, self.references, self.matcher, self.control_sample)
+        return Panel.of(
+            captioned,
+            self.scored,
+            self.references,
+            self.matcher,
+            self.control_sample,
+            self.pair_images,
+        )
 
     def sample(self, images: Sequence[str], ranked: Lists, references: Lists) -> Sample:
         pictures = [self.pictures[i] for i in images] if self.config.needing("pictures") else []
@@ -169,12 +181,12 @@ class Scorer:
         for name, sample, measures, more in zip(systems, samples, found, held_out, strict=True):
             pairs: dict[str, dict[str, int]] = {}
             details = {"captions_per_image": max(map(len, sample.ranked)), **shared}
+            details |= length_details(sample.captions, truths)
             measures |= more
             if self.matcher.targets:
                 of_pairs, pairs, noted = self._pairs(systems[name], panel, (rules or {}).get(name))
                 measures |= of_pairs
                 details |= noted
-                details["mean_length"] = sum(len(words(t)) for t in sample.captions) / len(images)
             if analyses:
                 measures |= word_counts(sample.captions, analyses.word_lists)
             if analyses and self.matcher.targets and (given := analyses.prototypes.get(name)):
@@ -193,6 +205,8 @@ class Scorer:
         best = [results[image][0] for image in panel.images]
         measures |= self.judge(best, [self.references[image] for image in panel.images])
         pairs, details = pair_counts(said[self.config.top], panel, self.targets)
+        if self.pair_images is not None:
+            details = {ONLY_PAIR_IMAGES: True}
         return (
             measures,
             pairs,
@@ -268,6 +282,8 @@ class Scorer:
         kinds = list(zip(self.matcher.targets, *(mask.any(0) for mask in masks), strict=True))
         if absent := [target.name for target, present, *_ in kinds if not present]:
             log.warning("no reference says %s, so recall leaves that out", some(absent))
+        if self.pair_images is not None:
+            return
         for problem, lacking, wanted in (
             ("leaves out", "the noun, and some that have the modifier,", [False, False]),
             ("has no noun false alarms for", "the noun", [False, True]),

@@ -6,28 +6,33 @@ from pathlib import Path
 
 from captioning.base.errors import some
 from captioning.evaluation.api import Scored
+from captioning.evaluation.coverage import NO_NET_RECALL
+from captioning.evaluation.lengths import length_mismatch
 from captioning.evaluation.pictures import picture_candidates
+from captioning.evaluation.scoring import HELD_OUT_CIDER, ONLY_PAIR_IMAGES
 from captioning.reporting.browser import write_browser
 from captioning.reporting.cases import Said, gather_cases
-from captioning.reporting.console import better
-from captioning.reporting.markdown import points
+from captioning.reporting.console import better, leading
+from captioning.reporting.markdown import in_points, points
 from captioning.reporting.tables import label
 
 log = logging.getLogger(__name__)
 
-LEAD = ("net_recall@1", "CIDEr", "pair_precision", "unattested_pairs")
+LEAD = 4  # scores at the top of the page
 
 
 def _lead(scored: Scored) -> list[str]:
-    a, b = (scores.estimates for scores in scored.scores)
-    gaps = scored.scores[1] - scored.scores[0]
+    a, b = scored.scores
+    gaps = b - a
     lines = [
-        f"{label(name)}: {100 * a[name].value:.1f} for A and {100 * b[name].value:.1f} for B; B − A is "
-        f"{points(b[name] - a[name], signed=True)}: {better(name, gaps, 'B is better', 'A is better')}."
-        for name in LEAD
-        if name in a and name in b
+        f"{label(name)}: {in_points(a.headline[name])} for A and {in_points(b.headline[name])} for B; "
+        f"B − A is {points(gaps.estimates[name], signed=True)}: "
+        f"{better(name, a, b, gaps, 'B is better', 'A is better')}."
+        for name in [n for n in leading(gaps.headline, a, b) if n != HELD_OUT_CIDER][:LEAD]
     ]
-    return [*lines, "Scores are times 100, with 95% intervals over images."] if lines else []
+    notes = [" ".join(filter(None, [length_mismatch(a, "A's"), length_mismatch(b, "B's")]))]
+    notes += lines and [*lines, "Scores are times 100, with 95% intervals over images."]
+    return list(filter(None, [*notes, a.details.get(ONLY_PAIR_IMAGES) and NO_NET_RECALL]))
 
 
 def _pictures(folder: Path, files: Mapping[str, str]) -> dict[str, Path]:

@@ -1,18 +1,23 @@
 """What `captioning score`, `compare` and `study tally` print."""
 
+import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 from captioning.base.protocol import CUT, PROTOCOL, describe
+from captioning.evaluation.coverage import NO_NET_RECALL
+from captioning.evaluation.lengths import ANY_LENGTH, LENGTH_BOUND, length_mismatch
 from captioning.evaluation.scores import Scores
-from captioning.evaluation.scoring import HELD_OUT_CIDER
+from captioning.evaluation.scoring import HELD_OUT_CIDER, ONLY_PAIR_IMAGES
 from captioning.evaluation.sense import PRECISION, SENSE, UNATTESTED
 from captioning.reporting.counted_words import words_table
-from captioning.reporting.markdown import escape, page, table
+from captioning.reporting.markdown import escape, in_points, page, table
 from captioning.reporting.tables import Cell, Table, label
 from captioning.reporting.verdicts import judged
+
+log = logging.getLogger(__name__)
 
 type Style = Literal["markdown", "latex", "csv"]
 
@@ -22,6 +27,8 @@ HEADLINE = (
 )
 BREAKDOWNS = {"category": "Category", "references": "Matching references"}
 PEOPLE = "People"
+LENGTH = "mean length"
+MINOR = re.compile(r"Bleu_[123]|Div-1|self-BLEU")  # shown with --full, as the breakdowns are
 
 
 def _images_note(scores: Scores) -> str:
@@ -45,7 +52,7 @@ def _images_note(scores: Scores) -> str:
     return note
 
 
-def _note(scores: Scores) -> str:
+def _note(scores: Scores, names: Collection[str]) -> str:
     notes = [_images_note(scores), "Scores are times 100, with 95% intervals over images."]
     if "net_recall@1" in scores.estimates:
         notes.append(
@@ -54,7 +61,9 @@ def _note(scores: Scores) -> str:
         )
     if PRECISION in scores.estimates:
         notes.append(SENSE)
-    if HELD_OUT_CIDER in scores.estimates:
+    if scores.details.get(ONLY_PAIR_IMAGES) and "false_alarms@1" in scores.estimates:
+        notes.append("False alarms are on the images that show another pair.")
+    if HELD_OUT_CIDER in names:
         notes.append(
             f"CIDEr is on all those images; `{HELD_OUT_CIDER}` on those that show a pair, as in a report."
         )
@@ -87,14 +96,12 @@ def _with_people(found: Table, names: Sequence[str], scores: Scores, style: Styl
     """As a last column. `names` are those of the rows, but for the mean length."""
     if not (people := scores.details.get("people")):
         return found
-    by_label = {_named(name, style): people.get(name) for name in names}
-
-    def cell(value: float | None) -> Cell:
-        if value is None:
-            return None
-        return round(100 * value, 3) if style == "csv" else f"{100 * value:.1f}"
-
-    rows = [[*row, cell(by_label.get(str(row[0])))] for row in found.rows]
+    in_csv, length = style == "csv", scores.details["reference_length"]
+    cells: dict[str, Cell] = {LENGTH: round(length, 3) if in_csv else f"{length:.1f}"}
+    for name in people.keys() & names:
+        value = people[name]
+        cells[_named(name, style)] = round(100 * value, 3) if in_csv else in_points(value)
+    rows = [[*row, cells.get(str(row[0]))] for row in found.rows]
     return replace(found, header=[*found.header, PEOPLE], rows=rows)
 
 
@@ -105,105 +112,187 @@ def _with_length(rows: list[list[Cell]], style: Style, *systems: Scores) -> list
     lengths = [scores.details["mean_length"] for scores in systems]
     if len(systems) == 2:
         lengths.append(lengths[1] - lengths[0])
-    row: list[Cell] = ["mean length"]
+    row: list[Cell] = [LENGTH]
     for length, sign in zip(lengths, ("", "", "+"), strict=False):
         row.append(round(length, 3) if style == "csv" else f"{length:{sign}.1f} words")
     if len(systems) == 2:
         row.append("")  # a length has no verdict
-    place = sum(own[0] in HEADLINE for own in rows)
+    place = sum(own[0] in HEADLINE for own in rows) or len(rows)
     return [*rows[:place], row, *rows[place:]]
 
 
-def leading(names: Iterable[str]) -> list[str]:
-    """The headline first, and the rest in their order."""
-    given = list(names)
-    return list(dict.fromkeys([*(name for name in HEADLINE if name in given), *given]))
+def _depth(*systems: Scores) -> int:
+    """The K of R@K."""
+    shown = [
+        name for name in systems[0].headline if name.startswith("R@") and _shows(name, *systems)
+    ]
+    return max((int(name[2:]) for name in shown), default=1)
+
+
+def leading(names: Iterable[str], *systems: Scores) -> list[str]:
+    """The names to show. What these images and these captions' lengths support comes first."""
+    given, first = [name for name in names if _shows(name, *systems)], list(HEADLINE)
+    if systems[0].details.get(ONLY_PAIR_IMAGES):
+        k = _depth(*systems)
+        first = [
+            f"R@{k}",
+            f"false_alarms@{k}",
+            PRECISION,
+            UNATTESTED,
+            "R@1",
+            "false_alarms@1",
+            "CIDEr",
+        ]
+    found = list(dict.fromkeys([*(name for name in first if name in given), *given]))
+    if any(map(length_mismatch, systems)):
+        found.sort(
+            key=lambda n: ("/" in n, not ANY_LENGTH.fullmatch(n), bool(LENGTH_BOUND.fullmatch(n)))
+        )
+    return found
+
+
+def _main(names: Iterable[str], scores: Scores) -> list[str]:
+    """The rows of the short output."""
+    spare = {HELD_OUT_CIDER} if scores.details.get(ONLY_PAIR_IMAGES) else set()
+    if "net_recall@1" in scores.estimates:  # plain false alarms then add nothing
+        spare |= {name for name in scores.headline if name.startswith("false_alarms@")}
+    return [n for n in names if "/" not in n and n not in spare and not MINOR.fullmatch(n)]
+
+
+def length_notes(systems: Mapping[str, Scores]) -> list[str]:
+    """`systems` are under their possessives, such as "A's"."""
+    notes = [note for whose, own in systems.items() if (note := length_mismatch(own, whose))]
+    if notes:
+        notes.append("BLEU and ROUGE-L fall with length too, so all three come last.")
+        if not any(ANY_LENGTH.fullmatch(name) for own in systems.values() for name in own.headline):
+            notes.append(
+                "For measures that hold at any length, give --pairs (net recall and pair precision) "
+                "or --images (CLIPScore)."
+            )
+    return notes
 
 
 def _named(name: str, style: Style) -> str:
     return label(name) if style == "latex" else name
 
 
-def _by_pair(scores: Scores, k: int, with_hits: bool, style: Style) -> Table:
-    nouns, modifiers = (scores.details.get(f"{kind}_images", {}) for kind in ("noun", "modifier"))
-    kinds = ("R", "false_alarms", "noun_false_alarms", "modifier_false_alarms", "net_recall")
-    metrics = [f"{kind}@{k}" for kind in kinds]
+def _by_pair(scores: Scores, k: int, with_hits: bool, style: Style, full: bool = True) -> Table:
+    """Without net recall it is the published table, which ends with the mean over pairs."""
+    kinds = ["R", "false_alarms", "noun_false_alarms", "modifier_false_alarms", "net_recall"]
+    if published := scores.details.get(ONLY_PAIR_IMAGES):
+        kinds = kinds[:2]
+    elif not full and f"net_recall@{k}" in scores.estimates:
+        kinds.remove("false_alarms")
+    metrics = [f"{kind}@{k}" for kind in kinds if f"{kind}@{k}" in scores.estimates]
+    counted = ["images", "hits"] if with_hits else ["images"]
+    controls = [key for key in ("noun_images", "modifier_images") if key in scores.details and full]
     rows = [
         [
             pair,
-            counts["images"],
-            *([counts["hits"]] if with_hits else []),
+            *(counts[key] for key in counted),
             *(scores.estimates.get(f"{metric}/pair/{pair}") for metric in metrics),
-            nouns.get(pair),
-            modifiers.get(pair),
+            *(scores.details[key].get(pair) for key in controls),
         ]
         for pair, counts in scores.pairs.items()
     ]
+    if published:
+        rows.append(["Mean", *("" for _ in counted), *map(scores.estimates.get, metrics)])
     titles = [_named(metric, style) for metric in metrics]
-    header = [
-        "Pair",
-        "Images",
-        *(["Hits"] if with_hits else []),
-        *titles,
-        "Noun images",
-        "Modifier images",
-    ]
+    before, after = (
+        [k.replace("_", " ").capitalize() for k in keys] for keys in (counted, controls)
+    )
+    header = ["Pair", *before, *titles, *after]
     return Table("Each pair.", header, rows, brief=titles if style == "latex" else ())
 
 
-def _shown(tables: list[Table], note: str, style: Style) -> str:
+def _shown(tables: list[Table], systems: Mapping[str, Scores], note: str, style: Style) -> str:
+    lengths = " ".join(length_notes(systems))
+    missing = (
+        NO_NET_RECALL if any(s.details.get(ONLY_PAIR_IMAGES) for s in systems.values()) else ""
+    )
     if style == "csv":
+        for caveat in filter(None, (lengths, missing)):
+            log.warning("%s", caveat)
         return tables[0].csv()
     if style == "latex":
-        return page(*(each.latex().rstrip() for each in tables), f"% {note}")
-    return page(*(each.markdown() for each in tables), note)
+        notes = (f"% {text}" for text in (lengths, missing, note) if text)
+        return page(*(each.latex().rstrip() for each in tables), *notes)
+    return page(lengths, *(each.markdown() for each in tables), missing, note)
 
 
 def _every_name(scores: Scores) -> list[str]:
-    return leading(sorted(scores.estimates, key=lambda name: "/" in name))
+    return sorted(scores.estimates, key=lambda name: "/" in name)
 
 
-def show_scores(scores: Scores, style: Style = "markdown") -> str:
-    """A CSV file is one table, so there the breakdowns are further rows."""
-    found = scores.estimates
-    names = _every_name(scores) if style == "csv" else leading(scores.headline)
-    names = [name for name in names if _shows(name, scores)]
-    rows: list[list[Cell]] = [[_named(name, style), found[name]] for name in names]
-    caption = f"{scores.images:,} images, with 95% intervals."
-    first = Table(caption, ["Metric", "Score"], _with_length(rows, style, scores))
-    tables = [_with_people(first, names, scores, style)]
-    depths = sorted({int(n.partition("@")[2]) for n in scores.headline if "@" in n and n in names})
-    tables += [_by_pair(scores, k, k == depths[-1], style) for k in depths]
-    recall = [f"R@{k}" for k in depths]
+def _breakdowns(scores: Scores, depths: Sequence[int]) -> list[Table]:
+    found, recall, tables = scores.estimates, [f"R@{k}" for k in depths], []
     for kind, title in BREAKDOWNS.items():
         if parts := dict.fromkeys(name.split("/", 2)[2] for name in found if f"/{kind}/" in name):
             rows = [[p, *(found.get(f"{m}/{kind}/{p}") for m in recall)] for p in parts]
             tables.append(Table(f"By {title.lower()}.", [title, *recall], rows))
+    return tables
+
+
+def show_scores(scores: Scores, style: Style = "markdown", full: bool = False) -> str:
+    """Markdown is short unless `full`. A CSV file is one table, so there the breakdowns are rows."""
+    full, k = full or style != "markdown", _depth(scores)
+    names = leading(_every_name(scores) if style == "csv" else scores.headline, scores)
+    names = names if full else _main(names, scores)
+    published = (
+        scores.details.get(ONLY_PAIR_IMAGES) and style != "csv" and not length_mismatch(scores)
+    )
+    if published:  # the table of pairs comes first, and has these
+        names = [name for name in names if name not in (f"R@{k}", f"false_alarms@{k}") or k == 1]
+    rows: list[list[Cell]] = [[_named(name, style), scores.estimates[name]] for name in names]
+    caption = f"{scores.images:,} images, with 95% intervals."
+    first = Table(caption, ["Metric", "Score"], _with_length(rows, style, scores))
+    tables = [_with_people(first, names, scores, style)]
+    if "R@1" in scores.estimates:
+        tables.insert(0 if published else 1, _by_pair(scores, k, True, style, full))
+        if full:
+            tables += [_by_pair(scores, 1, False, style)] if k > 1 else []
+            tables += _breakdowns(scores, sorted({1, k}))
     tables += words_table(scores, {"the captions": scores})
-    return _shown(tables, f"{_note(scores)} {_protocol(scores, 'The')}".strip(), style)
+    notes = [_note(scores, names), _protocol(scores, "The"), _more(scores, names, full)]
+    return _shown(tables, {"the": scores}, " ".join(filter(None, notes)), style)
 
 
-def better(name: str, difference: Scores, gain: str = "B", loss: str = "A") -> str:
+def _more(scores: Scores, shown: Collection[str], full: bool) -> str:
+    hidden = not full and any(_shows(n, scores) and n not in shown for n in scores.estimates)
+    return "--full shows every score." if hidden else ""
+
+
+def better(
+    name: str, a: Scores, b: Scores, difference: Scores, gain: str = "B", loss: str = "A"
+) -> str:
     """The verdict on one score of B less A."""
+    if LENGTH_BOUND.fullmatch(name) and (length_mismatch(a) or length_mismatch(b)):
+        return "no verdict: length sets this score"
     is_recall = name.startswith(("net_recall@", "R@")) and "/" not in name
     costs = [difference.estimates.get(cost) for cost in (PRECISION, UNATTESTED) if is_recall]
     return judged(difference.estimates[name], gain, loss, costs)
 
 
-def show_comparison(a: Scores, b: Scores, difference: Scores, style: Style = "markdown") -> str:
-    """LaTeX gets no breakdowns, whose rows would run off the page."""
-    names = leading(difference.headline) if style == "latex" else _every_name(difference)
-    names = [name for name in names if _shows(name, a, b)]
+def show_comparison(
+    a: Scores, b: Scores, difference: Scores, style: Style = "markdown", full: bool = False
+) -> str:
+    """The short output breaks down one score by pair. LaTeX none, as the rows would run off the page."""
+    names = leading(difference.headline if style == "latex" else _every_name(difference), a, b)
+    if not (full := full or style != "markdown"):
+        recall = "net_recall@1" if "net_recall@1" in names else f"R@{_depth(a, b)}"
+        names = [*_main(names, a), *(name for name in names if name.startswith(f"{recall}/pair/"))]
     rows: list[list[Cell]] = [
         [
             _named(n, style),
             a.estimates[n],
             b.estimates[n],
             difference.estimates[n],
-            better(n, difference),
+            better(n, a, b, difference),
         ]
         for n in names
     ]
+    if style == "latex":  # a verdict's reason would run off the page
+        rows = [[*row[:-1], str(row[-1]).partition(":")[0]] for row in rows]
     found = Table(
         f"{a.images:,} images, with 95% intervals, paired by image.",
         ["Metric", "A", "B", "B - A", "Better"],
@@ -212,16 +301,17 @@ def show_comparison(a: Scores, b: Scores, difference: Scores, style: Style = "ma
         brief=["A", "B"] if style == "latex" else (),
     )
     notes = [
-        _note(a),
+        _note(a, names),
         "A file is better only where the paired interval excludes zero; in a breakdown, the intervals "
         "hold for all its rows at once. Gains and trades are B's. They are of these two files, and "
         "not of the methods: another training may differ.",
         _protocol(a, "A's"),
         _protocol(b, "B's"),
+        _more(difference, names, full),
     ]
     tables = [_with_people(found, names, a, style)]
     tables += words_table(a, {"A": a, "B": b})
-    return _shown(tables, " ".join(filter(None, notes)), style)
+    return _shown(tables, {"A's": a, "B's": b}, " ".join(filter(None, notes)), style)
 
 
 def show_tally(found: Mapping[str, Any]) -> str:
@@ -229,12 +319,9 @@ def show_tally(found: Mapping[str, Any]) -> str:
         [
             name,
             shares["images"],
-            *(
-                f"{100 * shares[option]:.1f}"
-                for option in ("a", "b", "equally_good", "equally_bad")
-            ),
-            "{:+.1f} ({:+.1f} to {:+.1f})".format(
-                *(100 * x for x in (shares["b_minus_a"], *shares["interval"]))
+            *(in_points(shares[option]) for option in ("a", "b", "equally_good", "equally_bad")),
+            "{} ({} to {})".format(
+                *(in_points(x, signed=True) for x in (shares["b_minus_a"], *shares["interval"]))
             ),
         ]
         for name, shares in found["subsets"].items()

@@ -97,3 +97,67 @@ def test_people_have_no_false_alarms_on_images_that_were_chosen_for_the_pair():
     chosen, whole = people([*range(9), 14]), people(truths)
     assert chosen.keys() == {"R@1", "pair_precision", "unattested_pairs"}
     assert chosen["R@1"] == whole["R@1"] > whole["net_recall@1"] > 0
+
+
+def shown_by(arguments, files, folder, capsys):
+    for name, value in files.items():
+        (folder / name).write_text(json.dumps(value))
+    main([str(folder / each) if each in files else each for each in arguments])
+    return capsys.readouterr().out
+
+
+GROUP = ["a black cat", "a big bird", "a red bus", "a small plane", "a man eats", "a woman lies"]
+# As in a published list, another parser found a pair in one image where ours finds none.
+LISTED = {n: [f"{GROUP[n % 6]} near a black car", "a cat"] for n in range(24)} | {24: ["a cat"]}
+UNLISTED = {n: ["a white cat" if n % 2 else "a black car"] * 2 for n in range(25, 40)}
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        ["--group", "1"],
+        ["--pairs", "black_cat,big_bird,red_bus,small_plane,eat_man,lie_woman"],
+        ["--pairs", "black_cat"],
+    ],
+)
+def test_a_groups_test_list_gives_no_net_recall(pairs, tmp_path, capsys):
+    said = {n: [GROUP[n % 3], "a black cat"] for n in LISTED}
+    files = {"a.json": said, "r.json": LISTED | UNLISTED}
+    options = ["--references", "r.json", "--metrics", "recall", *pairs]
+    for command in (["score", "a.json"], ["compare", "a.json", "a.json"]):
+        text = shown_by([*command, *options], files, tmp_path, capsys)
+        assert "R@5" in "".join(text.split("\n")[:3]) and len(text.split("\n")) < 36
+        assert all(name in text for name in ("false_alarms@5", "pair_precision", "test_with_nouns"))
+        for style in ("--full", "--json", "--csv"):
+            text += shown_by([*command, *options, style], files, tmp_path, capsys)
+        assert "net_recall" not in text and "noun_false_alarms" not in text
+    found = json.loads(shown_by(["score", "a.json", *options, "--json"], files, tmp_path, capsys))
+    assert found["breakdown"]["false_alarms@5/pair/black_cat"] == 1  # it says that of every image
+    assert "false_alarms@1" not in found["people"] and "no net recall" in found["caveats"][0]
+
+
+def test_following_the_advice_gives_net_recall_in_a_short_output(tmp_path, capsys):
+    truths = LISTED | UNLISTED
+    files = {"a.json": {n: [texts[0], "a dog"] for n, texts in truths.items()}, "r.json": truths}
+    command = ["score", "a.json", "--references", "r.json", "--metrics", "recall", "--group", "1"]
+    short, full = (
+        shown_by([*command, *more], files, tmp_path, capsys) for more in ([], ["--full"])
+    )
+    assert short.split("\n")[2].startswith("| net_recall@1 ") and "no net recall" not in short
+    assert len(short.split("\n")) < 40 < len(full.split("\n"))
+    assert "Matching references" in full and "Matching references" not in short
+
+
+def test_the_test_file_of_a_split_gives_no_net_recall_for_any_of_its_pairs(tmp_path):
+    (tmp_path / "captions.json").write_text(json.dumps(references(32)))
+    pairs = ["--pairs", "black_cat,white_cat", "--out", str(tmp_path / "split")]
+    main(["split", str(tmp_path / "captions.json"), *pairs])
+    for name, has_net_recall in (("test.json", False), ("test_with_nouns.json", True)):
+        path = tmp_path / "split" / name
+        said = results(image["id"] for image in read_json(path)["images"])
+        found = captioning.score(said, path, pairs="black_cat", metrics="recall")
+        assert ("net_recall@1" in found, found["R@1"], found["false_alarms@1"]) == (
+            has_net_recall,
+            1,
+            0,
+        )

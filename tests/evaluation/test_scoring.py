@@ -274,12 +274,13 @@ def test_compare_gives_paired_differences(files, capsys):
     perfect = results({i: TRUTHS[i][0] for i in TRUTHS})
     found = captioning.compare(results(RANKED), perfect, REFERENCES, metrics="rouge")
     assert found["difference"]["ROUGE_L"] == pytest.approx(1 - found["a"]["ROUGE_L"])
+    truths = {n: [f"a dog {'runs ' * (n % 3)}number {n}"] for n in range(20)}
     a, b, references = (
-        files("a.json", results(RANKED)),
-        files("b.json", perfect),
-        files("t.json", REFERENCES),
+        files("a.json", dict.fromkeys(truths, "a dog")),
+        files("b.json", {n: f"{texts[0]} here" for n, texts in truths.items()}),
+        files("t.json", truths),
     )
-    for second, better in ((b, "B |"), (a, "too little evidence to rule anything out |")):
+    for second, better in ((b, " B |"), (a, " the same |")):
         main(["compare", a, second, "--references", references, "--metrics", "rouge"])
         assert capsys.readouterr().out.split("\n")[2].endswith(better)
     with pytest.raises(CaptioningError, match="only one has 4"):
