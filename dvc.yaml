@@ -140,7 +140,7 @@ stages:
       cmd: python -m stages.vocabulary ${key}
       deps:
         - artifacts/settings/vocabulary@${key}.json
-        - artifacts/parses/words.parquet
+        - artifacts/parses
         - ${item.folder}/split.parquet
       outs:
         - ${item.folder}/vocabulary.parquet
@@ -194,7 +194,7 @@ stages:
       cmd: python -m stages.prior ${key}
       deps:
         - artifacts/settings/prior@${key}.json
-        - artifacts/parses/words.parquet
+        - artifacts/parses
         - ${item.regions}
         - ${item.training}
         - ${item.vocabulary}
