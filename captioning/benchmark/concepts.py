@@ -20,7 +20,7 @@ from captioning.language.tree import Parse, Token
 
 BUILT_IN = Path(__file__).with_name("concepts.yaml")
 PUBLISHED = Path(__file__).with_name("published_concepts.yaml")
-MISSPELT = 0.8  # how like a concept's name an unknown word must be, to be taken for a slip
+MISSPELT = 0.75  # how like a concept's name an unknown word must be, to be taken for a slip
 LETTERS = re.compile("[a-z]+")
 POS = {
     "animate": "NOUN",

@@ -63,7 +63,7 @@ def _run(args: Namespace) -> None:
     from captioning.base.textfiles import read_text, read_yaml
     from captioning.store.layout import PARAMS, REPORTS
     from captioning.workspace.duration import forecast, stage_seconds
-    from captioning.workspace.first_run import pictures_in
+    from captioning.workspace.first_run import pictures_in, text_load_in
     from captioning.workspace.planning import plan_of
     from captioning.workspace.progress import run_pipeline
 
@@ -73,8 +73,9 @@ def _run(args: Namespace) -> None:
     )
     folder, notes = _workspace(args)
     plan, pictures = plan_of(folder, read_yaml(folder / PARAMS)), pictures_in(folder)
-    _say(*notes, *_chosen(plan), f"Workspace: {folder}", forecast(plan, pictures))
-    run_pipeline(folder, stage_seconds(plan, pictures))
+    load = text_load_in(folder)
+    _say(*notes, *_chosen(plan), f"Workspace: {folder}", forecast(plan, pictures, load))
+    run_pipeline(folder, stage_seconds(plan, pictures, load))
     report = folder / REPORTS / plan.params["profile"]
     for sentence in read_text(report / "summary.txt").splitlines():
         _say("", sentence)

@@ -26,6 +26,7 @@ from captioning.store.digests import files_under, path_digest
 from captioning.store.layout import PARAMS
 from captioning.vision.imported.config import Channels
 from captioning.workspace.creation import init
+from captioning.workspace.duration import text_load
 from captioning.workspace.pairs import HeldOut, pair_splits, save_params, set_pairs
 from captioning.workspace.params_file import load_params, set_keys
 from captioning.workspace.profiles import related_models
@@ -170,6 +171,7 @@ def _choose_runs(
     kept = pair_splits(params) if fitted.is_profiles_own and not request.pairs else {}
     params["splits"] = {name: params["splits"][name] for name in kept}
     record: dict[str, Any] = {"source": source.record(), "pictures": len(fitted.examples)}
+    record["text_load"] = text_load(fitted.examples)
     if params["prepare"].get("path") == UNPACKED.as_posix():
         record["shards"] = _shard_digests(source.data, folder)
     write_json(folder / RECORD, record)
@@ -234,6 +236,10 @@ def resume(folder: Path, source: Source | None, request: Request) -> list[str]:
 def _record(folder: Path) -> dict[str, Any]:
     record: dict[str, Any] = read_json(folder / RECORD) if (folder / RECORD).exists() else {}
     return record
+
+
+def text_load_in(folder: Path) -> float:
+    return float(_record(folder).get("text_load", 1))
 
 
 def pictures_in(folder: Path) -> int:

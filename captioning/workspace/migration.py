@@ -21,6 +21,7 @@ from captioning.base.textfiles import read_json, read_text, read_yaml
 from captioning.benchmark.split import Split
 from captioning.experiment.plan import Plan, Stage
 from captioning.store.layout import ARTIFACTS, BASE, JOIN, LOCK, PARAMS, SETTINGS, outputs
+from captioning.training.config import FOLLOW_DATA, TrainConfig
 from captioning.workspace.params_file import edit_params, write_params
 from captioning.workspace.planning import refresh_plan
 from captioning.workspace.recipes import Recipes
@@ -100,6 +101,8 @@ def _commit_finished(record: dict[str, Any]) -> list[str]:
     """Under the parameters that they ran with. Says which will run again, and why."""
     from captioning.workspace.stage_settings import write_settings  # with torch
 
+    for key in FOLLOW_DATA:  # which then meant the class's default where it was left out
+        record["params"]["train"].setdefault(key, getattr(TrainConfig, key))
     plan, recipes = Plan(record["params"]), Recipes()
     refresh_plan(record["params"])
     write_settings(plan)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from captioning.base.errors import require, some
@@ -28,6 +29,7 @@ from captioning.workspace.profiles import PROFILES
 
 PUBLISHED = {"flickr8k": flickr8k.FILES, "coco": (coco.KARPATHY,)}
 FLICKR8K_IMAGES = 8000
+SHORT_CAPTION = 12  # words
 UNPACKED = USER_FILES / "unpacked"
 # The baseline and RAC: the rest of a profile's models are the papers' ablations, and take hours.
 SYSTEMS = {"updown": ("updown",), "analogy": ("analogy", "analogy_rank")}
@@ -103,7 +105,9 @@ def fit_runs(params: Params, fitted: Fitted) -> list[str]:
 def lower_thresholds(params: Params, examples: list[Example]) -> list[str]:
     """A profile's thresholds are for its own data set."""
     train = [example for example in examples if example.part == "train"]
-    captions = sum(len(example.captions) for example in train)
+    lengths = [len(text.split()) for example in train for text in example.captions]
+    # A description has the words of several short captions.
+    captions = len(lengths) * max(int(median(lengths or [0])) // SHORT_CAPTION, 1)
     lowered = []
     for section, key, most in (
         ("vocabulary", "min_count", 1 + captions // 2000),
@@ -242,7 +246,7 @@ def fit_profile(
     reading: ReadOptions,
 ) -> Fitted:
     """Change `params` in place. The files are read now, so that a fault in them makes no workspace."""
-    for path in filter(None, (data, images, features and features.path)):
+    for path in filter(None, (data, images, features.path if features else None)):
         require(path.exists(), f"{path} does not exist")
     if features:
         choose_format(features.path)  # which refuses a pickle before the pictures are read

@@ -12,6 +12,7 @@ from captioning.base.textfiles import read_json, read_yaml
 from captioning.store.layout import KEPT, LOCK, PARAMS, PLAN, RELEASE, UPDATING
 from captioning.workspace import migration
 from captioning.workspace.git import commit, committed_files, differing
+from captioning.workspace.old_limits import lift_old_limits
 from captioning.workspace.planning import plan_of, refresh_plan
 from captioning.workspace.recipes import Recipes
 from captioning.workspace.release import (
@@ -165,6 +166,7 @@ def update(folder: Path) -> list[str]:
                 install(TEMPLATE / name, folder / name)
         said = migration.carry_over()
         try:
+            said += lift_old_limits()
             refresh_plan()
             if LOCK.exists():
                 stages = plan_of(Path(), read_yaml(PARAMS)).stages.values()

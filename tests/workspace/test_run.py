@@ -17,6 +17,7 @@ from captioning.base.errors import CaptioningError
 from captioning.base.textfiles import read_json, read_yaml
 from captioning.cli import main, make_parser
 from captioning.experiment.params import check_params
+from captioning.experiment.plan import Plan
 from captioning.workspace import progress
 from captioning.workspace.params_file import edit_params
 
@@ -108,7 +109,8 @@ def test_the_options_for_features_reach_the_workspace(run):
 def test_running_again_keeps_the_users_edits_and_takes_new_options(run):
     first = run("photos", *ON_FEATURES, "--pairs", "purple_goat,black_dog")
     assert systems(first) == {"updown", "analogy", "composer_first", "composer_learned"}
-    assert list(first.splits) == ["common"] and not (first.variants or first.outside)
+    assert list(first.splits) == ["common"] and not first.outside
+    assert "train@common+seen-updown" in Plan(read_yaml(Path("photos-run/params.yaml"))).stages
     assert read_yaml(Path("photos-run/data/concepts.yaml"))["colour"] == {"purple": ["purple"]}
 
     edit_params(Path("photos-run/params.yaml"), {"models.updown.systems.updown.beam": 2})

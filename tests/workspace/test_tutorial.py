@@ -53,7 +53,7 @@ def shrink(folder, patch):
         "report.gallery": 0,
     }
     patch.setattr(first_run, "QUICK_ON_PICTURES", first_run.QUICK_ON_PICTURES | tiny)
-    patch.setattr(first_run, "MOST_EPOCHS", 1)
+    patch.setattr(schedules, "MOST_EPOCHS", 1)
     for name, value in environment().items():
         patch.setenv(name, value)
 
@@ -65,10 +65,10 @@ def check_the_page(report):
     )
     figures, (split,) = read_json(report / "metrics.json")["common"], data["splits"]
     systems = {system["key"]: system for system in split["systems"]}
-    assert systems.keys() == {"updown", "analogy", "composer_first", "composer_learned"}
+    assert systems.keys() == {*first_run.SYSTEMS, "updown_seen"}
     with (report / "tables/counts.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert len(rows) == 4 * 2 * len(split["pairs"]) * 4
+    assert len(rows) == len(systems) * 2 * len(split["pairs"]) * 4
     for row in rows:
         _, key, depth, pair, outcome, found, images = row.values()
         assert systems[key]["counts"][depth][pair][outcome][:2] == [int(found), int(images)]
