@@ -12,7 +12,7 @@ from captioning.language.tokens import words
 SEVERE = 0.25  # the share of CIDEr that the penalty leaves at a gap of 10 words
 # Rates for each thing said, or net of what is said by chance; and the match with the picture.
 ANY_LENGTH = re.compile(
-    r"net_recall@\d+|pair_precision|CHAIRi|(?!Ref)\w*(CLIP|SigLIP|Encoder)Score.*"
+    r"net_recall@\d+|pair_precision|CHAIRi|(Sentence)?(CLIP|SigLIP|Encoder)Score"
 )
 LENGTH_BOUND = re.compile(r"CIDEr\w*|Bleu_\d|ROUGE_L")  # which fall with any gap in length
 
