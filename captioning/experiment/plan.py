@@ -286,6 +286,8 @@ def _training(condition: Condition, model: str) -> Iterator[Stage]:
         **_precision(matrix),
     }
     code = [_architecture(matrix, model)]
+    if matrix.values("train", model).get("compose") is not None:
+        code.append("training.compose")
     names = [*_model_files(entry), entry.options.get("vectors_from")]
     built = {"options": entry.options, "network": matrix.values("network", model)}
     yield Stage("train", on, settings | built, inputs, files, code, names)

@@ -17,7 +17,7 @@ def direction(difference: Estimate) -> int:
 
 def is_same(difference: Estimate) -> bool:
     """No image and no seed tells the two apart. Equal counts may be chance, and never show that."""
-    return difference.interval == (0, 0)
+    return difference.is_nil
 
 
 def is_negligible(difference: Estimate) -> bool:

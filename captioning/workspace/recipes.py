@@ -33,7 +33,9 @@ class Recipe:
 
 
 def _module(recipe: str) -> str:
-    """For `stages.NAME`, `models.NAME`, or a class of the library's as `module:Class`."""
+    """For `stages.NAME`, `models.NAME`, `training.compose`, or a class of ours as `module:Class`."""
+    if recipe == "training.compose":
+        return "captioning.training.composing.objective"
     kind, _, name = recipe.partition(".")
     if kind == "models":
         recipe = ARCHITECTURES.get(name, f"captioning.models.{name}")

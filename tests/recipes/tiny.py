@@ -209,9 +209,10 @@ def learned(work):
         "stages.train": trained("plugin"),
         "stages.self_critical": trained("transformer", True) | trained("analogy", True),
         "models.plugin": trained("plugin"),
+        "training.compose": trained("composing"),
     }
     for name, entry in MODELS.items():
-        if name not in ("plugin", "retrieved", "edited"):
+        if name not in ("plugin", "retrieved", "edited", "composing"):
             found.setdefault(f"models.{entry['architecture']}", {}).update(trained(name))
     return found
 

@@ -15,7 +15,7 @@ from captioning.base.textfiles import read_json
 from captioning.cli import main
 from captioning.datasets.location import ScenesConfig
 from captioning.datasets.scenes import generate
-from captioning.workspace import first_run
+from captioning.workspace import first_run, schedules
 
 TUTORIAL = (ROOT / "docs/tutorial.md").read_text()
 RATES = {

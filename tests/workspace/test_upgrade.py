@@ -124,7 +124,7 @@ def test_a_model_that_now_trains_otherwise_is_named_and_out_of_date(upgraded):
 def test_nothing_else_is_done_again_and_every_old_model_gives_the_same_captions(upgraded):
     work = upgraded.work
     plan = Plan(read_yaml(work / "params.yaml"))
-    trainings = plan.of_kind("train", "self_critical", "vse", "planner", "prior")
+    trainings = plan.of_kind("train", "self_critical", "vse", "prior")
     unchanged = [stage.name for stage in trainings if not stage.name.endswith("-analogy")]
     again = ran(call(work, "dvc", "repro", *unchanged))
     light = {"inputs", "settings", "prepare", "splits", "sample", "vocabulary"}
