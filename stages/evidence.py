@@ -2,11 +2,11 @@
 
 from captioning.batches.loader import chunks
 from captioning.benchmark.split import Split
+from captioning.composers.rewriting.evidence_training import EvidenceConfig, fit_evidence
 from captioning.experiment.loading import open_loader
 from captioning.language.stored_parses import Trees
 from captioning.store.embeddings import read_embeddings
 from captioning.store.layout import PARSES
-from captioning.systems.editor.evidence_training import EvidenceConfig, fit_evidence
 from captioning.vision.embedders import EmbedConfig, make_embedder
 from captioning.vision.text_vectors import TextVectors
 from stages.common import Context, run

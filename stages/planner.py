@@ -2,10 +2,10 @@
 
 from captioning.batches.loader import chunks
 from captioning.benchmark.split import Split
+from captioning.composers.planning.planner_training import PlannerConfig, fit_planner
 from captioning.experiment.loading import open_loader
 from captioning.language.stored_parses import Trees
 from captioning.store.layout import PARSES
-from captioning.systems.composer.planner_training import PlannerConfig, fit_planner
 from stages.common import Context, run
 
 

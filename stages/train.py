@@ -1,6 +1,9 @@
 """Train one model in one condition, by cross-entropy."""
 
+from functools import partial
+
 from captioning.benchmark.split import Split
+from captioning.composers.recombining.objective import RecombinedCrossEntropy
 from captioning.experiment.loading import open_loader
 from captioning.models.base import ModelOptions, NetworkConfig
 from captioning.models.registry import architecture
@@ -24,7 +27,8 @@ def main(stage: Context, condition: str, model: str) -> None:
     options: ModelOptions = stage.setting(kind.Options, "options")
     with joined(stage.device()) as device:
         untrained = training.build(network, options, PARSES).to(device)
-        training.cross_entropy(untrained, files.checkpoint(model), files.curves(model))
+        objective = partial(RecombinedCrossEntropy, parses=PARSES) if config.compose else None
+        training.cross_entropy(untrained, files.checkpoint(model), files.curves(model), objective)
     stage.measured["epoch_seconds"] = training.epoch_seconds
 
 

@@ -13,6 +13,8 @@ from captioning.base.precision import Precision
 from captioning.base.settings import load_settings
 from captioning.batches.vocabulary import VocabularyConfig
 from captioning.benchmark.splitting import KINDS, SplitConfig
+from captioning.composers.planning.planner_training import PlannerConfig
+from captioning.composers.rewriting.evidence_training import EvidenceConfig
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.plugin import reader_class
 from captioning.evaluation.config import EvaluateConfig
@@ -27,9 +29,7 @@ from captioning.retrieval.entities import EntitiesConfig
 from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.retrieval.vse import VseConfig
 from captioning.store.layout import BASE
-from captioning.systems.composer.planner_training import PlannerConfig
 from captioning.systems.config import DecodeConfig, SystemConfig
-from captioning.systems.editor.evidence_training import EvidenceConfig
 from captioning.systems.rerankers.base import reranker
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.vision.detector_training import DetectorTrainingConfig

@@ -21,6 +21,8 @@ from captioning.base.plugins import importing_from
 from captioning.base.precision import using_precision
 from captioning.batches.loader import Loader
 from captioning.batches.packing import to_device
+from captioning.composers.rewriting.drafts import Edit
+from captioning.composers.rewriting.search import RewritingSearch
 from captioning.decoding.trace import Trace, trace
 from captioning.exported import manifest as names
 from captioning.exported.backends import embedder_folder, embedder_in, extractor_in
@@ -29,8 +31,6 @@ from captioning.exported.hub_system import HubOptions, HubSystem, is_hub_model
 from captioning.exported.index import Index
 from captioning.exported.manifest import Manifest, Ranking, files_in
 from captioning.exported.new_images import NewImages, Seen
-from captioning.systems.editor.drafts import Edit
-from captioning.systems.editor.search import CaptionEditor
 from captioning.systems.parts import Parts
 from captioning.systems.rerankers.base import reranker
 from captioning.systems.system import System
@@ -152,7 +152,7 @@ class Exported:
             prototypes = list(zip(files, loader.corpus.spelled(rows), strict=True))
         pairs = [(prototype, self.parts.spelled([word])) for prototype, word in found.pairs]
         why = Explanation(found, loader.store[image].boxes.tolist(), prototypes, pairs)
-        if not isinstance(search, CaptionEditor):
+        if not isinstance(search, RewritingSearch):
             return why
         with using_precision(self.manifest.precision):
             batch = to_device(batch, self.parts.device)

@@ -9,8 +9,10 @@ from captioning.base.files import write_json
 from captioning.base.precision import Precision
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_json
+from captioning.composers.planning.config import PlanConfig
+from captioning.composers.rewriting.config import EditConfig
 from captioning.retrieval.prototypes import PrototypesConfig
-from captioning.systems.config import DecodeConfig, EditConfig, PlanConfig, SystemConfig
+from captioning.systems.config import DecodeConfig, SystemConfig
 from captioning.systems.parts import Files
 from captioning.vision.embedders import EmbedConfig
 from captioning.vision.regions import RegionsConfig

@@ -100,7 +100,7 @@ def _edits(why: Explanation) -> str:
         for edit in why.edits
     )
     if not items:
-        return "<p>The editor left the draft as it was.</p>"
+        return "<p>The draft was left as it was.</p>"
     return (
         f"<p>The draft was “{escape(why.draft)}”. Each change, with the chance that a person who "
         f"saw the picture would say the word:</p><ul>{items}</ul>"

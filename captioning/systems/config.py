@@ -5,6 +5,8 @@ from typing import Any, Literal, Self
 
 from captioning.base.errors import at_least, fraction, require, suggestion
 from captioning.batches.lengths import Lengths, decoding_limit
+from captioning.composers.planning.config import PlanConfig
+from captioning.composers.rewriting.config import EditConfig
 from captioning.decoding.rules import Rules
 from captioning.systems.registry import RERANKERS, SEARCHES
 
@@ -44,34 +46,6 @@ class DecodeConfig:
     def limit(self) -> int:
         assert self.max_words, "call `fitted` first"
         return self.max_words
-
-
-@dataclass(frozen=True)
-class PlanConfig:
-    plans: int = 4
-    pair_weight: float = 0.0  # of a pair's own count in training, against its two words' counts
-    least: float = 0.02  # a binding's share, below which a plan leaves it out
-    lead: bool = False  # put the first plan before the unplanned caption
-
-    def __post_init__(self) -> None:
-        at_least(1, self, "plans")
-        fraction(self, "pair_weight", "least")
-
-
-@dataclass(frozen=True)
-class EditConfig:
-    threshold: float = 0.2  # the chance that a person would say a word, above which it is put in
-    without: list[Literal["text", "probes", "adjectives", "verbs", "subject"]] = field(
-        default_factory=list
-    )
-
-    def __post_init__(self) -> None:
-        fraction(self, "threshold")
-
-    @property
-    def left_out(self) -> str:
-        """Input features to leave out of the classifier, for ablations."""
-        return " ".join(name for name in ("probes", "text") if name in self.without)
 
 
 @dataclass(frozen=True)

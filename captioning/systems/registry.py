@@ -3,9 +3,9 @@
 # Imported on demand, so that a system's captions depend on its own files and no other's.
 SEARCHES = {
     "beam": "captioning.systems.plain_search:plain_search",
-    "composer": "captioning.systems.composer.search:composer_search",
+    "composer": "captioning.systems.planned_search:planned_search",
     "diverse": "captioning.systems.diverse_search:DiverseSearch",
-    "editor": "captioning.systems.editor.search:CaptionEditor",
+    "editor": "captioning.systems.rewriting_search:rewriting_search",
 }
 RERANKERS = {
     "embed": "captioning.systems.rerankers.by_clip:ByClip",

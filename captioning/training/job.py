@@ -20,8 +20,6 @@ from captioning.models.base import Captioner, ModelOptions, NetworkConfig, NoOpt
 from captioning.models.checkpoint import write_model
 from captioning.models.prior import Prior
 from captioning.models.registry import architecture
-from captioning.store.layout import PARSES
-from captioning.training.composing.objective import Composing
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.graphs import GraphedCrossEntropy
 from captioning.training.lexical import LexicalOptions, choose_lists, load_vectors
@@ -33,6 +31,8 @@ from captioning.training.trainer import EpochRecord, Validation, train
 
 PROGRESS = partial(tqdm, unit="batch", mininterval=5, leave=False)
 LINE = "epoch {epoch}: loss {loss:.3f}, validation CIDEr {CIDEr:.3f}"
+
+type MakeObjective = Callable[[Captioner, Loader, Indices, TrainConfig], Objective[Any]]
 
 
 @contextmanager
@@ -86,13 +86,12 @@ class Training:
         load_vectors(model.embedding, lexical, vocabulary)
         return model
 
-    def cross_entropy(self, model: Captioner, out: Path, curves: Path) -> None:
+    def cross_entropy(
+        self, model: Captioner, out: Path, curves: Path, make_objective: MakeObjective | None = None
+    ) -> None:
         self.loader.use(model.make_tokenizer(model.options))
-        kind = GraphedCrossEntropy if self.config.graphs else CrossEntropy
-        given = model, self.loader, self.split.train, self.config
-        objective: Objective[Any] = (
-            Composing(*given, PARSES) if self.config.compose else kind(*given)
-        )
+        make = make_objective or (GraphedCrossEntropy if self.config.graphs else CrossEntropy)
+        objective: Objective[Any] = make(model, self.loader, self.split.train, self.config)
         self._run(objective, self.config, {}, out, curves)
 
     def self_critical(self, model: Captioner, config: SelfCriticalConfig, out: Path) -> None:

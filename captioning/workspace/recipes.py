@@ -35,7 +35,7 @@ class Recipe:
 def _module(recipe: str) -> str:
     """For `stages.NAME`, `models.NAME`, `training.compose`, or a class of ours as `module:Class`."""
     if recipe == "training.compose":
-        return "captioning.training.composing.objective"
+        return "captioning.composers.recombining.objective"
     kind, _, name = recipe.partition(".")
     if kind == "models":
         recipe = ARCHITECTURES.get(name, f"captioning.models.{name}")

@@ -19,11 +19,11 @@ from toy import VARIANTS, batch_of, gradients, make_images, make_loader, make_mo
 from captioning.base.devices import bf16, send
 from captioning.batches.packing import pack, to_device
 from captioning.batches.vocabulary import END
+from captioning.composers.planning.bindings import Inventory
+from captioning.composers.planning.planner import Planner
 from captioning.decoding.beam import BeamSearch, WeightedPrior
 from captioning.models.noisy_or import NoisyOr, noisy_or_loss
 from captioning.retrieval.vse import Vse, VseConfig, hinge_loss
-from captioning.systems.composer.bindings import Inventory
-from captioning.systems.composer.planner import Planner
 from captioning.training.config import TrainConfig
 from captioning.training.graphs import GraphedCrossEntropy
 from captioning.training.trainer import make_optimizer, train_step

@@ -9,10 +9,10 @@ from captioning.base import devices
 from captioning.base.plugins import importing_from
 from captioning.base.precision import using_precision
 from captioning.base.textfiles import read_yaml
+from captioning.composers.rewriting import evidence_training
 from captioning.experiment.params import check_params
 from captioning.experiment.plan import Plan
 from captioning.store.layout import PARAMS
-from captioning.systems.editor import evidence_training
 from captioning.workspace.doctor import check_needs
 from captioning.workspace.planning import refresh_plan
 from captioning.workspace.stage_settings import write_settings

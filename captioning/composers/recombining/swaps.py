@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from captioning.batches.corpus import Corpus
 from captioning.batches.loader import Indices, chunks
 from captioning.benchmark.prose.stored import things_in
+from captioning.composers.recombining.content import Caption
 from captioning.language import lexicon
 from captioning.language.stored_parses import Tag, Trees
 from captioning.language.tree import NOUNS
-from captioning.training.composing.content import Caption
 
 CREATURES = 6  # the commonest people stand in for each other, and so do the commonest animals
 CROWDS = ("crowd", "family", "somebody", "someone")  # "a man" cannot become these

@@ -10,14 +10,14 @@ from toy import WIDTH, batch_of, make_corpus, make_images, make_model, make_stor
 from captioning.batches.loader import Loader
 from captioning.batches.packing import ImageBatch
 from captioning.batches.vocabulary import END, SPECIAL, Vocabulary
+from captioning.composers.planning.bindings import Inventory, count_bindings
+from captioning.composers.planning.config import PlanConfig
+from captioning.composers.planning.planner import Planner
+from captioning.composers.planning.planner_training import PlannerConfig, fit_planner
+from captioning.composers.planning.search import PlannedSearch
+from captioning.composers.rewriting.words import read_words
 from captioning.decoding.beam import BeamSearch, WeightedPrior
 from captioning.language.tokens import pieces
-from captioning.systems.composer.bindings import Inventory, count_bindings
-from captioning.systems.composer.planner import Planner
-from captioning.systems.composer.planner_training import PlannerConfig, fit_planner
-from captioning.systems.composer.search import Composer
-from captioning.systems.config import PlanConfig
-from captioning.systems.editor.words import read_words
 
 pruned_or_not = pytest.mark.parametrize("prune", [True, False])
 
@@ -163,7 +163,7 @@ def test_it_says_a_pair_that_no_training_caption_has_and_only_where_it_is_seen(t
     search = BeamSearch(make_model("updown", len(vocabulary)))
 
     def said(**plan):
-        beams = Composer(search, planner, vocabulary, PlanConfig(**plan))(images, 2, 6, 5)
+        beams = PlannedSearch(search, planner, vocabulary, PlanConfig(**plan))(images, 2, 6, 5)
         assert all(len({tuple(found.words) for found in beam}) == 5 for beam in beams)
         return [[" ".join(vocabulary.decode(found.words[:4])) for found in beam] for beam in beams]
 

@@ -3,25 +3,23 @@
 import torch
 
 from captioning.batches.packing import ImageBatch
-from captioning.batches.vocabulary import END
-from captioning.decoding.beam import Hypothesis
-from captioning.systems.config import SystemConfig
-from captioning.systems.editor.drafts import Draft, Edit, Reader
-from captioning.systems.editor.evidence import Evidence
-from captioning.systems.parts import Parts
-from captioning.systems.plain_search import plain_search
+from captioning.batches.vocabulary import END, Vocabulary
+from captioning.composers.rewriting.config import EditConfig
+from captioning.composers.rewriting.drafts import Draft, Edit, Reader
+from captioning.composers.rewriting.evidence import Evidence
+from captioning.decoding.beam import BeamSearch, Hypothesis
 
 
-class CaptionEditor:
+class RewritingSearch:
     """Called as a `BeamSearch` is. The edited caption comes first, and then the plain beam."""
 
     groups = 1
 
-    def __init__(self, parts: Parts, config: SystemConfig) -> None:
-        assert config.edit
-        self.search, self.config = plain_search(parts, config), config.edit
-        self.model, self.vocabulary = self.search.model, parts.vocabulary
-        self.evidence = Evidence.read(parts.files.evidence, parts.device)
+    def __init__(
+        self, search: BeamSearch, evidence: Evidence, vocabulary: Vocabulary, config: EditConfig
+    ) -> None:
+        self.search, self.evidence, self.config = search, evidence, config
+        self.model, self.vocabulary = search.model, vocabulary
         self.reader = Reader(self.evidence.words)
         self.reads_vectors = bool(self.evidence.phrases.shape[2])
 

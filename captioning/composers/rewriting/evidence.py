@@ -17,8 +17,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from captioning.batches.packing import ImageBatch
+from captioning.composers.rewriting.words import CLASSES, FURTHER, VERB, Words
 from captioning.store.weights import read_weights, write_weights
-from captioning.systems.editor.words import CLASSES, FURTHER, VERB, Words
 
 FOLDS = 3
 FEATURES = {"probes": slice(0, 2), "text": slice(2, 8)}  # of the F

@@ -9,19 +9,19 @@ import torch
 from captioning.base.devices import send
 from captioning.batches.loader import Indices, Loader, chunks, region_batch
 from captioning.batches.packing import as_target, pack, to_device
+from captioning.composers.recombining.content import Caption, ContentWords
+from captioning.composers.recombining.fitting import fit_predictor
+from captioning.composers.recombining.swaps import Swaps, coloured_nouns
 from captioning.language.stored_parses import Trees
 from captioning.models.base import Captioner
 from captioning.models.word_predictor import summary
-from captioning.training.composing.content import Caption, ContentWords
-from captioning.training.composing.fitting import fit_predictor
-from captioning.training.composing.swaps import Swaps, coloured_nouns
 from captioning.training.config import TrainConfig
 from captioning.training.objectives import Captioned, CrossEntropy
 
 FITTED_ON = 20_000  # images at most, which bounds the memory
 
 
-class Composing(CrossEntropy):
+class RecombinedCrossEntropy(CrossEntropy):
     """It gives the model its word predictor, which decoding asks in place of the true shares."""
 
     def __init__(

@@ -13,9 +13,9 @@ from tqdm import tqdm
 from captioning.base.errors import at_least, require
 from captioning.batches.loader import Indices, Loader, chunks
 from captioning.batches.packing import ImageBatch, to_device
+from captioning.composers.rewriting.evidence import FOLDS, Evidence, Probe
+from captioning.composers.rewriting.words import Said, read_words
 from captioning.language.tree import Parse
-from captioning.systems.editor.evidence import FOLDS, Evidence, Probe
-from captioning.systems.editor.words import Said, read_words
 
 CENTRED_ON = 2000  # images
 CLASSIFIERD_ON = 4000  # images of each fold, at most

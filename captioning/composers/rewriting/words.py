@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from captioning.base.errors import require
 from captioning.benchmark.prose.stored import things_in
+from captioning.composers.planning.bindings import COMMON_FORM, modifiers_of
 from captioning.language import lexicon
 from captioning.language.tree import NOUNS, Parse
-from captioning.systems.composer.bindings import COMMON_FORM, modifiers_of
 
 CLASSES = ("verb", "size", "other", "colour")  # adjectives in the order in which they are said
 VERB, SIZE, OTHER, COLOUR = range(len(CLASSES))

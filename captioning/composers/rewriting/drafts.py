@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from captioning.composers.rewriting.words import COLOUR, VERB, Words
 from captioning.language import lexicon
-from captioning.systems.editor.words import COLOUR, VERB, Words
 
 GROUP_LEAD = 1.5  # times as likely as a plural subject, for a single one to take its place
 GENERAL = ("person", "people", "child")  # true of many pictures, and so say less

@@ -13,9 +13,9 @@ from captioning.base.errors import at_least, require
 from captioning.batches.corpus import Ragged
 from captioning.batches.loader import Indices, Loader, chunks, prefetch, region_batch
 from captioning.batches.packing import ImageBatch, to_device
+from captioning.composers.planning.bindings import count_bindings
+from captioning.composers.planning.planner import Planner
 from captioning.language.tree import Parse
-from captioning.systems.composer.bindings import count_bindings
-from captioning.systems.composer.planner import Planner
 
 BIAS_RATE = 10  # times the weights' rate
 CENTRED_ON = 2000  # images

@@ -8,11 +8,11 @@ import torch
 from toy import batch_of, make_images, make_model
 
 from captioning.batches.vocabulary import SPECIAL, Vocabulary
+from captioning.composers.rewriting.drafts import Draft, Edit, Reader
+from captioning.composers.rewriting.evidence import Evidence
+from captioning.composers.rewriting.search import RewritingSearch
+from captioning.composers.rewriting.words import CLASSES, Words
 from captioning.decoding.beam import BeamSearch
-from captioning.systems.editor.drafts import Draft, Edit, Reader
-from captioning.systems.editor.evidence import Evidence
-from captioning.systems.editor.search import CaptionEditor
-from captioning.systems.editor.words import CLASSES, Words
 
 NOUNS = {"dog": "dogs", "man": "men", "woman": "women", "ball": "balls", "shirt": "shirts"}
 NOUNS["person"] = "persons"
@@ -151,7 +151,7 @@ def test_a_cut_draft_is_finished_and_a_whole_one_is_kept():
     editor = SimpleNamespace(vocabulary=vocabulary, search=BeamSearch(make_model("updown")))
     given = [("a b c d", True), ("e f", False), ("g", True)]
     drafts = [SimpleNamespace(said=text.split(), ended=ended) for text, ended in given]
-    CaptionEditor._finish(editor, batch_of(make_images()), drafts, 2, 6)
+    RewritingSearch._finish(editor, batch_of(make_images()), drafts, 2, 6)
     whole, cut, short = (draft.said for draft in drafts)
     assert (whole, cut[:2], short) == (["a", "b", "c", "d"], ["e", "f"], ["g"])
     assert all(draft.ended for draft in drafts)

@@ -11,8 +11,8 @@ from torch.nn import functional as F
 
 from captioning.base.errors import require
 from captioning.batches.vocabulary import UNKNOWN, Tokenizer
+from captioning.composers.recombining.content import ContentWords
 from captioning.models.word_predictor import WordPredictor
-from captioning.training.composing.content import ContentWords
 
 FOLDS = 4
 WORD_RIDGE = 4.0  # images' worth of doubt that a word adds anything

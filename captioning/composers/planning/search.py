@@ -11,16 +11,14 @@ import torch
 
 from captioning.batches.packing import ImageBatch
 from captioning.batches.vocabulary import Vocabulary
+from captioning.composers.planning.config import PlanConfig
+from captioning.composers.planning.planner import Planner
 from captioning.decoding.beam import BeamSearch, Hypothesis
-from captioning.systems.composer.planner import Planner
-from captioning.systems.config import PlanConfig, SystemConfig
-from captioning.systems.parts import Parts
-from captioning.systems.plain_search import plain_search
 
 SLOTS = 4
 
 
-class Composer:
+class PlannedSearch:
     """Called as a `BeamSearch` is. Each image gets an unplanned caption, and one for each plan."""
 
     def __init__(
@@ -62,9 +60,3 @@ def _in_turn(beams: tuple[list[Hypothesis], ...]) -> list[Hypothesis]:
     for hypothesis in filter(None, chain(*zip_longest(*beams))):
         found.setdefault(tuple(hypothesis.words), hypothesis)
     return list(found.values())
-
-
-def composer_search(parts: Parts, config: SystemConfig) -> Composer:
-    assert config.plan
-    planner = Planner.read(parts.files.planner, parts.device)
-    return Composer(plain_search(parts, config), planner, parts.vocabulary, config.plan)

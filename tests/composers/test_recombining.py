@@ -12,15 +12,15 @@ from captioning.base.errors import CaptioningError
 from captioning.batches.loader import Loader
 from captioning.batches.packing import pack
 from captioning.batches.vocabulary import SPECIAL, START, Vocabulary
+from captioning.composers.recombining.content import ContentWords
+from captioning.composers.recombining.objective import RecombinedCrossEntropy
+from captioning.composers.recombining.swaps import Swaps, coloured_nouns
 from captioning.decoding.beam import BeamSearch
 from captioning.decoding.decode import decode
 from captioning.language.stored_parses import Tag, Trees
 from captioning.language.tree import ROOT, Token
 from captioning.models.base import NetworkConfig
 from captioning.models.checkpoint import read_model, write_model
-from captioning.training.composing.content import ContentWords
-from captioning.training.composing.objective import Composing
-from captioning.training.composing.swaps import Swaps, coloured_nouns
 from captioning.training.config import ComposeConfig, TrainConfig
 from captioning.training.trainer import train
 
@@ -59,7 +59,7 @@ def fit(loader, name="updown", epochs=6, **settings):
     torch.manual_seed(0)
     config = TrainConfig(epochs, 8, learning_rate=0.02, compose=ComposeConfig(), **settings)
     model = build(name, NetworkConfig(16, 24, 8, 0), len(loader.vocabulary))
-    objective = Composing(model, loader, TRAIN, config, None)
+    objective = RecombinedCrossEntropy(model, loader, TRAIN, config, None)
     return model, train(objective, TRAIN, None, config, 0)
 
 
@@ -109,7 +109,7 @@ def test_every_variant_of_every_model_takes_the_term(loader):
     images, config = TRAIN[:8], TrainConfig(compose=ComposeConfig())
     for name in VARIANTS.keys() - {"prior"}:
         model = build(name, NetworkConfig(16, 24, 8, 0), len(loader.vocabulary))
-        seen, captions = Composing(model, loader, TRAIN, config, None).load(
+        seen, captions = RecombinedCrossEntropy(model, loader, TRAIN, config, None).load(
             images, np.random.default_rng(0)
         )
         with_term = model.loss(seen, captions)

@@ -17,8 +17,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from captioning.batches.packing import ImageBatch
+from captioning.composers.planning.bindings import KINDS, Inventory
 from captioning.store.weights import read_weights, write_weights
-from captioning.systems.composer.bindings import KINDS, Inventory
 
 TINY = 1e-30
 LIKENESS = 4  # the power of a cosine; at 0, dogs would be blue as often as shirts are

@@ -1,0 +1,1 @@
+"""The system `composer_learned` (`train.compose`): train on captions with swapped words."""

@@ -1,1 +1,0 @@
-"""The composer: it plans what to say, and has a captioner word it."""

@@ -1,1 +1,0 @@
-"""Training a decoder to compose: `train.compose`, which makes `composer_learned`."""
