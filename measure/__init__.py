@@ -1,1 +1,1 @@
-"""Measurements of speed and scale. `make bench` and `make scale` run them."""
+"""Scripts that measure the figures in the docs. Run each as `python -m measure.NAME`."""

@@ -1,4 +1,4 @@
-"""The loader, a training process and the retriever, on a made-up store of COCO's size (18 GB)."""
+"""Measure the loader, training and retrieval on made-up features of COCO's size (18 GB)."""
 
 import re
 import time
@@ -29,7 +29,7 @@ def write_store(folder: Path, images: int) -> None:
 
 
 def loader_rate(folder: Path, with_prototypes: bool) -> float:
-    """Images a second in training batches, on a second pass over 5,000 images from all the store."""
+    """Images loaded per second, on a second pass over 5,000 random images of the store."""
     tune_process()
     loader, rng = (
         make_loader(RegionStore(folder), inputs.WORDS, with_prototypes),
@@ -55,7 +55,7 @@ def own_memory() -> float:
 
 
 def training_memory(folder: Path) -> float:
-    """The most that RAC at the paper's size holds, over two short epochs with validation."""
+    """The peak memory of RAC at the paper's size, over two short epochs with validation."""
     tune_process()
     loader, seen = make_loader(RegionStore(folder), inputs.WORDS, with_prototypes=True), []
     model = Analogy(inputs.NETWORK, inputs.WORDS, inputs.WIDTH, AnalogyOptions())

@@ -1,6 +1,6 @@
-"""Trains and decodes every architecture on a GPU, against the CPU, and times a step.
+"""Train and decode every architecture on a GPU, compare with the CPU, and time a training step.
 
-It needs only torch, NumPy and pyarrow. Every check runs, whichever fails, since GPU time is dear.
+This script needs only torch, NumPy and pyarrow. A failed check does not stop the other checks.
 """
 
 import copy
@@ -51,7 +51,7 @@ class Killed(Exception):
 
 
 class DyingKeeper:
-    """Stops the run at its first save. The state passes through bytes, as it would through a file."""
+    """Simulates a crash at the first checkpoint. The state is serialized, as it would be to a file."""
 
     def __init__(self) -> None:
         self.saved: Snapshot | None = None
@@ -93,7 +93,7 @@ class Bench:
         return kind(model, self.loader(model), self.images, self.config)
 
     def _gradients(self, name: str, device: torch.device, graphs: bool = False) -> Tensor:
-        """Of a second batch, so that a graph is given inputs other than those it was made with."""
+        """The gradients of a second batch, so that a CUDA graph is replayed with new inputs."""
         model = make_model(name, self.size).to(device).eval()
         objective, batch = self.objective(model, graphs), self.images[: self.size.images]
         for images in (batch[::-1].copy(), batch):
@@ -106,7 +106,7 @@ class Bench:
             expected, exact = self._gradients(name, CPU), self._gradients(name, self.device, graphs)
         rough = self._gradients(name, self.device, graphs)
         gaps = [float((found - expected).norm() / expected.norm()) for found in (exact, rough)]
-        said = f"off the CPU's by {gaps[0]:.0e} in fp32, {gaps[1]:.0e} in the default precision"
+        said = f"differ from the CPU's by {gaps[0]:.0e} in fp32, {gaps[1]:.0e} in the default precision"
         require(gaps[0] < 1e-3 and gaps[1] < 0.2, said)
         return said
 
@@ -145,12 +145,12 @@ class Bench:
             self._train("analogy", graphs, keeper)
         except Killed:
             gap = np.abs(np.subtract(self._train("analogy", graphs, keeper)[1], whole)).max()
-        said = f"losses off an undisturbed run's by {gap:.0e}"
-        require(gap < 0.01, said)  # a GPU adds in no fixed order
+        said = f"losses differ from an uninterrupted run's by {gap:.0e}"
+        require(gap < 0.01, said)  # sums on a GPU are not deterministic
         return said
 
     def speed(self, name: str, graphs: bool) -> str:
-        """The trainer's own loop, with loading and scheduled sampling, after two epochs to warm up."""
+        """Time the real training loop, with loading and scheduled sampling, after two warm-up epochs."""
         objective = self.objective(make_model(name, self.size).to(self.device), graphs)
         ends: list[float] = []
         train(
@@ -162,7 +162,7 @@ class Bench:
 
 
 def checks(small: Bench, large: Bench) -> Iterator[tuple[str, Callable[[], str]]]:
-    """Graphs come last: a failed capture can spoil the device for what follows."""
+    """CUDA graphs come last, since a failed capture can leave the device unusable for later checks."""
     for name in SELF_CONTAINED:
         yield f"{name}: gradients", partial(small.gradients, name, False)
         yield f"{name}: training, decoding, self-critical", partial(small.learning, name)

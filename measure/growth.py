@@ -1,4 +1,4 @@
-"""Every stage script on a made-up data set of any size, with tiny pictures and networks."""
+"""Time every stage script on a made-up data set of any size, with tiny pictures and networks."""
 
 import json
 import random
@@ -22,7 +22,7 @@ SPLIT, MODEL = "common", "analogy"
 
 
 def write_data(folder: Path, count: int) -> None:
-    """In COCO's layout and proportions, with one short caption an image."""
+    """Write a data set in COCO's layout and proportions, with one short caption an image."""
     rng, images = random.Random(0), []
     folder.mkdir(parents=True)
     for index in range(count):
@@ -72,7 +72,7 @@ def make_workspace(folder: Path, count: int) -> Path:
 
 
 def stage_seconds(folder: Path, count: int) -> dict[str, float]:
-    """Of each kind of stage, in the pipeline's order."""
+    """The seconds that each kind of stage takes, in the pipeline's order."""
     work, seconds = make_workspace(folder, count), {}
     with chdir(work):
         refresh_plan()

@@ -9,18 +9,18 @@ from captioning.batches.vocabulary import SPECIAL
 from captioning.models.base import NetworkConfig
 
 NETWORK = NetworkConfig(embedding=1000, hidden=1000, attention=512, dropout=0.5)
-WORDS = 9487 + 1  # and the peer's one id for start, end and padding
+WORDS = 9487 + 1  # the peer's vocabulary, plus its single id for start, end and padding
 REGIONS, WIDTH = 36, 2048
 IMAGES, CAPTIONS, MAX_WORDS = 10, 5, 16
 COCO_IMAGES, COCO_TRAIN = 123_287, 113_287
 PROTOTYPES = 3
-ENTITY_SHARE = 0.54  # of a caption's words, as in Flickr8k
+ENTITY_SHARE = 0.54  # the share of a caption's words that are entities, as in Flickr8k
 # The percentage of COCO's val2014 captions with 7, 8, ... words; the last is 16 or more.
 LENGTHS = np.array([0.8, 16.4, 21.8, 21.5, 15.4, 9.9, 5.8, 3.3, 1.9, 3.4])
 
 
 def captions(count: int, rng: np.random.Generator, known: int = WORDS) -> Ragged:
-    """Words drawn by Zipf's law."""
+    """Random captions of COCO's lengths, with word ids drawn by Zipf's law."""
     lengths = 7 + rng.choice(len(LENGTHS), count, p=LENGTHS / LENGTHS.sum())
     weights = 1 / np.arange(1, known - len(SPECIAL) + 1)
     words = len(SPECIAL) + rng.choice(len(weights), lengths.sum(), p=weights / weights.sum())
@@ -36,7 +36,7 @@ def regions(count: int) -> torch.Tensor:
 
 
 def prototypes(images: int, rng: np.random.Generator) -> Prototypes:
-    """At their full length: the loader would cut each after its last entity."""
+    """Random prototypes at full length. The real loader cuts each caption after its last entity."""
     count = images * PROTOTYPES
     packed, _ = pack(as_lists(captions(count, rng)), np.arange(count), count)
     entities = np.flatnonzero(rng.random(len(packed.targets)) < ENTITY_SHARE)

@@ -1,9 +1,9 @@
-"""Kill the demo at random moments, and see that it ends with the scores of an undisturbed run.
+"""Kill the demo at random moments, and check that it ends with the scores of an undisturbed run.
 
     python -m measure.kills DIR [--kills 30] [--set KEY=VALUE ...]
 
-DIR gets two workspaces, `whole` and `killed`, each with a cache of its own. One that is there
-already goes on. Each kill is a SIGKILL to all the processes of `make demo`'s command, which is then
+DIR gets two workspaces, `whole` and `killed`, each with its own cache. A workspace that already
+exists is resumed. Each kill is a SIGKILL to all the processes of `make demo`'s command, which is then
 run again with nothing deleted.
 """
 
@@ -50,7 +50,7 @@ def _stamp(path: Path) -> int:
 
 
 def kill_once(work: Path, place: int, seconds: float | None) -> str:
-    """So many seconds into the stage at that place; or with None, as DVC next writes dvc.lock."""
+    """Kill the run some seconds into the given stage, or with None when DVC next writes dvc.lock."""
     process, lock = start(work), work / "dvc.lock"
     while process.poll() is None and len(stages_begun(work)) <= place:
         time.sleep(0.05)

@@ -1,6 +1,5 @@
-"""A training step of `lm`, beside a plain transformers loop over single captions."""
+"""A training step of `lm`, and a plain transformers loop that repeats the image for each caption."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,14 +15,13 @@ from captioning.training.trainer import make_optimizer, train_step
 from measure.inputs import CAPTIONS, IMAGES
 from measure.models import FLICKR8K
 from measure.rerank import read_beams
+from measure.timing import Job
 
 IGNORED = -100  # a label that transformers leaves out of the loss
 
-type Job = Callable[[], object]
-
 
 def _plain_loop(options: LmOptions, regions: torch.Tensor, texts: list[str]) -> Job:
-    """`regions` has each caption's own."""
+    """`regions` has one row for each caption: the region features of that caption's image."""
     device = regions.device
     lora = LoraConfig(r=options.rank, lora_alpha=2 * options.rank, target_modules="all-linear")
     lm = get_peft_model(language_model(options.model, None), lora).to(device).train()

@@ -2,7 +2,7 @@
 
 python -m measure.make_beams FLICKR8K
 
-It is trained for a few minutes, on CLIP's vector of each of 1,000 training pictures.
+The model is trained for a few minutes, on the CLIP embeddings of 1,000 training pictures.
 """
 
 import sys

@@ -15,7 +15,7 @@ from captioning.models.registry import architecture
 from captioning.store.features import Regions, RegionStore, shard_name, write_shard
 from measure import inputs
 
-# CNM's word lists, about as long as real captions give them; the longest two are the profile's.
+# Typical lengths of CNM's word lists. The profile sets those of the object and semantic lists.
 CLOSED_LISTS = {"colour": 15, "count": 10, "size": 10, "spatial": 30}
 
 

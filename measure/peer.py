@@ -17,7 +17,10 @@ from measure.inputs import MAX_WORDS, NETWORK, WIDTH, WORDS
 
 
 def _import(checkout: Path, module: str) -> Any:
-    """Its package has our name, so it goes by another. Its `__init__` would import every model."""
+    """Import the peer's module under the package name `peer`, since its own is also `captioning`.
+
+    The peer's `__init__` files are skipped, because they import every model.
+    """
     sys.dont_write_bytecode = True
     for package in ("", "models", "modules", "utils"):
         name = f"peer.{package}".rstrip(".")
@@ -82,7 +85,7 @@ class Peer:
 
     @staticmethod
     def pad(captions: list[list[int]], device: torch.device) -> tuple[Tensor, Tensor]:
-        """Labels and masks, as its data loader makes them."""
+        """Labels and masks, as the peer's data loader makes them."""
         labels = torch.zeros(len(captions), MAX_WORDS + 2, dtype=torch.long)
         for row, words in zip(labels, captions, strict=True):
             row[1 : len(words) + 1] = torch.tensor(words)
@@ -92,7 +95,7 @@ class Peer:
     def train_step(
         self, regions: Tensor, labels: Tensor, masks: Tensor, autocast: bool = False
     ) -> None:
-        """The steps of its `tools/train.py`."""
+        """One training step, as in the peer's `tools/train.py`."""
         self.model.train()
         self.optimizer.zero_grad()
         with torch.autocast(regions.device.type, torch.bfloat16, autocast):

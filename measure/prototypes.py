@@ -1,6 +1,6 @@
-"""What RAC's captions owe to its prototypes: a trained model, given better and worse ones.
+"""Measure how much RAC's captions depend on its prototypes, by giving it better and worse ones.
 
-The oracles read an image's references, so they are a diagnosis and never a system.
+The oracle rows read the image's references, so their scores are only for diagnosis.
 """
 
 from argparse import ArgumentParser
@@ -96,7 +96,7 @@ def choices(
 
 
 def pair_places(words: Sequence[str], targets: list[Target]) -> list[int]:
-    """Where the two words of a held-out pair first stand within `NEAR` of each other, if they do."""
+    """The first positions at which a held-out pair's words are within `NEAR` of each other, or []."""
     for pair in (target for target in targets if isinstance(target, Pair)):
         for noun, other in permutations(range(len(words)), 2):
             right = words[noun] in pair.noun.forms and words[other] in pair.other.forms
@@ -107,8 +107,10 @@ def pair_places(words: Sequence[str], targets: list[Target]) -> list[int]:
 
 @torch.no_grad()
 def chances(model: Captioner, queries: Queries, targets: list[Target]) -> list[str]:
-    """Teacher forcing on the references with a pair: the chance of its less likely word, and of
-    any other word. Both are geometric means, in percent."""
+    """The model's probability of a pair's less likely word, and of the caption's other words.
+
+    Both are geometric means in percent, under teacher forcing on the references that have a pair.
+    """
     loader, device, weakest, others = queries.loader, model.device, [], []
     for image in queries.images:
         rows = loader.corpus.captions_of(np.array([image]))[0]

@@ -1,6 +1,6 @@
-"""Times CLIP's text side on real beams of 100, beside open_clip's `encode_text`.
+"""Time CLIP's text encoder on real beams of 100 captions, against open_clip's `encode_text`.
 
-`python -m measure.rerank` prints this row alone. `beams.txt` comes from `make_beams.py`.
+`python -m measure.rerank` prints only this measurement. `beams.txt` comes from `make_beams.py`.
 """
 
 from argparse import ArgumentParser
@@ -15,9 +15,9 @@ from captioning.base.devices import keep_freed_memory, pick_device
 from captioning.base.precision import using_precision
 from captioning.vision.embedders import Clip, EmbedConfig
 from captioning.vision.text_vectors import TextVectors
-from measure.speed import interleave
+from measure.timing import interleave
 
-BEAMS = Path(__file__).with_name("beams.txt")  # a caption a line, and an empty line after a beam
+BEAMS = Path(__file__).with_name("beams.txt")  # one caption per line; an empty line ends a beam
 
 
 def read_beams() -> list[list[str]]:
@@ -25,9 +25,9 @@ def read_beams() -> list[list[str]]:
 
 
 def rerank_jobs(device: torch.device) -> tuple[Callable[[], Tensor], Callable[[], Tensor], int]:
-    """Ours, the peer's, and the number of beams. Each side tokenizes and encodes a beam at a time.
+    """Return our job, open_clip's job, and the number of beams that each job encodes.
 
-    Nothing is kept from one beam for the next, though a real run gains from that too.
+    Both tokenize and encode one beam at a time. Ours runs without the cache that a real run has.
     """
     config, beams = EmbedConfig("open_clip"), read_beams()
     clip = Clip(config.open_clip, device)
@@ -45,7 +45,7 @@ def rerank_jobs(device: torch.device) -> tuple[Callable[[], Tensor], Callable[[]
 
 
 def largest_error(ours: Tensor, theirs: Tensor) -> float:
-    """No cosine with any picture can differ by more than this."""
+    """The largest distance between the two embeddings of a caption, which bounds any cosine's error."""
     return float((ours - theirs).norm(dim=1).max())
 
 

@@ -1,4 +1,4 @@
-"""A self-critical batch's CIDEr-D, by us and by pycocoevalcap's scorer."""
+"""The CIDEr-D reward of a self-critical batch, computed by our code and by pycocoevalcap's."""
 
 import math
 from collections import Counter, defaultdict
@@ -12,11 +12,11 @@ from captioning.batches.vocabulary import END
 from captioning.evaluation.cider import Cider, with_end
 from measure import inputs
 
-SAMPLES = 6  # of an image: five drawn, and the greedy baseline
+SAMPLES = 6  # captions per image: five samples and the greedy baseline
 
 
 def reward_jobs(rng: np.random.Generator) -> tuple[Callable[[], Any], Callable[[], Any] | None]:
-    """Both get their n-gram frequencies, over a training set of COCO's size, beforehand."""
+    """Return both jobs. N-gram frequencies are counted beforehand, on a set of COCO's size."""
     plain = inputs.captions(inputs.COCO_TRAIN * inputs.CAPTIONS, rng)
     references = with_end(plain, END)
     cider = Cider(references, np.full(inputs.COCO_TRAIN, inputs.CAPTIONS))
@@ -52,14 +52,14 @@ def reward_jobs(rng: np.random.Generator) -> tuple[Callable[[], Any], Callable[[
             {gram for said in truths(image) for gram in wanted.intersection(precook(said))}
         )
 
-    class Scorer(CiderScorer):  # type: ignore[misc]
-        # Left alone, it would take the batch for the whole training set.
+    class BatchCiderScorer(CiderScorer):  # type: ignore[misc]
+        # The original would treat the batch as the whole training set.
         ref_len = property(lambda _: math.log(inputs.COCO_TRAIN), lambda *_: None)
 
     known = defaultdict(int, frequencies)
 
     def theirs() -> Any:
-        scorer = Scorer()
+        scorer = BatchCiderScorer()
         scorer.document_frequency = known
         for case in batch:
             scorer += case

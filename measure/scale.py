@@ -1,4 +1,4 @@
-"""What happens at COCO's size, on made-up data. Needs Linux, and 20 GB of scratch space."""
+"""Measure time and memory at COCO's size, on made-up data. Needs Linux, and 20 GB of scratch space."""
 
 import os
 import tempfile

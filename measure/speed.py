@@ -1,13 +1,9 @@
-"""Times training and decoding beside the peer's.
+"""Time our training and decoding against ImageCaptioning.pytorch, which is called the peer.
 
-With --no-hub it needs only torch, NumPy and pyarrow, and no network.
+With --no-hub this script needs only torch, NumPy and pyarrow, and no network.
 """
 
-import statistics
-import time
 from argparse import ArgumentParser
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +15,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from captioning.base.devices import has_bf16, keep_freed_memory, pick_device
 from captioning.base.exits import plain_errors
-from captioning.base.kernels import available_backends, fastest_products, onednn_linear
+from captioning.base.kernels import available_backends, onednn_linear
 from captioning.base.precision import Precision, using_precision
 from captioning.batches.packing import ImageBatch, pack, to_device
 from captioning.batches.vocabulary import END, SPECIAL
@@ -35,33 +31,11 @@ from measure.models import FLICKR8K, PAPERS, Size, make_loader, make_model, make
 from measure.peer import Peer
 from measure.reward import reward_jobs
 from measure.speed_page import Measured, write_speed
+from measure.timing import Job, interleave
 
 STEPS = 20
-BEAMS = {5: 10, 100: 2}  # width: images in a batch
+BEAMS = {5: 10, 100: 2}  # for each beam width, the number of images in a batch
 MODELS = ("updown", "analogy", "butr", "modules", "transformer", "analogy_transformer")
-AS_PUBLISHED = ("peer", "autocast", "torch's default")  # jobs whose products are left to torch
-
-type Job = Callable[[], Any]
-
-
-def wait() -> None:
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
-
-
-def interleave(jobs: Mapping[str, Job | None], rounds: int) -> dict[str, float]:
-    """Median seconds. Jobs take turns, so that a busy spell slows all alike; round 0 warms up."""
-    times: dict[str, list[float]] = {name: [] for name, job in jobs.items() if job}
-    for _ in range(rounds + 1):
-        for name, job in jobs.items():
-            if job:
-                with nullcontext() if name in AS_PUBLISHED else fastest_products():
-                    wait()
-                    start = time.perf_counter()
-                    job()
-                    wait()
-                    times[name].append(time.perf_counter() - start)
-    return {name: statistics.median(each[1:]) for name, each in times.items()}
 
 
 def count_flops(job: Job) -> float:
@@ -92,7 +66,7 @@ def under_autocast(job: Job, device: torch.device) -> Job:
 
 
 def measure_peaks(device: torch.device, found: Measured) -> None:
-    """One large product by each back end."""
+    """Measure the FLOP/s of one large matrix product with each back end."""
     square = torch.randn(2048, 2048, device=device)
     jobs: dict[str, Job] = {"torch's default": lambda: square @ square}
     if device.type == "cpu" and "onednn" in available_backends():
@@ -149,7 +123,7 @@ def measure_training(model: UpDown, peer: Peer | None, rounds: int, found: Measu
 
 
 def measure_reranking(device: torch.device, rounds: int, found: Measured) -> None:
-    from measure.rerank import largest_error, rerank_jobs  # which needs more than torch
+    from measure.rerank import largest_error, rerank_jobs  # late: it needs open_clip
 
     ours, theirs, beams = rerank_jobs(device)
     times = interleave({"ours": ours, "peer": theirs}, rounds)
@@ -159,7 +133,7 @@ def measure_reranking(device: torch.device, rounds: int, found: Measured) -> Non
 
 
 def measure_lm(device: torch.device, rounds: int, found: Measured) -> None:
-    from measure.lm_step import lm_jobs  # which needs more than torch
+    from measure.lm_step import lm_jobs  # late: it needs transformers and PEFT
 
     ours, theirs = (in_precision("fp32", job) for job in lm_jobs(device))
     found.add("lm_step", interleave({"ours": ours, "peer": theirs}, rounds), count_flops(ours))
@@ -180,7 +154,7 @@ def _step(objective: Objective[Any], images: int) -> Job:
 
 
 def measure_models(size: Size, device: torch.device, rounds: int) -> dict[str, float]:
-    """A step of every architecture, and a self-critical one of UpDown."""
+    """Time a training step of every architecture, and a self-critical step of UpDown."""
     with TemporaryDirectory() as scratch:
         store, jobs = make_store(Path(scratch), size, 4 * size.images), {}
         images, config = np.arange(len(store)), TrainConfig()
@@ -195,7 +169,7 @@ def measure_models(size: Size, device: torch.device, rounds: int) -> dict[str, f
 
 
 def measure(checkout: Path | None, device: torch.device, rounds: int, hub: bool) -> Measured:
-    keep_freed_memory()  # for the whole process, so the peer gains from it too
+    keep_freed_memory()  # applies to the whole process, so the peer benefits too
     torch.manual_seed(0)
     model = UpDown(inputs.NETWORK, inputs.WORDS, inputs.WIDTH, NoOptions()).to(device)
     model.output.bias.detach()[: len(SPECIAL)] = -30  # no caption ends early, on either side

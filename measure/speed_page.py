@@ -1,4 +1,4 @@
-"""`speed.json` for this run, `speed_by_processor.json` for each processor's last, and `speed.md`."""
+"""Write `speed.md`, `speed.json` (this run) and `speed_by_processor.json` (each CPU's last run)."""
 
 import json
 from dataclasses import dataclass, field
@@ -111,7 +111,7 @@ def _models(found: Measured) -> str:
 
 
 def _by_processor(results: dict[str, dict[str, Any]], path: Path) -> str:
-    """This run comes first, and replaces the last one on the same processor."""
+    """Record this run in place of the last run on the same processor, and tabulate all processors."""
     own = {name: row for name, row in results.items() if row["peer"]}
     runs = json.loads(path.read_bytes()) if path.exists() else {}
     if own:

@@ -1,4 +1,4 @@
-"""Two workers on one machine against one: Dask's, a flow's slots, and torchrun's processes."""
+"""Time two workers against one on a single machine: with Dask, with a flow's slots, and torchrun."""
 
 import os
 import subprocess
@@ -37,7 +37,7 @@ start-up. A flow's stages keep all their threads, which sleep when idle: fewer w
 
 
 def training(folder: Path) -> None:
-    """Prints its seconds."""
+    """Train one model, and print the seconds that training took."""
     tune_process()
     with joined(torch.device("cpu")):
         store = make_store(folder / str(os.getpid()), FLICKR8K, 10 * FLICKR8K.images)
@@ -62,7 +62,7 @@ def _trainings(count: int, folder: Path, launcher: list[str], **variables: str) 
 
 
 def by_slots(count: int, folder: Path) -> float:
-    """Two trainings, in turn or side by side."""
+    """Time two trainings, run one after the other or at the same time."""
     return _trainings(count, folder, [], OMP_WAIT_POLICY="PASSIVE") * 2 / count
 
 
@@ -103,7 +103,11 @@ def by_dask(count: int, folder: Path) -> float:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--train", type=Path, help="one training, as the others start it")
+    parser.add_argument(
+        "--train",
+        type=Path,
+        help="run a single training; this script starts its subprocesses with this option",
+    )
     parser.add_argument("--out", type=Path, default=Path("reports/workers.md"))
     args = parser.parse_args()
     if args.train:

@@ -1,6 +1,6 @@
-"""Our R@5 less the published one, and why, over the systems of github.com/e-bug/syncap.
+"""Explain the gap between our R@5 and the published R@5 of the systems in github.com/e-bug/syncap.
 
-python tests/evaluation/published_systems.py SYNCAP_CLONE captions_val2014.json
+python -m measure.published_systems SYNCAP_CLONE captions_val2014.json
 """
 
 import sys
@@ -31,7 +31,7 @@ def published(top: Path, pair: Pair) -> Any:
 
 
 def gaps(top: Path, matcher: Matcher, references: ByImage) -> Iterator[list[float]]:
-    """For each pair, in points. The first column is the sum of the others."""
+    """For each pair, yield the gap in points and then the parts that add up to it, as in COLUMNS."""
     results = read_json(top)
     present = matcher([references[str(entry["image_id"])] for entry in results]) > 0
     hit = present & (matcher([entry["captions"] for entry in results]) > 0)
@@ -53,7 +53,10 @@ def wording(caption: str, pair: Pair) -> str:
 
 
 def show_wordings(tops: list[Path], pair: Pair, parser: CachedParser, references: ByImage) -> None:
-    """The original's parses are not published, but each file's count of verbs is: fit to those."""
+    """Estimate which wordings of a pair the original matcher found.
+
+    Its parses are not published, so this fits a linear model to its published counts of verbs.
+    """
     matcher, ours, theirs = Matcher([pair], parser), [], []
     for top in tops:
         shown = (e for e in read_json(top) if matcher([references[str(e["image_id"])]]).any())
@@ -69,7 +72,8 @@ def main(clone: Path, captions: Path) -> None:
     concepts, parser = Concepts(), CachedParser(ParseConfig())
     references = read_references(captions)
     matchers = {g: Matcher(concepts.pairs(concepts.group(g)), parser) for g in "1234"}
-    found, tops = defaultdict(lambda: defaultdict(list)), defaultdict(list)
+    found: dict[str, dict[tuple[str, ...], list[Any]]] = defaultdict(lambda: defaultdict(list))
+    tops = defaultdict(list)
     for top in sorted(clone.glob("experiments/coco_heldout_*/*/outputs/test.*.top_5.json")):
         if "tagged" not in top.name:
             group, _, syntax = top.parents[2].name.removeprefix("coco_heldout_").partition("_")

@@ -1,9 +1,10 @@
-"""The check of both matching rules on model-labelled captions. docs/matching.md has the method.
+"""Check both matching rules against model-labelled captions. docs/matching.md has the method.
 
-python tests/benchmark/matcher_check/check.py CAPTIONING_TEST_DATA score ROUND [--errors]
-python tests/benchmark/matcher_check/check.py CAPTIONING_TEST_DATA draw ROUND    # to be labelled
+python -m measure.matcher_check DATA score ROUND [--errors]
+python -m measure.matcher_check DATA draw ROUND    # prints new captions to label
 
-A line of `labels_ROUND.tsv` has a caption's id, a tab, and what it says, as in "boy:young boy:ride".
+Each line of `matcher_labels/labels_ROUND.tsv` has a caption's id, a tab, and the pairs that the
+caption says, as in "boy:young boy:ride".
 """
 
 import json
@@ -21,7 +22,7 @@ from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 from captioning.language.tokens import pieces
 
-HERE = Path(__file__).parent
+LABELS = Path(__file__).with_name("matcher_labels")
 DRAWN = {"flickr8k": 50, "coco": 50, "lstm": 100, "smolvlm": 100}
 WRITERS = {"flickr8k": "people", "coco": "people", "lstm": "LSTMs", "smolvlm": "SmolVLM"}
 CONCEPTS = Concepts(PUBLISHED)  # the sets under which the labels were made
@@ -29,9 +30,14 @@ UNLABELLED = ("ball", "building", "jacket", "rock", "shirt", "wave")  # the labe
 NOUNS = [each for each in CONCEPTS if each.pos == "NOUN" and each.name not in UNLABELLED]
 OTHERS = [concept for concept in CONCEPTS if concept.pos != "NOUN"]
 
+type MatchCounts = Counter[tuple[str, str, str]]  # by rule, writer and outcome
 
-def read_captions(data):
-    """By id. The rule was written on Flickr8k's training captions, and COCO's even image ids."""
+
+def read_captions(data: Path) -> dict[str, str]:
+    """Read the captions by id, leaving out those that the prose rule was developed on.
+
+    The rule was developed on Flickr8k's training captions and on COCO's even image ids.
+    """
     found = {}
     validation = set((data / "flickr8k/Flickr_8k.devImages.txt").read_text().split())
     for line in (data / "flickr8k/Flickr8k.token.txt").read_text().splitlines():
@@ -45,21 +51,21 @@ def read_captions(data):
         for row in json.loads(path.read_text()):
             for rank, text in enumerate(row["captions"]):
                 found[f"lstm/{path.stem}/{row['image_id']}/{rank}"] = text
-    for number, line in enumerate((HERE / "smolvlm.jsonl").read_text().splitlines(), 1):
+    for number, line in enumerate((LABELS / "smolvlm.jsonl").read_text().splitlines(), 1):
         found[f"smolvlm/{number}"] = json.loads(line)["caption"]
     return found
 
 
-def possible_pairs(text):
+def possible_pairs(text: str) -> list[str]:
     """The names of the pairs that have a word of both concepts in the text."""
     words = {piece for piece, _ in pieces(text)}
     nouns = [noun for noun in NOUNS if noun.may_be_in(words)]
     return [f"{n.name}_{o.name}" for o in OTHERS if nouns and o.may_be_in(words) for n in nouns]
 
 
-def read_labels(number):
+def read_labels(number: int) -> dict[str, set[str]]:
     labels = {}
-    for line in (HERE / f"labels_{number}.tsv").read_text().splitlines():
+    for line in (LABELS / f"labels_{number}.tsv").read_text().splitlines():
         name, _, said = line.partition("\t")
         labels[name] = {
             f"{n.name}_{o.name}"
@@ -71,8 +77,8 @@ def read_labels(number):
     return labels
 
 
-def draw(captions, number):
-    """Takes the pairs in turn, and for each a caption with its words, so that rare pairs count."""
+def draw(captions: dict[str, str], number: int) -> None:
+    """Print captions to label, drawn for each pair in turn so that rare pairs are covered too."""
     used = {captions[name] for earlier in range(1, number) for name in read_labels(earlier)}
     rng = random.Random(number)
     for source, count in DRAWN.items():
@@ -85,16 +91,17 @@ def draw(captions, number):
         for pair in cycle(pairs):
             if drawn == count or not any(by_pair.values()):
                 break
-            name = by_pair[pair].pop() if by_pair[pair] else None
+            name = by_pair[pair].pop() if by_pair[pair] else ""
             if name and captions[name] not in used:
                 used.add(captions[name])
                 drawn += 1
                 print(name, " ".join(captions[name].split()), sep="\t")
 
 
-def score(captions, number, errors=False):
+def score(captions: dict[str, str], number: int, errors: bool = False) -> MatchCounts:
     """Counts of right, wrong and missed pairs, by rule and by who wrote the caption."""
-    labels, parser, counts = read_labels(number), CachedParser(ParseConfig()), Counter()
+    labels, parser = read_labels(number), CachedParser(ParseConfig())
+    counts: MatchCounts = Counter()
     texts = [captions[name] for name in labels]
     parses = parser([*texts, *(part for text in texts for part in sentences(text))])
     for (name, said), text in zip(labels.items(), texts, strict=True):
@@ -116,12 +123,12 @@ def score(captions, number, errors=False):
     return counts
 
 
-def precision_and_recall(counts, rule, writer):
+def precision_and_recall(counts: MatchCounts, rule: str, writer: str) -> tuple[float, float]:
     right, wrong, missed = (counts[rule, writer, key] for key in ("right", "wrong", "missed"))
     return right / (right + wrong), right / (right + missed)
 
 
-def main():
+def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("action", choices=("draw", "score"))

@@ -1,6 +1,6 @@
 """Kendall's tau-c between `--metrics clipscore` and the experts' ratings of Flickr8k captions.
 
-python tests/evaluation/expert_agreement.py CAPTIONING_TEST_DATA ENCODER [--references]
+python -m measure.expert_agreement DATA ENCODER [--references]
 """
 
 import json
