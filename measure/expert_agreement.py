@@ -33,9 +33,9 @@ def main(data: Path, encoder: str, references: bool) -> None:
     print(f"{len(rows)} captions of {len(images)} images; {(alone == 0).sum()} score 0")
     cosines = (seen * said).sum(1)
     print(f"cosines from {cosines.min():.3f} to {cosines.max():.3f}; {(cosines < 0).sum()} below 0")
-    for name, own in {**scores, "SPICE": [row["spice"] for row in rows]}.items():
+    for name, values in {**scores, "SPICE": [row["spice"] for row in rows]}.items():
         print(
-            f"{name}: {kendalltau(np.repeat(np.asarray(own), 3), ratings, variant='c').statistic:.3f}"
+            f"{name}: {kendalltau(np.repeat(np.asarray(values), 3), ratings, variant='c').statistic:.3f}"
         )
 
 

@@ -37,7 +37,7 @@ from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
 from captioning.training.snapshot import Snapshot, apply_snapshot, take_snapshot
 from captioning.training.trainer import Progress, Validation, train
 from measure import inputs
-from measure.models import FLICKR8K, PAPERS, Size, make_loader, make_model, make_store
+from measure.models import FLICKR8K, PAPERS, ModelSize, make_loader, make_model, make_store
 
 CPU = torch.device("cpu")
 TINY = replace(
@@ -71,7 +71,7 @@ class DyingKeeper:
 
 
 class Bench:
-    def __init__(self, folder: Path, size: Size, batches: int, device: torch.device) -> None:
+    def __init__(self, folder: Path, size: ModelSize, batches: int, device: torch.device) -> None:
         self.size, self.device = size, device
         self.store = make_store(folder, size, batches * size.images)
         self.images = np.arange(len(self.store))

@@ -15,12 +15,12 @@ from captioning.training.trainer import make_optimizer, train_step
 from measure.inputs import CAPTIONS, IMAGES
 from measure.models import FLICKR8K
 from measure.rerank import read_beams
-from measure.timing import Job
+from measure.timing import TimedJob
 
 IGNORED = -100  # a label that transformers leaves out of the loss
 
 
-def _plain_loop(options: LmOptions, regions: torch.Tensor, texts: list[str]) -> Job:
+def _plain_loop(options: LmOptions, regions: torch.Tensor, texts: list[str]) -> TimedJob:
     """`regions` has one row for each caption: the region features of that caption's image."""
     device = regions.device
     lora = LoraConfig(r=options.rank, lora_alpha=2 * options.rank, target_modules="all-linear")
@@ -44,7 +44,7 @@ def _plain_loop(options: LmOptions, regions: torch.Tensor, texts: list[str]) -> 
     return step
 
 
-def lm_jobs(device: torch.device) -> tuple[Job, Job]:
+def lm_jobs(device: torch.device) -> tuple[TimedJob, TimedJob]:
     options, config, rng = LmOptions(), TrainConfig(), np.random.default_rng(0)
     every, tokenizer = [text for beam in read_beams() for text in beam], Lm.make_tokenizer(options)
     texts = rng.choice(every, IMAGES * CAPTIONS, replace=False).tolist()

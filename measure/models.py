@@ -20,7 +20,7 @@ CLOSED_LISTS = {"colour": 15, "count": 10, "size": 10, "spatial": 30}
 
 
 @dataclass(frozen=True)
-class Size:
+class ModelSize:
     network: NetworkConfig
     words: int
     regions: int
@@ -32,7 +32,7 @@ class Size:
 
 TRANSFORMERS = ("transformer", "analogy_transformer")
 _SMALL = {"layers": 2, "heads": 4, "widening": 2}
-PAPERS = Size(
+PAPERS = ModelSize(
     inputs.NETWORK,
     inputs.WORDS,
     inputs.REGIONS,
@@ -42,7 +42,7 @@ PAPERS = Size(
     {"modules": {"embedding": 300, "hidden": 512}}
     | {name: {"embedding": 512, "hidden": 512, "dropout": 0.1} for name in TRANSFORMERS},
 )
-FLICKR8K = Size(
+FLICKR8K = ModelSize(
     NetworkConfig(256, 256, 128, 0.35, True),
     2271,
     17,
@@ -54,7 +54,7 @@ FLICKR8K = Size(
 )
 
 
-def make_model(name: str, size: Size) -> Captioner:
+def make_model(name: str, size: ModelSize) -> Captioner:
     torch.manual_seed(0)
     kind, network = architecture(name), replace(size.network, **size.networks.get(name, {}))
     options, lists, first = kind.Options(**size.options.get(name, {})), {}, len(SPECIAL)
@@ -76,7 +76,7 @@ def make_corpus(images: int, words: int = inputs.WORDS) -> Corpus:
     return Corpus(owners, said, names, Ragged(flags, said.offsets), entities, names)
 
 
-def make_store(folder: Path, size: Size, images: int) -> RegionStore:
+def make_store(folder: Path, size: ModelSize, images: int) -> RegionStore:
     shape = images, size.regions, size.width
     features = np.random.default_rng(0).standard_normal(shape, np.float32).clip(0)
     boxes, classes = np.zeros((size.regions, 4)), np.zeros(size.regions, int)

@@ -27,18 +27,18 @@ from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
 from captioning.training.trainer import make_optimizer, train_step, update
 from measure import inputs
-from measure.models import FLICKR8K, PAPERS, Size, make_loader, make_model, make_store
+from measure.models import FLICKR8K, PAPERS, ModelSize, make_loader, make_model, make_store
 from measure.peer import Peer
 from measure.reward import reward_jobs
 from measure.speed_page import Measured, write_speed
-from measure.timing import Job, interleave
+from measure.timing import TimedJob, interleave
 
 STEPS = 20
 BEAMS = {5: 10, 100: 2}  # for each beam width, the number of images in a batch
 MODELS = ("updown", "analogy", "butr", "modules", "transformer", "analogy_transformer")
 
 
-def count_flops(job: Job) -> float:
+def count_flops(job: TimedJob) -> float:
     def product(x: Any, *rest: Any, out_shape: Any, **more: Any) -> int:
         return int(2 * x[1] * out_shape[0] * out_shape[1])
 
@@ -49,7 +49,7 @@ def count_flops(job: Job) -> float:
     return float(counter.get_total_flops())
 
 
-def in_precision(precision: Precision, job: Job) -> Job:
+def in_precision(precision: Precision, job: TimedJob) -> TimedJob:
     def run() -> Any:
         with using_precision(precision):
             return job()
@@ -57,7 +57,7 @@ def in_precision(precision: Precision, job: Job) -> Job:
     return run
 
 
-def under_autocast(job: Job, device: torch.device) -> Job:
+def under_autocast(job: TimedJob, device: torch.device) -> TimedJob:
     def run() -> Any:
         with torch.autocast(device.type, torch.bfloat16):
             return job()
@@ -68,7 +68,7 @@ def under_autocast(job: Job, device: torch.device) -> Job:
 def measure_peaks(device: torch.device, found: Measured) -> None:
     """Measure the FLOP/s of one large matrix product with each back end."""
     square = torch.randn(2048, 2048, device=device)
-    jobs: dict[str, Job] = {"torch's default": lambda: square @ square}
+    jobs: dict[str, TimedJob] = {"torch's default": lambda: square @ square}
     if device.type == "cpu" and "onednn" in available_backends():
         jobs["oneDNN"] = partial(onednn_linear, square, square)
     if has_bf16(device):
@@ -85,7 +85,7 @@ def measure_beams(model: UpDown, peer: Peer | None, rounds: int, found: Measured
         given = ImageBatch(regions), width, STEPS
         ours = partial(search, *given)
         theirs = partial(peer.beam, regions, width) if peer else None
-        jobs: dict[str, Job | None] = {"ours": ours, "peer": theirs}
+        jobs: dict[str, TimedJob | None] = {"ours": ours, "peer": theirs}
         jobs["unshared"] = partial(unshared, *given)
         if width == 5 and has_bf16(model.device):
             rough = in_precision("bf16", partial(BeamSearch, model))()
@@ -111,7 +111,7 @@ def measure_training(model: UpDown, peer: Peer | None, rounds: int, found: Measu
         for each in (model, analogy)
     )
     theirs = partial(peer.train_step, regions, *peer.pad(texts, device)) if peer else None
-    jobs: dict[str, Job | None] = {"ours": ours, "peer": theirs, "analogy": rac}
+    jobs: dict[str, TimedJob | None] = {"ours": ours, "peer": theirs, "analogy": rac}
     if has_bf16(device):
         jobs["bf16"] = in_precision("bf16", ours)
         jobs["autocast"] = theirs and partial(theirs, autocast=True)
@@ -139,7 +139,7 @@ def measure_lm(device: torch.device, rounds: int, found: Measured) -> None:
     found.add("lm_step", interleave({"ours": ours, "peer": theirs}, rounds), count_flops(ours))
 
 
-def _step(objective: Objective[Any], images: int) -> Job:
+def _step(objective: Objective[Any], images: int) -> TimedJob:
     model, config = objective.model, TrainConfig()
     objective.begin_epoch(0)
     batch = objective.load(np.arange(images), np.random.default_rng(0))
@@ -153,7 +153,7 @@ def _step(objective: Objective[Any], images: int) -> Job:
     return step
 
 
-def measure_models(size: Size, device: torch.device, rounds: int) -> dict[str, float]:
+def measure_models(size: ModelSize, device: torch.device, rounds: int) -> dict[str, float]:
     """Time a training step of every architecture, and a self-critical step of UpDown."""
     with TemporaryDirectory() as scratch:
         store, jobs = make_store(Path(scratch), size, 4 * size.images), {}

@@ -13,7 +13,7 @@ from captioning.base.kernels import fastest_products
 # These jobs use torch's default matrix products, as the code that we compare with does.
 AS_PUBLISHED = ("peer", "autocast", "torch's default")
 
-type Job = Callable[[], Any]
+type TimedJob = Callable[[], Any]
 
 
 def _wait_for_gpu() -> None:
@@ -21,7 +21,7 @@ def _wait_for_gpu() -> None:
         torch.cuda.synchronize()
 
 
-def interleave(jobs: Mapping[str, Job | None], rounds: int) -> dict[str, float]:
+def interleave(jobs: Mapping[str, TimedJob | None], rounds: int) -> dict[str, float]:
     """Return each job's median time in seconds, after one round to warm up.
 
     The jobs take turns, so that other load on the machine slows all of them alike.

@@ -106,7 +106,7 @@ def main() -> None:
     parser.add_argument(
         "--train",
         type=Path,
-        help="run a single training; this script starts its subprocesses with this option",
+        help="internal: run one training in this process",
     )
     parser.add_argument("--out", type=Path, default=Path("reports/workers.md"))
     args = parser.parse_args()
