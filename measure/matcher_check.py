@@ -14,9 +14,10 @@ from collections import Counter, defaultdict
 from itertools import cycle
 from pathlib import Path
 
+from captioning.benchmark.benchmark_rule import benchmark_wordings
 from captioning.benchmark.concepts import PUBLISHED, Concepts
-from captioning.benchmark.matching import wordings
-from captioning.benchmark.prose.reading import Reading
+from captioning.benchmark.matching import prose_wordings
+from captioning.benchmark.prose.pairs import find_pairs
 from captioning.benchmark.prose.sentences import sentences
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
@@ -107,10 +108,10 @@ def score(captions: dict[str, str], number: int, errors: bool = False) -> MatchC
     for (name, said), text in zip(labels.items(), texts, strict=True):
         pairs = [CONCEPTS.pair(pair) for pair in possible_pairs(text)]
         assert said <= {pair.name for pair in pairs}, f"{name} lacks a word of {said}"
-        reading = Reading.of(parses[part] for part in sentences(text))
+        affirmed = find_pairs(parses[part] for part in sentences(text))
         found = {
-            "prose": {pair.name for pair in pairs if wordings(reading, pair)},
-            "benchmark": {pair.name for pair in pairs if pair.is_in(parses[text])},
+            "prose": {pair.name for pair in pairs if prose_wordings(affirmed, pair)},
+            "benchmark": {pair.name for pair in pairs if benchmark_wordings(parses[text], pair)},
         }
         for rule, hits in found.items():
             for writer in (WRITERS[name.split("/")[0]], "all"):

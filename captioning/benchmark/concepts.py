@@ -1,4 +1,4 @@
-"""Concepts, pairs of them, and the benchmark's rule for when a caption says a pair."""
+"""Concepts (sets of synonyms), pairs of concepts, and the files that define them."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence, Set
@@ -13,14 +13,13 @@ from captioning.base.errors import CaptioningError, require
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
 from captioning.benchmark import unlisted
-from captioning.benchmark.prose.wording import ACTIONS
+from captioning.benchmark.prose.word_classes import ACTIONS
 from captioning.language import lexicon
 from captioning.language.tokens import pieces
-from captioning.language.tree import Parse, Token
 
 BUILT_IN = Path(__file__).with_name("concepts.yaml")
 PUBLISHED = Path(__file__).with_name("published_concepts.yaml")
-MISSPELT = 0.75  # how like a concept's name an unknown word must be, to be taken for a slip
+MISSPELT = 0.75  # the similarity to a concept's name at which an unknown word counts as a typo
 LETTERS = re.compile("[a-z]+")
 POS = {
     "animate": "NOUN",
@@ -34,12 +33,12 @@ POS = {
 }
 
 type Synonyms = dict[str, list[str]]
-type Wording = tuple[str, ...]  # the form that a caption has for each of a target's `concepts`
+type Wording = tuple[str, ...]  # a caption's word form for each of a target's `concepts`
 
 
 def word_set(text: str) -> set[str]:
-    """The words that a word search finds: "black-and-white" has "black"."""
-    if text.isascii():  # at a fraction of the tokenizer's cost
+    """Return the words that a word search finds in the text: "black-and-white" contains "black"."""
+    if text.isascii():  # a regular expression is much faster than the tokenizer
         return set(LETTERS.findall(text.lower()))
     return {piece for piece, _ in pieces(text)}
 
@@ -74,7 +73,7 @@ class Concept:
 
     @cached_property
     def entries(self) -> dict[str, str]:
-        """For each inflected form, the synonym that it is a form of."""
+        """Map each inflected form to the synonym that it comes from."""
         found = {}
         for entry in sorted(filter(word_set, self.synonyms)):
             parts = spaced(entry).split()
@@ -89,21 +88,11 @@ class Concept:
 
     @cached_property
     def search_terms(self) -> frozenset[frozenset[str]]:
-        """For each form, the words that a text must have to hold it."""
+        """For each inflected form, the set of words that a text must contain to have that form."""
         return frozenset(frozenset(word_set(form)) for form in self.forms)
-
-    def names(self, token: Token) -> bool:
-        """Nouns match whatever their tag, as in the benchmark; other words need theirs."""
-        return token.text in self.forms and self.pos in ("NOUN", token.pos)
 
     def may_be_in(self, words: Set[str]) -> bool:
         return any(term <= words for term in self.search_terms)
-
-    def wordings(self, parse: Parse) -> set[Wording]:
-        return {(token.text,) for token in parse if self.names(token)}
-
-    def is_in(self, parse: Parse) -> bool:
-        return bool(self.wordings(parse))
 
     @property
     def concepts(self) -> tuple["Concept", ...]:
@@ -114,31 +103,18 @@ class Concept:
 class Pair:
     name: str  # as the user typed it
     noun: Concept
-    other: Concept
+    other: Concept  # the adjective or verb
 
     @property
     def category(self) -> str:
-        """The column of RAC's table 4."""
+        """The column of RAC's table 4 in which this pair is reported."""
         if self.other.pos == "VERB":
             return f"{self.other.category} verb"
         return f"{self.other.category}, {self.noun.category}"
 
     def may_be_in(self, words: Set[str]) -> bool:
-        """A test on words alone, which spares parsing most captions."""
+        """Check that both concepts occur among the words. Captions that fail need no parsing."""
         return self.noun.may_be_in(words) and self.other.may_be_in(words)
-
-    def wordings(self, parse: Parse) -> set[Wording]:
-        """The ways in which the sentence says this pair, by the benchmark's rule."""
-        return {
-            (token.text, parse[other].text)
-            for noun, token in enumerate(parse)
-            if self.noun.names(token)
-            for other in bound_to(parse, {noun}, self.other.pos)
-            if self.other.names(parse[other])
-        }
-
-    def is_in(self, parse: Parse) -> bool:
-        return bool(self.wordings(parse))
 
     @property
     def concepts(self) -> tuple[Concept, ...]:
@@ -148,31 +124,8 @@ class Pair:
 type Target = Concept | Pair
 
 
-def _below(parse: Parse, heads: Set[int], *deps: str) -> set[int]:
-    return {i for i, token in enumerate(parse) if token.dep in deps and token.head in heads}
-
-
-def _predicates(parse: Parse, nouns: Set[int]) -> set[int]:
-    return {parse[noun].head for noun in nouns if parse[noun].dep == "nsubj"}
-
-
-def _adjectives(parse: Parse, nouns: Set[int]) -> set[int]:
-    direct = _below(parse, nouns, "amod") | _predicates(parse, nouns)
-    direct = {index for index in direct if parse[index].pos == "ADJ"}
-    return direct | _below(parse, direct, "conj", "amod")
-
-
-def _verbs(parse: Parse, nouns: Set[int]) -> set[int]:
-    return _predicates(parse, nouns) | _below(parse, nouns, "acl", "acl:relcl")
-
-
-def bound_to(parse: Parse, nouns: Set[int], pos: str) -> set[int]:
-    """The tokens that would make a pair with one of the nouns, were they verbs, or adjectives."""
-    return _verbs(parse, nouns) if pos == "VERB" else _adjectives(parse, nouns)
-
-
 class Concepts:
-    """The concepts of a concept file. Any other word stands for itself and its inflections."""
+    """The concepts of a concept file. An unlisted word becomes a concept without synonyms."""
 
     def __init__(self, path: Path = BUILT_IN) -> None:
         file = load_settings(ConceptFile, read_yaml(path), "", str(path))
@@ -197,9 +150,10 @@ class Concepts:
         return both
 
     def for_pairs(self, names: Iterable[str]) -> "Concepts":
-        """The concepts by which these pairs are judged.
+        """Return the concepts with which these pairs are matched.
 
-        A published group takes the benchmark's sets, unless the user has redefined one of its words.
+        A published group of pairs uses the synonyms of Nikolaus et al., unless the user has
+        redefined one of the group's concepts.
         """
         built_in = _shipped(BUILT_IN)
         wanted = {frozenset(_words_of(name)) for name in names}
@@ -211,7 +165,7 @@ class Concepts:
         return self
 
     def _as(self, word: str, pos: str) -> Concept | None:
-        """The concept that the word names as this part of speech, if it can name one."""
+        """Return the concept for this word and part of speech, or None if there can be none."""
         if word in self._concepts:
             return self._concepts[word] if self._concepts[word].pos == pos else None
         if (base := unlisted.base_form(word, pos)) is None:
@@ -234,7 +188,7 @@ class Concepts:
             )
 
     def concept(self, name: str) -> Concept:
-        """An unlisted word is a noun if it can be one, unless captions use it mostly as a verb."""
+        """Look up a concept. An unlisted word is read as a noun, unless it is a common action verb."""
         word = name.strip().lower()
         self._check_spelling(word)
         is_action = unlisted.base_form(word, "VERB") in ACTIONS
@@ -245,7 +199,7 @@ class Concepts:
         return found
 
     def pair(self, name: str) -> Pair:
-        """A noun and an adjective or a verb, joined by an underscore in either order."""
+        """Parse a name such as `black_cat`: a noun and an adjective or a verb, in either order."""
         words = _words_of(name)
         require(len(words) == 2, f"{name!r} is not a pair: write two concepts, as in black_cat")
         for word in words:
@@ -284,10 +238,10 @@ def _words_of(pair: str) -> list[str]:
 
 
 def _likely_orders(first: str, second: str) -> list[tuple[str, str]]:
-    """The parts of speech of a pair's two words. The orders that a sentence has come first."""
+    """List the possible parts of speech of a pair's two words, the likeliest first."""
     usual = [("ADJ", "NOUN"), ("NOUN", "VERB")]
     acts = unlisted.base_form(second, "VERB") in ACTIONS or first in lexicon.ANIMATE
-    if acts and "ADJ" not in lexicon.readings(first):  # monkey_swing is no kind of swing
+    if acts and "ADJ" not in lexicon.possible_lemmas(first):  # in monkey_swing, "swing" is the verb
         usual.reverse()
     # "Sleeping" and "swim" could also be taken for nouns that describe the cat or the dog.
     if first.endswith("ing") or (first in ACTIONS and second in lexicon.ANIMATE):

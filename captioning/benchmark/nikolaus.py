@@ -11,7 +11,7 @@ from captioning.base.textfiles import read_json
 from captioning.benchmark.concepts import Concepts, Pair, Target
 from captioning.datasets.dataset import PARTS
 
-PUBLISHED = "published"  # as a split's `lists`
+PUBLISHED = "published"  # the value of a split's `lists` key that selects these lists
 COMMIT = "355c68597545dbd7d01de4ea19263d09ddb644d3"
 SOURCE = (
     "https://raw.githubusercontent.com/mitjanikolaus/compositional-image-captioning/"
@@ -19,25 +19,25 @@ SOURCE = (
 )
 
 
-class Lists(NamedTuple):
+class ListDigests(NamedTuple):
     sha256: str  # of the file
-    ids: str  # `ids_digest`, which a copy that was saved another way has too
+    ids: str  # the `ids_digest` of its lists, which does not depend on the file's formatting
 
 
 GROUPS = {
-    "1": Lists(
+    "1": ListDigests(
         "d248ddf66fdb4229de6183aa024e8117b821958b35a2ed6d41e22c9b059d4970",
         "1ba21c2d7a0a5d42c98d9980ddca9a76",
     ),
-    "2": Lists(
+    "2": ListDigests(
         "84b19500827ed449f10185711c9a6b886a5327bb2a8b0e04cade73eac57be78c",
         "084c3f02f7952778e6d793f1edc96e66",
     ),
-    "3": Lists(
+    "3": ListDigests(
         "466de3f97ee474936411bff0babcf0bb93ade55e3cc0e1976e745d9358838170",
         "aca2b618edb5dd2a2f5df99dee52c2b7",
     ),
-    "4": Lists(
+    "4": ListDigests(
         "66962d530f8dd152831663424d717d12a9292081971792c17771dd443e033fd7",
         "beb7b5b5444f9d3b0d52da630de957f7",
     ),
@@ -49,7 +49,7 @@ def file_name(group: str) -> str:
 
 
 def read_ids(path: Path) -> list[list[str]]:
-    """The benchmark's layout: `train_images_split`, `val_images_split` and `test_images_split`."""
+    """Read the ids under `train_images_split`, `val_images_split` and `test_images_split`."""
     document, parts = read_json(path), []
     for key in (f"{part}_images_split" for part in PARTS):
         listed = document.get(key) if isinstance(document, dict) else None
@@ -64,7 +64,7 @@ def ids_digest(parts: Iterable[Iterable[str]]) -> str:
 
 
 def group_of(targets: Sequence[Target]) -> str | None:
-    """The group that has just these pairs, with the benchmark's own synonyms."""
+    """Return the published group that has exactly these pairs and synonyms, if there is one."""
     concepts = Concepts()
     held = {(t.noun, t.other) if isinstance(t, Pair) else t for t in targets}
     for group in GROUPS:
@@ -83,8 +83,8 @@ def fetch(group: str) -> Path:
 
 
 def find_copies(folder: Path) -> dict[str, Path]:
-    """Each group's file, anywhere under `folder`."""
-    require(folder.is_dir(), f"--lists takes a folder, and {folder} is none")
+    """Find each group's file under `folder`, and check that it has the published image ids."""
+    require(folder.is_dir(), f"--lists takes a folder, and {folder} is not a folder")
     files = sorted(folder.rglob("dataset_splits_?.json", case_sensitive=False))
     found = {}
     for group, lists in GROUPS.items():

@@ -1,4 +1,4 @@
-"""Which images of a data set have each concept, and which say each pair."""
+"""An index of the images whose captions contain each concept, or say each pair."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,27 +6,28 @@ from functools import cache
 from itertools import product
 
 from captioning.benchmark.concepts import Concept, Pair, word_set
-from captioning.benchmark.prose.reading import Reading
+from captioning.benchmark.prose.pairs import find_pairs
 from captioning.benchmark.unlisted import category_of
+from captioning.language.lexicon import word_list
 from captioning.language.tree import Parse, children
 
-# These say nothing that a picture shows.
-EMPTY = frozenset(
+# These words name nothing visible, so they are never proposed as concepts.
+NOT_VISUAL = word_list(
     "be do get have make take appear seem other several many few same different various own more "
     "next front top side middle background foreground group couple lot one something someone "
-    "area".split()
+    "area"
 )
 
 type Parsed = Sequence[Sequence[Parse]]  # for each image, the sentences of its captions
 
 
 def new_concepts(images: Parsed, known: Iterable[Concept], least: int) -> list[Concept]:
-    """A concept, with no synonym, for each word in `least` images that no known one covers."""
+    """Make a concept for each word that is in at least `least` images and in no known concept."""
     concepts = list(known)
     covered = {(form, concept.pos) for concept in concepts for form in concept.forms}
-    names = {concept.name for concept in concepts} | EMPTY
+    names = {concept.name for concept in concepts} | NOT_VISUAL
     counts: Counter[tuple[str, str]] = Counter()
-    objects: Counter[str] = Counter()  # a verb's uses with an object, less those without
+    objects: Counter[str] = Counter()  # a verb's uses with an object, minus its uses without
     for parses in images:
         counts.update({(token.lemma, token.pos) for parse in parses for token in parse})
         for parse in parses:
@@ -39,36 +40,36 @@ def new_concepts(images: Parsed, known: Iterable[Concept], least: int) -> list[C
         if pos in ("NOUN", "ADJ", "VERB") and usable and count >= least:
             verb = "transitive" if objects[word] > 0 else "intransitive"
             category = verb if pos == "VERB" else category_of(word, pos)
-            names.add(word)  # a name has one category: its most frequent
+            names.add(word)  # a word keeps only its most frequent part of speech
             found.append(Concept(word, category, frozenset([word])))
     return found
 
 
 class Occurrences:
-    """The images of every word and every pair of words, from one pass over the captions."""
+    """Maps each word and each word pair to its images, after one pass over the captions."""
 
     def __init__(
         self, images: Sequence[Sequence[str]], parses: Mapping[str, Sequence[Parse]]
     ) -> None:
-        self._captions: dict[str, set[tuple[int, int]]] = defaultdict(set)  # image and place
+        self._captions: dict[str, set[tuple[int, int]]] = defaultdict(set)  # (image, caption)
         self._words: dict[tuple[str, str], set[int]] = defaultdict(set)
-        # By noun, then by modifier and its part of speech: the image of each caption that says so.
+        # Noun -> (modifier, part of speech) -> the image of each caption that says the pair.
         self._pairs: dict[str, dict[tuple[str, str], list[int]]] = defaultdict(dict)
-        readings = {text: Reading.of(own) for text, own in parses.items()}
+        found = {text: find_pairs(own) for text, own in parses.items()}
         for image, texts in enumerate(images):
             for place, text in enumerate(texts):
                 for word in word_set(text):
                     self._captions[word].add((image, place))
-                for word, pos in readings[text].words:
+                for word, pos in found[text].words:
                     self._words[word, pos].add(image)
                     self._words[word, "NOUN"].add(image)  # nouns match whatever their tag
-                for name, word, pos in readings[text].pairs:
+                for name, word, pos in found[text].spellings:
                     self._pairs[name].setdefault((word, pos), []).append(image)
         self.having, self.saying = cache(self._having), cache(self._saying)
         self.with_both_words = cache(self._with_both_words)
 
     def pairs(self, concepts: Iterable[Concept]) -> list[Pair]:
-        """The pairs of these concepts that some caption says, named in the order of a sentence."""
+        """List the pairs of these concepts that some caption says, named as black_dog or dog_run."""
         by_form = defaultdict(list)
         for concept in concepts:
             for form in concept.forms:
@@ -101,7 +102,7 @@ class Occurrences:
         return set().union(*self._wordings(pair).values())
 
     def wording(self, pair: Pair) -> str:
-        """The commonest. With synonyms, small_child may be mostly "little girl"."""
+        """Return the pair's commonest wording: for small_child, that may be "little girl"."""
         found = self._wordings(pair)
         return min(found, key=lambda words: (-len(found[words]), words), default="")
 

@@ -1,4 +1,4 @@
-"""Groups of pairs that a data set can afford to hold out."""
+"""Propose groups of pairs that can be held out while leaving enough training and test images."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence, Set
@@ -12,22 +12,24 @@ from captioning.base.errors import at_least, require, some
 from captioning.benchmark.concepts import Concept, Concepts, Pair
 from captioning.benchmark.matching import parse_sentences
 from captioning.benchmark.occurrences import Occurrences, new_concepts
-from captioning.benchmark.prose.wording import is_alive, is_person
+from captioning.benchmark.prose.word_classes import is_alive, is_person
 from captioning.benchmark.splitting import hold_out, without_leaks
 from captioning.datasets.dataset import Example, picture_numbers
 from captioning.language.cache import CachedParser
 
-MOST_HELD_OUT = 0.3  # of the training images, by one group
-LEAST_KEPT = 0.5  # of the training images of each concept, after the whole group is held out
-MOST_USES = 2  # of one concept in a group; concepts that share words count as one
-MOST_PEOPLE = 0.5  # of a group's size. People are in most captions, and would take every place
+MOST_HELD_OUT = 0.3  # the largest share of the training images that one group may remove
+LEAST_KEPT = 0.5  # the share of each concept's training images that must remain
+MOST_USES = 2  # pairs per concept in a group; concepts that share words count as one
+# The largest share of a group's pairs that may be about people, who are in most captions and would
+# otherwise fill the group.
+MOST_PEOPLE = 0.5
 CHILDREN = ("baby", "boy", "child", "girl", "kid", "toddler")
 
-type NewWords = dict[str, dict[str, list[str]]]  # the concepts to add, as a concept file has them
+type NewWords = dict[str, dict[str, list[str]]]  # concepts to add, in a concept file's layout
 
 
 @dataclass(frozen=True)
-class Wanted:
+class GroupRequirements:
     groups: int = 1
     size: int = 6
     min_test: int = 20
@@ -39,20 +41,20 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Proposed:
+class PairImageCounts:
     pair: Pair
     val: int
     test: int
-    apart: dict[str, int]  # for both concepts, the images left in training that have it
+    apart: dict[str, int]  # for each of the two concepts, its remaining training images
 
 
 @dataclass(frozen=True)
-class Group:
-    pairs: list[Proposed]
+class HeldOutGroup:
+    pairs: list[PairImageCounts]
     train: int
     val: int
     test: int
-    untrained: int  # left out of training for having both words of a pair, or for being a copy
+    untrained: int  # images dropped for having both words of a pair, or for being a duplicate
 
 
 def _noun_kind(pair: Pair) -> str:
@@ -67,7 +69,7 @@ def _modifier_kind(pair: Pair) -> str:
 
 
 def _is_worth_testing(pair: Pair) -> bool:
-    """Not "young boy", which says no more than "boy"; nor "white man", which names no colour."""
+    """Reject "young boy", which says no more than "boy", and "white man", which names no colour."""
     if _noun_kind(pair) != "people":
         return True
     is_age = pair.noun.name in CHILDREN and pair.other.name in ("small", "young")
@@ -79,7 +81,7 @@ def _overlap(one: Concept, other: Concept) -> bool:
 
 
 def _repeats(pair: Pair, chosen: Sequence[Pair]) -> int:
-    """How much the pair has in common with those chosen: words, and kinds of noun and modifier."""
+    """Count the words, kinds of noun and kinds of modifier that the pair shares with the chosen pairs."""
     return sum(
         _overlap(pair.noun, other.noun)
         + _overlap(pair.other, other.other)
@@ -90,21 +92,21 @@ def _repeats(pair: Pair, chosen: Sequence[Pair]) -> int:
 
 
 def _is_varied(pair: Pair, chosen: Sequence[Pair], size: int) -> bool:
-    """Whether the pair may join those chosen, as far as its words go."""
+    """Check that adding the pair keeps the group's words varied enough."""
     nouns = [_overlap(pair.noun, other.noun) for other in chosen]
     modifiers = [_overlap(pair.other, other.other) for other in chosen]
     people = sum(_noun_kind(each) == "people" for each in (*chosen, pair))
     return (
         max(sum(nouns), sum(modifiers)) < MOST_USES
-        and not any(map(all, zip(nouns, modifiers, strict=True)))  # child_run beside boy_run
+        and not any(map(all, zip(nouns, modifiers, strict=True)))  # such as child_run and boy_run
         and people <= math.ceil(MOST_PEOPLE * size)
     )
 
 
 class Census:
-    """What holding out pairs would leave of a data set, as a split of kind `common` counts it.
+    """Counts the images that a split of kind `common` would have if given pairs were held out.
 
-    A word in `least` images that no known concept covers is a concept too.
+    A word that is in at least `least` images and in no known concept becomes a concept too.
     """
 
     def __init__(
@@ -137,7 +139,7 @@ class Census:
                 new.setdefault(concept.category, {})[concept.name] = [concept.name]
         return new
 
-    def group(self, pairs: Sequence[Pair]) -> Group:
+    def group(self, pairs: Sequence[Pair]) -> HeldOutGroup:
         def mask(images: Callable[[Pair], Set[int]]) -> NDArray[np.bool_]:
             found = np.zeros(len(self), bool)
             found[[image for pair in pairs for image in images(pair)]] = True
@@ -148,7 +150,7 @@ class Census:
         parts = without_leaks(parts, mask(self.found.with_both_words), self.pictures, scored)
         train, val, test = (set(part.tolist()) for part in parts)
         proposed = [
-            Proposed(
+            PairImageCounts(
                 pair,
                 len(self.found.saying(pair) & val),
                 len(self.found.saying(pair) & test),
@@ -157,21 +159,21 @@ class Census:
             for pair in pairs
         ]
         untrained = len(self.pool - train - val - test)
-        return Group(proposed, len(train), len(val), len(test), untrained)
+        return HeldOutGroup(proposed, len(train), len(val), len(test), untrained)
 
     def tests(self, pair: Pair) -> float:
-        """How many test images to expect. Which of them validate depends on the whole group."""
+        """Estimate the pair's test images. The exact number depends on the other pairs in its group."""
         saying = self.found.saying(pair)
         return len(saying) - self.validation * len(saying & self.pool)
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        """All that some caption says, those with the most test images first."""
+        """Every pair that some caption says, ordered by decreasing number of test images."""
         found = self.found.pairs(self.concepts)
         return sorted(found, key=lambda pair: (-self.tests(pair), pair.name))
 
-    def groups(self, wanted: Wanted) -> list[Group]:
-        """As many as fit, up to those wanted."""
+    def groups(self, wanted: GroupRequirements) -> list[HeldOutGroup]:
+        """Propose up to `wanted.groups` groups, or fewer if the data set is too small."""
         waiting = [
             pair
             for pair in self.pairs
@@ -182,10 +184,10 @@ class Census:
         chosen = [self._choose(waiting, wanted) for _ in range(wanted.groups)]
         return [self.group(pairs) for pairs in chosen if pairs]
 
-    def _choose(self, waiting: list[Pair], wanted: Wanted) -> list[Pair]:
-        """Take pairs out of `waiting`, each time the one that is least like those already taken."""
+    def _choose(self, waiting: list[Pair], wanted: GroupRequirements) -> list[Pair]:
+        """Move pairs from `waiting` into a group, each time taking the least similar pair."""
         chosen: list[Pair] = []
-        # No pair takes so much of the allowance that the rest of the group cannot follow.
+        # Try last the pairs that remove so many images that few others would fit.
         share = 1.5 * MOST_HELD_OUT * len(self.pool) / wanted.size
         costly = {p for p in waiting if len(self.found.with_both_words(p) & self.pool) > share}
         while len(chosen) < wanted.size:
@@ -194,8 +196,8 @@ class Census:
                 key=lambda pair: (
                     pair in costly,
                     _repeats(pair, chosen),
-                    _noun_kind(pair) == "people",  # common enough to fit in later
-                    bool(self.new_words([pair])),  # a listed concept has synonyms
+                    _noun_kind(pair) == "people",  # these are frequent enough to be added later
+                    bool(self.new_words([pair])),  # prefer listed concepts, which have synonyms
                 ),
             )
             pair = next((pair for pair in order if self._fits([*chosen, pair], wanted)), None)
@@ -205,7 +207,7 @@ class Census:
             waiting.remove(pair)
         return chosen
 
-    def _fits(self, pairs: Sequence[Pair], wanted: Wanted) -> bool:
+    def _fits(self, pairs: Sequence[Pair], wanted: GroupRequirements) -> bool:
         group = self.group(pairs)
         return len(self.pool) - group.train <= MOST_HELD_OUT * len(self.pool) and all(
             found.test >= wanted.min_test
@@ -217,17 +219,23 @@ class Census:
         )
 
     def commonest(self) -> str:
-        """The three pairs with the most test images, for a message."""
+        """Name the three pairs with the most test images, for an error message."""
         return some(f"{pair.name} {self.tests(pair):.0f}" for pair in self.pairs[:3]) or "none"
 
 
-def propose(census: Census, wanted: Wanted) -> list[Group]:
+def propose(census: Census, wanted: GroupRequirements) -> list[HeldOutGroup]:
     groups = census.groups(wanted)
     require(
         groups,
         f"no pair has {wanted.min_test} test images and leaves both its concepts in "
-        f"{wanted.min_apart} training images (and {LEAST_KEPT:.0%} of theirs, with at most "
-        f"{MOST_HELD_OUT:.0%} of all held out): lower --min-test or --min-apart. The most frequent "
+        f"{wanted.min_apart} training images (each concept must also keep {LEAST_KEPT:.0%} of "
+        f"its training images, and a group may hold out at most "
+        f"{MOST_HELD_OUT:.0%} of all): lower --min-test or --min-apart. The most frequent "
         f"pairs have these test images: {census.commonest()}",
     )
     return groups
+
+
+# The old names, until their last two callers are renamed.
+Group = HeldOutGroup
+Wanted = GroupRequirements

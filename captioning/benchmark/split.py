@@ -1,4 +1,4 @@
-"""A split as it is stored: the images of each part, and what was held out."""
+"""A stored split: its training, validation and test images, and a record of what was held out."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +24,7 @@ class Split:
         return images
 
     def without_test(self) -> "Split":
-        """All that training may read. So a change to the test images, or to a note, retrains nothing."""
+        """Drop the test images and the metadata, so that changing either does not retrain a model."""
         return Split(self.train, self.val, self.test[:0], {})
 
     def write(self, path: Path) -> None:
@@ -45,10 +45,12 @@ class Split:
 def with_pairs(
     split: Split, rng: np.random.Generator
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """As many training images, with the held-out pairs as common as in the pool; and others to validate.
+    """Draw training and validation images for the control in which the pairs are not held out.
 
-    The pool's held-out images are the validation images, and any that went to the test. Those
-    cannot be trained on, so the former are repeated to stand in for them.
+    The training set keeps its size, and the pairs are as frequent in it as in the data set's
+    original training images. Of the held-out images, only the split's validation images may be
+    trained on. They are repeated to make up for the held-out images that were moved to the test
+    set.
     """
     size = len(split.train)
     train, val = np.split(rng.permutation(np.union1d(split.train, split.val)), [size])

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 KINDS = ("standard", "common", "rare")
 
-type Parts = list[NDArray[np.int64]]
+type SplitParts = list[NDArray[np.int64]]
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ class SplitConfig:
     pairs: list[str] = field(default_factory=list)
     concepts: list[str] = field(default_factory=list)
     keep: float = 0.05  # the share of a rare concept's images that stays in training
-    validation: float = 1  # of the held-out training images; the others are tested
+    validation: float = 1  # the share of held-out training images that validate; the rest test
     lists: str | None = None  # `published`, or a file of image ids to start from
     seed: int = 0
-    seed_offset: int = 0  # added to the seed of all that is trained on this split
-    controls: int = 500  # the most images of each kind on which a pair's false alarms are counted
+    seed_offset: int = 0  # added to the seed of every model trained on this split
+    controls: int = 500  # the most images per pair for noun, and for modifier, false alarms
     concept_file: str | None = None  # synonym sets to use in place of the built-in ones
-    group: str | int | None = None  # one of that file's groups, in place of `pairs`
+    group: str | int | None = None  # a group from the concept file, in place of `pairs`
 
     def __post_init__(self) -> None:
         fraction(self, "keep", "validation")
@@ -66,7 +66,7 @@ class SplitConfig:
             )
 
     def concept_sets(self) -> Concepts:
-        """All concepts, as this split's pairs are judged by them."""
+        """Return all concepts, with the synonyms that apply to this split's pairs."""
         concepts = Concepts(Path(self.concept_file or BUILT_IN))
         return concepts.for_pairs(self._pair_names(concepts))
 
@@ -76,7 +76,7 @@ class SplitConfig:
         return pairs
 
     def held_out(self) -> list[Target]:
-        """The split's pairs or rare concepts, by its own concept file."""
+        """Return the split's held-out pairs or rare concepts."""
         concepts = Concepts(Path(self.concept_file or BUILT_IN))
         pairs = concepts.pairs(self._pair_names(concepts))
         targets: list[Target] = [*pairs, *map(concepts.concept, self.concepts)]
@@ -88,7 +88,7 @@ class SplitConfig:
         return targets
 
     def lists_file(self) -> Path | None:
-        """Published lists are fetched, once."""
+        """Return the file of image ids, downloading the published lists on first use."""
         if self.lists == nikolaus.PUBLISHED:
             return nikolaus.fetch(str(nikolaus.group_of(self.held_out())))
         return None if self.lists is None else Path(self.lists)
@@ -96,10 +96,12 @@ class SplitConfig:
 
 def hold_out(
     matching: NDArray[np.bool_], source: NDArray[np.str_], validation: float = 1, seed: int = 0
-) -> Parts:
-    """Train on the pool's images that do not match, and validate on that share of its others.
+) -> SplitParts:
+    """Divide the images into training, validation and test images.
 
-    Test on the rest of those, and on the matching images outside the pool.
+    Images from the source "train" are trained on unless they are `matching`. Of those that match,
+    the share `validation` is used for validation and the rest for testing. Matching images from any
+    other source are test images.
     """
     trainable = source == "train"
     masks = (trainable & ~matching, trainable & matching, ~trainable & matching)
@@ -109,7 +111,7 @@ def hold_out(
     return [train, np.sort(val), np.union1d(test, moved)]
 
 
-def listed_parts(path: Path, listed: Sequence[Sequence[str]], ids: list[str]) -> Parts:
+def listed_parts(path: Path, listed: Sequence[Sequence[str]], ids: list[str]) -> SplitParts:
     rows, parts = {image_id: row for row, image_id in enumerate(ids)}, []
     for part, names in zip(PARTS, listed, strict=True):
         unknown = [name for name in names if name not in rows]
@@ -126,14 +128,15 @@ def listed_parts(path: Path, listed: Sequence[Sequence[str]], ids: list[str]) ->
 
 
 def without_leaks(
-    parts: Parts,
+    parts: SplitParts,
     has_words: NDArray[np.bool_],
     pictures: NDArray[np.int64],
     scored: NDArray[np.int64],
-) -> Parts:
-    """Take out of training each image that `has_words`, or is a copy of one in a later part.
+) -> SplitParts:
+    """Remove from training the images marked in `has_words`, and duplicates of evaluated images.
 
-    `scored` has all that testing may score: the test images, and those that show false alarms.
+    `scored` holds the test images and the images on which false alarms are counted. Duplicates of
+    those are also removed from the validation images.
     """
     train, val, test = parts
     train = train[~has_words[train] & ~np.isin(pictures[train], pictures[np.union1d(val, scored)])]
@@ -142,8 +145,8 @@ def without_leaks(
 
 def _given_lists(
     config: SplitConfig, path: Path, dataset: Path
-) -> tuple[Parts, list[list[str]], bool]:
-    """The parts; each one's pictures that could not be read; and whether the lists are published."""
+) -> tuple[SplitParts, list[list[str]], bool]:
+    """Return the parts, the unreadable images of each, and whether the lists are the published ones."""
     left_out = read_header(dataset / "lists.parquet", "lists").get("left_out", {})
     unreadable, given = set(left_out.get(UNREADABLE, ())), nikolaus.read_ids(path)
     group = nikolaus.group_of(config.held_out())
@@ -173,7 +176,7 @@ def make_split(name: str, config: SplitConfig, dataset: Path, parse: ParseConfig
             parts[:2] = np.union1d(parts[0], kept), np.sort(moved)
 
     common, offered = config.kind == "common", len(parts[0])
-    if not published:  # figures on the published lists compare only if those stay whole
+    if not published:  # scores compare with published ones only if those lists are unchanged
         has_words = matcher.all_words(captions).any(1) & common
         others = np.setdiff1d(np.flatnonzero(source != "train"), np.concatenate(parts))
         scored = np.union1d(parts[2], others) if common else parts[2]

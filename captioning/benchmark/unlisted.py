@@ -1,4 +1,4 @@
-"""Words that no concept file lists: their base form and category, from the dictionary."""
+"""Look up the lemma and the category of a word that no concept file lists."""
 
 import re
 
@@ -9,16 +9,16 @@ OTHER_VERB = "other"  # the dictionary does not say whether a verb takes an obje
 
 
 def is_in_dictionary(word: str) -> bool:
-    return all(lexicon.readings(part) for part in re.split("[ -]", word))
+    return all(lexicon.possible_lemmas(part) for part in re.split("[ -]", word))
 
 
 def base_form(word: str, pos: str) -> str | None:
-    """The word's lemma as this part of speech, or None if it cannot be one.
+    """Return the word's lemma as this part of speech, or None if the word cannot have it.
 
-    A word that the dictionary lacks can be anything. A noun or a past participle can describe another
-    noun, as in "a brick wall" and "a parked car", so they count as adjectives too.
+    A word that the dictionary lacks may have any part of speech. Nouns and past participles count
+    as adjectives too, as in "a brick wall" and "a parked car".
     """
-    known = lexicon.readings(word)
+    known = lexicon.possible_lemmas(word)
     if not known or word in known.get(pos, ()):
         return word
     if pos in known:

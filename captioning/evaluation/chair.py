@@ -1,4 +1,4 @@
-"""CHAIR (Rohrbach et al. 2018): the objects that a caption names, and its image lacks."""
+"""CHAIR (Rohrbach et al. 2018): how often captions name objects that are not in the image."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,11 +12,10 @@ from captioning.base.errors import CaptioningError, require, some
 from captioning.base.names import bare, image_id
 from captioning.base.progress import progress
 from captioning.base.textfiles import read_text, read_yaml
-from captioning.benchmark.concepts import PUBLISHED, Concepts
+from captioning.benchmark.concepts import PUBLISHED, Concepts, spaced
 from captioning.evaluation.estimates import share
 from captioning.evaluation.metric import Metric, Sample, Tools, Values
 from captioning.language.lexicon import inflections
-from captioning.language.tokens import pieces
 
 WORDS = Path(__file__).with_name("objects.yaml")
 KEPT = {"images", "annotations", "categories", "id", "image_id", "category_id", "name", "file_name"}
@@ -26,7 +25,7 @@ LAYOUT = (
 
 
 def _split(text: str) -> tuple[str, ...]:
-    return tuple(piece for piece, _ in pieces(text) if piece != "-")
+    return tuple(spaced(text).split())
 
 
 class Objects:
@@ -64,7 +63,7 @@ class Objects:
 
 
 def _read(path: Path) -> Any:
-    """Outlines are most of such a file, and are dropped as it is read."""
+    """Read an instance file, dropping the segmentation outlines, which are most of its size."""
     text = read_text(path)
     try:
         return json.loads(text, object_hook=lambda row: {k: row[k] for k in KEPT & row.keys()})
@@ -109,7 +108,7 @@ class Chair(Metric):
         self.objects = Objects(categories)
 
     def annotated(self, images: Sequence[str], files: Sequence[str]) -> list[set[str]]:
-        """Each image's categories. It is known by its file's name, or else by its id."""
+        """Return each image's annotated categories. Images are looked up by file name, and then by id."""
         found = [
             self._by_file.get(bare(file), self._by_id.get(image))
             if file != image or image not in self._by_id
@@ -132,7 +131,7 @@ class Chair(Metric):
 
 
 def instances_beside(references: object) -> list[Path]:
-    """COCO keeps instances_val2014.json beside captions_val2014.json."""
+    """Find the instance file next to a reference file, as COCO's instances_val2014.json is."""
     if not isinstance(references, str | PathLike) or "captions" not in Path(references).name:
         return []
     path = Path(references)

@@ -1,6 +1,6 @@
-"""CIDEr-D (Vedantam et al. 2015) on word ids, in array operations: for scores and rewards.
+"""Vectorised CIDEr-D (Vedantam et al. 2015) on word ids, for scores and for training rewards.
 
-It equals pycocoevalcap's scorer. An n-gram is known by a 64-bit hash.
+The scores equal pycocoevalcap's. Each n-gram is represented by a 64-bit hash.
 """
 
 import numpy as np
@@ -36,35 +36,36 @@ def ngrams(captions: Ragged) -> tuple[NDArray[np.uint64], Ints, Ints]:
 
 
 def with_end(captions: Ragged, end: int) -> Ragged:
-    """For a reward, add this to both sides: otherwise "a dog with a" costs nothing."""
+    """Append the end token. A reward needs it on both sides, or "a dog with a" would cost nothing."""
     values = np.insert(captions.values, captions.offsets[1:], end)
     return Ragged(values, captions.offsets + np.arange(len(captions) + 1))
 
 
 def length_tolerance(lengths: Ints, max_words: int) -> float:
-    """Sigma for validation and rewards, from the training captions' lengths. Scores keep SIGMA.
+    """Choose the length penalty's sigma for validation and rewards. Reported scores use SIGMA.
 
-    SIGMA is about half the length of a short caption. Under it a good description of 100 words
-    scores almost 0 if its reference has 80, so training would see little but lengths.
+    SIGMA is about half the length of a short caption. With it, a good description of 100 words
+    scores almost 0 against a reference of 80, so the reward would measure little but length.
     """
     return description_length(lengths, max_words) / 2 or SIGMA
 
 
 class Cider:
     def __init__(self, references: Ragged, counts: Ints, sigma: float = SIGMA) -> None:
-        """Image i has the next `counts[i]` references. Frequencies come from these alone."""
+        """`references` is sorted by image, with `counts[i]` for image i. It gives the IDF weights."""
         self.references, self.sigma = references, sigma
         self.rows = Ragged(np.arange(len(references)), np.concatenate([[0], np.cumsum(counts)]))
         parts = np.split(np.arange(len(counts)), range(COUNTED, len(counts), COUNTED))
         grams, frequency = np.unique(np.concatenate([*map(self._grams, parts)]), return_counts=True)
         self.unseen = np.log(len(counts))
-        # Most n-grams are in one image, and so weigh what an unseen one does: no need to keep them.
+        # An n-gram that occurs in one image has the same weight as an unseen one, so it is not
+        # stored.
         kept = frequency > 1
         kept[-1] = True
         self.grams, self.idf = grams[kept], self.unseen - np.log(frequency[kept])
 
     def _grams(self, images: Ints) -> NDArray[np.uint64]:
-        """Each n-gram once for each of the images that has it."""
+        """Return each n-gram's hash once for every image whose references contain it."""
         rows = self.rows.take(images)
         hashes, caption, _ = ngrams(self.references.take(rows.values))
         image = np.repeat(np.arange(len(images)), rows.lengths)[caption]

@@ -28,7 +28,7 @@ PAPERS = "openai/clip-vit-base-patch32"  # loaded through open_clip, as the pipe
 PREFIX, WEIGHT = "A photo depicts ", 2.5
 # The weight stretches CLIP's cosines, about 0 to 0.4, over 0 to 1. SigLIP's span -0.2 to 0.2.
 SIGLIP_SHIFT = 0.2
-BY_SENTENCE = "Sentence"  # begins the name of a score that is a mean over sentences
+BY_SENTENCE = "Sentence"  # the prefix of a score that is a mean over sentences
 
 
 def clip_scores(pictures: Tensor, captions: Tensor, shift: float = 0) -> Tensor:
@@ -46,7 +46,7 @@ def ref_clip_scores(scores: Tensor, captions: Tensor, references: Sequence[Tenso
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """No bf16, and no TF32, which a GPU would use by default for the patches' convolution."""
+    """Turn off bf16, and TF32, which a GPU uses by default for the patch convolution."""
     backends = torch.backends.cuda.matmul, torch.backends.cudnn.conv  # type: ignore[attr-defined]
     before = [backend.fp32_precision for backend in backends]
     try:
@@ -60,7 +60,7 @@ def full_precision() -> Iterator[None]:
 
 
 class ClipScore:
-    """Loads the encoder only if some picture or text is not in the cache."""
+    """Computes both scores, loading the encoder only if some picture or text is not cached."""
 
     def __init__(self, encoder: str | None) -> None:
         use_fastest_products()
@@ -118,7 +118,7 @@ class ClipScore:
         return vectors
 
     def too_long(self, texts: Iterable[str]) -> int:
-        """How many of the different texts are longer than the encoder reads."""
+        """Count the distinct texts that exceed the encoder's context length."""
         return sum(not self.passages.fits(text) for text in set(texts))
 
     def _scores(
@@ -128,7 +128,7 @@ class ClipScore:
         references: Sequence[Sequence[str]] | None,
         by_sentence: bool,
     ) -> Measure:
-        """CLIPScore, or with references RefCLIPScore. A caption has the mean of its passages."""
+        """Compute CLIPScore, or RefCLIPScore given references, as a mean over each caption's passages."""
         read = self._read(captions, by_sentence)
         counts, said = torch.tensor(list(map(len, read))), torch.cat(list(read))
         image = torch.arange(len(captions)).repeat_interleave(counts)
@@ -151,12 +151,12 @@ class ClipScore:
         long_captions: bool,
         long_references: bool,
     ) -> list[dict[str, Measure]]:
-        """Each system has a caption for each picture. Long texts are read a sentence at a time."""
+        """Score each system's captions, one per picture. Long texts are scored sentence by sentence."""
         wanted: list[tuple[str, Sequence[Sequence[str]] | None, bool]]
         wanted = [(self.key, None, long_captions)]
         if references is not None:
             wanted.append((f"Ref{self.key}", references, long_captions or long_references))
-        with redirect_stdout(sys.stderr):  # the cache says what it has, and stdout is the result's
+        with redirect_stdout(sys.stderr):  # keep the cache's messages out of the printed results
             pictures = self.pictures(paths)
             return [
                 {

@@ -1,4 +1,4 @@
-"""Which metrics to compute, and with what."""
+"""The settings of the `evaluate` stage: which metrics to compute, and which tools they use."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,10 +14,11 @@ class EvaluateConfig:
     metrics: list[str] = field(default_factory=lambda: list(USUAL))  # or plug-ins, as module:Class
     top: int = 5
     corenlp: str | None = None
-    matching: Literal["benchmark", "prose"] | None = None  # by default, as the pairs call for
+    # None: `benchmark` for the four published groups, and `prose` otherwise.
+    matching: Literal["benchmark", "prose"] | None = None
     encoder: str | None = None  # a dual encoder for clipscore, in place of the paper's
     instances: list[str] = field(default_factory=list)  # COCO's instance files, for chair
-    # For a pretrained part that declares nothing, by its name: has it read text from elsewhere?
+    # Marks a pretrained part, by name, as open (trained on external text) or closed.
     declared: dict[str, Literal["open", "closed"]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -27,7 +28,7 @@ class EvaluateConfig:
             check_name(name)
 
     def needing(self, need: str) -> list[str]:
-        """The chosen metrics that have this among their `Metric.needs`."""
+        """List the chosen metrics that have `need` among their `Metric.needs`."""
         return [
             name
             for name in self.metrics
@@ -35,7 +36,7 @@ class EvaluateConfig:
         ]
 
     def check_tools(self) -> None:
-        """So that a run does not train for hours and then find that it cannot score."""
+        """Check the metrics' tools early, so that a long run does not fail only at scoring."""
         from captioning.evaluation.java import java_version
         from captioning.evaluation.spice import prepare_spice
 

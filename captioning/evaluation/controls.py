@@ -1,4 +1,7 @@
-"""The images that have a pair's noun, or its modifier, but not the pair: there a guess shows."""
+"""Control images, on which false alarms are counted.
+
+The references of a control image contain a pair's noun or its modifier, but do not say the pair.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -14,7 +17,7 @@ from captioning.language.parsers import ParseConfig
 
 
 class ControlSample(NamedTuple):
-    most: int = 500  # images of each kind, for one pair
+    most: int = 500  # the most images per pair with its noun, and the most with its modifier
     seed: int = 0
 
 
@@ -24,10 +27,11 @@ USUAL_SAMPLE = ControlSample()
 def drawn(
     references: Captions, lacking: NDArray[np.bool_], sample: ControlSample
 ) -> NDArray[np.bool_]:
-    """[images, targets]: whose lot is no higher than that of the last `lacking` image in the sample.
+    """Return a mask [images, targets] that keeps `sample.most` of each target's `lacking` images.
 
-    A lot comes from the image's references alone. So scoring finds a pair's sample again among the
-    captioned images, and leaves out those that only other pairs brought in, which would bias it.
+    Images are ranked by a hash of their references, and the mask is true up to a cut-off rank. So
+    scoring can recover each pair's sample from the captioned images. It leaves out the images that
+    were drawn only for other pairs, which would bias the rate.
     """
     most, seed = sample
     lots = np.array([int(digest([seed, sorted(texts)])[:15], 16) for texts in references], np.int64)
@@ -45,7 +49,11 @@ def control_images[K](
     rule: Rule | None = None,
     sample: ControlSample = USUAL_SAMPLE,
 ) -> list[K]:
-    """Give all images of the evaluation side, test images too. Score with the same `sample`."""
+    """Sample the control images of all targets.
+
+    `references` must cover every image that was not trained on, including the test images. Score
+    with the same `sample`.
+    """
     matcher, truths = Matcher(targets, CachedParser(parse), rule), list(references.values())
     absent, chosen = matcher(truths) == 0, np.zeros(len(truths), bool)
     for counts in (matcher.nouns(truths), matcher.modifiers(truths)):

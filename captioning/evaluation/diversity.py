@@ -19,7 +19,7 @@ def _grams(caption: Sequence[str]) -> list[Grams]:
 
 
 def _self_bleu(grams: Sequence[list[Grams]], lengths: Sequence[int]) -> float:
-    """The mean BLEU-4 of each caption against the others; BLEU-n for one of n < 4 words."""
+    """The mean BLEU-4 of each caption against the others. A caption of n < 4 words uses BLEU-n."""
     scores = []
     for index, own in enumerate(grams):
         others = [other for other in range(len(grams)) if other != index]

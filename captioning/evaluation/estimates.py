@@ -1,11 +1,12 @@
-"""Scores with 95% intervals that hold at small counts.
+"""Scores with 95% confidence intervals that stay valid for small samples.
 
 Images are resampled by the Bayesian bootstrap, with the same weights for every system, so that
-differences are paired. No bootstrap can draw what never happened, so each end of an interval allows
-for one further image that pulls the score that way. For one share of images that is Clopper and
-Pearson's exact interval. `Estimate` lists what else an interval allows for.
+differences are paired. A bootstrap cannot draw an outcome that was never observed, so each end of
+an interval is widened as if one more image pulled the score that way. For a single proportion this
+gives the exact Clopper-Pearson interval. The fields of `Estimate` list the other corrections.
 
-Every interval comes from here, and tests/evaluation/interval_cases.py must simulate each kind.
+A "share" is a proportion, or a mean of proportions. All intervals come from this module, and
+tests/evaluation/interval_cases.py must simulate each kind.
 """
 
 import math
@@ -21,8 +22,8 @@ from numpy.typing import ArrayLike, NDArray
 RESAMPLES = 1000
 CHUNK = 2048  # images whose weights are in memory at one time
 TAIL = 0.025
-FEWEST = 10  # images for the interval of a score that is no share: fewer do not show its spread
-NOISE = 1e-12  # of floating-point sums
+FEWEST = 10  # the fewest images for an interval of a score that is not a share
+NOISE = 1e-12  # the rounding error of floating-point sums
 TIE = 2.5  # two rates within this many standard errors of each other may be equal
 
 type Floats = NDArray[np.float64]
@@ -34,19 +35,20 @@ class Measure:
 
     statistics: NDArray[Any]  # [images, k]; rows may be missing at the end, and count as zero
     from_totals: Callable[[Floats], Floats]  # [draws, k] to [draws]
-    # From the statistics, how many images each rate in the score rests on: [terms, groups averaged].
+    # Maps the statistics to the number of images behind each rate: [terms, groups averaged].
     sizes: Callable[[NDArray[Any]], Floats]
     is_share: bool = False
-    signed: bool = False  # it runs from -1 to 1
+    signed: bool = False  # the score runs from -1 to 1
     lower_is_better: bool = False
     unit: float = 0  # an image's value may lie this far from the mean, even if none has so far
-    bias: Callable[[Floats], float] | None = None  # [k] to how far noise may have lowered the value
+    # Maps the totals [k] to the score's possible downward bias.
+    bias: Callable[[Floats], float] | None = None
 
     def take(self, rows: NDArray[np.int64]) -> "Measure":
         return replace(self, statistics=self.statistics[rows])
 
     def placed_at(self, rows: Sequence[int]) -> "Measure":
-        """For a score that was taken on only these of the images."""
+        """Move the statistics to these rows, for a score that was computed on a subset of the images."""
         statistics = np.zeros((max(rows) + 1, self.statistics.shape[1]))
         statistics[list(rows)] = self.statistics
         return replace(self, statistics=statistics)
@@ -62,7 +64,10 @@ def _mean_where_defined(values: Floats) -> Floats:
 
 
 def _images_behind(counts: NDArray[Any]) -> Floats:
-    """For each column. One image's counts may stand or fall together, so the largest is the unit."""
+    """Estimate each column's effective number of images: its total divided by its largest count.
+
+    The counts within one image are not independent, so this errs on the low side.
+    """
     sizes: Floats = counts.sum(0) / np.maximum(counts.max(0, initial=0), NOISE)
     return sizes
 
@@ -85,9 +90,9 @@ def share(hits: ArrayLike, among: ArrayLike, lower_is_better: bool = False) -> M
 def net_share(
     hit: NDArray[np.bool_], shown: ArrayLike, control: ArrayLike, other_control: ArrayLike
 ) -> Measure:
-    """A column's share of hits among the `shown` images, less the larger of the two controls'.
+    """Each column's hit rate on the `shown` images, minus the larger of its two control rates.
 
-    Then the mean over the columns that have shown images, and some control.
+    The result is the mean over the columns that have shown images and at least one control image.
     """
     groups = (shown, control, other_control)
 
@@ -106,9 +111,10 @@ def net_share(
         return images[:, defined(images)]
 
     def bias(totals: Floats) -> float:
-        """The larger of two noisy rates runs high, and a mean over columns does not cancel that.
+        """Bound the bias from subtracting the larger of two noisy rates, which averaging keeps.
 
-        Where the controls may be equal, the interval therefore reaches to their mean.
+        Where the two control rates may be equal, the interval is extended as if their mean had been
+        subtracted.
         """
         hits, counts = totals.reshape(2, len(groups), -1)
         hits, counts = (each[1:, defined(counts)] for each in (hits, counts))
@@ -130,7 +136,7 @@ def mean(values: ArrayLike, unit: float = 0) -> Measure:
 def corpus_score(
     statistics: NDArray[Any], from_totals: Callable[[Floats], Floats], evidence: int
 ) -> Measure:
-    """Such as BLEU. It rests on the images with a count in the column `evidence`."""
+    """A corpus-level score such as BLEU. Its sample size is the nonzero rows of column `evidence`."""
 
     def sizes(rows: NDArray[Any]) -> Floats:
         return np.full((1, 1), float(np.count_nonzero(rows[:, evidence])))
@@ -139,13 +145,13 @@ def corpus_score(
 
 
 def _unseen_variance(weight: float, images: Floats) -> float:
-    """The most variance that the bootstrap misses in rates of this weight: all of it, at one image."""
+    """Bound the variance that the bootstrap misses in these rates. With one image it misses all."""
     return weight**2 * float((0.5 / (images * (images + 1))).sum())
 
 
 @lru_cache(256)
 def _further_image(images: float, draws: int) -> Floats:
-    """The part of the whole weight that one more image gets: even quantiles of Beta(1, images)."""
+    """Return the share of the total weight that one more image gets, as quantiles of Beta(1, images)."""
     parts: Floats = 1 - ((np.arange(draws) + 0.5) / draws) ** (1 / images)
     return parts
 
@@ -156,7 +162,7 @@ def _student(tail: float, freedom: float) -> float:
 
 
 class SeedError(NamedTuple):
-    """Of a mean over seeds."""
+    """The standard error of a mean over seeds, with its degrees of freedom."""
 
     standard_error: float
     freedom: int
@@ -164,26 +170,29 @@ class SeedError(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
+    """A score with its bootstrap draws, and the corrections from which its interval is computed."""
+
     value: float  # NaN if no image counts
     draws: Floats
-    images: float = math.inf  # for a mean over pairs, those of the rarest
-    weight: float = 0  # of that pair in a share; 0 for a score that is no share
+    images: float = math.inf  # the sample size; for a mean over pairs, that of the rarest pair
+    weight: float = 0  # the rarest pair's weight in a share; 0 if the score is not a share
     signed: bool = False
     lower_is_better: bool = False
-    step: float = 0  # how far one further image moves a score that is no share
-    unseen_variance: float = 0  # what the draws miss in a share's other rates than the rarest
+    step: float = 0  # how far one more image moves a score that is not a share
+    unseen_variance: float = 0  # the variance that the draws miss in a share's other rates
     bias_up: float = 0  # how far noise may have raised the value
     bias_down: float = 0  # or lowered it
     by_seed: Mapping[int, float] = field(default_factory=dict)
     seed_errors: tuple[SeedError, ...] = ()
-    one_seed: bool = False  # it rests on one training, and so says nothing of the method
-    comparisons: int = 1  # that must hold together, which widens the interval (Bonferroni)
+    # True if there was one training run, so the variance over seeds is unknown.
+    one_seed: bool = False
+    comparisons: int = 1  # how many intervals must hold at once (the Bonferroni correction)
 
     def _pulls(self) -> tuple[Floats | float, Floats | float]:
-        """How far a further image would move each draw down, and up, if it had all the weight."""
+        """How far one more image would move each draw down, and up, if it had all the weight."""
         if not self.weight:
             return self.step * self.images, self.step * self.images
-        # The rarest pair's own rate is not kept, so take the farthest that the draw allows.
+        # The rarest pair's own rate is not stored, so assume the worst case that the draw allows.
         down, up = (each.clip(0, self.weight) for each in (self.draws, -self.draws))
         if self.signed:
             down, up = np.minimum(self.weight + down, 1 + self.draws), self.weight + up
@@ -200,20 +209,20 @@ class Estimate:
             scale = _student(tail, self.images - 1) * math.sqrt(1 + 2 / (self.images - 1))
         low = high = self.draws
         if math.isfinite(self.images):
-            # Its weight has an exponential tail, which outgrows the normal one that scales the rest.
+            # The extra image's weight has an exponential tail, which is heavier than the normal tail.
             heavier = math.log(tail) / math.log(TAIL) * usual / normal
             part, (down, up) = _further_image(self.images, len(low)) * heavier, self._pulls()
             low, high = low - part * down, high + part * up
         ends = np.quantile(low, TAIL), np.quantile(high, 1 - TAIL)
         drawn = np.array([self.value - ends[0], ends[1] - self.value]).clip(min=0) * scale / usual
-        if self.unseen_variance:  # with half an image as the correction for continuity
+        if self.unseen_variance:  # half an image is added as a continuity correction
             drawn = np.hypot(drawn, normal * math.sqrt(self.unseen_variance) + _one_image(self) / 2)
         reach: Floats = drawn + np.array([self.bias_up, self.bias_down])
         return reach
 
     @cached_property
     def interval(self) -> tuple[float, float]:
-        """Infinite where none can hold: with too few images, or one value for all of them."""
+        """The 95% interval. It is infinite if there are too few images, or if all have the same value."""
         tail = TAIL / self.comparisons
         over_seeds = [error * _student(tail, freedom) for error, freedom in self.seed_errors]
         below, above = np.hypot(self._reach_over_images(tail), math.hypot(*over_seeds)).tolist()
@@ -225,7 +234,7 @@ class Estimate:
 
     @property
     def ends(self) -> list[float | None]:
-        """The interval for a file, since JSON has no infinity."""
+        """The interval with None for an infinite end, since JSON has no infinity."""
         return [end if math.isfinite(end) else None for end in self.interval]
 
     @property
@@ -236,7 +245,7 @@ class Estimate:
 
     @property
     def is_nil(self) -> bool:
-        """Of a difference that is no share: it is zero on each of these images, at each seed."""
+        """True if a difference between scores that are not shares is zero for every image and seed."""
         each = [self.value, np.abs(self.draws).max(), *(error for error, _ in self.seed_errors)]
         return not self.weight and max(map(abs, each)) < NOISE
 
@@ -247,7 +256,7 @@ class Estimate:
         return float(np.std(each, ddof=1)) if len(each) > 1 else None
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        """Paired by image for two estimates from one `Bootstrap`, and by seed if they share all."""
+        """Subtract two estimates from one `Bootstrap`, paired by image, and by seed if the seeds match."""
         rarer = max(self, other, key=_one_image)
         found = replace(
             self,
@@ -275,7 +284,7 @@ def _one_image(estimate: Estimate) -> float:
 
 
 def _joint_step(parts: Sequence[Estimate]) -> float:
-    """Zero, and so no interval, if some part has shown no spread."""
+    """Return the largest step, or 0 (which gives no interval) if some part has no variance."""
     steps = [part.step for part in parts]
     return max(steps) if min(steps) >= NOISE else 0
 
@@ -296,7 +305,7 @@ def _averaged(estimates: Sequence[Estimate], weights: Floats | None) -> dict[str
 
 
 def mean_over_groups(estimates: Sequence[Estimate], weights: Sequence[int]) -> Estimate:
-    """Of scores on different images."""
+    """Average scores that were computed on different images."""
     parts = np.divide(weights, sum(weights))
     scaled = [
         replace(e, weight=e.weight * w, step=e.step * w, unseen_variance=e.unseen_variance * w**2)
@@ -310,7 +319,7 @@ def mean_over_groups(estimates: Sequence[Estimate], weights: Sequence[int]) -> E
 
 
 def mean_over_seeds(estimates: Mapping[int, Estimate]) -> Estimate:
-    """Of one system's trainings, on the same images. Its interval adds Student's t over them."""
+    """Average one system's training runs on the same images, adding a Student's t interval over seeds."""
     each = list(estimates.values())
     rarest = max(each, key=lambda e: (_one_image(e), -e.images))
     found = replace(rarest, **_averaged(each, None), step=_joint_step(each))
@@ -318,12 +327,13 @@ def mean_over_seeds(estimates: Mapping[int, Estimate]) -> Estimate:
 
 
 def from_draws_alone(estimate: Estimate) -> Estimate:
-    """For stored scores that lack the allowances: each as large as the draws make plausible."""
+    """Estimate the interval's corrections from the draws, for scores that were stored without them."""
     if not estimate.weight:
         step = 3 * float(estimate.draws.std()) / math.sqrt(max(estimate.images, 1))
         return replace(estimate, step=step)
     rates = round(1 / estimate.weight) * (3 if estimate.signed else 1)
-    # At a tie of the controls the draws show 0.4 of net recall's bias, and fall short by that again.
+    # When the control rates tie, the draws show only 0.4 of net recall's bias, and are themselves low
+    # by that amount.
     shortfall = max(estimate.value - float(estimate.draws.mean()), 0) * estimate.signed
     unseen = _unseen_variance(estimate.weight, np.full(rates - 1, estimate.images))
     return replace(estimate, unseen_variance=unseen, bias_down=3.5 * shortfall)
@@ -331,7 +341,7 @@ def from_draws_alone(estimate: Estimate) -> Estimate:
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """An image's weights depend on its place and the seed alone, and not on how many follow it."""
+    """Draws each image's weights from its index and the seed, whatever the number of images."""
 
     images: int
     seed: int = 0
@@ -340,7 +350,7 @@ class Bootstrap:
         return self.each({"": measure})[""]
 
     def each(self, measures: Mapping[str, Measure]) -> dict[str, Estimate]:
-        """All in one product, which is far quicker than one by one."""
+        """Resample all measures in one matrix product, which is much faster than one at a time."""
         edges = np.cumsum([0, *(m.statistics.shape[1] for m in measures.values())])
         places = list(map(slice, edges, edges[1:]))
         totals, rng = np.zeros((RESAMPLES + 1, edges[-1])), np.random.default_rng(self.seed)
@@ -359,9 +369,9 @@ class Bootstrap:
 
 
 def _step(measure: Measure, totals: Floats, value: float) -> float:
-    """How far leaving out an image moves the score, weighted by that image's part in the variance.
+    """Average how far leaving out an image moves the score, weighted by the image's share of variance.
 
-    So a score that a few images make up gets the size of those few, and not that of the many zeros.
+    If a few images make up the score, the result reflects those few and not the many zeros.
     """
     with np.errstate(invalid="ignore", divide="ignore"):
         moves = np.abs(measure.from_totals(totals - measure.statistics) - value)

@@ -46,7 +46,7 @@ def _alike(one: Meaning, other: Meaning) -> bool:
 
 
 def _merged(facts: Iterable[Fact]) -> dict[Fact, Meaning]:
-    """Facts that are synonyms count once, and the one that stays takes the senses of all."""
+    """Merge facts that are synonyms. The fact that is kept gets the senses of all of them."""
     kept: dict[Fact, Meaning] = {}
     for fact in dict.fromkeys(facts):
         meaning = tuple(map(senses, fact))
@@ -56,7 +56,7 @@ def _merged(facts: Iterable[Fact]) -> dict[Fact, Meaning]:
 
 
 def f_scores(caption: Iterable[Fact], references: Iterable[Fact]) -> list[float]:
-    """One for each category; NaN for a part of the breakdown that the references lack."""
+    """Return an F-score for each of CATEGORIES, or NaN for a category that the references lack."""
     said, true = _merged(caption), _merged(references)
     scores = []
     for name, counts in CATEGORIES.items():

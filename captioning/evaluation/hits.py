@@ -5,19 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from captioning.benchmark.concepts import Pair, Target
+from captioning.benchmark.concepts import Pair, Target, word_set
 from captioning.evaluation.estimates import Measure, share
-from captioning.language.tokens import pieces
 
 
 def concept_hits(
     prototypes: Sequence[Sequence[str]], present: NDArray[np.bool_], targets: Sequence[Target]
 ) -> dict[str, Measure]:
-    """Of the images that show a target, the share whose prototypes have its noun, its other word, and all.
+    """Among the images that show a target, measure how often their prototypes contain its words.
 
-    `prototypes` has each image's prototype captions, and `present` is [images, targets].
+    There are rates for the noun, for the modifier, and for both. This is a word search, so the
+    words need not form a pair. `prototypes` has each image's prototype captions, and `present` is a
+    mask [images, targets].
     """
-    said = [{piece for text in texts for piece, _ in pieces(text)} for texts in prototypes]
+    said = [set().union(*map(word_set, texts)) for texts in prototypes]
     pairs = {column: t for column, t in enumerate(targets) if isinstance(t, Pair)}
     parts: dict[str, dict[int, Target]] = {
         "all": dict(enumerate(targets)),

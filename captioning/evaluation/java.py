@@ -1,7 +1,7 @@
-"""Running the jars that pycocoevalcap carries.
+"""Run the Java programs that come with pycocoevalcap.
 
-Its own wrappers write into its install folder, mistake U+2028 for a line's end, and hang if the
-JVM dies. So the jars are run from here, with the same options.
+Its own wrappers write into its install folder, mistake U+2028 for a line break, and hang if the JVM
+dies. So the jars are run from here, with the same options.
 """
 
 import os
@@ -31,12 +31,15 @@ def bundled(package: str, name: str) -> Path:
 
 
 def find_program(name: str) -> str | None:
-    """The Python environment's own comes first, whether or not that is activated."""
+    """Look for a program in the Python environment, even if that is not activated, then on the PATH."""
     return shutil.which(name, path=Path(sys.prefix, "bin")) or shutil.which(name)
 
 
 def getting_java(old: bool = False) -> str:
-    """The command for this machine. Only conda is sure to have one `old` enough for SPICE."""
+    """Return the command that installs Java here.
+
+    Only conda is sure to have one `old` enough for SPICE.
+    """
     conda = "install -c conda-forge openjdk=11"
     if Path(sys.prefix, "conda-meta").is_dir():
         program = next(filter(find_program, ("micromamba", "mamba")), "conda")

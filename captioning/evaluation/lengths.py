@@ -1,4 +1,4 @@
-"""Whether the captions' length, and not their content, is why CIDEr is low."""
+"""Detect when CIDEr is low because the captions and the references differ in length."""
 
 import re
 from collections.abc import Sequence
@@ -10,11 +10,11 @@ from captioning.evaluation.scores import Scores
 from captioning.language.tokens import words
 
 SEVERE = 0.25  # the share of CIDEr that the penalty leaves at a gap of 10 words
-# Rates for each thing said, or net of what is said by chance; and the match with the picture.
+# Scores that do not depend on the captions' length.
 ANY_LENGTH = re.compile(
     r"net_recall@\d+|pair_precision|CHAIRi|(Sentence)?(CLIP|SigLIP|Encoder)Score"
 )
-LENGTH_BOUND = re.compile(r"CIDEr\w*|Bleu_\d|ROUGE_L")  # which fall with any gap in length
+LENGTH_BOUND = re.compile(r"CIDEr\w*|Bleu_\d|ROUGE_L")  # scores that fall with any gap in length
 
 
 def length_details(

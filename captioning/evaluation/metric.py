@@ -1,4 +1,4 @@
-"""`captioning.Metric`, the base of the library's metrics and of a user's own."""
+"""`captioning.Metric`, the base class of the built-in metrics and of plug-in metrics."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ type Need = Literal["java", "old java", "parser", "torch", "pictures", "instance
 
 @dataclass(frozen=True)
 class Sample:
-    """What one system wrote. Each member has one entry for each image."""
+    """One system's captions, with their references. Each field has one entry for each image."""
 
     images: Sequence[str]  # their ids
     files: Sequence[str]  # their names
@@ -48,7 +48,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Tools:
-    """What the metrics of one scoring share."""
+    """The parser, the settings and the tokenizer's cache that the metrics of one scoring run share."""
 
     parser: CachedParser
     corenlp: str | None = None
@@ -63,7 +63,7 @@ class Tools:
         with self._lock:
             new = list(dict.fromkeys(t for texts in lists for t in texts if t not in self._tokens))
             self._tokens.update(zip(new, tokenize(new), strict=True))
-        references: dict[int, Lists] = {}  # systems that share their references still do
+        references: dict[int, Lists] = {}  # a shared list of references is converted once
         for given in (sample.references for sample in samples):
             if id(given) not in references:
                 found = [tuple(filter(None, map(self._tokens.get, texts))) for texts in given]
@@ -83,10 +83,11 @@ class Tools:
 
 class Metric(ABC):
     needs: ClassVar[Sequence[Need]] = ()
-    lower_is_better: ClassVar[Sequence[str]] = ()  # those of its scores' names
-    by_default: ClassVar[bool] = True  # in `captioning score`, where it has what it needs
+    lower_is_better: ClassVar[Sequence[str]] = ()  # the names of the scores for which this holds
+    by_default: ClassVar[bool] = True  # `captioning score` runs the metric if its inputs are given
     needs_references: ClassVar[bool] = True
-    in_background: ClassVar[bool] = False  # it waits for another process, so others can work
+    # Run in a thread, since the metric waits for a subprocess.
+    in_background: ClassVar[bool] = False
 
     def __init__(self, tools: Tools) -> None:
         self.tools = tools
@@ -94,14 +95,14 @@ class Metric(ABC):
 
     @abstractmethod
     def score(self, sample: Sample) -> Values:
-        """Under each score's name, a number for each image, or NaN to leave that image out."""
+        """Map each score's name to one number for each image. NaN leaves an image out of the mean."""
 
     def score_each(self, samples: Sequence[Sample]) -> Sequence[Values]:
         return [self.score(sample) for sample in samples]
 
 
 class CaseMetric(Metric):
-    """Scores a caption once, however many systems give it to the same image."""
+    """A metric that scores a caption only once, even if several systems give it for the same image."""
 
     @abstractmethod
     def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]: ...

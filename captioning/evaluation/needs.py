@@ -1,4 +1,4 @@
-"""What the chosen metrics need that pip does not bring, said once and before any work."""
+"""Check that the chosen metrics' programs and models are installed, before any scoring starts."""
 
 import shlex
 import sys
@@ -39,7 +39,7 @@ def check_parser(parse: ParseConfig) -> None:
 
 
 def _missing(config: EvaluateConfig, parse: ParseConfig) -> Iterator[tuple[str, str]]:
-    """Each need that is not met, with the command that gets it."""
+    """Yield each missing requirement, with the command that installs it."""
     python = shlex.quote(sys.executable)
     if config.needing("java"):
         yield from _java(bool(config.needing("old java")))
@@ -59,7 +59,7 @@ def check_needs(config: EvaluateConfig, parse: ParseConfig) -> None:
             lines.append(f"  {', '.join(names)} {'needs' if len(names) == 1 else 'need'} {remedy}")
             left = [name for name in left if name not in names]
     if lines:
-        rest = [f"The rest runs now: --metrics {','.join(left)}"] if left else []
+        rest = [f"To run the other metrics now, add --metrics {','.join(left)}"] if left else []
         raise CaptioningError(
-            "\n".join(["some of what this needs is not installed.", *lines, *rest])
+            "\n".join(["some metrics need software that is not installed.", *lines, *rest])
         )

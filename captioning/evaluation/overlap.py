@@ -1,4 +1,4 @@
-"""BLEU, METEOR, ROUGE-L and CIDEr, as pycocoevalcap has them."""
+"""BLEU, METEOR, ROUGE-L and CIDEr, with the same values as pycocoevalcap."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,7 +25,11 @@ STAGE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
 
 
 def bleu_from_totals(totals: Floats, order: int) -> Floats:
-    """Columns: matched and all n-grams for n = 1 to 4, the length, the closest reference's."""
+    """Compute BLEU from summed counts.
+
+    The columns are the matched n-grams for n = 1 to 4, all n-grams for n = 1 to 4, the caption's
+    length, and the closest reference's length.
+    """
     precision = (totals[:, :order] + 1e-15) / (totals[:, 4 : 4 + order] + 1e-9)
     ratio = (totals[:, 8] + 1e-15) / (totals[:, 9] + 1e-9)
     scores: Floats = precision.prod(1) ** (1 / order) * np.exp(np.minimum(1 - 1 / ratio, 0))
@@ -40,7 +44,7 @@ class Bleu(CaseMetric):
     needs = ("java",)
 
     def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:
-        cooked = lru_cache(1)(cook_refs)  # an image's cases come together
+        cooked = lru_cache(1)(cook_refs)  # the cases of one image are consecutive
         counts = (
             cook_test(text, cooked(tuple(truths)), "closest")
             for text, truths in progress(cases, "bleu", "image")
@@ -64,7 +68,7 @@ class RougeL(CaseMetric):
 def cider(
     systems: Sequence[Sequence[str]], references: Sequence[Sequence[str]]
 ) -> list[dict[str, Measure]]:
-    """Each system has a caption for each image. The n-grams' weights are counted once."""
+    """Score each system's captions, one per image. The IDF weights are computed once for all systems."""
     ids: dict[str, int] = defaultdict(count().__next__)
 
     def numbered(texts: Iterable[str]) -> Ragged:
@@ -94,8 +98,10 @@ class CiderD(Metric):
 
 
 def meteor_statistics(cases: Sequence[Case]) -> Floats:
-    """The jar's alignment counts. Columns come as (caption, reference): lengths, function words,
-    then content and function matches for each stage; then chunks, and (again a pair) all matches.
+    """Run METEOR's jar, and return its alignment counts for each case.
+
+    Columns come in (caption, reference) pairs: lengths, function words, and then content-word and
+    function-word matches for each stage. One column of chunks and a pair of total matches follow.
     """
     jar = bundled("meteor", METEOR_JAR)
     command = ["-Xmx2G", "-jar", jar.name, "-", "-", "-stdio", "-l", "en", "-norm"]

@@ -21,16 +21,16 @@ def _ordered(images: Iterable[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Panel:
-    """Arrays are [images, targets]."""
+    """The scored images and the control images, with their references' counts [images, targets]."""
 
-    images: list[str]  # the scored ones, then those that are there to show false alarms
+    images: list[str]  # the scored images, followed by the control images for false alarms
     scored: int
     matching: Counts  # how many references say the target
     nouns: Counts  # how many have its noun
     modifiers: Counts  # how many have its adjective or verb
     in_noun_sample: Mask
     in_modifier_sample: Mask
-    in_plain_sample: Mask  # [images, 1]: those that count towards plain false alarms
+    in_plain_sample: Mask  # the images on which plain false alarms are counted
 
     @classmethod
     def of(
@@ -42,9 +42,10 @@ class Panel:
         sample: ControlSample | None,
         pair_images: Collection[str] | None = None,
     ) -> Self:
-        """A `sample` is drawn among all the `references`, whether they were captioned or not.
+        """Build the panel. The control `sample` is drawn from all `references`, captioned or not.
 
-        `pair_images` were chosen for showing a pair, so they are no sample of the images with one word.
+        If `pair_images` is given, the images were chosen for showing a pair. They are then not a
+        fair sample of the images with only one of its words, so there are no control images.
         """
         known = set(captioned)
         first = _ordered(known if scored is None else known.intersection(scored))
@@ -66,7 +67,7 @@ class Panel:
         )
 
     def without(self, captions: Captions, matcher: Matcher) -> Self:
-        """As if each image lacked these of its references."""
+        """Return the panel with these captions removed from each image's references."""
         return replace(
             self,
             matching=self.matching - matcher(captions),
@@ -76,7 +77,7 @@ class Panel:
 
     @property
     def present(self) -> Mask:
-        """For the scored images only."""
+        """A mask [scored images, targets] of the targets that some reference says."""
         return self.matching[: self.scored] > 0
 
     @property

@@ -1,4 +1,4 @@
-"""`clipscore` as a metric. It imports torch only once it is used."""
+"""The metric `clipscore`. This wrapper delays importing torch until the metric is used."""
 
 import logging
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ class PictureMatch(Metric):
         return self.score_each([sample])[0]
 
     def score_each(self, samples: Sequence[Sample]) -> Sequence[Values]:
-        """One long caption changes how all systems are scored, so that their scores compare."""
+        """If any caption is too long, all systems are scored by sentence, so that their scores compare."""
         said = self.judge.too_long(text for sample in samples for text in sample.captions)
         given = self.judge.too_long(t for each in samples for own in each.references for t in own)
         if said or given:

@@ -9,11 +9,11 @@ from captioning.benchmark.concepts import Pair, Target
 from captioning.evaluation.estimates import Measure, net_share, share
 from captioning.evaluation.panel import Mask, Panel
 
-MOST_REFERENCES = 5  # the last row of the breakdown takes this many or more
+MOST_REFERENCES = 5  # the last row of the breakdown counts this many references or more
 
 
 def recall(said: Mask, panel: Panel, targets: Sequence[Target], k: int) -> dict[str, Measure]:
-    """`said` is [images, targets], for a system's top K. Every mean is over targets."""
+    """`said` [images, targets] marks the targets in a system's top K captions. Means are over targets."""
 
     def among(images: Mask, columns: list[int] | slice, alarm: bool = False) -> Measure:
         return share(said[:, columns] & images[:, columns], images[:, columns], alarm)
@@ -22,7 +22,7 @@ def recall(said: Mask, panel: Panel, targets: Sequence[Target], k: int) -> dict[
     present = scored & (panel.matching > 0)
     absent = scored & (panel.matching == 0) & panel.in_plain_sample
     noun_only, modifier_only = panel.noun_only, panel.modifier_only
-    # A rare concept has no word to guess from, so its recall is net of plain false alarms.
+    # A rare concept has no noun or modifier controls, so its plain false alarms are subtracted.
     control = np.where([isinstance(target, Pair) for target in targets], noun_only, absent)
     parts: dict[str, list[int] | slice] = {"": slice(None)}
     parts |= {f"/pair/{target.name}": [column] for column, target in enumerate(targets)}
@@ -49,7 +49,7 @@ def recall(said: Mask, panel: Panel, targets: Sequence[Target], k: int) -> dict[
 def pair_counts(
     said: Mask, panel: Panel, targets: Sequence[Target]
 ) -> tuple[dict[str, dict[str, int]], dict[str, Any]]:
-    """The `pairs` and the `details` of a system's scores."""
+    """Count each target's test images, hits and control images, for `Scores.pairs` and `.details`."""
     images, hits = panel.present.sum(0), (panel.present & said[: panel.scored]).sum(0)
     pairs = {
         t.name: {"images": int(images[i]), "hits": int(hits[i])} for i, t in enumerate(targets)

@@ -1,4 +1,4 @@
-"""What `--metrics` and `evaluate.metrics` can name."""
+"""The metric names that `--metrics` and `evaluate.metrics` accept."""
 
 from inspect import isabstract
 from pkgutil import resolve_name
@@ -10,7 +10,7 @@ from captioning.base.plugins import is_plugin, plugin_class
 if TYPE_CHECKING:
     from captioning.evaluation.metric import Metric
 
-# Imported on demand, and in the order of the tables.
+# The classes are imported on demand. Tables list the metrics in this order.
 METRICS = {
     "bleu": "captioning.evaluation.overlap:Bleu",
     "meteor": "captioning.evaluation.overlap:Meteor",

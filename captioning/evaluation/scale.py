@@ -1,4 +1,4 @@
-"""The two ends of the scale: captions that ignore the picture, and those of people."""
+"""Two reference points for scores: a baseline that ignores the picture, and human captions."""
 
 import random
 from collections import Counter, defaultdict
@@ -18,14 +18,14 @@ from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import Scorer
 from captioning.language.tokens import words
 
-VOTERS = 10_000  # images; more would change little
-JUDGED = 2_500  # references, at least one an image, for people's pair precision: each is parsed
+VOTERS = 10_000  # how many images the blind captions are chosen from; more would change little
+JUDGED = 2_500  # about how many references are parsed for people's pair precision
 
 
 def blind_captions(
     training_captions_by_image: Mapping[Any, Sequence[str]] | Sequence[Sequence[str]], count: int
 ) -> list[str]:
-    """The distinct captions most like all others, by the cosine of CIDEr's n-gram vectors."""
+    """Return the `count` captions most similar to all others, by the cosine of CIDEr's n-gram vectors."""
     given = training_captions_by_image
     images = list(given.values() if isinstance(given, Mapping) else given)
     images = random.Random(0).sample(images, min(len(images), VOTERS))
@@ -45,7 +45,10 @@ def blind_captions(
 
 
 def _turn_weights(sizes: Sequence[int], turns: int) -> Floats:
-    """[turns, images]. An image's references weigh alike and add up to 1; a lone one weighs 0."""
+    """Return weights [turns, images] under which an image's references count equally and sum to 1.
+
+    An image with only one reference gets weight 0.
+    """
     weights = np.zeros((turns, len(sizes)))
     for image, size in enumerate(sizes):
         uses = Counter(turn % size for turn in range(turns))
@@ -56,9 +59,9 @@ def _turn_weights(sizes: Sequence[int], turns: int) -> Floats:
 def score_people(
     scorer: Scorer, captioned: Collection[str], metrics: Collection[str] | None = None
 ) -> Scores:
-    """Each reference in turn against its image's others, on the draws that the systems get.
+    """Score each reference against its image's other references, on the systems' bootstrap draws.
 
-    An image with one reference is left out; if all are, there are no estimates.
+    Images with only one reference are left out. If no image has more, there are no estimates.
     """
     panel, matcher = scorer.panel(captioned), scorer.matcher
     truths = [[text for text in scorer.references[image] if words(text)] for image in panel.images]
@@ -107,10 +110,11 @@ def score_people(
 
 
 def people_beside(scorer: Scorer, captioned: Collection[str]) -> dict[str, float]:
-    """People's headline scores, on images that a user has chosen.
+    """Return people's headline scores on the images that a user has captioned.
 
     A person's false alarm is a pair that no other reference says. If the images were chosen for
-    showing a pair, those are most of the images that lack it, and their rate means nothing.
+    showing a pair, such cases are most of the control images, so false alarms and net recall are
+    left out.
     """
     found, panel = score_people(scorer, captioned, ["cider"]).headline, scorer.panel(captioned)
     said_once = ((panel.matching == 1) & panel.in_noun_sample).sum()

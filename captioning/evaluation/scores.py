@@ -1,4 +1,4 @@
-"""What scoring gives, and how the pipeline stores it."""
+"""A system's scores, and the Parquet file in which the pipeline stores them."""
 
 import math
 from collections import Counter
@@ -14,14 +14,14 @@ from captioning.evaluation.estimates import Estimate, from_draws_alone
 from captioning.store.artifacts import Header, read_table, write_table
 
 BASELINE = "updown"  # or, in a run without it, the first system
-# Beside an estimate's draws. Scores that were stored with the value alone take the others' defaults.
+# The fields stored beside an estimate's draws. A field that an older file lacks takes its default.
 STORED = {"value": float, "images": float, "weight": float, "signed": bool, "lower_is_better": bool}
 STORED |= dict.fromkeys(("step", "unseen_variance", "bias_up", "bias_down"), float)
 
 
 @dataclass(frozen=True)
 class Scores:
-    """A breakdown's names have slashes: `R@5/pair/black_cat`, `R@5/category/...`."""
+    """One system's estimates by name. Breakdowns have slashes, as in `R@5/pair/black_cat`."""
 
     images: int
     estimates: dict[str, Estimate]
@@ -37,7 +37,7 @@ class Scores:
         return {name: e.value for name, e in self.estimates.items() if "/" not in name}
 
     def __sub__(self, other: "Scores") -> "Scores":
-        """The intervals of one breakdown hold together, so that its largest gap is no fluke."""
+        """Subtract score by score. The intervals within one breakdown get a Bonferroni correction."""
         gaps = {
             n: e - other.estimates[n] for n, e in self.estimates.items() if n in other.estimates
         }
@@ -63,7 +63,7 @@ class Scores:
 
 
 def on_sample_of(row: str) -> str:
-    """The name of the baseline's scores on the images that this row was sampled on."""
+    """Name the baseline's scores on the subset of images on which this row was scored."""
     return f"{row}@baseline"
 
 

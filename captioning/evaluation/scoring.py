@@ -1,4 +1,4 @@
-"""Every metric for one or more systems. The command, the Python API and the pipeline all end here."""
+"""Compute every metric for one or more systems. The command, the Python API and the pipeline use this."""
 
 import logging
 import re
@@ -35,17 +35,16 @@ log = logging.getLogger(__name__)
 WORD = re.compile(r"[^\W_]")
 PROSE = re.compile(r"[a-z]{2}[.!?] [A-Z]|\*\*")
 HELD_OUT_CIDER = "CIDEr_held_out"
-ONLY_PAIR_IMAGES = (
-    "only_pair_images"  # in the details of scores that have no net recall for that reason
-)
+# A key of the scores' details: only images that show a pair were scored, so there is no net recall.
+ONLY_PAIR_IMAGES = "only_pair_images"
 COUNTED_WORDS, WORD_USES = "counted_words", "word_uses"  # keys of the scores' details
 
 
 @dataclass(frozen=True)
 class Analyses:
-    """What only the pipeline knows of its systems, for the papers' further tables."""
+    """Extra inputs that only the pipeline has, for the papers' tables of prototypes and word counts."""
 
-    prototypes: Mapping[str, ByImage]  # for each system that has them, their captions
+    prototypes: Mapping[str, ByImage]  # system -> image -> the prototypes' captions
     word_lists: Mapping[str, Sequence[str]]
 
 
@@ -83,7 +82,7 @@ def _as_measures(name: str, metric: Metric, values: Values, images: int) -> dict
 
 @dataclass(frozen=True)
 class Scorer:
-    """Scores systems on the same images and the same bootstrap draws, so that differences pair up."""
+    """Scores systems on the same images and bootstrap draws, so that their differences are paired."""
 
     references: ByImage
     targets: Sequence[Target]
@@ -92,8 +91,9 @@ class Scorer:
     seed: int = 0
     # If given, other images count only towards false alarms, pair precision and unattested pairs.
     scored: Collection[str] | None = None
-    control_sample: ControlSample | None = None  # as `control_images` drew those other images
-    # If given, the images were chosen for showing a pair, as these do. They give no net recall.
+    # The setting with which those other images were drawn.
+    control_sample: ControlSample | None = None
+    # Set if the images were chosen for showing a pair. There is then no net recall.
     pair_images: Collection[str] | None = None
     corpus: Iterable[str] | None = None  # every image's references, if `references` has only some
     concepts: Iterable[Concept] = field(default_factory=Concepts)  # for synonyms in pair precision
@@ -138,7 +138,7 @@ class Scorer:
     def measure(
         self, samples: Sequence[Sample], names: Collection[str]
     ) -> list[dict[str, Measure]]:
-        """All samples at once: METEOR's JVM takes many seconds to load its paraphrases."""
+        """Run the named metrics on all samples at once, since METEOR takes many seconds to start."""
         metrics = {name: metric for name, metric in self.metrics.items() if name in names}
         with ThreadPoolExecutor() as pool:
             jobs = {
@@ -151,7 +151,7 @@ class Scorer:
             for own, sample, given in zip(found, samples, values[name], strict=True):
                 measures = _as_measures(name, metric, given, len(sample.images))
                 taken = own.keys() & measures.keys()
-                require(not taken, f"the metric {name} gives {some(taken)}, as another does")
+                require(not taken, f"the metric {name} repeats the score names {some(taken)}")
                 own |= measures
         return found
 
@@ -161,7 +161,10 @@ class Scorer:
         analyses: Analyses | None = None,
         rules: Mapping[str, Rule] | None = None,
     ) -> dict[str, Scores]:
-        """`rules` names the systems whose captions are matched by another rule than the references."""
+        """Score each system.
+
+        `rules` overrides the matching rule for the captions of the named systems.
+        """
         self._check_images(systems)
         panel = self.panel(next(iter(systems.values())))
         images, top = panel.images[: panel.scored], self.config.top
@@ -214,7 +217,7 @@ class Scorer:
         )
 
     def _words(self, results: ByImage, panel: Panel, match: Matcher) -> dict[str, Any]:
-        """The synonyms that counted for each target, and how many best captions have each of its words."""
+        """Count the synonyms that matched each target, and the best captions that contain each concept."""
         truths = [self.references[image] for image in panel.images[: panel.scored]]
         in_references = self.matcher.counted_words(truths)
         said = match.counted_words([results[image][: self.config.top] for image in panel.images])
@@ -233,7 +236,10 @@ class Scorer:
         }
 
     def _held_out_cider(self, samples: Sequence[Sample], panel: Panel) -> list[dict[str, Measure]]:
-        """On the images that show a pair, as a report has it. CIDEr's weights depend on the images."""
+        """Compute CIDEr on only the images that show a pair, as reports do.
+
+        Its IDF depends on the images.
+        """
         rows = np.flatnonzero(panel.present.any(1)).tolist()
         if (
             "cider" not in self.metrics
@@ -281,7 +287,7 @@ class Scorer:
         masks = (panel.present, panel.noun_only, panel.modifier_only)
         kinds = list(zip(self.matcher.targets, *(mask.any(0) for mask in masks), strict=True))
         if absent := [target.name for target, present, *_ in kinds if not present]:
-            log.warning("no reference says %s, so recall leaves that out", some(absent))
+            log.warning("no reference says %s, so recall does not include it", some(absent))
         if self.pair_images is not None:
             return
         for problem, lacking, wanted in (

@@ -1,4 +1,7 @@
-"""Pair precision and unattested pairs: do people say the pairs that a caption says, held out or not?"""
+"""Pair precision and unattested pairs: whether people also say the pairs in a system's captions.
+
+Both cover all of a caption's pairs, held out or not.
+"""
 
 import random
 from collections import defaultdict
@@ -9,7 +12,8 @@ from itertools import islice
 import numpy as np
 
 from captioning.benchmark.concepts import Concept, spaced, word_set
-from captioning.benchmark.matching import Captions, readings
+from captioning.benchmark.matching import Captions, parse_sentences
+from captioning.benchmark.prose.pairs import WordPair, find_pairs
 from captioning.evaluation.estimates import Measure, share
 from captioning.language.cache import CachedParser
 from captioning.language.lexicon import inflections
@@ -17,18 +21,16 @@ from captioning.language.lexicon import inflections
 PRECISION, UNATTESTED = "pair_precision", "unattested_pairs"
 SENSE = (
     "Pair precision is the share of a caption's adjective-noun and subject-verb pairs that a reference "
-    "of its image says too. Unattested pairs is the share of captions with one that no reference of any "
-    "image says."
+    "of its image says too. Unattested pairs is the share of captions with a pair that no reference of "
+    "any image says."
 )
-
-type Said = tuple[str, str, str]  # the lemmas of a noun and its modifier, and ADJ or VERB
 
 
 def _synonyms(concepts: Iterable[Concept]) -> dict[tuple[str, str], frozenset[str]]:
-    """For each listed word and its part of speech, the words that may stand for it.
+    """Map each listed word and its part of speech to the words that count as its synonyms.
 
-    Those are the words of its narrowest concepts, and the words whose narrowest concept has it. So
-    "man" goes with "guy" and with "person", but not with "woman", though `person` has both.
+    These are the words of its narrowest concepts, and the words whose narrowest concept contains
+    it. So "man" matches "guy" and "person", but not "woman", although `person` contains both.
     """
     listed = [(frozenset(map(spaced, concept.synonyms)), concept.pos) for concept in concepts]
     found: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -42,7 +44,7 @@ def _synonyms(concepts: Iterable[Concept]) -> dict[tuple[str, str], frozenset[st
 
 
 class PairJudge:
-    """Parses a reference only if it has both words of a pair in question, and stops at a witness."""
+    """Computes both scores, parsing only the references that contain both words of a pair."""
 
     def __init__(
         self, corpus: Iterable[str], concepts: Iterable[Concept], parser: CachedParser
@@ -50,13 +52,16 @@ class PairJudge:
         """`corpus` has the references of every image, scored or not."""
         self.corpus, self.parser = corpus, parser
         self._synonyms = _synonyms(concepts)
-        self._pairs: dict[str, tuple[Said, ...]] = {}
+        self._pairs: dict[str, tuple[WordPair, ...]] = {}
         self._forms: dict[tuple[str, str], frozenset[str]] = {}
-        self._attested: dict[tuple[Said, int], bool] = {}
+        self._attested: dict[tuple[WordPair, int], bool] = {}
 
     @cached_property
     def _index(self) -> tuple[list[str], dict[str, list[int]]]:
-        """The corpus, and the rows that have each word. Shuffled, so that a few rows are typical."""
+        """The shuffled corpus, and the rows that contain each word.
+
+        Shuffling makes the first rows typical.
+        """
         texts, rows = list(self.corpus), defaultdict(list)
         random.Random(0).shuffle(texts)
         for row, text in enumerate(texts):
@@ -75,27 +80,31 @@ class PairJudge:
 
     def _read(self, texts: Iterable[str]) -> None:
         new = dict.fromkeys(text for text in texts if text not in self._pairs)
-        for text, reading in readings(new, self.parser):
-            # "A puppy dog runs" says one thing, and not two.
+        for text, parses in parse_sentences(new, self.parser):
+            # "A puppy dog runs" counts as one pair, not two.
             distinct = {
-                (self._alike(noun, "NOUN"), self._alike(word, pos), pos): (noun, word, pos)
-                for noun, word, pos in sorted(reading.lemma_pairs)
+                (
+                    self._alike(pair.noun, "NOUN"),
+                    self._alike(pair.modifier, pair.pos),
+                    pair.pos,
+                ): pair
+                for pair in sorted(find_pairs(parses).lemmas)
             }
             self._pairs[text] = tuple(distinct.values())
 
-    def _says(self, text: str, pair: Said) -> bool:
+    def _says(self, text: str, pair: WordPair) -> bool:
         noun, word, pos = pair
         nouns, words = self._alike(noun, "NOUN"), self._alike(word, pos)
         return any(n in nouns and w in words and p == pos for n, w, p in self._pairs[text])
 
-    def _may_say(self, words: set[str], pair: Said) -> bool:
+    def _may_say(self, words: set[str], pair: WordPair) -> bool:
         noun, word, pos = pair
         return not (
             words.isdisjoint(self._spellings(noun, "NOUN"))
             or words.isdisjoint(self._spellings(word, pos))
         )
 
-    def _candidates(self, pair: Said) -> list[int]:
+    def _candidates(self, pair: WordPair) -> list[int]:
         noun, word, pos = pair
         nouns, words = (
             [self._index[1].get(form, ()) for form in self._spellings(*key)]
@@ -103,9 +112,9 @@ class PairJudge:
         )
         return sorted(set().union(*nouns) & set().union(*words))
 
-    def _attest(self, pairs: Collection[Said], witnesses: int) -> None:
-        """Read ever larger portions of each pair's candidates, until enough of them say it."""
-        lacking = {pair: witnesses for pair in pairs if (pair, witnesses) not in self._attested}
+    def _attest(self, pairs: Collection[WordPair], required: int) -> None:
+        """Search the corpus in growing batches, until `required` references say each pair."""
+        lacking = {pair: required for pair in pairs if (pair, required) not in self._attested}
         waiting, portion = {pair: iter(self._candidates(pair)) for pair in lacking}, 2
         while waiting:
             texts = {
@@ -116,14 +125,14 @@ class PairJudge:
             for pair, own in texts.items():
                 lacking[pair] -= sum(self._says(text, pair) for text in own)
                 if lacking[pair] <= 0 or not own:
-                    self._attested[pair, witnesses] = lacking[pair] <= 0
+                    self._attested[pair, required] = lacking[pair] <= 0
                     del waiting[pair]
             portion *= 4
 
     def __call__(
         self, captions: Sequence[str], references: Captions, in_corpus: bool = False
     ) -> dict[str, Measure]:
-        """With `in_corpus` the captions are references themselves, and are no witness for their pairs."""
+        """Set `in_corpus` if the captions are references, so that none attests its own pairs."""
         self._read(captions)
         candidates = [
             {
@@ -138,9 +147,9 @@ class PairJudge:
             [pair for pair, texts in own.items() if not any(self._says(t, pair) for t in texts)]
             for own in candidates
         ]
-        witnesses = 2 if in_corpus else 1
-        self._attest({pair for own in unconfirmed for pair in own}, witnesses)
-        odd = [not all(self._attested[pair, witnesses] for pair in own) for own in unconfirmed]
+        required = 2 if in_corpus else 1
+        self._attest({pair for own in unconfirmed for pair in own}, required)
+        odd = [not all(self._attested[pair, required] for pair in own) for own in unconfirmed]
         said, wrong = (np.array(list(map(len, each))) for each in (candidates, unconfirmed))
         return {
             PRECISION: share(said - wrong, said),

@@ -53,8 +53,8 @@ LAST_JAVA = 14  # the jar needs the Nashorn engine, and reflection that later on
 def _maven_environment() -> dict[str, str]:
     """Prefer the system's Java, which trusts the system's certificates; conda's has its own list."""
     variables, own = dict(os.environ), Path(sys.prefix)
-    outside = [folder for folder in os.get_exec_path() if not Path(folder).is_relative_to(own)]
-    if java := shutil.which("java", path=os.pathsep.join(outside)):
+    others = [folder for folder in os.get_exec_path() if not Path(folder).is_relative_to(own)]
+    if java := shutil.which("java", path=os.pathsep.join(others)):
         variables["JAVA_HOME"] = str(Path(java).resolve().parents[1])
     return variables
 
@@ -87,7 +87,7 @@ def fetch_corenlp() -> Path:
 
 
 def prepare_spice(corenlp: str | None) -> list[Path]:
-    """Check or fetch all that SPICE needs, and return its class path."""
+    """Check Java, download CoreNLP if needed, and return SPICE's class path."""
     version = java_version("SPICE")
     require(
         version <= LAST_JAVA,

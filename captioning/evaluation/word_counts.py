@@ -1,11 +1,11 @@
-"""How often captions say attribute words. CNM's figure 5."""
+"""How often captions use attribute words, as in CNM's figure 5."""
 
 from collections.abc import Collection, Mapping, Sequence
 
 from captioning.evaluation.estimates import Measure, mean
 from captioning.language.tokens import words
 
-EXAMPLES = ("two", "three")  # the paper's
+EXAMPLES = ("two", "three")  # the words that the paper counts separately
 
 
 def word_counts(

@@ -1,1 +1,1 @@
-"""Tokens, parsers and scene graphs."""
+"""Tokenizers, parsers, scene graphs, word lists and word vectors."""

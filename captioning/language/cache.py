@@ -1,4 +1,4 @@
-"""Parses kept in the user's cache folder, under a name that says which code and model made them."""
+"""A cache of parses in the user's cache folder, keyed by the parser's code and model."""
 
 import json
 import sqlite3
@@ -17,7 +17,7 @@ from captioning.base.files import digest, file_digest
 from captioning.language.parsers import ParseConfig, Parser
 from captioning.language.tree import Parse, Token
 
-SAVED_EVERY = 2048  # captions, so that an interrupted run keeps its work
+SAVED_EVERY = 2048  # captions per write, so that an interrupted run keeps its work
 
 
 def installed_version(package: str) -> str | None:
@@ -28,7 +28,7 @@ def installed_version(package: str) -> str | None:
 
 
 class CachedParser:
-    """Loads the parser only if some caption is new."""
+    """A parser that is loaded only if some caption is missing from the cache."""
 
     def __init__(self, config: ParseConfig) -> None:
         self.config = config
@@ -51,7 +51,7 @@ class CachedParser:
         return dict(self.each(texts))
 
     def each(self, texts: Iterable[str]) -> Iterator[tuple[str, Parse]]:
-        """Each distinct text with its parse, in no set order. Few are in memory at a time."""
+        """Yield each distinct text with its parse, in no fixed order, keeping few parses in memory."""
         try:
             with closing(sqlite3.connect(self.path, timeout=600)) as store:
                 yield from self._fill(store, dict.fromkeys(texts))

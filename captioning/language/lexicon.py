@@ -1,20 +1,23 @@
-"""English word forms, from a dictionary: taggers guess them badly ("riding" becomes "rid")."""
+"""English word forms and basic word lists.
+
+Lemmas come from a dictionary, because taggers guess them badly ("riding" becomes "rid").
+"""
 
 from functools import cache
 
 
 @cache
-def readings(word: str) -> dict[str, tuple[str, ...]]:
-    """The word's possible lemmas under each part of speech; empty for an unknown word."""
-    from lemminflect import getAllLemmas  # here, since it takes seconds to import spaCy with it
+def possible_lemmas(word: str) -> dict[str, tuple[str, ...]]:
+    """Return the word's lemmas for each part of speech. An unknown word has none."""
+    from lemminflect import getAllLemmas  # imported late, since it takes seconds
 
     found: dict[str, tuple[str, ...]] = getAllLemmas(word)
     return found
 
 
 def lemma(word: str, pos: str, guess: str) -> str:
-    """The dictionary's lemma, or the parser's `guess` if the dictionary allows it or is silent."""
-    known = readings(word).get("NOUN" if pos == "PROPN" else pos, ())
+    """Return the dictionary's lemma. The parser's `guess` decides if there are several, or none."""
+    known = possible_lemmas(word).get("NOUN" if pos == "PROPN" else pos, ())
     return known[0] if known and (guess not in known or guess == word) else guess
 
 
@@ -26,25 +29,32 @@ def inflections(base: str, pos: str) -> frozenset[str]:
     return frozenset({base}.union(*forms.values()))
 
 
-def _closed(words: str) -> frozenset[str]:
+def indefinite_article(word: str) -> str:
+    """Choose "a" or "an" by the first letter of the word that follows."""
+    return "an" if word[0] in "aeiou" else "a"
+
+
+def word_list(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-COLOURS = _closed(
+COLOURS = word_list(
     "beige black blue brown gold golden gray green grey maroon orange pink purple red silver tan "
     "teal turquoise violet white yellow"
 )
-SIZES = _closed(
+SIZES = word_list(
     "big broad compact deep enormous giant gigantic great high huge large little long low massive "
     "medium mini miniature narrow petite short skinny small tall thick thin tiny vast wide"
 )
 NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-ANIMALS = _closed(
+# The matcher adds rarer animals and people to these two lists, in benchmark/prose/word_classes.py.
+# Adding a word here changes the repaired parses and the composers' training.
+COMMON_ANIMALS = word_list(
     "animal bear bird bull calf cat cow deer dog duck eagle elephant giraffe goat goose greyhound "
     "gull horse kitten kitty lab lamb monkey owl parrot pigeon pony poodle pup puppy retriever "
     "seagull sheep swan terrier zebra"
 )
-ANIMATE = ANIMALS | _closed(
+ANIMATE = COMMON_ANIMALS | word_list(
     "adult athlete baby batter bicyclist biker boarder boy bride brother chef child climber cowboy "
     "crowd cyclist dad dancer daughter driver family father female gentleman girl groom guy hiker "
     "infant kayaker kid lady male man mom mother motorcyclist officer people performer person "

@@ -1,4 +1,4 @@
-"""spaCy and stanza, behind one call that gives one tree for each caption, in one scheme."""
+"""Parse captions with spaCy or stanza, giving one Universal Dependencies tree for each caption."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -76,7 +76,7 @@ class _Stanza:
                     processors="tokenize,pos,lemma,depparse",
                     tokenize_pretokenized=True,
                     logging_level="WARN",
-                    device=str(pick_device(device)),  # left to itself, it takes any GPU
+                    device=str(pick_device(device)),  # by default stanza takes any GPU
                     **source,
                 )
         except CaptioningError:
@@ -94,7 +94,7 @@ class _Stanza:
 
 class Parser:
     def __init__(self, config: ParseConfig, device: DeviceName | None = None) -> None:
-        """`device` is for stanza: by default the workspace's. spaCy stays on the CPU."""
+        """`device` applies to stanza, and defaults to the workspace's. spaCy always runs on the CPU."""
         self.config, self.device = config, device or DEVICE.get()
         model = config.model_name
         self._run = _Spacy(model) if config.backend == "spacy" else _Stanza(model, self.device)

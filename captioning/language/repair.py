@@ -1,6 +1,7 @@
-"""Mends the kinds of misparse that spaCy's English models, trained on prose, make on captions.
+"""Correct the errors that spaCy's English models, which were trained on prose, make on captions.
 
-Each rule is about grammar, and none knows which concepts are being studied.
+The benchmark's matching rule and the scene graphs read the corrected tree. The corrections are
+grammatical, and do not depend on which concepts are held out.
 """
 
 from captioning.language import lexicon
@@ -33,7 +34,7 @@ def _is_animate(token: Token) -> bool:
 
 
 def _mend_tags(parse: Parse) -> None:
-    """ "A white/PROPN tanker", "a tiny kitten/ADJ", "a female/ADJ laying on a couch"."""
+    """Correct tags such as "a white/PROPN tanker", "a tiny kitten/ADJ" and "a female/ADJ laying"."""
     plain = lexicon.COLOURS | lexicon.SIZES
     for index in reversed(range(len(parse))):
         token, rest = parse[index], parse[index + 1 :]
@@ -47,7 +48,7 @@ def _mend_tags(parse: Parse) -> None:
         ):
             _retag(token, "ADJ")
         elif token.pos == "ADJ" and token.text in lexicon.ANIMATE:
-            only_noun = "ADJ" not in lexicon.readings(token.text)
+            only_noun = "ADJ" not in lexicon.possible_lemmas(token.text)
             if only_noun or (rest and rest[0].pos in ("VERB", "AUX", "ADP")):
                 _retag(token, "NOUN")
                 if token.dep == "amod" and token.head == index + 1:
@@ -56,7 +57,7 @@ def _mend_tags(parse: Parse) -> None:
 
 def _is_hidden_verb(parse: Parse, index: int) -> bool:
     noun, token = parse[index - 1], parse[index]
-    bases = lexicon.readings(token.text).get("VERB")
+    bases = lexicon.possible_lemmas(token.text).get("VERB")
     if not bases or token.pos not in NOUNS or noun.pos not in NOUNS:
         return False
     if token.dep == "compound" and token.head > index:
@@ -75,7 +76,7 @@ def _is_hidden_verb(parse: Parse, index: int) -> bool:
 
 
 def _find_hidden_verbs(parse: Parse) -> None:
-    """ "A little girl rides" is no kind of ride, and "a man surfing" no kind of surfing."""
+    """Retag verbs that were parsed as nouns, as in "a little girl rides" and "a man surfing"."""
     for index in range(1, len(parse)):
         noun, verb = index - 1, parse[index]
         if parse[noun].head != index or not _is_hidden_verb(parse, index):
@@ -101,7 +102,7 @@ def _find_hidden_verbs(parse: Parse) -> None:
 
 
 def _bind_adjectives(parse: Parse) -> None:
-    """In "a red and white tow truck", every adjective describes the phrase's last noun."""
+    """Attach each adjective to its phrase's last noun, as in "a red and white tow truck"."""
     for index in range(1, len(parse)):
         token = parse[index]
         opens = token.pos in NOUNS or (token.pos == "VERB" and token.dep == "amod")
@@ -131,7 +132,7 @@ def _bind_adjectives(parse: Parse) -> None:
 
 
 def _stands_alone(parse: Parse, adjective: int) -> bool:
-    """ "The bus is red and white cars pass": red is not about the cars."""
+    """Check for an adjective that ends a clause, as "red" in "the bus is red and white cars pass"."""
     return bool(children(parse, adjective, "cop")) and parse[adjective + 1].text in JOINERS
 
 
@@ -140,7 +141,7 @@ def _is_shade(parse: Parse, adjective: int) -> bool:
 
 
 def _lift_participles(parse: Parse) -> None:
-    """In "a woman in a wet suit riding a wave", the suit does not ride."""
+    """Attach a participle to the wearer: in "a woman in a wet suit riding", the suit does not ride."""
     for index, token in enumerate(parse):
         if token.dep != "acl" or not token.text.endswith("ing") or _is_animate(parse[token.head]):
             continue

@@ -1,4 +1,8 @@
-"""A caption's objects, attributes and relations, read off its dependency tree."""
+"""A caption's scene graph: the objects, attributes and relations in its dependency tree.
+
+RAC's entities and the GraphF metric use it. For adjective-noun and subject-verb pairs, use
+`benchmark.prose.pairs.find_pairs`.
+"""
 
 from dataclasses import dataclass
 
@@ -22,20 +26,20 @@ class SceneGraph:
 
 
 def scene_graph(parse: Parse) -> SceneGraph:
-    reader = _Reader(parse)
+    builder = _GraphBuilder(parse)
     for index, token in enumerate(parse):
-        if reader.is_object(index):
-            reader.read_object(index)
-        elif token.lemma in AMOUNTS and (meant := reader.stands_for(index)) is not None:
-            reader.read_phrases(index, meant)
+        if builder.is_object(index):
+            builder.read_object(index)
+        elif token.lemma in AMOUNTS and (meant := builder.stands_for(index)) is not None:
+            builder.read_phrases(index, meant)
         if token.pos == "VERB" and token.dep not in ("amod", "compound", "case"):
-            reader.read_verb(index)
+            builder.read_verb(index)
         elif children(parse, index, "cop"):
-            reader.read_predicate(index)
-    return SceneGraph(list(reader.facts), sorted(reader.entities))
+            builder.read_predicate(index)
+    return SceneGraph(list(builder.facts), sorted(builder.entities))
 
 
-class _Reader:
+class _GraphBuilder:
     def __init__(self, parse: Parse) -> None:
         self.parse = parse
         self.facts: dict[Fact, None] = {}
@@ -50,12 +54,12 @@ class _Reader:
         self.facts[tuple(p if isinstance(p, str) else self.name(p) for p in parts)] = None
 
     def below(self, index: int, *deps: str) -> list[int]:
-        """Dependents, with whatever is joined to them by "and"."""
+        """Return a token's dependents with these labels, and the words joined to those by "and"."""
         found = children(self.parse, index, *deps)
         return found + [other for child in found for other in children(self.parse, child, "conj")]
 
     def stands_for(self, index: int) -> int | None:
-        """The noun that a word of place or amount is about, if it is such a word."""
+        """For a word of place or amount, return the noun after its "of": "dogs" in "a couple of dogs"."""
         token = self.parse[index]
         bare = not children(self.parse, index, "det", "amod", "nmod:poss")
         if token.lemma in AMOUNTS or (token.lemma in PLACES and bare):
@@ -81,7 +85,7 @@ class _Reader:
         return [self.parse[case].text for case in children(self.parse, index, "case")]
 
     def phrases(self, head: int, *deps: str) -> list[tuple[str, int]]:
-        """The prepositional phrases below `head`, as (preposition, object)."""
+        """Return the prepositional phrases below `head`, as (preposition, object)."""
         found = []
         for child in children(self.parse, head, *deps):
             found += self.phrase(child)
@@ -119,7 +123,7 @@ class _Reader:
                     self.add(noun, inner)
         self.read_phrases(noun, noun)
         for owner in children(self.parse, noun, "nmod:poss"):
-            if self.parse[owner].pos == "PRON":  # "his hat": the first thing named has it
+            if self.parse[owner].pos == "PRON":  # "his hat": assume that the first object owns it
                 owner = next(i for i in range(noun + 1) if self.is_object(i))
             if owner != noun and self.is_object(owner):
                 self.add(owner, "have", noun)
@@ -142,7 +146,7 @@ class _Reader:
                 self.add(subject, verb)
 
     def read_predicate(self, word: int) -> None:
-        """What follows "is": "the bus is red", "the dog is in the water"."""
+        """Add the facts that follow a copula: "the bus is red", "the dog is in the water"."""
         for subject in self.subjects(word):
             if self.parse[word].pos == "ADJ":
                 for adjective in (word, *children(self.parse, word, "conj")):

@@ -1,4 +1,8 @@
-"""Stored parses: `trees.parquet` has trees and scene graphs, `words.parquet` what models read."""
+"""The files of the `parse` stage.
+
+`trees.parquet` holds dependency trees and scene graphs. `words.parquet` holds the words and
+entities that models train on.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -60,7 +64,11 @@ def write_parses(
     resume: Path | None = None,
     depends_on: Sequence[Path] = (),
 ) -> None:
-    """Shards wait in `resume`, named by the parser, their texts and the files in `depends_on`."""
+    """Parse the texts and write both files to `folder`.
+
+    Finished shards are kept in `resume`. They are reused if the parser, the texts and the files in
+    `depends_on` are unchanged.
+    """
     size = parser.config.batch_size
     job = Job(
         name="parse",
@@ -80,7 +88,7 @@ def write_parses(
 
 @dataclass(frozen=True)
 class Tag:
-    """How a word is usually read, and how often it occurs."""
+    """A word's most frequent lemma and part of speech, and the word's count."""
 
     lemma: str
     pos: str
@@ -97,7 +105,7 @@ class Trees:
         return [list(map(Token, *row)) for row in zip(*columns, strict=True)]
 
     def tags(self, rows: Iterable[int]) -> dict[str, Tag]:
-        """Of every word in these captions."""
+        """Return the `Tag` of every word in these captions."""
         names = ["text", "lemma", "pos"]
         taken = self.table.select(names).take(pa.array(rows, pa.int64()))
         tokens = pa.table({name: taken[name].combine_chunks().flatten() for name in names})

@@ -1,4 +1,4 @@
-"""A pretrained language model from the Hub, and the part of its tokenizer that captions use."""
+"""Load a pretrained language model from the Hub, and restrict its tokenizer to caption tokens."""
 
 import re
 from collections.abc import Iterable
@@ -9,13 +9,13 @@ from typing import Any
 from captioning.base.errors import CaptioningError, require, some
 from captioning.base.hub_logs import quiet_transformers
 
-# Captions are lower-case words without punctuation, so a model need give no other token a chance.
+# Captions are lower-case words without punctuation, so only tokens of such words are kept.
 OF_A_WORD = re.compile(r" | ?[a-z0-9]+| ?'[a-z]*|-[a-z0-9]*")
-CONTEXT = "a"  # some tokenizers treat the space at the start of a text apart, so none is there
+CONTEXT = "a"  # put before each text, since some tokenizers treat a leading space specially
 
 
 def from_hub(kind: str, name: str, revision: str | None, **options: Any) -> Any:
-    """No remote code runs, and nothing is unpickled."""
+    """Load a transformers class without running remote code or unpickling anything."""
     import transformers
 
     try:
@@ -30,7 +30,7 @@ def from_hub(kind: str, name: str, revision: str | None, **options: Any) -> Any:
 
 
 def commit_of(name: str, revision: str | None) -> str | None:
-    """A name on the Hub may stand for other weights later. A folder has no commit."""
+    """Return the Hub commit that the name now points to, or None for a local folder."""
     from huggingface_hub import try_to_load_from_cache
 
     from_hub("AutoConfig", name, revision)
@@ -40,7 +40,7 @@ def commit_of(name: str, revision: str | None) -> str | None:
 
 
 def language_model(name: str, revision: str | None, pretrained: bool = True) -> Any:
-    """In fp32, with its weights or with random ones."""
+    """Load the model in fp32, with pretrained or with random weights."""
     import torch
     from transformers import AutoModelForCausalLM
 
@@ -61,10 +61,10 @@ def save_language_model(name: str, revision: str | None, weights: bool, folder: 
 
 
 class Subwords:
-    """A `Tokenizer`. `kept` has the language model's own id for each of ours.
+    """A `Tokenizer` over part of a language model's vocabulary. `kept` maps our ids to the model's.
 
-    A caption starts after a colon and ends at a full stop, which the model knows how to follow and
-    when to say. The unknown token is the one that begins its documents.
+    The start token is a colon and the end token is a full stop, which the model already knows how
+    to use. The unknown token is the model's beginning-of-text token.
     """
 
     def __init__(self, name: str, revision: str | None) -> None:

@@ -1,4 +1,4 @@
-"""The one tokenizer: for the vocabulary, and for every parser."""
+"""The tokenizer that the vocabulary and every parser share."""
 
 import re
 import unicodedata
@@ -14,14 +14,14 @@ def _matches(text: str) -> list[re.Match[str]]:
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words without punctuation. Hyphenated words stay whole, as the metrics have them."""
+    """Return lower-case words without punctuation. Hyphenated words stay whole, as in the metrics."""
     return [match[0] for match in _matches(text) if match["word"]]
 
 
 def pieces(text: str) -> list[tuple[str, int]]:
-    """What a parser reads: punctuation too, and words cut at hyphens, as treebanks have them.
+    """Return the tokens for a parser: with punctuation, and split at hyphens as in treebanks.
 
-    Each piece comes with its place in `words(text)`, or -1 for punctuation.
+    Each token comes with the index of its word in `words(text)`, or -1 for punctuation.
     """
     found, count = [], 0
     for match in _matches(text):

@@ -13,7 +13,7 @@ class Token:
     pos: str
     head: int  # a token's index, or ROOT
     dep: str
-    word: int  # its place in `tokens.words(caption)`, or -1 for punctuation
+    word: int  # the index in `tokens.words(caption)`, or -1 for punctuation
 
 
 type Parse = list[Token]
@@ -31,13 +31,13 @@ def ancestors(parse: Parse, index: int) -> list[int]:
 
 
 def promote(parse: Parse, child: int, old: int, dep: str) -> None:
-    """Give `child` the place of its ancestor `old`, which becomes its `dep`."""
+    """Move `child` to the position of its ancestor `old`, and attach `old` to it with the label `dep`."""
     parse[child].head, parse[child].dep = parse[old].head, parse[old].dep
     parse[old].head, parse[old].dep = child, dep
 
 
 def attach(parse: Parse, child: int, head: int, dep: str) -> None:
-    """Hang `child` below `head`, first lifting `head` out from under it if need be."""
+    """Attach `child` to `head`. If `head` is below `child`, first move it up to avoid a cycle."""
     if child in ancestors(parse, head):
         promote(parse, head, child, dep)
     parse[child].head, parse[child].dep = head, dep

@@ -1,4 +1,4 @@
-"""From the labels of spaCy's English models to Universal Dependencies."""
+"""Convert the trees of spaCy's English models to Universal Dependencies."""
 
 from captioning.language.tree import ROOT, Parse, children, move_children, promote
 
@@ -30,7 +30,7 @@ RENAMED = {
 
 
 def to_universal(parse: Parse) -> None:
-    """Rewrite in place so that content words head function words."""
+    """Rewrite the tree in place, so that function words depend on content words."""
     _lower_prepositions(parse)
     _lower_copulas(parse)
     _flatten_lists(parse)
@@ -69,7 +69,7 @@ def _lower_copulas(parse: Parse) -> None:
 
 
 def _flatten_lists(parse: Parse) -> None:
-    """Every conjunct hangs from the first, and "and" from the conjunct after it."""
+    """Attach every conjunct to the first conjunct, and "and" to the conjunct that follows it."""
     for index, token in enumerate(parse):
         if token.dep == "cc" and token.head != ROOT:
             later = [child for child in children(parse, token.head, "conj") if child > index]

@@ -22,7 +22,7 @@ def fetch_glove(size: int) -> Path:
 
 
 def read_glove(path: Path, words: Collection[str], size: int) -> Vectors:
-    """Streams the file: a line is a word and its `size` numbers. A lower-case entry wins."""
+    """Read the vectors of `words` from a GloVe text file, preferring lower-case entries."""
     found: Vectors = {}
     wanted = set(words)
     require(path.is_file(), f"there is no file of word vectors at {path}")
@@ -55,7 +55,7 @@ def spacy_vectors(model: str, words: Collection[str], size: int) -> Vectors:
         vocab = spacy.load(model).vocab
     except OSError:
         raise CaptioningError(
-            f"spaCy's model {model} is not installed, to give word vectors"
+            f"the word vectors come from spaCy's model {model}, which is not installed"
         ) from None
     width = vocab.vectors_length
     require(width == size, f"{model} has vectors of {width} numbers; network.embedding is {size}")

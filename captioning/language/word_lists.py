@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from captioning.language import lexicon
 from captioning.store.artifacts import read_table
 
-SPATIAL = frozenset(
+SPATIAL = lexicon.word_list(
     "above across against along alongside around atop behind below beneath beside between bottom "
     "down front inside left middle near next off on onto outside over right through top toward "
-    "towards under underneath up".split()
+    "towards under underneath up"
 )
 CLOSED = {
     "colour": lexicon.COLOURS,
@@ -29,9 +29,10 @@ ATTRIBUTES = (*CLOSED, "semantic")
 def word_lists(
     parses: Path, rows: NDArray[np.integer], known: Container[str]
 ) -> dict[str, list[str]]:
-    """The `known` words of the captions in `rows`, most frequent first, each in one list at most.
+    """Sort the `known` words of the captions in `rows` into the lists, most frequent first.
 
-    A word in no closed list goes by its most frequent tag: nouns are objects, and verbs semantic.
+    A word goes into at most one list. Outside the fixed lists in CLOSED, its most frequent tag
+    decides: nouns go into "object", and verbs into "semantic".
     """
     trees = (
         read_table(parses / "trees.parquet", "trees")[0].select(["text", "pos", "lemma"]).take(rows)

@@ -8,7 +8,7 @@ from typing import Any
 
 from captioning.base.errors import some
 from captioning.benchmark.concepts import BUILT_IN, Concepts
-from captioning.benchmark.proposals import Census, Wanted, propose
+from captioning.benchmark.proposals import Census, GroupRequirements, propose
 from captioning.datasets.cleaning import describe_cleaning
 from captioning.datasets.discovery import caption_files_at, joined
 from captioning.datasets.oddities import warn_of_oddities
@@ -55,7 +55,7 @@ def show_inspection(found: dict[str, Any]) -> str:
 def propose_pairs(
     data: Path,
     concept_file: Path | None,
-    wanted: Wanted,
+    wanted: GroupRequirements,
     reading: ReadOptions = AS_USUAL,
     validation: float = 1,
     seed: int = 0,

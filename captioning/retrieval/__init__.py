@@ -1,1 +1,1 @@
-"""RAC's retrieval: entities, the VSE, and prototypes."""
+"""RAC's retrieval: an image's entities, a visual-semantic embedding, and the choice of prototypes."""

@@ -1,8 +1,8 @@
 """RAC's g_x: the objects, attributes and predicates of an image, predicted from its regions alone.
 
-A noisy-or over regions learns them from the scene graphs of the training captions. A training
-image is predicted by the one fold that never saw it: otherwise its prototypes would give its
-captions away, and the captioner would learn to trust them more than it can at test.
+A noisy-or over regions is trained on the scene graphs of the training captions. Each training image
+is predicted by a model that was not trained on it. Otherwise its prototypes would leak its
+captions, and the captioner would rely on prototypes more than it can at test time.
 """
 
 from collections.abc import Sequence
@@ -45,12 +45,12 @@ class EntitiesConfig:
 
 
 def fold_of(digest: str, folds: int) -> int:
-    """By content, so that copies of a picture share a fold, and a new picture has one too."""
+    """Assign a fold from the picture's digest, so that copies share a fold and new pictures get one."""
     return int(digest[:8], 16) % folds
 
 
 def image_labels(corpus: Corpus, images: Indices, labels: Indices) -> NDArray[np.bool_]:
-    """[images, labels]: is the entity in any caption of the image?"""
+    """Return a mask [images, labels] of the entities that occur in any caption of each image."""
     rows = corpus.captions_of(images)
     entities = corpus.entities.take(rows.values)
     owner = np.repeat(np.repeat(np.arange(len(images)), rows.lengths), entities.lengths)

@@ -50,7 +50,7 @@ class Neighbours:
         self.pool_vectors, self.pool_content = vectors[self.pool], self.content[self.pool]
 
     def __call__(self, queries: Indices, count: int) -> NDArray[np.int64]:
-        """[Q, n] images, most similar first; -1 where the pool runs out."""
+        """Return [Q, n] images, most similar first, padded with -1 if there are too few."""
         rows = torch.tensor(queries, device=self.vectors.device)
         similarity = self.vectors[rows] @ self.pool_vectors.T
         same = (similarity > self.limit) | (self.content[rows, None] == self.pool_content)
@@ -61,9 +61,9 @@ class Neighbours:
 def cover(
     corpus: Corpus, neighbours: NDArray[np.int64], entities: Ragged, count: int
 ) -> NDArray[np.int64]:
-    """Equations 4 and 5: [Q, K] captions that between them cover each query's `entities`.
+    """Equations 4 and 5: choose [Q, K] captions that together cover each query's `entities`.
 
-    Ties, and so an empty g_sub, go to the most similar image. No image is chosen twice.
+    Ties go to the most similar image, also when g_sub is empty. No image is chosen twice.
     """
     queries = np.arange(len(neighbours))
     rows = corpus.captions_of(neighbours.ravel().clip(0))
@@ -96,7 +96,7 @@ def select_prototypes(
     entities: Sequence[Sequence[str]],
     config: PrototypesConfig,
 ) -> NDArray[np.int64]:
-    """[images, K] rows of the corpus, from the `pool`'s captions; -1 for images not queried."""
+    """Return [images, K] corpus rows from the `pool`'s captions, with -1 for images not queried."""
     numbers = {lemma: index for index, lemma in enumerate(corpus.lemmas)}
     predicted = Ragged.of([numbers[lemma] for lemma in image] for image in entities)
     search = Neighbours(vectors, digests, pool, config.duplicate_similarity)
@@ -115,7 +115,10 @@ def select_prototypes(
 def random_prototypes(
     corpus: Corpus, digests: Sequence[str], pool: Indices, queries: Indices, count: int, seed: int
 ) -> NDArray[np.int64]:
-    """The random retriever of section 4.4.2. An image's content seeds its draw; none gets itself."""
+    """The random retriever of section 4.4.2.
+
+    The picture's digest seeds each draw. No image gets itself as a prototype.
+    """
     rows, chosen = corpus.captions_of(pool), np.full((len(digests), count), -1)
     for image in queries:
         rng = np.random.default_rng([seed, int(digests[image][:16], 16)])
@@ -126,7 +129,7 @@ def random_prototypes(
 
 
 def global_vectors(store: RegionStore) -> Tensor:
-    """A grid's first region, which is the backbone's vector for the whole image."""
+    """Return each image's first grid region, which is the backbone's vector for the whole image."""
     return normalize(
         torch.tensor(np.stack([store[i].features[0] for i in range(len(store))])).float()
     )

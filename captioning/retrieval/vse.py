@@ -25,8 +25,8 @@ from captioning.store.weights import read_weights, write_weights
 class VseConfig:
     size: int = 1024
     embedding: int = 300
-    epochs: int = 30  # each shows every image with one of its captions
-    warm_up: int = 5  # epochs over all negatives, without which the hardest ones stall training
+    epochs: int = 30  # an epoch shows every image with one of its captions
+    warm_up: int = 5  # first epochs that use all negatives; the hardest alone would stall
     batch_size: int = 128
     learning_rate: float = 5e-4
     margin: float = 0.2
@@ -82,7 +82,7 @@ class Vse(nn.Module):
 
 
 def hinge_loss(similarity: Tensor, margin: float, hardest: bool) -> Tensor:
-    """Both directions of a batch whose matching image and caption lie on the diagonal."""
+    """The image-to-caption and caption-to-image hinge loss. Matching pairs lie on the diagonal."""
     matched = similarity.diagonal()
     same = torch.eye(len(similarity), dtype=torch.bool, device=similarity.device)
     costs = torch.stack([similarity, similarity.T]) + margin - matched[:, None]

@@ -7,6 +7,7 @@ from ruamel.yaml import YAML
 
 from captioning.base.errors import CaptioningError
 from captioning.base.settings import load_settings
+from captioning.benchmark.benchmark_rule import benchmark_wordings
 from captioning.benchmark.splitting import SplitConfig, make_split
 from captioning.cli import main
 from captioning.datasets.location import PrepareConfig
@@ -64,8 +65,8 @@ def test_pairs_and_synonyms_come_from_a_file(tmp_path, parser):
     config = SplitConfig("common", group="farm", concept_file=str(path))
     goat, dog = config.held_out()
     parses = list(parser(["Two black goats.", "A dog jumps.", "A puppy jumps."]))
-    assert [goat.is_in(parse) for parse in parses] == [True, False, False]
-    assert [dog.is_in(parse) for parse in parses] == [False, True, False]
+    assert [bool(benchmark_wordings(parse, goat)) for parse in parses] == [True, False, False]
+    assert [bool(benchmark_wordings(parse, dog)) for parse in parses] == [False, True, False]
     assert goat.noun.synonyms == {"goat", "billy"}
     path.write_text(own)
     assert [pair.other.synonyms for pair in config.held_out()] == [{"black"}, {"jump"}]

@@ -9,7 +9,7 @@ import pytest
 import captioning
 from captioning.benchmark.concepts import Concepts
 from captioning.benchmark.matching import Matcher
-from captioning.benchmark.prose.reading import Reading
+from captioning.benchmark.prose.pairs import find_pairs
 from captioning.benchmark.prose.sentences import sentences
 from captioning.cli import main
 from captioning.evaluation.config import EvaluateConfig
@@ -169,7 +169,7 @@ LEMMA_PAIRS = {
 def test_every_pair_that_a_text_affirms(matcher, text):
     parses = [matcher.parser([part])[part] for part in sentences(text)]
     before = copy.deepcopy(parses)
-    found = Reading.of(parses).lemma_pairs
+    found = find_pairs(parses).lemmas
     written = {f"{word}+{noun}" if pos == "ADJ" else f"{noun}-{word}" for noun, word, pos in found}
     assert written == set(LEMMA_PAIRS[text].split())
     assert parses == before
@@ -221,16 +221,16 @@ SPELLINGS = [
 
 @pytest.mark.parametrize(("text", "noun", "word", "said"), SPELLINGS)
 def test_compounds_and_nouns_that_describe(matcher, text, noun, word, said):
-    reading = Reading.of(matcher.parser([part])[part] for part in sentences(text))
+    found = find_pairs(matcher.parser([part])[part] for part in sentences(text))
     pos = "VERB" if word in ("lie down", "rock climbing") else "ADJ"
-    assert ((noun, word, pos) in reading.pairs) == said
-    assert not said or {(noun, "NOUN"), (word, pos)} <= reading.words
+    assert ((noun, word, pos) in found.spellings) == said
+    assert not said or {(noun, "NOUN"), (word, pos)} <= found.words
 
 
 def test_a_model_that_repeats_itself_is_read():
     words = ("a group of " * 1200 + "black dogs").split()
     parse = [Token(word, word, "NOUN", -1, "dep", place) for place, word in enumerate(words)]
-    assert Reading.of([parse]).lemma_pairs == {("dog", "black", "ADJ")}
+    assert find_pairs([parse]).lemmas == {("dog", "black", "ADJ")}
 
 
 def test_a_denied_concept_is_not_said(matcher):

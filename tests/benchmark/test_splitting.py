@@ -81,7 +81,9 @@ def test_only_the_published_lists_are_kept_with_their_leaks(dataset, tmp_path, m
         return parts(dataset, kind="common", group=1, lists=str(tmp_path / "lists.json"))
 
     assert take(["3", "1", "2", "4"]) == [[1, 4], [6, 9], [30, 31]]
-    published = nikolaus.Lists("", nikolaus.ids_digest(nikolaus.read_ids(tmp_path / "lists.json")))
+    published = nikolaus.ListDigests(
+        "", nikolaus.ids_digest(nikolaus.read_ids(tmp_path / "lists.json"))
+    )
     monkeypatch.setitem(nikolaus.GROUPS, "1", published)
     assert take(["3", "1", "2", "4"]) == [[1, 2, 3, 4], [6, 9], [30, 31]]
     for train, message in ((["1", "77"], "lacks: 77"), (["1", "6"], "more than one list: 6")):

@@ -10,12 +10,12 @@ from toy import WIDTH, batch_of, make_corpus, make_images, make_model, make_stor
 from captioning.batches.loader import Loader
 from captioning.batches.packing import ImageBatch
 from captioning.batches.vocabulary import END, SPECIAL, Vocabulary
-from captioning.composers.planning.bindings import Inventory, count_bindings
 from captioning.composers.planning.config import PlanConfig
+from captioning.composers.planning.inventory import PlannerInventory, count_bindings
 from captioning.composers.planning.planner import Planner
 from captioning.composers.planning.planner_training import PlannerConfig, fit_planner
 from captioning.composers.planning.search import PlannedSearch
-from captioning.composers.rewriting.words import read_words
+from captioning.composers.rewriting.inventory import count_words
 from captioning.decoding.beam import BeamSearch, WeightedPrior
 from captioning.language.tokens import pieces
 
@@ -94,7 +94,7 @@ BOUND = {
 
 @pytest.mark.parametrize("text", BOUND)
 def test_each_word_is_bound_to_its_own_noun(parser, text):
-    """For the planner and for the editor. The first noun of each case is its subject."""
+    """For the planner and for the rewriting composer. The first noun of each case is its subject."""
     known, (parse,) = [piece for piece, _ in pieces(text)], parser([text])
     expected = [(noun, set(words.split())) for noun, words in (e.split(":") for e in BOUND[text])]
 
@@ -105,10 +105,10 @@ def test_each_word_is_bound_to_its_own_noun(parser, text):
         planned[noun].update(inventory.modifiers[modifier])
     assert list(planned.values()) == [words for _, words in expected]
 
-    # The editor knows a verb only if it has seen its -ing form.
+    # The rewriting composer knows a verb only if it has seen its -ing form.
     others = ["people standing", "people sitting", "people riding", "people lying"]
     parses = [(0, parse), *((1, other) for other in parser(others))]
-    words, said = read_words(parses, [*known, *" ".join(others).split()], (99, 99), 1)
+    words, said = count_words(parses, [*known, *" ".join(others).split()], (99, 99), 1)
     edited = {
         words.nouns[noun][0]: {words.modifiers[m][-1] for m in np.flatnonzero(bound)}
         for noun, bound in zip(said.noun[said.image == 0], said.bound, strict=False)
@@ -119,7 +119,7 @@ def test_each_word_is_bound_to_its_own_noun(parser, text):
 
 
 def test_the_planners_sums_by_hand():
-    inventory = Inventory(
+    inventory = PlannerInventory(
         [["dog"]], 2, [[], [], ["black"], ["tan"]], [0, 1, 0, 0], [0, 1, 3, 3], [[]]
     )
     planner = Planner(inventory, WIDTH)

@@ -12,7 +12,7 @@ from captioning.base.errors import CaptioningError
 from captioning.batches.loader import Loader
 from captioning.batches.packing import pack
 from captioning.batches.vocabulary import SPECIAL, START, Vocabulary
-from captioning.composers.recombining.content import ContentWords
+from captioning.composers.recombining.content_words import ContentWords
 from captioning.composers.recombining.objective import RecombinedCrossEntropy
 from captioning.composers.recombining.swaps import Swaps, coloured_nouns
 from captioning.decoding.beam import BeamSearch
@@ -136,7 +136,7 @@ def test_a_noun_borrows_the_colours_of_its_like_and_gains_nothing_by_lacking_one
     texts = [*PAIRS[1:], ("green", "shirt"), ("blue", "shirt"), ("white", "shirt")] * 30
 
     def taste(coloured):
-        choice = Swaps(tags, [], coloured).tastes["dog"]
+        choice = Swaps(tags, [], coloured).colour_chances["dog"]
         return Counter(dict(zip(*choice, strict=True)))
 
     without = taste(texts)

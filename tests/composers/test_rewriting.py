@@ -1,4 +1,4 @@
-"""The editor's three edits, on drafts and chances that are written out."""
+"""The rewriting composer's three edits, on drafts and chances that are written out."""
 
 from types import SimpleNamespace
 
@@ -8,10 +8,10 @@ import torch
 from toy import batch_of, make_images, make_model
 
 from captioning.batches.vocabulary import SPECIAL, Vocabulary
-from captioning.composers.rewriting.drafts import Draft, Edit, Reader
+from captioning.composers.rewriting.drafts import Draft, Edit, InventoryIndex
 from captioning.composers.rewriting.evidence import Evidence
+from captioning.composers.rewriting.inventory import CLASSES, RewritingInventory
 from captioning.composers.rewriting.search import RewritingSearch
-from captioning.composers.rewriting.words import CLASSES, Words
 from captioning.decoding.beam import BeamSearch
 
 NOUNS = {"dog": "dogs", "man": "men", "woman": "women", "ball": "balls", "shirt": "shirts"}
@@ -34,7 +34,7 @@ TAGS = {
     "ADJ": "big little old fluffy",
 }
 FORMS = [forms.split() for own in MODIFIERS.values() for forms in own]
-WORDS = Words(
+WORDS = RewritingInventory(
     nouns=[list(forms) for forms in NOUNS.items()],
     modifiers=FORMS,
     classes=[CLASSES.index(kind) for kind, own in MODIFIERS.items() for _ in own],
@@ -54,7 +54,7 @@ def edited(text, max_words=20, **sure):
             chances[row, [forms[0] for forms in FORMS].index(modifier)] = chance
         else:
             subjects[row] = chance
-    draft = Draft(text.split(), Reader(WORDS), chances, subjects, threshold=0.3)
+    draft = Draft(text.split(), InventoryIndex(WORDS), chances, subjects, threshold=0.3)
     draft.edit_subject()
     draft.edit_verb()
     draft.edit_adjectives(max_words)
@@ -148,10 +148,10 @@ def test_a_caption_never_grows_past_its_limit():
 @torch.no_grad()
 def test_a_cut_draft_is_finished_and_a_whole_one_is_kept():
     vocabulary = Vocabulary([*SPECIAL, *"a b c d e f g h".split()])
-    editor = SimpleNamespace(vocabulary=vocabulary, search=BeamSearch(make_model("updown")))
+    rewriting = SimpleNamespace(vocabulary=vocabulary, search=BeamSearch(make_model("updown")))
     given = [("a b c d", True), ("e f", False), ("g", True)]
     drafts = [SimpleNamespace(said=text.split(), ended=ended) for text, ended in given]
-    RewritingSearch._finish(editor, batch_of(make_images()), drafts, 2, 6)
+    RewritingSearch._finish(rewriting, batch_of(make_images()), drafts, 2, 6)
     whole, cut, short = (draft.said for draft in drafts)
     assert (whole, cut[:2], short) == (["a", "b", "c", "d"], ["e", "f"], ["g"])
     assert all(draft.ended for draft in drafts)

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from captioning.base.errors import CaptioningError
+from captioning.benchmark.benchmark_rule import benchmark_wordings
 from captioning.benchmark.concepts import PUBLISHED, Concepts
 from captioning.language.repair import repair
 from captioning.language.scene_graph import scene_graph
@@ -40,7 +41,7 @@ def test_words_and_pieces():
     ],
 )
 def test_captions_that_say_a_pair(parser, pair, text):
-    assert CONCEPTS.pair(pair).is_in(*parser([text]))
+    assert benchmark_wordings(*parser([text]), CONCEPTS.pair(pair))
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,7 @@ def test_captions_that_say_a_pair(parser, pair, text):
     ],
 )
 def test_captions_that_do_not(parser, pair, text):
-    assert not CONCEPTS.pair(pair).is_in(*parser([text]))
+    assert not benchmark_wordings(*parser([text]), CONCEPTS.pair(pair))
 
 
 def test_the_benchmarks_oddities_are_kept():

@@ -19,7 +19,7 @@ from toy import VARIANTS, batch_of, gradients, make_images, make_loader, make_mo
 from captioning.base.devices import bf16, send
 from captioning.batches.packing import pack, to_device
 from captioning.batches.vocabulary import END
-from captioning.composers.planning.bindings import Inventory
+from captioning.composers.planning.inventory import PlannerInventory
 from captioning.composers.planning.planner import Planner
 from captioning.decoding.beam import BeamSearch, WeightedPrior
 from captioning.models.noisy_or import NoisyOr, noisy_or_loss
@@ -80,9 +80,9 @@ def test_beam_search_stays_on_the_device_and_never_waits(variant):
 
 def test_planning_guides_and_the_prior_stay_on_the_device():
     images, against = inputs(META)[0], WeightedPrior(make_model("prior").to(META), 0.3)
-    planner = Planner(Inventory([["dog"]], 2, [[], [], ["tan"]], [0, 1, 0], [0, 1, 2], [[]]), 6).to(
-        META
-    )
+    planner = Planner(
+        PlannerInventory([["dog"]], 2, [[], [], ["tan"]], [0, 1, 0], [0, 1, 2], [[]]), 6
+    ).to(META)
     search = BeamSearch(make_model("updown").to(META), prior=against)
     allowed = torch.ones(3, 2, 4, 11, dtype=torch.bool, device=META)
     with OneDevice():

@@ -1,5 +1,6 @@
-"""The default rule for which pairs a text says: sentences, tags, phrases, clauses, then pronouns.
+"""The default matching rule, which finds a caption's pairs. Call it through `pairs.find_pairs`.
 
-Parsers that were trained on prose attach the verbs of captions badly, so this rule takes only their
-parts of speech, and reads each sentence from left to right. docs/matching.md has the method.
+Parsers trained on prose often attach a caption's verb to the wrong noun. So this rule starts from
+their part-of-speech tags, and reads each sentence from left to right. docs/matching.md describes
+the steps.
 """

@@ -1,26 +1,27 @@
-"""Within one sentence: who does what, which adjectives are whose, and what is denied."""
+"""Within one sentence, find each verb's subjects, each adjective's noun, and the negated words."""
 
 from dataclasses import dataclass, field
 
-from captioning.benchmark.prose import wording
+from captioning.benchmark.prose import word_classes
 from captioning.benchmark.prose.participles import doers_of, with_partners
-from captioning.benchmark.prose.phrases import Item, Phrase, Verb
+from captioning.benchmark.prose.phrases import Constituent, Phrase, Verb
 from captioning.benchmark.prose.tagging import JOINERS
 from captioning.benchmark.prose.words import END
 
-TOPIC = Phrase([])  # the owner of a fragment such as "black and white": what was last spoken of
-ASPECTS = wording.COATS | wording.BUILDS
+# Stands for the previous topic, which a fragment such as "black and white" describes.
+TOPIC = Phrase([])
+ASPECTS = word_classes.COATS | word_classes.BUILDS
 
 
 @dataclass
 class Sentence:
     items: list[Phrase | Verb]
     actions: list[tuple[Phrase, Verb]] = field(default_factory=list)
-    predicates: list[tuple[Phrase, Phrase]] = field(default_factory=list)  # whose, and adjectives
+    predicates: list[tuple[Phrase, Phrase]] = field(default_factory=list)  # (noun, adjectives)
 
 
 def read_clauses(items: list[Phrase | Verb]) -> Sentence:
-    reader = _Reader(items)
+    reader = _ClauseReader(items)
     for reader.index, item in enumerate(items):
         if item.follows("SUB"):
             reader.open_clause(item)
@@ -34,20 +35,20 @@ def read_clauses(items: list[Phrase | Verb]) -> Sentence:
     return reader.sentence
 
 
-class _Reader:
+class _ClauseReader:
     def __init__(self, items: list[Phrase | Verb]) -> None:
         self.sentence, self.items, self.index = Sentence(items), items, 0
         self.subjects: list[Phrase] = []  # of this clause
         self.has_finite = False  # this clause has its finite verb
-        self.supposed = False  # it began with "if"
+        self.supposed = False  # this clause began with "if"
         self.acting: list[Phrase] = []  # the subjects of the last verb, or a newer subject
         self.last_finite: list[Phrase] = []  # the subjects of the last finite verb
-        self.candidate: Phrase | None = None  # after "and": the subject, should a verb follow
+        self.candidate: Phrase | None = None  # a phrase after "and": the subject if a verb follows
         self.phrases: list[Phrase] = []
-        self.since_verb: list[Phrase] = []  # those after the last verb or subject
+        self.since_verb: list[Phrase] = []  # the phrases since the last verb or subject
         self.last_verb = Verb([])
-        self.waiting: list[Verb] = []  # "Wearing a hat, a man..."
-        self.about: list[Phrase] = []  # what the last adjectives were said of
+        self.waiting: list[Verb] = []  # verbs before their subject: "Wearing a hat, a man..."
+        self.about: list[Phrase] = []  # the phrases that the last adjectives described
 
     @property
     def previous(self) -> Phrase | Verb | None:
@@ -57,8 +58,8 @@ class _Reader:
     def following(self) -> list[Phrase | Verb]:
         return self.items[self.index + 1 : self.index + 4]
 
-    def open_clause(self, item: Item) -> None:
-        self.supposed = any(word.text in wording.SUPPOSERS for word in item.lead)
+    def open_clause(self, item: Constituent) -> None:
+        self.supposed = any(word.text in word_classes.SUPPOSERS for word in item.lead)
         if isinstance(item, Phrase) and item.link.tag == "SUB":
             self.subjects, self.has_finite = [], False
 
@@ -66,23 +67,23 @@ class _Reader:
         previous, link = self.previous, item.link.text
         if link == "," and self.has_finite:
             self.supposed = False
-        if self.supposed or any(word.text in wording.DENIERS for word in item.lead):
+        if self.supposed or any(word.text in word_classes.DENIERS for word in item.lead):
             return True
         if isinstance(item, Verb):
             if item.follows("TO"):
                 return self.last_verb.denied
             return link == "or" and self.last_verb.denied
         for part in (item, item.whole, item.owner):
-            if part and not wording.DENIERS.isdisjoint([*part.determiners, part.head.text]):
+            if part and not word_classes.DENIERS.isdisjoint([*part.determiners, part.head.text]):
                 return True
         if previous is None or not previous.denied:
             return False
         if isinstance(previous, Phrase):
             listed = link == "," and not item.determiners and not item.only_adjectives
             return link in ("of", "or") or listed
-        if previous.lemma in wording.LINKING or previous.lemma == "have":
+        if previous.lemma in word_classes.LINKING or previous.lemma == "have":
             return not link
-        return previous.lemma in wording.SHOWING and not link and "the" not in item.determiners
+        return previous.lemma in word_classes.SHOWING and not link and "the" not in item.determiners
 
     # Noun phrases
 
@@ -161,7 +162,7 @@ class _Reader:
         first.joined.append(second)
         second.joined = first.joined
         bare = not second.determiners and not second.modifiers and second.link.text == "and"
-        people = wording.is_person(first.noun) and wording.is_person(second.noun)
+        people = word_classes.is_person(first.noun) and word_classes.is_person(second.noun)
         if bare and people and self.previous is first and first.plural == second.plural:
             second.modifiers = [
                 w for w in first.modifiers if w.tag == "ADJ"
@@ -169,18 +170,18 @@ class _Reader:
 
     def _after_verb(self, phrase: Phrase, verb: Verb) -> None:
         phrase.role = "object"
-        framed = all(subject.noun in wording.SETTINGS for subject in verb.subjects)
+        framed = all(subject.noun in word_classes.SETTINGS for subject in verb.subjects)
         if verb.lemma in ("have", "sport") or (verb.lemma == "be" and phrase.noun in ASPECTS):
             phrase.owner = phrase.owner or next(iter(verb.subjects), None)
-        elif framed and (verb.lemma in wording.SHOWING or verb.lemma == "be"):
+        elif framed and (verb.lemma in word_classes.SHOWING or verb.lemma == "be"):
             self._start(phrase)
         elif verb.lemma == "be" and (
-            phrase.alive or phrase.noun in wording.VEHICLES or phrase.noun in ("breed", "mix")
+            phrase.alive or phrase.noun in word_classes.VEHICLES or phrase.noun in ("breed", "mix")
         ):
             phrase.same = verb.subjects
             for subject in verb.subjects:
                 subject.same = [phrase]
-        elif verb.lemma in wording.LINKING:
+        elif verb.lemma in word_classes.LINKING:
             self._material(phrase, verb)
 
     def _material(self, phrase: Phrase, verb: Verb) -> None:
@@ -194,10 +195,10 @@ class _Reader:
         if previous is None:
             about = [] if link.tag == "PREP" else [TOPIC]
         elif isinstance(previous, Verb):
-            if previous.lemma in wording.LINKING and link.tag != "PREP":
+            if previous.lemma in word_classes.LINKING and link.tag != "PREP":
                 about = previous.subjects
                 said = {word.text for word in (*phrase.modifiers, *phrase.lead)}
-                if (phrase.denied and said & wording.PRESENT) or "absent" in said:
+                if (phrase.denied and said & word_classes.PRESENT) or "absent" in said:
                     self._deny(about)
         elif previous.only_adjectives:
             about = self.about if link.tag in JOINERS else []
@@ -229,7 +230,9 @@ class _Reader:
         if verb.follows("TO"):
             before = self.previous
             verb.subjects = self.acting
-            verb.intended = not (isinstance(before, Verb) and before.lemma in wording.UNDER_WAY)
+            verb.intended = not (
+                isinstance(before, Verb) and before.lemma in word_classes.UNDER_WAY
+            )
         elif verb.link.tag == "REL":
             verb.subjects = self._described(verb)
             if not (self.last_finite and verb.follows("COMMA")):  # an aside ends at its comma
@@ -241,7 +244,11 @@ class _Reader:
             self.waiting += [] if verb.passive else [verb]
         else:
             verb.subjects = self._described(verb)
-        if verb.denied and verb.lemma in wording.PRESENT and (verb.passive or not self.following):
+        if (
+            verb.denied
+            and verb.lemma in word_classes.PRESENT
+            and (verb.passive or not self.following)
+        ):
             self._deny(verb.subjects)
         if not verb.intended and self._is_action(verb):
             self.sentence.actions += [(subject, verb) for subject in verb.subjects]
@@ -249,7 +256,7 @@ class _Reader:
 
     def _move_on(self, verb: Verb, is_finite: bool) -> None:
         for subject in verb.subjects:
-            if verb.lemma in wording.DRESSING:
+            if verb.lemma in word_classes.DRESSING:
                 subject.described = True
             elif not verb.passive:
                 subject.busy = True
@@ -262,7 +269,7 @@ class _Reader:
         self.last_verb, self.candidate = verb, None
 
     def _is_passive(self, verb: Verb) -> bool:
-        if verb.word.tag != "PAST" or verb.lemma in wording.POSTURES:
+        if verb.word.tag != "PAST" or verb.lemma in word_classes.POSTURES:
             return False
         if verb.follows("BE") or self.last_verb.lemma == "get":
             return True
@@ -270,19 +277,19 @@ class _Reader:
         if after and after.link.text == "by":
             return True
         has_object = isinstance(after, Phrase) and not after.lead and not after.only_adjectives
-        return not (verb.follows("AUX") or has_object or verb.lemma in wording.INTRANSITIVE)
+        return not (verb.follows("AUX") or has_object or verb.lemma in word_classes.INTRANSITIVE)
 
     def _is_finite(self, verb: Verb) -> bool:
         helpers = [w.text for w in (*verb.lead, verb.word) if w.tag in ("BE", "AUX")]
         if helpers:
             return helpers[0] != "being"
         if verb.word.tag == "PAST":
-            return not verb.passive and verb.lemma not in wording.POSTURES
+            return not verb.passive and verb.lemma not in word_classes.POSTURES
         return verb.word.tag != "ING"
 
     def _is_action(self, verb: Verb) -> bool:
         after = next(iter(self.following), None)
-        if verb.passive or verb.lemma in wording.NOT_ACTIONS:
+        if verb.passive or verb.lemma in word_classes.NOT_ACTIONS:
             return False
         if verb.lemma in ("get", "look") and isinstance(after, Phrase):  # "gets wet", "looks like"
             return not (after.link.text == "like" or (after.only_adjectives and not after.lead))
@@ -291,7 +298,7 @@ class _Reader:
         return True
 
     def _subjects(self, verb: Verb) -> list[Phrase]:
-        """Of a finite verb."""
+        """Return the subjects of a finite verb."""
         previous, link = self.previous, verb.link.tag
         if any(word.text == "there" for word in verb.lead) and verb.lemma == "be":
             self.subjects = []
@@ -299,8 +306,8 @@ class _Reader:
         if self.last_finite and (link in ("AND", "SUB") or (link == "COMMA" and self.has_finite)):
             return self.last_finite
         if isinstance(previous, Phrase) and previous.role != "subject" and not verb.lead:
-            can_act = previous.alive or previous.noun in wording.VEHICLES
-            watched = self.last_verb.lemma in wording.WATCHING and can_act
+            can_act = previous.alive or previous.noun in word_classes.VEHICLES
+            watched = self.last_verb.lemma in word_classes.WATCHING and can_act
             if watched and verb.word.tag == "BASE":
                 return previous.joined
         if (self.has_finite and self.since_verb) or self._candidate_takes(verb):
@@ -328,17 +335,17 @@ class _Reader:
         ]
 
     def _candidate_takes(self, verb: Verb) -> bool:
-        """As in "a chair in a shower, the photo is black", whose first clause has no finite verb."""
+        """Check whether the last phrase starts a clause: "a chair in a shower, the photo is black"."""
         phrase = self.candidate
         if phrase is None or phrase is not self.previous or verb.follows("COMMA"):
             return False
         if phrase.alive:
             return not any(subject.alive for subject in self.subjects)
-        moves = phrase.noun in wording.VEHICLES and verb.lemma in wording.MOVES
+        moves = phrase.noun in word_classes.VEHICLES and verb.lemma in word_classes.MOVES
         return moves or (phrase.link.text == "," and bool(phrase.determiners))
 
     def _described(self, verb: Verb) -> list[Phrase]:
-        """The subjects of a participle or a relative clause."""
+        """Return the subjects of a participle or of a relative clause."""
         link, previous = verb.link, self.previous
         if link.tag == "SUB" or link.text in ("after", "before", "without"):
             return [s for s in self.last_finite if s.alive] or self.acting

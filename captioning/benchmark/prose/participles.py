@@ -1,6 +1,6 @@
-"""Whose a participle is: in "a woman in a wet suit riding a wave", the suit does not ride."""
+"""Find a participle's subject: in "a woman in a wet suit riding a wave", the suit does not ride."""
 
-from captioning.benchmark.prose import wording
+from captioning.benchmark.prose import word_classes
 from captioning.benchmark.prose.phrases import Phrase, Verb
 
 
@@ -12,9 +12,9 @@ def doers_of(
     last_verb: Verb,
     following: list[Phrase | Verb],
 ) -> list[Phrase]:
-    """Those who were acting, or one of the phrases between them and the verb.
+    """Choose the verb's subjects: the `acting` phrases, or a phrase `between` them and the verb.
 
-    `beside` says that the verb comes right after the last of those phrases.
+    `beside` is true if the verb directly follows the last phrase of `between`.
     """
     if len(acting) == 1 and not acting[0].busy:
         acting = with_partners(acting[0], verb, following)
@@ -38,12 +38,15 @@ def doers_of(
 def with_partners(
     phrase: Phrase, verb: Verb, following: list[Phrase | Verb] | None = None
 ) -> list[Phrase]:
-    """Both sit in "a man and a woman sitting", but not in "a man in a hat and a woman sitting"."""
+    """Return the phrase with the phrases joined to it that share its verb.
+
+    Both sit in "a man and a woman sitting", but not in "a man in a hat and a woman sitting".
+    """
     earlier = phrase.joined[: phrase.joined.index(phrase)] if phrase.joined else []
     thing = following[0] if following else None
-    if verb.lemma in wording.DRESSING and isinstance(thing, Phrase):
+    if verb.lemma in word_classes.DRESSING and isinstance(thing, Phrase):
         contrasted = phrase.described and any(other.described for other in earlier)
-        if contrasted or not wording.SINGULAR.isdisjoint(thing.determiners):
+        if contrasted or not word_classes.SINGULAR.isdisjoint(thing.determiners):
             return [phrase]
     if phrase.stands_in:
         return [phrase]
@@ -52,33 +55,33 @@ def with_partners(
         for other in earlier
         if other.alive == phrase.alive
         and not other.busy
-        and not (verb.lemma == "hang" and other.noun in wording.FURNITURE)
+        and not (verb.lemma == "hang" and other.noun in word_classes.FURNITURE)
         and (phrase.described or not other.described)
         and (
             verb.lemma not in ("carry", "eat", "hold", "wear")
-            or wording.is_person(other.noun) == wording.is_person(phrase.noun)
+            or word_classes.is_person(other.noun) == word_classes.is_person(phrase.noun)
         )
     ]
     return [*partners, phrase]
 
 
 def _is_worn(phrase: Phrase) -> bool:
-    return phrase.noun in wording.WORN or phrase.only_adjectives
+    return phrase.noun in word_classes.WORN or phrase.only_adjectives
 
 
 def _cannot_do(things: list[Phrase], verb: Verb, after: Phrase | Verb | None) -> bool:
     """A room does not hang on a wall, and a table does not sit on a plate."""
     nouns = {thing.noun for thing in things}
-    if nouns <= wording.PLACES:
-        return verb.lemma not in wording.SHOWING
-    if verb.lemma not in wording.RESTS or not nouns <= wording.FURNITURE:
+    if nouns <= word_classes.PLACES:
+        return verb.lemma not in word_classes.SHOWING
+    if verb.lemma not in word_classes.RESTS or not nouns <= word_classes.FURNITURE:
         return False
     if verb.lemma in ("hang", "lay", "lie", "stick"):
         return True
     if not isinstance(after, Phrase) or after.link.text not in ("atop", "in", "inside", "on"):
         return False
     on_top = after.noun == "top" and not after.determiners
-    return on_top or after.noun in wording.DISHES | wording.FURNITURE
+    return on_top or after.noun in word_classes.DISHES | word_classes.FURNITURE
 
 
 def _takes(
@@ -88,7 +91,7 @@ def _takes(
     last_verb: Verb,
     following: list[Phrase | Verb],
 ) -> bool:
-    """Whether the verb is that of the phrase just before it."""
+    """Check whether the phrase just before the verb is the verb's subject."""
     lemma = verb.lemma
     if not acting or (nearest.denied and not _is_worn(nearest)):
         return True
@@ -106,37 +109,37 @@ def _takes(
         held = nearest.role == "object" and last_verb.lemma in ("carry", "hold")
         if held and lemma in ("ride", "sit", "stand", "walk") and not nearest.plural:
             return False
-        if nearest.noun in wording.ANIMALS and wording.is_person(acting[-1].noun):
+        if nearest.noun in word_classes.ANIMALS and word_classes.is_person(acting[-1].noun):
             ridden = nearest.role == "on" or last_verb.lemma == "ride"
-            if lemma == "ride" or (ridden and lemma in wording.ONLY_PEOPLE):
+            if lemma == "ride" or (ridden and lemma in word_classes.ONLY_PEOPLE):
                 return False
             return busy or nearest.role != "with"
         return True
     if nearest.only_adjectives or nearest.head.tag == "PRON" or verb.link.text == "who":
         return False
     if verb.passive:
-        return lemma not in wording.DRESSING and (alive or busy or lemma != "park")
-    if lemma in wording.ONLY_THINGS:
+        return lemma not in word_classes.DRESSING and (alive or busy or lemma != "park")
+    if lemma in word_classes.ONLY_THINGS:
         return True
     no_one = not alive and not any(other.alive for other in nearest.joined)
     if no_one and (nearest.role == "including" or _cannot_do(acting, verb, after)):
         return True
     if verb.link.tag == "REL":
-        if lemma == "be" or not (alive and lemma in wording.ACTIONS):
-            return busy or lemma not in wording.RESTS
+        if lemma == "be" or not (alive and lemma in word_classes.ACTIONS):
+            return busy or lemma not in word_classes.RESTS
         is_worn = _is_worn(nearest) and nearest.role in ("in", "object", "with")
-        return not is_worn and busy and lemma in wording.RESTS | wording.MOVES
-    if lemma not in wording.RESTS | wording.MOVES:
+        return not is_worn and busy and lemma in word_classes.RESTS | word_classes.MOVES
+    if lemma not in word_classes.RESTS | word_classes.MOVES:
         return not alive and (points_back or (busy and nearest.role != "object"))
     if points_back:
         return True
     if busy and nearest.role == "with" and not _is_worn(nearest) and last_verb.lemma != "play":
         return not (alive and lemma in ("ride", "sit", "stand"))
-    if nearest.noun in wording.VEHICLES and nearest.role not in ("in", "on"):
-        moves = lemma in wording.MOVES and lemma != "ride"
-        return (moves or not alive) and (busy or acting[-1].noun not in wording.VEHICLES)
+    if nearest.noun in word_classes.VEHICLES and nearest.role not in ("in", "on"):
+        moves = lemma in word_classes.MOVES and lemma != "ride"
+        return (moves or not alive) and (busy or acting[-1].noun not in word_classes.VEHICLES)
     if alive:
         return (lemma in ("hang", "stick") and nearest.role == "with") or (
-            last_verb.lemma in ("watch", "look") and lemma in wording.MOVES
+            last_verb.lemma in ("watch", "look") and lemma in word_classes.MOVES
         )
     return busy and nearest.role not in ("object", "of", "on", "in")

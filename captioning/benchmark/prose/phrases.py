@@ -1,24 +1,26 @@
-"""Groups tagged words into noun phrases and verbs, each with the function words that lead to it."""
+"""Group tagged words into noun phrases and verbs, each with the function words before it."""
 
 from dataclasses import dataclass, field
 
-from captioning.benchmark.prose import wording
+from captioning.benchmark.prose import word_classes
 from captioning.benchmark.prose.tagging import JOINERS, NOMINAL
 from captioning.benchmark.prose.words import END, LONGEST, VERBS, Word
 from captioning.language.lexicon import COLOURS, NUMBERS, SIZES
 
 LINKS = ("PREP", "AND", "COMMA", "SUB", "REL")
-HAVE_MEMBERS = wording.GROUPS | wording.PICTURES
+HAVE_MEMBERS = word_classes.GROUPS | word_classes.PICTURES
 
 
 @dataclass(slots=True, eq=False)
-class Item:
-    lead: list[Word]  # the function words between the last item and this one
+class Constituent:
+    """A noun phrase or a verb."""
+
+    lead: list[Word]  # the function words since the previous constituent
     denied: bool = False
 
     @property
     def link(self) -> Word:
-        """The last preposition, conjunction, comma or relative pronoun before it."""
+        """The last preposition, conjunction, comma or relative pronoun before this constituent."""
         return next((word for word in reversed(self.lead) if word.tag in LINKS), END)
 
     def follows(self, *tags: str) -> bool:
@@ -26,8 +28,8 @@ class Item:
 
 
 @dataclass(slots=True, eq=False)
-class Phrase(Item):
-    """A noun phrase. It has no head if it is "black and white", or "the other"."""
+class Phrase(Constituent):
+    """A noun phrase. Phrases such as "black and white" and "the other" have no head noun."""
 
     determiners: list[str] = field(default_factory=list)
     modifiers: list[Word] = field(default_factory=list)
@@ -36,10 +38,10 @@ class Phrase(Item):
     owner: "Phrase | None" = None  # the dog in "the dog's fur" and "a dog with fur"
     # The rest is filled in as the clause is read.
     role: str = ""  # "subject", "object", or its preposition
-    joined: list["Phrase"] = field(default_factory=list)  # with the others of "a man and a woman"
+    joined: list["Phrase"] = field(default_factory=list)  # both phrases of "a man and a woman"
     same: list["Phrase"] = field(default_factory=list)  # the dog in "the dog is a black one"
-    described: bool = False  # by a preposition, or by what it wears
-    busy: bool = False  # it has a verb
+    described: bool = False  # a prepositional phrase or clothing describes this phrase
+    busy: bool = False  # this phrase is already the subject of a verb
 
     @property
     def noun(self) -> str:
@@ -47,7 +49,7 @@ class Phrase(Item):
 
     @property
     def stands_in(self) -> bool:
-        return self.head is END and not wording.STAND_INS.isdisjoint(self.determiners)
+        return self.head is END and not word_classes.STAND_INS.isdisjoint(self.determiners)
 
     @property
     def only_adjectives(self) -> bool:
@@ -59,28 +61,32 @@ class Phrase(Item):
 
     @property
     def plural(self) -> bool:
-        in_group = self.whole is not None and self.whole.noun in wording.GROUPS
+        in_group = self.whole is not None and self.whole.noun in word_classes.GROUPS
         return self.head.plural or in_group or not set(NUMBERS[1:]).isdisjoint(self.determiners)
 
     def describers(self) -> list[tuple[Word, bool]]:
-        """The modifiers that describe it, each with whether it is only the colour of its hair."""
+        """Return the modifiers of the head noun, each with a flag for a colour of hair or fur only."""
         found: list[tuple[Word, bool]] = []
         for word, after in zip(self.modifiers, [*self.modifiers[1:], self.head], strict=False):
-            if word.text in wording.SHADES and after.text in COLOURS:
+            if word.text in word_classes.SHADES and after.text in COLOURS:
                 continue
             if word.tag == "NOUN" and after.text == "burning":
                 continue  # "a wood burning stove"
-            if word.text in wording.PARTS and found and found[-1][0].text in SIZES:
+            if word.text in word_classes.PARTS and found and found[-1][0].text in SIZES:
                 found.pop()
-            elif word.text in wording.PARTED | wording.COATED and found:
+            elif word.text in word_classes.PARTED | word_classes.COATED and found:
                 if word.text in ("haired", "furred", "coated") and found[-1][0].text not in SIZES:
                     found[-1] = found[-1][0], True
-                elif word.text in wording.PARTED or word.text in ("haired", "furred", "coated"):
+                elif word.text in word_classes.PARTED or word.text in (
+                    "haired",
+                    "furred",
+                    "coated",
+                ):
                     found.pop()
             elif word.form != "PAST" or not found or found[-1][0].tag != "NOUN":
                 found.append((word, False))
                 continue
-            # "Snow covered" and "black eyed" describe it only as a whole, as if hyphenated.
+            # "Snow covered" and "black eyed" modify the noun only as a whole, as if hyphenated.
             if word.before:
                 parts = (word.before[-1], *word.parts)
                 found.append((Word("-".join(parts), "NOUN", written=parts), False))
@@ -88,7 +94,7 @@ class Phrase(Item):
 
 
 @dataclass(slots=True, eq=False)
-class Verb(Item):
+class Verb(Constituent):
     word: Word = END
     subjects: list[Phrase] = field(default_factory=list)  # filled in as the clause is read
     passive: bool = False
@@ -125,9 +131,9 @@ def items_of(words: list[Word]) -> list[Phrase | Verb]:
 
 
 def _note_compounds(verb: Word, before: Word, after: Word) -> None:
-    if before.text in wording.SPORT_KINDS:  # "rock climbing"
+    if before.text in word_classes.SPORT_KINDS:  # "rock climbing"
         verb.before = before.parts
-    if after.text in wording.PARTICLES:
+    if after.text in word_classes.PARTICLES:
         verb.longer = tuple(f"{form} {after.text}" for form in {verb.text, verb.verb})
 
 
@@ -151,7 +157,7 @@ def _goes_on(words: list[Word], start: int, index: int) -> bool:
             before.tag != "NOUN" and words[ahead].tag in NOMINAL and words[index + 1].tag != "AND"
         )
     if word.tag in JOINERS:
-        counted = words[start].tag == "DET" and words[start].text not in wording.STAND_INS
+        counted = words[start].tag == "DET" and words[start].text not in word_classes.STAND_INS
         are_stuffs = ahead == index + 1 and _are_stuffs(before, words[ahead])
         if are_stuffs and words[start].tag == "DET" and words[ahead + 1].tag in NOMINAL:
             return True
@@ -178,9 +184,9 @@ def _goes_on(words: list[Word], start: int, index: int) -> bool:
 
 
 def _are_stuffs(*words: Word) -> bool:
-    """As in "a wood and metal bench" and "a white and ginger cat"."""
+    """Check for materials or foods that are joined like adjectives: "a wood and metal bench"."""
     texts = {word.text for word in words}
-    return bool(texts & wording.STUFFS) and texts <= wording.STUFFS | COLOURS
+    return bool(texts & word_classes.STUFFS) and texts <= word_classes.STUFFS | COLOURS
 
 
 def _phrase(lead: list[Word], words: list[Word]) -> Phrase:
@@ -195,7 +201,7 @@ def _phrase(lead: list[Word], words: list[Word]) -> Phrase:
 
 
 def _add(items: list[Phrase | Verb], phrase: Phrase) -> None:
-    """Possessors and groups go inside the phrase that they belong to."""
+    """Append the phrase, nesting a preceding possessor or group word ("a group of") inside it."""
     last = items[-1] if items else None
     between = [word.text for word in phrase.lead]
     if isinstance(last, Phrase):
@@ -208,7 +214,7 @@ def _add(items: list[Phrase | Verb], phrase: Phrase) -> None:
             items.pop()
         elif between == ["of"] and has_members and not phrase.only_adjectives:
             phrase.whole, phrase.lead = last, last.lead
-            if last.noun in wording.PORTIONS:
+            if last.noun in word_classes.PORTIONS:
                 shared = [w for w in last.modifiers if w.tag == "ADJ" and w.text not in SIZES]
                 last.modifiers = [word for word in last.modifiers if word not in shared]
                 phrase.modifiers[:0] = shared

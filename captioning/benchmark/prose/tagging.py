@@ -1,6 +1,6 @@
-"""Mends each word's tag from its neighbours: "a girl rides" has a verb, and "a horse ride" none."""
+"""Correct each word's tag from its neighbours: "a girl rides" has a verb, but "a horse ride" has none."""
 
-from captioning.benchmark.prose import wording
+from captioning.benchmark.prose import word_classes
 from captioning.benchmark.prose.words import END, VERBS, Word, words_of
 from captioning.language.lexicon import COLOURS, SIZES
 from captioning.language.tree import Parse
@@ -18,11 +18,11 @@ class _Tagger:
     def __init__(self, words: list[Word]) -> None:
         self.words, self.index = words, 0
         self.finite = ""  # the tag of this clause's finite verb, once it has one
-        self.last_finite = ""  # the same, of any clause
+        self.last_finite = ""  # the tag of the last finite verb in any clause
         self.plural = False  # the clause may have a plural subject
         self.opening = True  # still in the clause's first noun phrase, or one joined to it
         self.relative = False  # the next finite verb is that of a relative clause
-        self.determiner = ""  # of the noun phrase that is being read
+        self.determiner = ""  # the determiner of the current noun phrase
         self.last_verb = END
 
     def at(self, offset: int) -> Word:
@@ -40,9 +40,9 @@ class _Tagger:
             self.index = index
             if self._is_particle():
                 self.at(-1).tag, word.tag = "ADJ", "ADV"
-            elif word.text in wording.FUNCTION_WORDS:
+            elif word.text in word_classes.FUNCTION_WORDS:
                 word.tag = self._function_word(word)
-            elif word.tag in ("ADV", "PREP") and self.at(-1).text in wording.OWNING:
+            elif word.tag in ("ADV", "PREP") and self.at(-1).text in word_classes.OWNING:
                 word.tag = "NOUN" if word.text in ("back", "left", "right") else word.tag
             elif word.tag in (*VERBS, "NOUN", "ADJ"):
                 word.tag = self._content_word(word)
@@ -65,7 +65,7 @@ class _Tagger:
             self.relative = True
         elif tag == "NOUN" and not self.finite:
             joined = word.alive and any(w.tag == "AND" for w in self.words[: self.index][-4:])
-            many = word.plural or word.text in wording.EITHER_NUMBER
+            many = word.plural or word.text in word_classes.EITHER_NUMBER
             self.plural |= joined or (many and self.opening)
         if tag == "DET":
             self.determiner = word.text
@@ -76,7 +76,7 @@ class _Tagger:
         return self.at(-1).tag in ("ADJ", "COMMA") and self.at(1).tag in ("ADJ", "AND")
 
     def _is_particle(self) -> bool:
-        """As in "an old beat up truck"."""
+        """Check for a particle inside an adjective, such as "up" in "an old beat up truck"."""
         verb = self.at(-1)
         return (
             self.at(0).text in ("up", "down", "out", "off")
@@ -89,7 +89,7 @@ class _Tagger:
         before, after = self.at(-1), self.at(1)
         match word.text:
             case "to":
-                verb = after.tag in ("BASE", "BE") or after.text in wording.ACTIONS
+                verb = after.tag in ("BASE", "BE") or after.text in word_classes.ACTIONS
                 return "TO" if verb else "PREP"
             case "her":
                 return "DET" if after.tag in (*NOMINAL, "PAST") or after.text == "back" else "PRON"
@@ -97,7 +97,7 @@ class _Tagger:
                 return "DET" if after.tag in (*NOMINAL, "BE") else "SUB"
             case "all" | "both" | "each" if before.tag in ("NOUN", "PRON", "BE"):
                 return "DET" if after.text == "of" or after.tag == "NOUN" else "ADV"
-            case "as" if before.verb in wording.DRESSING:
+            case "as" if before.verb in word_classes.DRESSING:
                 return "PREP"
         return word.tag
 
@@ -105,15 +105,15 @@ class _Tagger:
         before, after = self.at(-1), self.at(1)
         if word.text == "orange" and before.tag in ("DET", "ADJ"):
             return "ADJ" if after.tag in (*NOMINAL, *JOINERS, "PAST") else "NOUN"
-        if word.text in wording.COATED and word.tag == "ADJ":
+        if word.text in word_classes.COATED and word.tag == "ADJ":
             return "ADJ"
-        if word.text in wording.SHADES and after.text in COLOURS:
+        if word.text in word_classes.SHADES and after.text in COLOURS:
             return "ADJ"
         if word.text in COLOURS or (word.tag == "NOUN" and word.alive):
             return word.tag
         if word.tag == "ADJ" and self._ends_phrase(word):
             return "NOUN"
-        if word.text in wording.OWN_PARTICIPLES and after.tag != "DET":
+        if word.text in word_classes.OWN_PARTICIPLES and after.tag != "DET":
             is_past = before.tag == "BE" or (before.tag == "NOUN" and word.tag == "BASE")
             if is_past and not before.alive:
                 return "PAST"
@@ -122,7 +122,11 @@ class _Tagger:
             if helps or (after.tag == "PAST" and self.at(2).tag not in NOMINAL):
                 return "AUX"
         is_subject = before.alive or before.tag in ("BE", "SUB")
-        if word.text in wording.SPORT_KINDS and is_subject and after.text in wording.SPORTS:
+        if (
+            word.text in word_classes.SPORT_KINDS
+            and is_subject
+            and after.text in word_classes.SPORTS
+        ):
             after.tag, after.modifies = "ING", False
             return "ADV"
         match word.form:
@@ -132,12 +136,12 @@ class _Tagger:
                 return self._past(word)
             case "S" | "BASE":
                 return self._present(word)
-        if word.plural and before.alive and self.determiner in wording.SINGULAR:
+        if word.plural and before.alive and self.determiner in word_classes.SINGULAR:
             return "S" if after.tag in ("DET", "PREP") else word.tag  # a misspelt verb
         return word.tag
 
     def _ends_phrase(self, word: Word) -> bool:
-        """An adjective that is a noun here: "a tank top", "a remote on a couch"."""
+        """Check for an adjective that is used as a noun: "a tank top", "a remote on a couch"."""
         before, after = self.at(-1), self.at(1)
         if word.text == "top":
             return before.tag in NOMINAL or after.tag not in NOMINAL
@@ -145,28 +149,28 @@ class _Tagger:
         return has_article and after.tag in ("PREP", "BE", "END") and word.text not in SIZES
 
     def _opens_phrase(self) -> bool:
-        """The word before can be followed only by a noun, or by what describes one."""
+        """Check whether the previous word can be followed only by a noun or a noun's modifier."""
         before = self.at(-1)
         if before.tag == "ADJ":
             return bool(self.determiner) or before.text not in COLOURS
         return before.tag in ("DET", "POSS", "PART")
 
     def _after_stand_in(self) -> bool:
-        """As in "while another walks"."""
+        """Check whether the previous word replaces a noun, as "another" in "while another walks"."""
         offset = 1
         while self.at(offset).tag in ("ADJ", "PAST"):
             offset += 1
-        return self.at(-1).text in wording.STAND_INS and not self.at(offset).alive
+        return self.at(-1).text in word_classes.STAND_INS and not self.at(offset).alive
 
     def _ing(self, word: Word) -> str:
         before, after = self.at(-1), self.at(1)
         before_noun = after.tag in NOMINAL or (after.tag == "PAST" and self.at(2).tag in NOMINAL)
-        is_action = word.verb in wording.ACTIONS
+        is_action = word.verb in word_classes.ACTIONS
         if after.text in ("a", "an", "the", "his", "their") and before.tag != "DET":
             return "ING"
-        if word.text in wording.NOT_PARTICIPLES and self.past_adverbs(-1).tag != "BE":
+        if word.text in word_classes.NOT_PARTICIPLES and self.past_adverbs(-1).tag != "BE":
             return "ING" if word.tag == "ING" and before.alive else "NOUN"
-        if word.text in wording.COATED and before.tag == "ADJ" and before_noun:
+        if word.text in word_classes.COATED and before.tag == "ADJ" and before_noun:
             return "ADJ"
         if self._after_stand_in() and (is_action or not before_noun):
             return "ING"
@@ -204,22 +208,22 @@ class _Tagger:
             return "NOUN"
         before_noun = after.tag in NOMINAL or (after.tag in JOINERS and self.at(2).tag == "ADJ")
         if before.tag == "NOUN":  # "a snow covered hill"
-            inside = word.modifies or word.text in wording.AFTER_NOUNS | wording.PARTED
-            if before_noun and word.text in wording.LIKENESSES:
+            inside = word.modifies or word.text in word_classes.AFTER_NOUNS | word_classes.PARTED
+            if before_noun and word.text in word_classes.LIKENESSES:
                 return "ADJ"
             return "ADJ" if before_noun and inside and not before.alive else "PAST"
         if before.tag in ("BE", "AUX", "PRON", "REL"):
-            return "ADJ" if word.tag == "ADJ" and word.verb not in wording.POSTURES else "PAST"
-        if before.tag in VERBS and before.verb in wording.LINKING:
-            return "PAST" if word.verb in wording.POSTURES else "ADJ"
+            return "ADJ" if word.tag == "ADJ" and word.verb not in word_classes.POSTURES else "PAST"
+        if before.tag in VERBS and before.verb in word_classes.LINKING:
+            return "PAST" if word.verb in word_classes.POSTURES else "ADJ"
         if before_noun:
-            return "PART" if word.verb in wording.POSTURES else "ADJ"
+            return "PART" if word.verb in word_classes.POSTURES else "ADJ"
         return "NOUN" if before.tag == "DET" and word.can_be("NOUN") else "PAST"
 
     def _present(self, word: Word) -> str:
         before, after = self.past_adverbs(-1), self.at(1)
         as_noun = "NOUN" if word.tag in VERBS else word.tag
-        is_action = word.verb in wording.ACTIONS
+        is_action = word.verb in word_classes.ACTIONS
         if before.tag in ("TO", "AUX") or (before.tag in ("REL", "PRON") and word.tag in VERBS):
             return word.form
         if word.tag == "ADJ" and not is_action:
@@ -233,7 +237,7 @@ class _Tagger:
         ):
             return "S" if is_action or word.tag == "S" else as_noun
         counted = before.tag == "DET" and self.at(-2).tag == "SUB" and before.text != "the"
-        several = (counted or before.text == "others") and before.text not in wording.SINGULAR
+        several = (counted or before.text == "others") and before.text not in word_classes.SINGULAR
         if several and is_action and word.form == "BASE":  # "while two stand"
             return "BASE"
         if before.tag == "PAST" and is_action and not self.finite and word.form == "S":
@@ -250,39 +254,53 @@ class _Tagger:
             ends_phrase = before.tag == "ADJ" or before.text in ("on", "up", "down", "out", "off")
             agrees = word.form == "S" or self.plural
             wanted = not self.finite and not self._finite_ahead()
-            verb = word.tag in VERBS or (is_action and self.determiner in ("", *wording.SINGULAR))
+            verb = word.tag in VERBS or (
+                is_action and self.determiner in ("", *word_classes.SINGULAR)
+            )
             return word.form if ends_phrase and agrees and wanted and verb else as_noun
         return as_noun if before.tag in (*VERBS, "END") and word.can_be("NOUN") else word.tag
 
     def _follows_subject(self, word: Word) -> bool:
-        """After a noun: is this the clause's verb, or the next noun of a compound?"""
+        """Check whether a word after a noun is the clause's verb, and not part of a compound noun."""
         before, after = self.at(-1), self.at(1)
-        is_action, parsed_so = word.verb in wording.ACTIONS, word.tag in VERBS
-        if word.form == "S" and is_action and before.alive and self.determiner in wording.SINGULAR:
+        is_action, parsed_so = word.verb in word_classes.ACTIONS, word.tag in VERBS
+        if (
+            word.form == "S"
+            and is_action
+            and before.alive
+            and self.determiner in word_classes.SINGULAR
+        ):
             return True
-        if after.tag in ("BE", "POSS") or after.text == "of" or word.noun in wording.WORN:
+        if after.tag in ("BE", "POSS") or after.text == "of" or word.noun in word_classes.WORN:
             return parsed_so and after.tag == "DET"
         wanted = not self.finite and not self._finite_ahead()
         has_object = after.tag in ("DET", "PRON")
         if word.form == "S":
-            if self.determiner in wording.SINGULAR and not before.plural:
+            if self.determiner in word_classes.SINGULAR and not before.plural:
                 return before.alive or is_action or after.tag != "NOUN" or parsed_so
             if before.alive and (is_action or (wanted and self.opening)):
                 return is_action or parsed_so or after.tag != "END"
-            moves = word.verb in wording.MOVES and after.tag == "PREP" and self._after_vehicle()
+            moves = (
+                word.verb in word_classes.MOVES and after.tag == "PREP" and self._after_vehicle()
+            )
             return parsed_so or (wanted and (is_action or has_object or moves))
-        if before.alive and is_action and self.last_verb.verb in wording.WATCHING:
+        if before.alive and is_action and self.last_verb.verb in word_classes.WATCHING:
             return True  # "watches a dog jump"
         if before.alive and is_action and self.plural and self.opening:
             return True  # "a man and a woman ride bikes"
         if before.plural and before.alive:
             return is_action or parsed_so or (wanted and not word.modifies)
-        if before.noun in wording.WORN and is_action and wanted:
+        if before.noun in word_classes.WORN and is_action and wanted:
             return True
-        if after is END and word.text in wording.OFTEN_NOUNS and not before.plural:
+        if after is END and word.text in word_classes.OFTEN_NOUNS and not before.plural:
             return before.alive and self.plural
-        if wanted and is_action and word.text not in wording.OFTEN_NOUNS and after.tag == "PREP":
-            return word.tag in VERBS or word.text in wording.INTRANSITIVE or self.plural
+        if (
+            wanted
+            and is_action
+            and word.text not in word_classes.OFTEN_NOUNS
+            and after.tag == "PREP"
+        ):
+            return word.tag in VERBS or word.text in word_classes.INTRANSITIVE or self.plural
         if self.plural:
             return parsed_so or (wanted and is_action and (before.plural or not word.modifies))
         if before.alive and self.opening and wanted:  # "a dog walk on the beach"
@@ -290,7 +308,7 @@ class _Tagger:
         return parsed_so and (has_object or before.plural or before.tag != "NOUN")
 
     def _after_vehicle(self) -> bool:
-        return any(word.noun in wording.VEHICLES for word in self.words[: self.index])
+        return any(word.noun in word_classes.VEHICLES for word in self.words[: self.index])
 
     def _finite_ahead(self) -> bool:
         for word in self.words[self.index + 1 :]:

@@ -1,10 +1,10 @@
-"""A sentence's words, each with a first guess at its tag, from the parser and the dictionary."""
+"""Turn a parse into words, each with a first guess at its tag from the parser and the dictionary."""
 
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
-from captioning.benchmark.prose import wording
+from captioning.benchmark.prose import word_classes
 from captioning.language import lexicon
 from captioning.language.lexicon import COLOURS, SIZES
 from captioning.language.tree import Parse, Token
@@ -21,27 +21,26 @@ _FROM_PARSER = {
     "PROPN": "NOUN",
 }
 _ADJECTIVE_ENDINGS = ("al", "an", "ed", "ese", "ful", "ible", "ic", "ive", "ous", "y")
-LONGEST = 4  # parts of a compound
-_IDIOM_OPENERS = {idiom[0] for idiom in wording.IDIOMS}
+LONGEST = 4  # the most parts that a compound may have
+_IDIOM_OPENERS = {idiom[0] for idiom in word_classes.IDIOMS}
 
 
 @dataclass(slots=True, eq=False)
 class Word:
     text: str
-    tag: (
-        str  # one of VERBS or of `wording.FUNCTION_WORDS`; AUX, TO; or PART, for "a *smiling* girl"
-    )
-    modifies: bool = False  # the parser has it before a noun that it describes
-    written: tuple[str, ...] = ()  # its parts, if it has several: "t-shirt" has the text "shirt"
-    before: tuple[str, ...] = ()  # the parts before it in its phrase: "fire", in "a fire truck"
-    longer: tuple[str, ...] = ()  # compounds that begin with it: "lie down", "bird of prey"
+    # One of VERBS, a tag in FUNCTION_WORDS, AUX, TO, or PART (the participle in "a smiling girl").
+    tag: str
+    modifies: bool = False  # the parser attached this word to a noun as a modifier
+    written: tuple[str, ...] = ()  # all parts of a compound: "t-shirt" has the text "shirt"
+    before: tuple[str, ...] = ()  # the preceding parts of the phrase: "fire" in "a fire truck"
+    longer: tuple[str, ...] = ()  # compounds that begin with this word: "lie down"
 
     @property
     def parts(self) -> tuple[str, ...]:
         return self.written or (self.text,)
 
     def spellings(self, without: "Word | None" = None) -> list[str]:
-        """The word alone and each compound that it heads, with one space between parts.
+        """Return the word and each compound that it heads, with a space between parts.
 
         Compounds that include the modifier `without` are left out: a great dane is not "great".
         """
@@ -55,33 +54,33 @@ class Word:
 
     @property
     def noun(self) -> str:
-        """Its lemma as a noun."""
+        """The word's lemma as a noun."""
         return _noun(self.text)
 
     @property
     def verb(self) -> str:
-        """Its lemma as a verb; empty if it cannot be one."""
+        """The word's lemma as a verb, or "" if it cannot be a verb."""
         return _verb(self.text) or (self.noun if self.tag == "S" else "")
 
     def lemma(self, pos: str) -> str:
-        """Its lemma as an ADJ or a VERB."""
+        """Return the word's lemma as an ADJ or a VERB."""
         return self.verb if pos == "VERB" else lexicon.lemma(self.text, "ADJ", self.text)
 
     @property
     def form(self) -> str:
-        """Its tag as a verb; empty if it cannot be one."""
+        """The word's verb form (one of VERBS), or "" if it cannot be a verb."""
         return _form(self.text)
 
     @property
     def plural(self) -> bool:
-        return self.text != self.noun or self.text in wording.ALWAYS_PLURAL
+        return self.text != self.noun or self.text in word_classes.ALWAYS_PLURAL
 
     @property
     def alive(self) -> bool:
-        return wording.is_alive(self.noun)
+        return word_classes.is_alive(self.noun)
 
     def can_be(self, pos: str) -> bool:
-        known = lexicon.readings(self.text)
+        known = lexicon.possible_lemmas(self.text)
         return pos in known or not known
 
 
@@ -90,9 +89,9 @@ END = Word("", "END")  # stands before the first word and after the last
 
 @cache
 def _noun(text: str) -> str:
-    if text in wording.ALWAYS_PLURAL:
+    if text in word_classes.ALWAYS_PLURAL:
         return text
-    if known := lexicon.readings(text).get("NOUN"):
+    if known := lexicon.possible_lemmas(text).get("NOUN"):
         return known[0]
     if text == "teddies":
         return "teddy"
@@ -105,10 +104,10 @@ def _noun(text: str) -> str:
 
 @cache
 def _verb(text: str) -> str:
-    known = lexicon.readings(text)
+    known = lexicon.possible_lemmas(text)
     if bases := known.get("VERB"):
-        return next((base for base in bases if base in wording.ACTIONS), bases[0])
-    if text.endswith("ing") and len(text) > 5 and text not in wording.NOT_PARTICIPLES:
+        return next((base for base in bases if base in word_classes.ACTIONS), bases[0])
+    if text.endswith("ing") and len(text) > 5 and text not in word_classes.NOT_PARTICIPLES:
         stem = text[:-3]  # the dictionary lacks "snowboarding" and "rollerblading"
         return f"{stem}e" if stem.endswith(("blad", "glid", "div", "skat", "chut")) else stem
     return ""
@@ -124,12 +123,14 @@ def _form(text: str) -> str:
 
 @cache
 def _tag(text: str, pos: str) -> str:
-    known = lexicon.readings(text)
-    if text in wording.FUNCTION_WORDS:
-        return wording.FUNCTION_WORDS[text]
+    known = lexicon.possible_lemmas(text)
+    if text in word_classes.FUNCTION_WORDS:
+        return word_classes.FUNCTION_WORDS[text]
     if text in COLOURS or (text in SIZES and pos != "ADV"):
         return "ADJ"
-    if wording.is_alive(_noun(text)) and not (pos == "VERB" and _verb(text) in ("coach", "duck")):
+    if word_classes.is_alive(_noun(text)) and not (
+        pos == "VERB" and _verb(text) in ("coach", "duck")
+    ):
         return "NOUN"
     if pos == "VERB" or (pos == "AUX" and _verb(text) in ("do", "get", "have")):
         return _form(text) or ("ADJ" if text.endswith("ed") or "ADJ" in known else "NOUN")
@@ -138,7 +139,7 @@ def _tag(text: str, pos: str) -> str:
         return "NOUN" if "NOUN" in known else _form(text) or "ADV"
     if tag == "NOUN" and "ADJ" in known and "NOUN" not in known:
         return "ADJ"
-    if tag in ("ADV", "PREP", "AUX") and _verb(text) in wording.ACTIONS:
+    if tag in ("ADV", "PREP", "AUX") and _verb(text) in word_classes.ACTIONS:
         return _form(text)
     return tag
 
@@ -146,18 +147,20 @@ def _tag(text: str, pos: str) -> str:
 def _hyphenated(tokens: list[Token]) -> list[Word]:
     """A hyphenated noun or colour counts as its last part, and any other word only as a whole."""
     parts, last = tuple(token.text for token in tokens if token.text != "-"), tokens[-1]
-    is_colour = all(p in COLOURS | wording.SHADES or p == "and" or p.endswith("ish") for p in parts)
-    if is_colour or (parts[-1] in wording.COATED and parts[0] != "multi"):
+    is_colour = all(
+        p in COLOURS | word_classes.SHADES or p == "and" or p.endswith("ish") for p in parts
+    )
+    if is_colour or (parts[-1] in word_classes.COATED and parts[0] != "multi"):
         return [Word(part, "AND" if part == "and" else "ADJ") for part in parts]
-    if parts in wording.IDIOMS:
-        return [Word(*wording.IDIOMS[parts], written=parts)]
+    if parts in word_classes.IDIOMS:
+        return [Word(*word_classes.IDIOMS[parts], written=parts)]
     tag, modifies = _tag(last.text, last.pos), last.dep in ("amod", "compound")
     if tag == "ING" or (tag == "NOUN" and len(parts) == 2 and parts[0] in COLOURS):
         # "rock-climbing", "a red-brick house"
         return [Word(parts[0], "NOUN"), Word(last.text, tag, last.dep == "amod")]
     # "close-up", "tug-of-war", "non-white"
     is_phrase = parts[0] == "non" or any(
-        part in wording.FUNCTION_WORDS or part in ("go", "o") for part in parts[1:]
+        part in word_classes.FUNCTION_WORDS or part in ("go", "o") for part in parts[1:]
     )
     is_adjective = tag in ("ADJ", "PAST")
     has_head = not is_phrase and (last.text in COLOURS or not is_adjective)
@@ -170,8 +173,10 @@ def _join_idioms(words: list[Word]) -> None:
         if word.text in _IDIOM_OPENERS:
             for length in (4, 3, 2):
                 texts = tuple(other.text for other in words[index : index + length])
-                if texts in wording.IDIOMS:
-                    words[index : index + length] = [Word(*wording.IDIOMS[texts], written=texts)]
+                if texts in word_classes.IDIOMS:
+                    words[index : index + length] = [
+                        Word(*word_classes.IDIOMS[texts], written=texts)
+                    ]
                     break
 
 
@@ -185,7 +190,7 @@ def words_of(parse: Parse) -> list[Word]:
         words += [
             Word(token.text, _tag(token.text, token.pos), token.dep in ("amod", "compound"))
             for token in tokens
-            if place >= 0 or token.text in wording.FUNCTION_WORDS
+            if place >= 0 or token.text in word_classes.FUNCTION_WORDS
         ]
     _join_idioms(words)
     return words

@@ -8,8 +8,9 @@ from captioning.base.errors import at_least, fraction
 @dataclass(frozen=True)
 class PlanConfig:
     plans: int = 4
-    pair_weight: float = 0.0  # of a pair's own count in training, against its two words' counts
-    least: float = 0.02  # a binding's share, below which a plan leaves it out
+    # The weight of a pair's own training count against its estimated count.
+    pair_weight: float = 0.0
+    least: float = 0.02  # a modifier with a lower probability is left out of a plan
     lead: bool = False  # put the first plan before the unplanned caption
 
     def __post_init__(self) -> None:

@@ -1,11 +1,11 @@
-"""The composer's planner: which noun, doing what and looking how, from the image alone.
+"""The planner, which predicts a caption's subject, adjective and verb from the image alone.
 
-B images, M regions, N nouns, S of those that can be a caption's subject, A modifiers, P plans.
+Shapes: B images, M regions, N nouns, S nouns that can be subjects, A modifiers, P plans.
 
-A binding's evidence is Σ_r exp(f_noun(r) + g_modifier(r)): both words must be seen in one region,
-and no weight belongs to a pair. That alone does not free it from the training set's pairs, since g
-learns that dogs are never black. So each binding's evidence is divided by its mean over the training
-images, and multiplied by how common the modifier is with other nouns that are like this one.
+The score of a noun with a modifier is Σ_r exp(f_noun(r) + g_modifier(r)) over the regions r. So
+both words must be seen in one region, and no weight is specific to a pair. But if no training dog
+is black, g still learns that dogs are not black. So each pair's score is divided by its mean over
+the training images, and multiplied by how often similar nouns have the modifier.
 """
 
 from dataclasses import asdict
@@ -17,19 +17,19 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from captioning.batches.packing import ImageBatch
-from captioning.composers.planning.bindings import KINDS, Inventory
+from captioning.composers.planning.inventory import KINDS, PlannerInventory
 from captioning.store.weights import read_weights, write_weights
 
 TINY = 1e-30
-LIKENESS = 4  # the power of a cosine; at 0, dogs would be blue as often as shirts are
-ANY_NOUN, ANY_CLASS = 1e-3, 0.1  # so that nothing is impossible
+LIKENESS = 4  # the exponent of two nouns' cosine; at 0, dogs would be blue as often as shirts
+ANY_NOUN, ANY_CLASS = 1e-3, 0.1  # smoothing, so that no pair has probability 0
 
 
 def borrowed_counts(every: Tensor, classes: Tensor, nouns: int) -> Tensor:
-    """For the first `nouns` of the counts [N, A], what other nouns lead one to expect.
+    """Estimate the pair counts of the first `nouns` rows of `every` [N, A] from the other rows.
 
-    A noun keeps its count of each class, such as colours. It shares that out as other nouns
-    do, above all those whose words of that class are like its own.
+    A noun keeps its total count for each class of modifiers, such as colours. That total is divided
+    among the class's modifiers in the proportions of other nouns, weighted by their similarity.
     """
     borrowed = torch.zeros_like(every[:nouns])
     others = 1 - torch.eye(nouns, len(every), device=every.device)
@@ -43,12 +43,12 @@ def borrowed_counts(every: Tensor, classes: Tensor, nouns: int) -> Tensor:
 
 class Planner(nn.Module):
     centre: Tensor  # [width]: the training regions' mean
-    counts: Tensor  # [N, A]: the bindings in the training captions
-    usual: Tensor  # [S, A]: each binding's share, summed over the training images
+    counts: Tensor  # how often the training captions have each pair
+    usual: Tensor  # each pair's probability, summed over the training images
     kinds: Tensor  # [A, kinds], one-hot
     classes: Tensor  # [A, classes], one-hot
 
-    def __init__(self, inventory: Inventory, width: int) -> None:
+    def __init__(self, inventory: PlannerInventory, width: int) -> None:
         super().__init__()
         self.inventory, nouns, modifiers = inventory, inventory.nouns, len(inventory.modifiers)
         self.words = nn.Linear(width, nouns + modifiers)
@@ -62,7 +62,7 @@ class Planner(nn.Module):
             )
 
     def forward(self, images: ImageBatch, dropout: float = 0) -> tuple[Tensor, Tensor]:
-        """exp f [B, M, N] and exp g [B, M, A], each up to a factor for the image."""
+        """Return exp f [B, M, N] and exp g [B, M, A], each scaled by a constant for each image."""
         regions = F.layer_norm(images.regions.float(), self.centre.shape) - self.centre
         logits = self.words(regions * F.dropout(torch.ones_like(regions[:, :1]), dropout))
         if images.mask is not None:
@@ -71,29 +71,35 @@ class Planner(nn.Module):
         return f.exp(), g.exp()
 
     def loss(self, images: ImageBatch, bindings: Tensor, dropout: float = 0) -> Tensor:
-        """A softmax over all pairs. `bindings` is [count, 3]: image in the batch, noun, modifier."""
+        """Cross-entropy over all pairs.
+
+        Each row of `bindings` is (image in the batch, noun, modifier).
+        """
         (f, g), (image, noun, modifier) = self(images, dropout), bindings.T
         own = (f[image, :, noun] * g[image, :, modifier]).sum(1)
         every = (f.sum(2) * g.sum(2)).sum(1)
         return torch.mean(every.log()[image] - own.clamp(min=TINY).log())
 
     def shares(self, images: ImageBatch, weights: Tensor | float = 1) -> Tensor:
-        """[B, S, A]. An image's adjective bindings add up to one, and so do its verb bindings."""
+        """Return pair probabilities [B, S, A].
+
+        An image's adjective pairs sum to 1, as do its verb pairs.
+        """
         f, g = self(images)
         evidence: Tensor = (f[..., : len(self.usual)].mT @ g) * weights
         totals = evidence.sum(1, True) @ self.kinds @ self.kinds.T
         return torch.div(evidence, totals.clamp(min=TINY))
 
     def expected(self, pair_weight: float) -> Tensor:
-        """[S, A]: how common a binding is taken to be. Its own count has `pair_weight` in that."""
+        """Return prior counts [S, A]: the borrowed counts, mixed with the true ones by `pair_weight`."""
         borrowed = borrowed_counts(self.counts, self.classes, len(self.usual))
         return torch.lerp(borrowed, self.counts[: len(self.usual)], pair_weight)
 
     @torch.no_grad()
     def plan(self, images: ImageBatch, count: int, pair_weight: float, least: float) -> Tensor:
-        """[B, P, 3]: subject, adjective and verb. Each plan adds the likeliest bindings not yet in one.
+        """Return plans [B, P, 3] of subject, adjective and verb, each with the likeliest unused pairs.
 
-        A binding whose share is below `least` is left out; modifier k is the lack of kind k.
+        A modifier whose probability is below `least` is replaced by the empty modifier of its kind.
         """
         left = self.shares(images, self.expected(pair_weight) / self.usual.clamp(min=TINY))
         lacks = torch.arange(len(KINDS), device=left.device)
@@ -114,6 +120,6 @@ class Planner(nn.Module):
     @classmethod
     def read(cls, path: Path, device: torch.device) -> Self:
         tensors, made_by = read_weights(path, "planner")
-        planner = cls(Inventory(**made_by["inventory"]), made_by["width"])
+        planner = cls(PlannerInventory(**made_by["inventory"]), made_by["width"])
         planner.load_state_dict(tensors)
         return planner.to(device)

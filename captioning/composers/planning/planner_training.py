@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.nn import functional as F
 from tqdm import tqdm
 
 from captioning.base.devices import send
@@ -13,17 +12,15 @@ from captioning.base.errors import at_least, require
 from captioning.batches.corpus import Ragged
 from captioning.batches.loader import Indices, Loader, chunks, prefetch, region_batch
 from captioning.batches.packing import ImageBatch, to_device
-from captioning.composers.planning.bindings import count_bindings
+from captioning.composers.optimization import BIAS_RATE, mean_region, minimize
+from captioning.composers.planning.inventory import count_bindings
 from captioning.composers.planning.planner import Planner
 from captioning.language.tree import Parse
-
-BIAS_RATE = 10  # times the weights' rate
-CENTRED_ON = 2000  # images
 
 
 @dataclass(frozen=True)
 class PlannerConfig:
-    words: int = 200  # at most, of subjects, of other nouns, and of modifiers
+    words: int = 200  # the limit for each of: subjects, other nouns, and modifiers
     min_count: int = 20
     epochs: int = 4
     batch_size: int = 64
@@ -44,7 +41,7 @@ def fit_planner(
     seed: int,
     device: torch.device,
 ) -> Planner:
-    """`parses` are those of the images' captions, in order."""
+    """Train a planner. `parses` must hold the parses of the images' captions, in order."""
     torch.manual_seed(seed)
     rng, known = np.random.default_rng(seed), set(loader.vocabulary.words)
     inventory, bindings = count_bindings(parses, known, config.min_count, config.words)
@@ -56,36 +53,32 @@ def fit_planner(
         return prefetch(lambda p: to_device(region_batch(loader.store, images[p]), device), parts)
 
     planner = Planner(inventory, loader.store.width)
-    some = rng.permutation(images)[:CENTRED_ON]
-    regions = (torch.tensor(loader.store[image].features).float() for image in some)
-    planner.centre = torch.stack([F.layer_norm(r, r.shape[1:]).mean(0) for r in regions]).mean(0)
+    planner.centre = mean_region(loader.store, rng.permutation(images))
     np.add.at(planner.counts.numpy(), (bindings[:, 1], bindings[:, 2]), 1)
     planner.words.bias.detach().copy_(
         torch.cat([planner.counts.sum(1), planner.counts.sum(0)]).log1p()
     )
     planner.to(device)
 
-    rates = ((planner.words.weight, 1), (planner.words.bias, BIAS_RATE))
-    groups = [{"params": [p], "lr": config.learning_rate * times} for p, times in rates]
-    optimizer = torch.optim.Adam(groups, fused=True)
     parts = [
         p for _ in range(config.epochs) for p in chunks(rng.permutation(useful), config.batch_size)
     ]
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, len(parts))
-    for part, batch in zip(tqdm(parts, "planner", mininterval=2), batches(parts), strict=True):
-        rows = of_image.take(part)
-        own = np.column_stack(
-            [np.repeat(np.arange(len(part)), rows.lengths), bindings[rows.values, 1:]]
-        )
-        optimizer.zero_grad()
-        planner.loss(batch, send(torch.from_numpy(own), device), config.dropout).backward()
-        optimizer.step()
-        schedule.step()
+
+    def losses() -> Iterator[torch.Tensor]:
+        for part, batch in zip(tqdm(parts, "planner", mininterval=2), batches(parts), strict=True):
+            rows = of_image.take(part)
+            image = np.repeat(np.arange(len(part)), rows.lengths)
+            own = np.column_stack([image, bindings[rows.values, 1:]])
+            yield planner.loss(batch, send(torch.from_numpy(own), device), config.dropout)
+
+    layer, rate = planner.words, config.learning_rate
+    minimize([([layer.weight], rate), ([layer.bias], BIAS_RATE * rate)], len(parts), losses())
     with torch.no_grad():
         planner.usual.zero_()
         for batch in batches(chunks(useful, 256)):
             planner.usual += planner.shares(batch).sum(0)
     require(
-        planner.usual.isfinite().all(), "the planner's loss is not finite: lower its learning_rate"
+        planner.usual.isfinite().all(),
+        "the planner's loss is not finite: lower planner.learning_rate",
     )
     return planner

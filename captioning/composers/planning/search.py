@@ -1,7 +1,7 @@
-"""Plan, then realise: a captioner words each plan, and has no say in whether it is said.
+"""A beam search in which each caption must start with the words of a plan.
 
-A plan is the start of a caption: an opener, perhaps an adjective, a noun, perhaps a verb. The beam
-search picks among the forms of those words, and writes the rest freely.
+A plan is a determiner, an optional adjective, a noun and an optional verb. The beam search chooses
+among the inflected forms of those words, and writes the rest of the caption freely.
 """
 
 from collections.abc import Iterator
@@ -14,29 +14,26 @@ from captioning.batches.vocabulary import Vocabulary
 from captioning.composers.planning.config import PlanConfig
 from captioning.composers.planning.planner import Planner
 from captioning.decoding.beam import BeamSearch, Hypothesis
+from captioning.language.lexicon import indefinite_article
 
 SLOTS = 4
 
 
 class PlannedSearch:
-    """Called as a `BeamSearch` is. Each image gets an unplanned caption, and one for each plan."""
+    """Has the interface of `BeamSearch`. Each image gets a free caption, and a caption for each plan."""
 
     def __init__(
         self, search: BeamSearch, planner: Planner, vocabulary: Vocabulary, config: PlanConfig
     ) -> None:
-        self.search, self.planner, self.vocabulary, self.config = (
-            search,
-            planner,
-            vocabulary,
-            config,
-        )
+        self.search, self.planner = search, planner
+        self.vocabulary, self.config = vocabulary, config
         self.model, self.groups = search.model, 1 + config.plans
 
     def slots(self, noun: int, adjective: int, verb: int) -> Iterator[list[str]]:
         words = self.planner.inventory
         phrase = [words.modifiers[adjective], words.subjects[noun], words.modifiers[verb]]
         phrase = list(filter(None, phrase))
-        article = "an" if phrase[0][0][0] in "aeiou" and "an" in self.vocabulary.words else "a"
+        article = indefinite_article(phrase[0][0]) if "an" in self.vocabulary.words else "a"
         return filter(None, [[article if w == "a" else w for w in words.openers[noun]], *phrase])
 
     def __call__(
@@ -45,7 +42,7 @@ class PlannedSearch:
         config = self.config
         plans = self.planner.plan(images, config.plans, config.pair_weight, config.least)
         allowed = torch.ones(len(plans), self.groups, SLOTS, len(self.vocabulary), dtype=torch.bool)
-        free = int(config.lead)  # the place of the unplanned caption
+        free = int(config.lead)  # the index of the unplanned caption
         for own, planned in zip(allowed, plans.tolist(), strict=True):
             for masks, plan in zip([*own[:free], *own[free + 1 :]], planned, strict=True):
                 for mask, forms in zip(masks, self.slots(*plan), strict=False):
@@ -55,7 +52,7 @@ class PlannedSearch:
 
 
 def _in_turn(beams: tuple[list[Hypothesis], ...]) -> list[Hypothesis]:
-    """Each beam's best caption, then each one's second best, and so on, without repeats."""
+    """Interleave the beams: every best caption, then every second best, and so on, without repeats."""
     found: dict[tuple[int, ...], Hypothesis] = {}
     for hypothesis in filter(None, chain(*zip_longest(*beams))):
         found.setdefault(tuple(hypothesis.words), hypothesis)

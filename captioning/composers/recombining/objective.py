@@ -1,4 +1,7 @@
-"""Cross-entropy on recombined captions, with their true shares of words in the logits."""
+"""The training loss: cross-entropy on captions with swapped words.
+
+Each content word's logit gets a bias from the share of the image's captions that contain the word.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +12,8 @@ import torch
 from captioning.base.devices import send
 from captioning.batches.loader import Indices, Loader, chunks, region_batch
 from captioning.batches.packing import as_target, pack, to_device
-from captioning.composers.recombining.content import Caption, ContentWords
-from captioning.composers.recombining.fitting import fit_predictor
+from captioning.composers.recombining.content_words import Caption, ContentWords
+from captioning.composers.recombining.predictor_fitting import fit_predictor
 from captioning.composers.recombining.swaps import Swaps, coloured_nouns
 from captioning.language.stored_parses import Trees
 from captioning.models.base import Captioner
@@ -18,11 +21,11 @@ from captioning.models.word_predictor import summary
 from captioning.training.config import TrainConfig
 from captioning.training.objectives import Captioned, CrossEntropy
 
-FITTED_ON = 20_000  # images at most, which bounds the memory
+FITTED_ON = 20_000  # the most images that the word predictor is fitted on, to limit memory
 
 
 class RecombinedCrossEntropy(CrossEntropy):
-    """It gives the model its word predictor, which decoding asks in place of the true shares."""
+    """Also fits the model's word predictor, which estimates the word shares during decoding."""
 
     def __init__(
         self, model: Captioner, loader: Loader, images: Indices, config: TrainConfig, parses: Path
@@ -56,7 +59,7 @@ class RecombinedCrossEntropy(CrossEntropy):
 
     def begin_epoch(self, epoch: int) -> None:
         super().begin_epoch(epoch)
-        self.sampling = 0  # the decoder's own draws would lack the words' term
+        self.sampling = 0  # scheduled sampling would draw words without the bias
 
     def load(self, images: Indices, rng: np.random.Generator) -> Captioned:
         config, device, encode = self.config, self.model.device, self.loader.tokenizer.encode

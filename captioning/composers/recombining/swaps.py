@@ -1,4 +1,4 @@
-"""New combinations to train on: one colour or creature is swapped in all of an image's captions."""
+"""Make new pairs to train on, by replacing one colour, person or animal in all of an image's captions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,64 +9,66 @@ from numpy.typing import NDArray
 
 from captioning.batches.corpus import Corpus
 from captioning.batches.loader import Indices, chunks
-from captioning.benchmark.prose.stored import things_in
-from captioning.composers.recombining.content import Caption
+from captioning.composers.labels import nouns_in
+from captioning.composers.recombining.content_words import Caption
 from captioning.language import lexicon
 from captioning.language.stored_parses import Tag, Trees
 from captioning.language.tree import NOUNS
 
-CREATURES = 6  # the commonest people stand in for each other, and so do the commonest animals
+CREATURES = 6  # how many of the commonest people, and of the commonest animals, replace each other
 CROWDS = ("crowd", "family", "somebody", "someone")  # "a man" cannot become these
 OTHER_SEX = {"his": "her", "her": "his", "he": "she", "she": "he"}
-LEAST_COLOURED = 5  # times, for a noun's colour to be swapped
-TRUSTED = 20  # colour words, at which a noun's own taste counts half
-LIKENESS, ANY_NOUN = 4, 1e-3  # a power of two nouns' cosine, and the weight of one that is unlike
+LEAST_COLOURED = 5  # a noun's colour is swapped only if the noun has a colour this many times
+TRUSTED = 20  # the number of colour words at which a noun's own frequencies get half weight
+LIKENESS, ANY_NOUN = 4, 1e-3  # the exponent of two nouns' cosine, and the least weight of a noun
 
 type Coloured = Iterable[tuple[str, str]]  # colours, each with the lemma of the noun it describes
 
 
-class Choice(NamedTuple):
+class Replacements(NamedTuple):
+    """The words that may replace a word, with their sampling weights."""
+
     words: list[str]
     weights: NDArray[np.float64]
 
 
 def coloured_nouns(trees: Trees, corpus: Corpus, images: Indices) -> dict[int, Coloured]:
-    """For each of the images, the colours that its captions give to nouns."""
+    """For each image, list the (colour, noun) pairs in its captions."""
     found: dict[int, list[tuple[str, str]]] = {image: [] for image in images.tolist()}
     for rows in chunks(corpus.captions_of(images).values, 10_000):
         for image, parse in zip(corpus.images[rows].tolist(), trees.parses(rows), strict=True):
             if any(token.text in lexicon.COLOURS for token in parse):
                 found[image] += [
-                    (word.text, thing.noun.noun)
-                    for thing in things_in(parse)
-                    for word, _ in thing.bound
+                    (word.text, mention.lemma)
+                    for mention in nouns_in(parse)
+                    for word in mention.modifiers
                     if word.text in lexicon.COLOURS
                 ]
     return dict(found)
 
 
 def _sort_of(lemma: str) -> str:
-    if lemma in lexicon.ANIMALS:
+    if lemma in lexicon.COMMON_ANIMALS:
         return "animal"
     return "person" if lemma in lexicon.ANIMATE else "thing"
 
 
-def _creatures(tags: Mapping[str, Tag]) -> dict[str, Choice]:
+def _creatures(tags: Mapping[str, Tag]) -> dict[str, Replacements]:
     groups = defaultdict(list)
     for word, tag in sorted(tags.items(), key=lambda each: (-each[1].count, each[0])):
         if tag.pos in NOUNS and tag.lemma in lexicon.ANIMATE and tag.lemma not in CROWDS:
             groups[_sort_of(tag.lemma), word != tag.lemma or word == "people"].append(word)
-    found: dict[str, Choice] = {}
+    found: dict[str, Replacements] = {}
     for words in (group[:CREATURES] for group in groups.values()):
         counts = np.array([tags[word].count for word in words], float)
-        found |= dict.fromkeys(words, Choice(words, np.sqrt(counts)))
+        found |= dict.fromkeys(words, Replacements(words, np.sqrt(counts)))
     return found
 
 
-def _tastes(counts: Mapping[str, Counter[str]]) -> dict[str, Choice]:
-    """A noun's chance of a colour is borrowed from nouns whose other colours are like its own.
+def _colour_chances(counts: Mapping[str, Counter[str]]) -> dict[str, Replacements]:
+    """Estimate each noun's probability of each colour from nouns whose other colours are similar.
 
-    Its own count can only raise that, so a pair gains nothing by being absent.
+    The noun's own count can only raise the estimate, so being held out gives a pair no advantage.
     """
     nouns = sorted(noun for noun in counts if counts[noun].total() >= LEAST_COLOURED)
     colours = sorted({colour for noun in nouns for colour in counts[noun]})
@@ -83,14 +85,14 @@ def _tastes(counts: Mapping[str, Counter[str]]) -> dict[str, Choice]:
         weights = ((rest @ rest.T) ** LIKENESS + ANY_NOUN) * kin
         borrowed = weights @ (own / totals) / weights.sum(1).clip(1e-12)
         tastes[:, column] = np.maximum(tastes[:, column], borrowed)
-    return {noun: Choice(colours, taste) for noun, taste in zip(nouns, tastes, strict=True)}
+    return {noun: Replacements(colours, taste) for noun, taste in zip(nouns, tastes, strict=True)}
 
 
 class Swaps:
     def __init__(
         self, tags: Mapping[str, Tag], captions: Iterable[Caption], coloured: Coloured
     ) -> None:
-        """All three are of the training captions."""
+        """All arguments must come from the training captions."""
         self.tags, self.creatures = tags, _creatures(tags)
         colours = defaultdict[str, Counter[str]](Counter)
         pronouns = defaultdict[str, Counter[str]](Counter)
@@ -100,18 +102,18 @@ class Swaps:
         for caption in captions:
             if first := next((word for word in caption if word in self.creatures), None):
                 pronouns[first].update(word for word in caption if word in ("his", "her"))
-        self.tastes = _tastes(colours)
+        self.colour_chances = _colour_chances(colours)
         self.female = {word for word, own in pronouns.items() if own["her"] > own["his"]}
 
     def _draw(
         self, captions: Sequence[Caption], coloured: Coloured, rng: np.random.Generator
     ) -> tuple[str, str]:
-        """A word of the captions and another that they lack, or else the same word twice."""
+        """Draw a word of the captions and its replacement. Equal words mean that nothing is swapped."""
         words = [word for caption in captions for word in caption]
         colours = [
-            (colour, self.tastes[noun])
+            (colour, self.colour_chances[noun])
             for colour, noun in coloured
-            if noun in self.tastes and colour in self.tags and colour in words
+            if noun in self.colour_chances and colour in self.tags and colour in words
         ]
         creatures = [(word, self.creatures[word]) for word in words if word in self.creatures]
         kinds = [kind for kind in (colours, creatures) if kind]
@@ -125,7 +127,7 @@ class Swaps:
     def __call__(
         self, captions: Sequence[Caption], coloured: Coloured, rng: np.random.Generator
     ) -> list[Caption]:
-        """`captions` and `coloured` are of one image."""
+        """Apply one swap to the captions of one image. `coloured` holds that image's colour pairs."""
         old, new = self._draw(captions, coloured, rng)
         changes = {old: new} | (OTHER_SEX if (old in self.female) != (new in self.female) else {})
 
@@ -133,7 +135,7 @@ class Swaps:
             words = [changes.get(word, word) for word in caption]
             for place, word in enumerate(words[1:]):
                 if word == new and words[place] in ("a", "an"):
-                    words[place] = "an" if new[0] in "aeiou" else "a"
+                    words[place] = lexicon.indefinite_article(new)
             return words
 
         return [swapped(each) if old != new and old in each else each for each in captions]

@@ -8,7 +8,7 @@ from captioning.base.errors import fraction
 
 @dataclass(frozen=True)
 class EditConfig:
-    threshold: float = 0.2  # the chance that a person would say a word, above which it is put in
+    threshold: float = 0.2  # a word is inserted only if its probability is higher than this
     without: list[Literal["text", "probes", "adjectives", "verbs", "subject"]] = field(
         default_factory=list
     )

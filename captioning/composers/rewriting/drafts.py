@@ -1,4 +1,8 @@
-"""A draft's words, and the three edits: its subject, the subject's verb, and any noun's adjectives."""
+"""Edit a draft caption: its subject, the subject's verb, and the adjectives of any noun.
+
+An edit needs positions, including where a missing word would go, and runs without a parser. So this
+module scans the words with their most frequent training tags, and does not call `find_pairs`.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,35 +12,40 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from captioning.composers.rewriting.words import COLOUR, VERB, Words
+from captioning.composers.rewriting.inventory import COLOUR, VERB, RewritingInventory
 from captioning.language import lexicon
 
-GROUP_LEAD = 1.5  # times as likely as a plural subject, for a single one to take its place
-GENERAL = ("person", "people", "child")  # true of many pictures, and so say less
-GENERAL_WORTH = 0.4  # of their chance
-LATER_THING = 3.0  # times the threshold: a draft's shirt or ball is often not in the picture
-KEPT = 0.5  # of the threshold: the chance at which a draft's own adjective stays beside a new one
+GROUP_LEAD = 1.5  # a singular subject must be this many times likelier to replace a plural one
+# These subjects are true of many pictures, so they say less.
+GENERAL = ("person", "people", "child")
+GENERAL_WORTH = 0.4  # the factor on the probability of a GENERAL subject
+LATER_THING = 3.0  # the factor on the threshold for later objects, which drafts often make up
+KEPT = 0.5  # the share of the threshold above which a draft's adjective stays beside a new one
 OPENERS = ("DET", "NUM", "PRON")
-DESCRIBING = ("in", "with", "of", "wearing", "dressed")  # these go on about the subject's looks
+DESCRIBING = ("in", "with", "of", "wearing", "dressed")  # these start a description of the subject
 PLURAL = ("people", "children", "men", "women")
 
 
 class Edit(NamedTuple):
     word: str
-    noun: str  # that it is said of; empty if it is the subject
+    noun: str  # the noun that `word` modifies; empty if `word` is a new subject
     chance: float
-    replaced: tuple[tuple[str, float | None], ...]  # each with its chance, if it has one
+    replaced: tuple[tuple[str, float | None], ...]  # the removed words, with any probabilities
 
 
-class Mention(NamedTuple):
-    noun: int
-    start: int  # of its adjectives
-    stop: int  # of those; then come the other parts of a compound
-    place: int
+class DraftNounPhrase(NamedTuple):
+    """The position of a known noun and its adjectives in a draft."""
+
+    noun: int  # the noun's index in the inventory
+    start: int  # the position of the first adjective
+    stop: int  # the position after the last adjective; a compound's other parts may follow
+    place: int  # the position of the noun
 
 
-class Reader:
-    def __init__(self, words: Words) -> None:
+class InventoryIndex:
+    """Maps each inflected form to the index of its noun, adjective or verb in the inventory."""
+
+    def __init__(self, words: RewritingInventory) -> None:
         self.words = words
         self.nouns = {form: n for n, forms in enumerate(words.nouns) for form in forms}
         self.classes = np.array(words.classes)
@@ -56,22 +65,22 @@ class Reader:
 @dataclass
 class Draft:
     said: list[str]
-    reader: Reader
+    lookup: InventoryIndex
     chances: NDArray[np.float32]  # [nouns, modifiers]
     subjects: NDArray[np.float32]  # [nouns]
     threshold: float
-    ended: bool = True  # else the captioner is to write the rest
+    ended: bool = True  # false while the model still has to complete the caption
     edits: list[Edit] = field(default_factory=list)
 
     def tag(self, place: int) -> str:
         if not 0 <= place < len(self.said):
             return ""
         word = self.said[place]
-        return "ADJ" if word in lexicon.COLOURS else self.reader.words.tags.get(word, "")
+        return "ADJ" if word in lexicon.COLOURS else self.lookup.words.tags.get(word, "")
 
-    def mentions(self) -> Iterator[Mention]:
+    def mentions(self) -> Iterator[DraftNounPhrase]:
         for place, word in enumerate(self.said):
-            if word in self.reader.nouns and self.tag(place + 1) != "NOUN":
+            if word in self.lookup.nouns and self.tag(place + 1) != "NOUN":
                 stop = place
                 while self.tag(stop - 1) == "NOUN":
                     stop -= 1
@@ -80,32 +89,32 @@ class Draft:
                     start < stop and self.said[start - 1] == "and" and self.tag(start - 2) == "ADJ"
                 ):
                     start -= 1
-                yield Mention(self.reader.nouns[word], start, stop, place)
+                yield DraftNounPhrase(self.lookup.nouns[word], start, stop, place)
 
-    def subject(self) -> Mention | None:
+    def subject(self) -> DraftNounPhrase | None:
         first = next(self.mentions(), None)
-        named = first and all(  # "a group of" names nothing
+        named = first and all(  # only "a group of" may precede the subject
             self.tag(place) != "NOUN" or self.said[place + 1] == "of"
             for place in range(first.start)
         )
-        return first if first and named and self.reader.words.active[first.noun] else None
+        return first if first and named and self.lookup.words.active[first.noun] else None
 
-    def _is_single(self, mention: Mention) -> bool:
+    def _is_single(self, mention: DraftNounPhrase) -> bool:
         return (
-            self.said[mention.place] == self.reader.words.nouns[mention.noun][0]
+            self.said[mention.place] == self.lookup.words.nouns[mention.noun][0]
             and self.said[mention.start - 1 : mention.start] in (["a"], ["an"], ["the"])
             and mention.stop == mention.place
         )
 
     def _put(self, start: int, stop: int, words: Sequence[str]) -> None:
         self.said[start:stop] = words
-        if start and self.said[start - 1] in ("a", "an") and "an" in self.reader.words.tags:
-            self.said[start - 1] = "an" if self.said[start][0] in "aeiou" else "a"
+        if start and self.said[start - 1] in ("a", "an") and "an" in self.lookup.words.tags:
+            self.said[start - 1] = lexicon.indefinite_article(self.said[start])
 
     def edit_subject(self) -> None:
-        """The captioner writes the rest again. A group gives way to one of its members."""
-        old, words = self.subject(), self.reader.words
-        worth = self.subjects * self.reader.as_subject
+        """Replace the subject with a likelier singular noun. The model then rewrites the rest."""
+        old, words = self.subject(), self.lookup.words
+        worth = self.subjects * self.lookup.as_subject
         best = int(worth.argmax())
         new = words.nouns[best][0]
         if not old or new in PLURAL or any(form in self.said for form in words.nouns[best]):
@@ -118,14 +127,14 @@ class Draft:
         self.said, self.ended = ["a"], False
         self._put(1, 1, [new])
 
-    def _verb_place(self, subject: Mention) -> int:
-        """Where the subject's verb stands, or would."""
+    def _verb_place(self, subject: DraftNounPhrase) -> int:
+        """Return the position of the subject's verb, or the position at which to insert a verb."""
         later = range(subject.place + 1, len(self.said))
         free = [place for place in later if self.said[place] not in DESCRIBING]
         verbs = (
             place
             for place in free
-            if (self.tag(place) == "VERB" or self.said[place] in self.reader.verbs)
+            if (self.tag(place) == "VERB" or self.said[place] in self.lookup.verbs)
             and self.tag(place - 1) not in OPENERS
         )
         others = chain(
@@ -135,12 +144,12 @@ class Draft:
         return next(verbs, next(others, len(self.said)))
 
     def edit_verb(self) -> None:
-        """The captioner writes what follows it."""
+        """Give the subject its likeliest verb, and drop the rest for the model to rewrite."""
         if not (subject := self.subject()):
             return
-        chances = self.chances[subject.noun] * (self.reader.classes == VERB)
+        chances = self.chances[subject.noun] * (self.lookup.classes == VERB)
         best, place = int(chances.argmax()), self._verb_place(subject)
-        forms = self.reader.words.modifiers[best]
+        forms = self.lookup.words.modifiers[best]
         if chances[best] <= self.threshold or any(form in self.said for form in forms):
             return
         old = self.said[place : place + 1] if self.tag(place) != "ADP" else []
@@ -148,7 +157,7 @@ class Draft:
         present = [form for form in forms if form.endswith("s")]
         new = present[0] if present and old and old[0].endswith("s") else forms[0]
         replaced = tuple(
-            (word, self._chance(subject.noun, self.reader.verbs, word)) for word in old
+            (word, self._chance(subject.noun, self.lookup.verbs, word)) for word in old
         )
         self.edits.append(Edit(new, self.said[subject.place], float(chances[best]), replaced))
         self.said, self.ended = [*self.said[:place], new], False
@@ -156,22 +165,24 @@ class Draft:
     def _chance(self, noun: int, known: dict[str, int], word: str) -> float | None:
         return float(self.chances[noun, known[word]]) if word in known else None
 
-    def _choose(self, mention: Mention, old: list[str], colours: bool, room: int) -> list[str]:
-        """The adjectives of one kind: the surest, and those of the draft's that may stay.
+    def _choose(
+        self, mention: DraftNounPhrase, old: list[str], colours: bool, room: int
+    ) -> list[str]:
+        """Choose a noun's colours, or its other adjectives: the likeliest, and any kept from `old`.
 
-        A runner-up is never put in: it is too often the colour of something else in the picture.
+        The second likeliest is never added, since it often describes something else in the picture.
         """
-        reader = self.reader
-        fits = (reader.classes != VERB) & ((reader.classes == COLOUR) == colours)
+        lookup = self.lookup
+        fits = (lookup.classes != VERB) & ((lookup.classes == COLOUR) == colours)
         chances = self.chances[mention.noun] * fits
-        new, chance = reader.words.modifiers[chances.argmax()][0], float(chances.max())
+        new, chance = lookup.words.modifiers[chances.argmax()][0], float(chances.max())
         others = [each for each in self.mentions() if each.noun == mention.noun]
-        chief = mention == next(self.mentions()) or reader.words.active[mention.noun]
+        chief = mention == next(self.mentions()) or lookup.words.active[mention.noun]
         least = self.threshold * (1 if chief else LATER_THING)
         if chance <= least or any(new in self.said[each.start : each.stop] for each in others):
             return old
-        own = {word: self._chance(mention.noun, reader.adjectives, word) for word in old}
-        # What the evidence knows nothing of is the captioner's to say.
+        own = {word: self._chance(mention.noun, lookup.adjectives, word) for word in old}
+        # Keep the adjectives for which the evidence model has no probability.
         staying = {word: 1 if known is None else known for word, known in own.items()}
         ranked = {new: chance} | {w: c for w, c in staying.items() if c > KEPT * self.threshold}
         chosen = sorted(ranked, key=lambda word: -ranked[word])[: room if len(others) == 1 else 1]
@@ -179,18 +190,18 @@ class Draft:
             return old
         replaced = tuple((word, own[word]) for word in old if word not in chosen)
         self.edits.append(Edit(new, self.said[mention.place], chance, replaced))
-        leads = {w: reader.words.leads[m] for w, m in reader.adjectives.items() if w in chosen}
+        leads = {w: lookup.words.leads[m] for w, m in lookup.adjectives.items() if w in chosen}
         return sorted(chosen, key=lambda word: -leads.get(word, 0.5))
 
     def edit_adjectives(self, max_words: int) -> None:
-        """A noun can have two colours, and one adjective of any other kind."""
+        """Edit each noun's adjectives. A noun may have two colours and one other adjective."""
         for index in reversed(range(len(list(self.mentions())))):
             mention, before = list(self.mentions())[index], len(self.edits)
             if self.tag(mention.start - 1) not in OPENERS:
                 continue
             old = [word for word in self.said[mention.start : mention.stop] if word != "and"]
             other = self._choose(mention, [w for w in old if w not in lexicon.COLOURS], False, 1)
-            room = 1 + ("and" in self.reader.words.tags)
+            room = 1 + ("and" in self.lookup.words.tags)
             colours = self._choose(mention, [w for w in old if w in lexicon.COLOURS], True, room)
             new = other + " and ".join(colours).split()
             if len(self.said) + len(new) - (mention.stop - mention.start) > max_words:

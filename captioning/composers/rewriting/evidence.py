@@ -1,10 +1,10 @@
-"""The chance that someone who names a noun in a picture gives it an adjective or a verb.
+"""The evidence model: the probability that a caption naming a noun gives it an adjective or a verb.
 
-R rows, each an image and a noun; M regions; N nouns; A modifiers; K folds; F features.
+Shapes: R rows (an image with a noun), M regions, N nouns, A modifiers, K folds, F features.
 
-No weight that is kept belongs to a pair. A probe sees a modifier in the noun's regions, a dual
-encoder compares the picture with the phrase, and one small classifier, shared by all pairs, weighs these
-features. The classifier learns on pairs and images that the probe was not shown.
+No stored weight is specific to a pair. A linear probe detects each modifier in the noun's regions,
+and a dual encoder compares the picture with the phrase. One small classifier, shared by all pairs,
+combines these features. It is trained on pairs and images that the probe was not trained on.
 """
 
 from dataclasses import asdict
@@ -17,22 +17,23 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from captioning.batches.packing import ImageBatch
-from captioning.composers.rewriting.words import CLASSES, FURTHER, VERB, Words
+from captioning.composers.rewriting.inventory import CLASSES, FURTHER, VERB, RewritingInventory
 from captioning.store.weights import read_weights, write_weights
 
 FOLDS = 3
-FEATURES = {"probes": slice(0, 2), "text": slice(2, 8)}  # of the F
-TOLD = 8  # the two features of the pair's own count; the priors and the class follow
+FEATURES = {"probes": slice(0, 2), "text": slice(2, 8)}  # positions among the F features
+# The position of the two features for the pair's own count; the priors and the class follow.
+TOLD = 8
 COUNT, HIDDEN = 13 + len(CLASSES), 32
-COUNTED = 0.5  # how much of what its own count adds to a pair's logit is granted
-LIKENESS, ANY_NOUN = 8, 1e-3  # a power of two nouns' cosine, and what is added to it
-TRUSTED = 20  # words of a class, at which a noun's taste counts half
+COUNTED = 0.5  # the share that is kept of the logit's gain from the pair's own count
+LIKENESS, ANY_NOUN = 8, 1e-3  # the exponent of two nouns' cosine, and the least weight of a noun
+TRUSTED = 20  # the number of modifiers of a class at which a noun gets half weight
 SHARP = 100  # brings a dual encoder's cosines to the scale of logits
 RARE = 1e-3  # added to a share before its logarithm
 
 
 class Probe(nn.Module):
-    usual: Tensor  # [N, 2 width]: what each noun's images look like on average
+    usual: Tensor  # the mean of `look` over each noun's images
 
     def __init__(self, nouns: int, modifiers: int, width: int) -> None:
         super().__init__()
@@ -43,7 +44,7 @@ class Probe(nn.Module):
         self.register_buffer("usual", torch.zeros(nouns, 2 * width))
 
     def look(self, regions: Tensor, mask: Tensor | None, image: Tensor, noun: Tensor) -> Tensor:
-        """[R, 2 width]: the first region, which in a grid is the whole, and the noun's regions."""
+        """Return [R, 2 width]: the first region (a grid's whole image) and the noun's attended regions."""
         logits = regions @ self.queries.T
         if mask is not None:
             logits = logits.masked_fill(~mask[..., None], -torch.inf)
@@ -51,21 +52,23 @@ class Probe(nn.Module):
         return torch.cat([regions[image, 0], attended[image, noun]], 1)
 
     def forward(self, seen: Tensor, noun: Tensor, dropout: float = 0) -> Tensor:
-        """[R, A]. Less the noun's usual look, so that no modifier is learned to mean a noun."""
+        """Return logits [R, A]. Subtracting the noun's mean stops a modifier from standing for a noun."""
         return F.dropout(seen - self.usual[noun], dropout) @ self.modifiers.T
 
 
 class Evidence(nn.Module):
     centre: Tensor  # [width]: the training regions' mean
-    counts: Tensor  # [N, A]: the bindings in the training captions
-    further: Tensor  # [FURTHER, A]: those of other nouns
+    counts: Tensor  # how often the training captions have each pair
+    further: Tensor  # the same counts for nouns that are never edited
     named: Tensor  # [N]: the captions that have each noun
-    phrases: Tensor  # [N, A + 1, encoder's width]: each binding, and last the noun alone
+    phrases: Tensor  # text vectors of each pair, then of the noun
     usual: Tensor  # [N, A]: the mean of `matches` over each noun's training images
     classes: Tensor  # [A, classes], one-hot
-    asked: Tensor  # [N, A]: a noun that seldom has a verb is given none
+    asked: Tensor  # false for the verbs of a noun that seldom has a verb
 
-    def __init__(self, words: Words, width: int, text_width: int, classifiers: list[str]) -> None:
+    def __init__(
+        self, words: RewritingInventory, width: int, text_width: int, classifiers: list[str]
+    ) -> None:
         """Each of the `classifiers` is named by the features left out of it, joined by spaces."""
         super().__init__()
         self.words, self.classifier_names = words, classifiers
@@ -94,7 +97,7 @@ class Evidence(nn.Module):
         return F.layer_norm(images.regions.float(), self.centre.shape) - self.centre
 
     def cosines(self, vectors: Tensor | None, images: int) -> Tensor:
-        """[images, N, A + 1]; zero without a dual encoder."""
+        """Return scaled image-phrase cosines [images, N, A + 1], or zeros without a dual encoder."""
         if vectors is None or not self.phrases.shape[2]:
             return self.counts.new_zeros(images, *self.phrases.shape[:2])
         return SHARP * (vectors @ self.phrases.flatten(0, 1).T).view(-1, *self.phrases.shape[:2])
@@ -104,20 +107,21 @@ class Evidence(nn.Module):
         return (cosines[..., :-1] - cosines[..., -1:]) * self.asked
 
     def _lead(self, scores: Tensor, prior: Tensor) -> Tensor:
-        """The log of each modifier's share of its class."""
+        """Return the log-softmax of the modifiers' scores within each class."""
         spread = (scores + prior)[..., None].masked_fill(self.classes == 0, -1e4)
         return (scores + prior - spread.logsumexp(1) @ self.classes.T).clamp(min=-12)
 
     def priors(self, counts: Tensor) -> Tensor:
-        """[3, N, A], as logs of shares. None reads the pair's own count.
+        """Return three log frequencies [3, N, A]. None of them uses the pair's own count.
 
-        The modifier's share of its class among nouns whose words of that class are like this
-        noun's; its share of all other nouns' mentions; and this noun's share of the class.
+        The first is the modifier's share of its class among similar nouns. The second is its
+        frequency with all other nouns. The third is how often this noun has any other modifier of
+        the class.
         """
         nouns, named = len(counts), self.named.clamp(min=1)
         every, same = torch.cat([counts, self.further]), self.classes @ self.classes.T
         others = 1 - torch.eye(nouns, len(every), device=counts.device)
-        # [A, nouns of both kinds, A]: the counts in each modifier's class, but for its own
+        # [A, N + FURTHER, A]: for each modifier, the counts of the other modifiers in its class.
         taste = F.normalize(every * (same - torch.eye(len(same)).to(same))[:, None], dim=2)
         weights = ((taste[:, :nouns] @ taste.mT) ** LIKENESS + ANY_NOUN) * others
         total = every @ same
@@ -135,7 +139,7 @@ class Evidence(nn.Module):
     def features(
         self, probed: Tensor, cosines: Tensor, image: Tensor, noun: Tensor, priors: Tensor
     ) -> Tensor:
-        """[R, A, F], with the pair's own count unknown. `knowing` adds it."""
+        """Return the classifier's input [R, A, F], without the pair's own count. `knowing` adds that."""
         every = self.matches(cosines)
         matches, own = every[image, noun], priors[:, noun]
         above, unknown = matches - self.usual[noun], torch.zeros_like(probed)
@@ -153,7 +157,10 @@ class Evidence(nn.Module):
         return torch.cat([torch.stack(found, 2), self.classes.expand(len(noun), -1, -1)], 2)
 
     def knowing(self, features: Tensor, share: Tensor) -> Tensor:
-        """`share` is [R, A]: of the noun's mentions in training, those with the modifier."""
+        """Add the pair's own count.
+
+        `share` [R, A] is the modifier's frequency with the noun in training.
+        """
         told = features.clone()
         told[..., TOLD], told[..., TOLD + 1] = 1, (share + RARE).log() / 2 + 2
         return told
@@ -166,7 +173,7 @@ class Evidence(nn.Module):
         return logits
 
     def subject_logits(self, which: int, probed: Tensor, cosines: Tensor) -> Tensor:
-        """[images, N + 1], from the probes' logits and each noun's own cosine."""
+        """Return subject logits [images, N + 1], from the probes' logits and each noun's cosine."""
         left_out, (by_probe, by_text) = (
             self.classifier_names[which].split(),
             self.subject_weights[which],
@@ -177,10 +184,10 @@ class Evidence(nn.Module):
 
     @torch.no_grad()
     def forward(self, images: ImageBatch, left_out: str) -> tuple[Tensor, Tensor]:
-        """Each noun's chance of each modifier [images, N, A], and of being the subject [images, N].
+        """Return the probability of each pair [images, N, A] and of each subject [images, N].
 
-        A pair's own count can only raise its chance. So being absent from training gains it
-        nothing, and costs it only what its count would have added.
+        A pair's training count can only raise its probability, so being held out gives it no
+        advantage.
         """
         which, regions = self.classifier_names.index(left_out), self.regions(images)
         count, nouns = len(regions), len(self.counts)
@@ -209,7 +216,7 @@ class Evidence(nn.Module):
     @classmethod
     def read(cls, path: Path, device: torch.device) -> Self:
         tensors, made_by = read_weights(path, "evidence")
-        words, classifiers = Words(**made_by.pop("words")), made_by.pop("judges")
+        words, classifiers = RewritingInventory(**made_by.pop("words")), made_by.pop("judges")
         evidence = cls(words, classifiers=classifiers, **made_by)
         evidence.load_state_dict(tensors)
         return evidence.to(device)

@@ -1,4 +1,4 @@
-"""Training the editor's evidence on one split's training images. Shapes are as in `evidence.py`."""
+"""Train the evidence model on one split's training images. Shapes are as in `evidence.py`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,20 +13,19 @@ from tqdm import tqdm
 from captioning.base.errors import at_least, require
 from captioning.batches.loader import Indices, Loader, chunks
 from captioning.batches.packing import ImageBatch, to_device
+from captioning.composers.optimization import BIAS_RATE, mean_region, minimize
 from captioning.composers.rewriting.evidence import FOLDS, Evidence, Probe
-from captioning.composers.rewriting.words import Said, read_words
+from captioning.composers.rewriting.inventory import TrainingCounts, count_words
 from captioning.language.tree import Parse
 
-CENTRED_ON = 2000  # images
-CLASSIFIERD_ON = 4000  # images of each fold, at most
+CLASSIFIER_IMAGES = 4000  # the most images per fold that the classifiers are trained on
 CLASSIFIER_STEPS, CLASSIFIER_ROWS, CLASSIFIER_RATE = 1200, 256, 0.02
-BIAS_RATE = 10  # times the weights' rate
-KEPT = 0.98  # of a running mean, at each step
+MEAN_DECAY = 0.98  # the decay of a running mean at each step
 
 
 @dataclass(frozen=True)
 class EvidenceConfig:
-    text: bool = False  # also ask `embed`'s dual encoder, which makes the system open
+    text: bool = False  # also use the `embed` stage's dual encoder, which makes the system open
     nouns: int = 40
     modifiers: int = 100
     min_count: int = 20
@@ -41,20 +40,22 @@ class EvidenceConfig:
         require(0 <= self.dropout < 1, f"dropout must be from 0 to below 1, not {self.dropout}")
 
 
-class Rows(NamedTuple):
+class EvidenceBatch(NamedTuple):
     images: ImageBatch
-    image: Tensor  # [R]: its place in `images`
+    image: Tensor  # each row's index in `images`
     noun: Tensor
     times: Tensor  # [R, 1]
     bound: Tensor  # [R, A]
     subjects: Tensor  # [images, N + 1]: the share of its captions whose subject is each noun
 
 
-class Examples:
-    def __init__(self, loader: Loader, said: Said, nouns: int, device: torch.device) -> None:
+class EvidenceLoader:
+    def __init__(
+        self, loader: Loader, said: TrainingCounts, nouns: int, device: torch.device
+    ) -> None:
         self.loader, self.said, self.nouns, self.device = loader, said, nouns, device
 
-    def __call__(self, images: Indices) -> Rows:
+    def __call__(self, images: Indices) -> EvidenceBatch:
         said = self.said
         starts, stops = (np.searchsorted(said.image, images, side) for side in ("left", "right"))
         rows = np.concatenate(list(map(np.arange, starts, stops)))
@@ -67,10 +68,10 @@ class Examples:
         parts = (
             torch.tensor(a, device=self.device) for a in (place, said.noun[rows], *counts, subjects)
         )
-        return Rows(to_device(self.loader.images(images), self.device), *parts)
+        return EvidenceBatch(to_device(self.loader.images(images), self.device), *parts)
 
     def counts(self, images: Indices) -> tuple[Tensor, Tensor]:
-        """Bindings [N, A] and mentions [N]."""
+        """Count the pairs [N, A] and the nouns [N] in these images' captions."""
         rows, said = np.isin(self.said.image, images), self.said
         bound = np.zeros((self.nouns, said.bound.shape[1]), np.float32)
         np.add.at(bound, said.noun[rows], said.bound[rows])
@@ -79,38 +80,24 @@ class Examples:
 
 
 def _loss(logits: Tensor, bound: Tensor, times: Tensor, weights: Tensor) -> Tensor:
-    """Each caption that has the noun is a trial."""
+    """Binomial cross-entropy, in which each caption that contains the noun is one trial."""
     each = F.binary_cross_entropy_with_logits(
         logits, (bound / times).clamp(max=1), reduction="none"
     )
     return (each * times * weights).sum() / times.sum()
 
 
-def _descend(
-    groups: list[tuple[Iterable[Tensor], float]], steps: int, losses: Iterator[Tensor]
-) -> None:
-    optimizer = torch.optim.Adam(
-        [{"params": list(p), "lr": rate} for p, rate in groups], fused=True
-    )
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
-    for loss in losses:
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        schedule.step()
-
-
 def _fit_probe(
     evidence: Evidence,
     probe: Probe,
-    examples: Examples,
+    examples: EvidenceLoader,
     parts: list[Indices],
     shown: Tensor,
     config: EvidenceConfig,
 ) -> None:
-    """On the pairs that are `shown`. A bias for each pair explains its count, and is thrown away.
+    """Train the probe on the `shown` pairs, with a temporary bias that absorbs each pair's frequency.
 
-    Without it, the probe would learn from dogs that are never black that black means no dog.
+    Without the bias, a probe that never sees a black dog would learn that a dog rules out "black".
     """
     share = (evidence.counts + 0.01) / (evidence.named[:, None] + 1)
     bias = share.clamp(max=0.99).logit().requires_grad_()
@@ -121,7 +108,7 @@ def _fit_probe(
             regions = evidence.regions(rows.images)
             seen = probe.look(regions, rows.images.mask, rows.image, rows.noun)
             with torch.no_grad():  # a running mean, which follows the attention as it learns
-                met.mul_(KEPT).index_add_(0, rows.noun, torch.ones_like(rows.times[:, 0]))
+                met.mul_(MEAN_DECAY).index_add_(0, rows.noun, torch.ones_like(rows.times[:, 0]))
                 step = (seen - probe.usual[rows.noun]) / met[rows.noun, None]
                 probe.usual.index_add_(0, rows.noun, step)
             logits = probe(seen, rows.noun, config.dropout) + bias[rows.noun]
@@ -131,7 +118,7 @@ def _fit_probe(
 
     rate = config.learning_rate
     weights = [probe.queries, probe.modifiers, probe.subjects.weight]
-    _descend(
+    minimize(
         [(weights, rate), ([bias, probe.subjects.bias], BIAS_RATE * rate)], len(parts), losses()
     )
 
@@ -140,16 +127,20 @@ def _fit_probe(
 def _out_of_fold(
     evidence: Evidence,
     probe: Probe,
-    examples: Examples,
+    examples: EvidenceLoader,
     images: Indices,
     others: Indices,
     shown: Tensor,
 ) -> Iterator[tuple[list[Tensor], list[Tensor]]]:
-    """For the classifiers, and for the weights of a subject's features. Counts come from the `others`."""
+    """Yield training data for the classifiers and for the subject weights.
+
+    The features come from `images`, which the probe has not seen, and the counts come from
+    `others`.
+    """
     counts, named = examples.counts(others)
     share = counts / named[:, None].clamp(min=1)
     priors = evidence.priors(share * evidence.named[:, None])
-    for rows in map(examples, chunks(images[:CLASSIFIERD_ON], 256)):
+    for rows in map(examples, chunks(images[:CLASSIFIER_IMAGES], 256)):
         regions, noun = evidence.regions(rows.images), rows.noun
         probed = probe(probe.look(regions, rows.images.mask, rows.image, noun), noun)
         cosines = evidence.cosines(rows.images.vectors, len(regions))
@@ -178,12 +169,12 @@ def _fit_classifiers(evidence: Evidence, found: list[tuple[list[Tensor], list[Te
             yield loss + F.cross_entropy(logits, subjects[images])
 
     for which, classifier in enumerate(evidence.classifiers):
-        torch.manual_seed(0)  # so that a classifier is the same whichever others are asked for
+        torch.manual_seed(0)  # so that a classifier does not depend on which others are trained
         for layer in (classifier[0], classifier[2]):
             assert isinstance(layer, torch.nn.Linear)
             layer.reset_parameters()
         own = [*classifier.parameters(), evidence.subject_weights, evidence.subject_biases]
-        _descend([(own, CLASSIFIER_RATE)], CLASSIFIER_STEPS, losses(which))
+        minimize([(own, CLASSIFIER_RATE)], CLASSIFIER_STEPS, losses(which))
 
 
 @torch.no_grad()
@@ -204,18 +195,21 @@ def fit_evidence(
     seed: int,
     device: torch.device,
 ) -> Evidence:
-    """`parses` are those of the images' captions, each with its image. `texts` needs `loader.vectors`."""
+    """Train an evidence model. `parses` holds (image, parse) for each training caption.
+
+    `texts` embeds phrases with a dual encoder, and needs the image vectors in `loader.vectors`.
+    """
     known, most = set(loader.vocabulary.words), (config.nouns, config.modifiers)
-    words, said = read_words(parses, known, most, config.min_count)
+    words, said = count_words(parses, known, most, config.min_count)
     text_width = loader.vectors.shape[1] if texts and loader.vectors is not None else 0
     evidence = Evidence(words, loader.store.width, text_width, classifiers).to(device)
-    examples, rng = Examples(loader, said, len(words.nouns), device), np.random.default_rng(seed)
+    examples, rng = (
+        EvidenceLoader(loader, said, len(words.nouns), device),
+        np.random.default_rng(seed),
+    )
     images = rng.permutation(np.unique(said.image))
     require(len(images) >= FOLDS, f"fewer than {FOLDS} training images have a common noun")
-    regions = (torch.tensor(loader.store[image].features).float() for image in images[:CENTRED_ON])
-    evidence.centre[:] = torch.stack([F.layer_norm(r, r.shape[1:]).mean(0) for r in regions]).mean(
-        0
-    )
+    evidence.centre[:] = mean_region(loader.store, images)
     evidence.counts, evidence.named = examples.counts(images)
     evidence.further[:] = torch.tensor(said.further)
     if texts:
@@ -238,6 +232,6 @@ def fit_evidence(
     _fit_classifiers(evidence, found)
     require(
         all(weight.isfinite().all() for weight in evidence.parameters()),
-        "the evidence's loss is not finite: lower its learning_rate",
+        "the evidence model's loss is not finite: lower evidence.learning_rate",
     )
     return evidence

@@ -1,17 +1,17 @@
-"""Draft, then edit: the captioner's own caption, with the words that the picture is sure of."""
+"""A beam search whose best caption is then edited to use words that the picture supports."""
 
 import torch
 
 from captioning.batches.packing import ImageBatch
 from captioning.batches.vocabulary import END, Vocabulary
 from captioning.composers.rewriting.config import EditConfig
-from captioning.composers.rewriting.drafts import Draft, Edit, Reader
+from captioning.composers.rewriting.drafts import Draft, Edit, InventoryIndex
 from captioning.composers.rewriting.evidence import Evidence
 from captioning.decoding.beam import BeamSearch, Hypothesis
 
 
 class RewritingSearch:
-    """Called as a `BeamSearch` is. The edited caption comes first, and then the plain beam."""
+    """Has the interface of `BeamSearch`. The edited caption comes first, then the unedited beam."""
 
     groups = 1
 
@@ -20,11 +20,11 @@ class RewritingSearch:
     ) -> None:
         self.search, self.evidence, self.config = search, evidence, config
         self.model, self.vocabulary = search.model, vocabulary
-        self.reader = Reader(self.evidence.words)
+        self.lookup = InventoryIndex(self.evidence.words)
         self.reads_vectors = bool(self.evidence.phrases.shape[2])
 
     def _finish(self, images: ImageBatch, drafts: list[Draft], width: int, max_words: int) -> None:
-        """The captioner goes on from where an edit cut a draft off."""
+        """Let the model complete each draft that an edit has cut short."""
         if all(draft.ended for draft in drafts):
             return
         encode = self.vocabulary.encode
@@ -47,7 +47,7 @@ class RewritingSearch:
         config, decode = self.config, self.vocabulary.decode
         chances, subjects = (each.cpu().numpy() for each in self.evidence(images, config.left_out))
         drafts = [
-            Draft(decode(beam[0].words), self.reader, own, subject, config.threshold)
+            Draft(decode(beam[0].words), self.lookup, own, subject, config.threshold)
             for beam, own, subject in zip(beams, chances, subjects, strict=True)
         ]
         for part, edit in (("subject", Draft.edit_subject), ("verbs", Draft.edit_verb)):
@@ -59,7 +59,7 @@ class RewritingSearch:
         return drafts
 
     def explain(self, image: ImageBatch, width: int, max_words: int) -> tuple[str, list[Edit]]:
-        """One image's draft, and what is done to it."""
+        """Return one image's unedited caption, and the edits made to it."""
         beams = self.search(image, width, max_words, 1)
         (draft,) = self._edit(image, beams, width, max_words)
         return " ".join(self.vocabulary.decode(beams[0][0].words)), draft.edits

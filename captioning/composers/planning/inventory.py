@@ -1,4 +1,8 @@
-"""Which adjectives and verbs the training captions bind to which nouns, and how they word them."""
+"""The nouns and modifiers that the planner can use, counted in the training captions.
+
+A binding is one occurrence of a noun with one of its adjectives or verbs. A noun without an
+adjective, or without a verb, is bound to an empty modifier of that kind, whose lemma is "".
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable
@@ -8,27 +12,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captioning.base.errors import require
-from captioning.benchmark.prose.reading import Thing
-from captioning.benchmark.prose.stored import things_in
+from captioning.composers.labels import COMMON_FORM, Lemma, modifiers_of, nouns_in
 from captioning.language import lexicon
 from captioning.language.tree import Parse
 
 KINDS = ("ADJ", "VERB")
-COMMON_FORM = 0.1  # of a lemma's uses; "sat" and "rode" are rarer
-
-type Word = tuple[str, str]  # a lemma and its kind; the lemma "" is the lack of such a word
 
 
 @dataclass(frozen=True)
-class Inventory:
-    """What a plan can hold. Subjects come first among the nouns, and the two lacks among the modifiers."""
+class PlannerInventory:
+    """The planner's words.
 
-    subjects: list[list[str]]  # the forms of each
-    nouns: int  # those, and the nouns that are learned from but never planned
+    Subjects come first among the nouns, and empty modifiers among the modifiers.
+    """
+
+    subjects: list[list[str]]  # the inflected forms of each noun that can be a plan's subject
+    nouns: int  # the number of subjects, plus other nouns that are only trained on
     modifiers: list[list[str]]
-    kinds: list[int]  # each modifier's place in KINDS
-    classes: list[int]  # finer: lacks, verbs, colours, sizes and other adjectives apart
-    openers: list[list[str]]  # for each subject, words such as "a" and "two"; perhaps none
+    kinds: list[int]  # each modifier's index in KINDS
+    classes: list[int]  # each modifier's class: empty, verb, colour, size or other adjective
+    openers: list[list[str]]  # each subject's determiners, such as "a" and "two"
 
 
 def _class(lemma: str, kind: str) -> int:
@@ -38,27 +41,19 @@ def _class(lemma: str, kind: str) -> int:
     return len(KINDS) + fits.index(True)
 
 
-def modifiers_of(thing: Thing) -> list[tuple[Word, str]]:
-    """Each of its adjectives and verbs, with the form that the caption has."""
-    # "A running dog" and "bitten by a dog" are not worded as a verb after its noun.
-    return [((w.lemma(kind), kind), w.text) for w, kind in thing.bound if w.tag != "PART"]
-
-
 def count_bindings(
     parses: Iterable[Parse], known: Container[str], min_count: int, most: int
-) -> tuple[Inventory, NDArray[np.int64]]:
-    """The inventory, and [bindings, 3]: each one's caption, noun and modifier."""
-    forms: dict[Word, Counter[str]] = defaultdict(Counter)
-    found: list[tuple[int, Word, Word]] = []
+) -> tuple[PlannerInventory, NDArray[np.int64]]:
+    """Return the inventory, and an array with a row (caption, noun, modifier) for each binding."""
+    forms: dict[Lemma, Counter[str]] = defaultdict(Counter)
+    found: list[tuple[int, Lemma, Lemma]] = []
     for caption, parse in enumerate(parses):
-        for thing in things_in(parse):
-            noun, bound = (
-                (thing.noun.noun, "subject" if thing.is_subject else "other"),
-                modifiers_of(thing),
-            )
-            worded = [(noun, thing.noun.text), *bound]
-            if thing.is_subject and len(thing.determiners) == 1:
-                opener = thing.determiners[0]
+        for mention in nouns_in(parse):
+            noun = mention.lemma, "subject" if mention.is_subject else "other"
+            bound = modifiers_of(mention)
+            worded = [(noun, mention.text), *bound]
+            if mention.is_subject and len(mention.determiners) == 1:
+                opener = mention.determiners[0]
                 worded.append(((noun[0], "opener"), "a" if opener == "an" else opener))
             for word, form in worded:
                 if form in known:
@@ -67,11 +62,11 @@ def count_bindings(
                 own = [word for word, _ in bound if word[1] == kind] or [("", kind)]
                 found += [(caption, noun, word) for word in own]
 
-    def frequent(*kinds: str) -> list[Word]:
+    def frequent(*kinds: str) -> list[Lemma]:
         words = (word for word in forms if word[1] in kinds and forms[word].total() >= min_count)
         return sorted(words, key=lambda word: (-forms[word].total(), word))[:most]
 
-    def wordings(word: Word) -> list[str]:
+    def wordings(word: Lemma) -> list[str]:
         ranked = forms[word].most_common()
         return [
             form for form, n in ranked if n >= min(COMMON_FORM * forms[word].total(), ranked[0][1])
@@ -81,7 +76,7 @@ def count_bindings(
     require(subjects, f"no caption's subject occurs {min_count} times: lower planner.min_count")
     nouns = {word: index for index, word in enumerate(subjects + frequent("other"))}
     modifiers = {w: index for index, w in enumerate([*(("", k) for k in KINDS), *frequent(*KINDS)])}
-    inventory = Inventory(
+    inventory = PlannerInventory(
         [wordings(word) for word in subjects],
         len(nouns),
         [wordings(word) for word in modifiers],

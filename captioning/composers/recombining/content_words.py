@@ -1,4 +1,4 @@
-"""The training captions' content words, and the share of an image's captions that have each."""
+"""The content words that the word predictor predicts, and their targets for an image."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ type Caption = Sequence[str]
 
 
 def _kind(tag: Tag) -> str | None:
-    """Words of one kind compete for the same places in a caption."""
+    """Return the word's kind. Words of one kind, such as colours, compete for the same positions."""
     if tag.lemma in lexicon.COLOURS:
         return "colour"
     if tag.pos in NOUNS:
@@ -29,8 +29,8 @@ def _kind(tag: Tag) -> str | None:
 @dataclass(frozen=True)
 class ContentWords:
     lemmas: list[str]
-    kinds: list[int]  # of each, numbered from 0 without a gap
-    numbers: dict[str, int]  # each spelling's place among the lemmas
+    kinds: list[int]  # each lemma's kind, numbered consecutively from 0
+    numbers: dict[str, int]  # maps each inflected form to its lemma's index
 
     @classmethod
     def of(cls, tags: Mapping[str, Tag], config: ComposeConfig) -> Self:
@@ -38,7 +38,7 @@ class ContentWords:
         for tag in sorted(tags.values(), key=lambda tag: (tag.count, tag.lemma, tag.pos)):
             if kind := _kind(tag):
                 counts[tag.lemma] += tag.count
-                kinds[tag.lemma] = kind  # that of its commonest spelling
+                kinds[tag.lemma] = kind  # the commonest form comes last, and decides
         ranked = sorted(counts, key=lambda lemma: (-counts[lemma], lemma))[: config.words]
         lemmas = [lemma for lemma in ranked if counts[lemma] >= config.min_count]
         require(
@@ -53,6 +53,7 @@ class ContentWords:
         )
 
     def shares(self, captions: Sequence[Caption]) -> NDArray[np.float32]:
+        """For each lemma, return the share of one image's captions that contain it."""
         found = np.zeros(len(self.lemmas), np.float32)
         for caption in captions:
             found[list({self.numbers[word] for word in caption if word in self.numbers})] += 1

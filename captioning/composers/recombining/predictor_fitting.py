@@ -1,8 +1,8 @@
-"""Fitting a `WordPredictor`. N images, D features, C content words, K kinds of word.
+"""Fit a `WordPredictor`. Shapes: N images, D features, C content words, K kinds of word.
 
-A classifier for "black" learns that a dog rules it out, if no training dog is black. So this fits
-the other direction, what each word adds to the features, and inverts that by Bayes' rule under a
-prior in which words are independent. Which words were seen together then plays no part.
+If no training dog is black, a classifier for "black" learns that a dog rules it out. So this module
+regresses the features on the words, and inverts that model by Bayes' rule with a prior in which
+words are independent. Which words occurred together in training then has no effect.
 """
 
 import torch
@@ -11,14 +11,14 @@ from torch.nn import functional as F
 
 from captioning.base.errors import require
 from captioning.batches.vocabulary import UNKNOWN, Tokenizer
-from captioning.composers.recombining.content import ContentWords
+from captioning.composers.recombining.content_words import ContentWords
 from captioning.models.word_predictor import WordPredictor
 
 FOLDS = 4
-WORD_RIDGE = 4.0  # images' worth of doubt that a word adds anything
-NOISE = 1.0  # added to the variance of each feature's residual, where the feature's own is 1
-TOTAL_RIDGE = 0.5  # for each image
-STEPS, RATE, PENALTY = 50, 0.2, 0.3  # of the calibration
+WORD_RIDGE = 4.0  # the ridge penalty on each word's effect on the features
+NOISE = 1.0  # added to each standardised feature's residual variance
+TOTAL_RIDGE = 0.5  # the ridge penalty, per image, for predicting each kind's total
+STEPS, RATE, PENALTY = 50, 0.2, 0.3  # settings of the calibration
 
 
 def _solve(matrix: Tensor, ridge: float, right: Tensor) -> Tensor:
@@ -27,14 +27,14 @@ def _solve(matrix: Tensor, ridge: float, right: Tensor) -> Tensor:
 
 
 def _linear_map(features: Tensor, shares: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:
-    """A weight [D, C + K] and an offset: to each word's score, and to each kind's total."""
+    """Return a weight [D, C + K] and an offset that map features to word scores and kind totals."""
     middle, count = features.mean(0), len(features)
     features, shares = features - middle, shares - shares.mean(0)
     adds = _solve(shares.T @ shares, WORD_RIDGE, shares.T @ features)  # [C, D]
     residuals, variance = features - shares @ adds, shares.square().mean(0)
     spread = adds.T * variance @ adds + residuals.T @ residuals / count
     scores = _solve(spread, NOISE, adds.T * variance.sqrt())
-    # How many colours or verbs a picture gets may well depend on its nouns, so this is direct.
+    # The number of colours or verbs may rightly depend on the nouns, so it is regressed directly.
     sums = _solve(features.T @ features, TOTAL_RIDGE * count, features.T @ totals)
     weight = torch.cat([scores, sums], 1)
     return weight, F.pad(totals.mean(0), (scores.shape[1], 0)) - middle @ weight
@@ -57,7 +57,7 @@ def _calibrate(predictor: WordPredictor, scores: Tensor, shares: Tensor) -> None
 def fit_predictor(
     features: Tensor, shares: Tensor, content: ContentWords, tokenizer: Tokenizer
 ) -> WordPredictor:
-    """From the images' summaries [N, D] and true shares [N, C]. Scores are calibrated out of fold."""
+    """Fit to image features [N, D] and word shares [N, C]. Scores are calibrated out of fold."""
     require(len(features) >= 2 * FOLDS, f"train.compose needs {2 * FOLDS} training images")
     count, kinds = len(content.lemmas), max(content.kinds) + 1
     predictor = WordPredictor(content.lemmas, kinds, features.shape[1] // 2, len(tokenizer))
@@ -65,7 +65,7 @@ def fit_predictor(
     predictor.usual[:] = shares.mean(0).clamp(min=0.1 / len(shares))
     for word, number in content.numbers.items():
         tokens = tokenizer.encode([word])
-        if len(tokens) == 1 and tokens[0] > UNKNOWN:  # a word of several is left to the decoder
+        if len(tokens) == 1 and tokens[0] > UNKNOWN:  # words of several tokens get no bias
             predictor.word_of[tokens[0]] = number
 
     scale = features.std(0).clamp(min=1e-3)
