@@ -1,4 +1,4 @@
-"""A query with its prototypes, and what each word of its caption attended to. RAC's figure 5."""
+"""Draw an image, its prototypes and each word's attention, as in figure 5 of the RAC paper."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -42,7 +42,7 @@ def draw_example(
     words: Sequence[tuple[str, NDArray[np.floating], str]],
     path: Path,
 ) -> None:
-    """`pictures` is the query and then its prototypes. A word has its region weights, and a note."""
+    """`pictures` has the image, then its prototypes. `words` has (word, region weights, label)."""
     rows = -(-len(words) // ACROSS)
     figure = Figure((10, 3.2 + 1.65 * rows), layout="constrained")
     halves = figure.add_gridspec(2, 1, height_ratios=[3.2, 1.65 * rows])

@@ -1,4 +1,4 @@
-"""The back ends of a run, by name."""
+"""Name the back ends that a run used, for the report's first page."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 from captioning.base.plugins import is_plugin
 from captioning.reporting.markdown import escape
 from captioning.reporting.provenance import CREDITS, precision
-from captioning.reporting.run import Run, Setup
+from captioning.reporting.run import RowSetup, Run
 from captioning.store.features import RegionStore
 from captioning.store.layout import REGIONS
 from captioning.systems.rerankers.base import reranker
@@ -24,7 +24,7 @@ def _backend(params: Mapping[str, Any], section: str) -> str:
 
 
 def encoder(params: Mapping[str, Any], source: str) -> str:
-    """What a retriever, or a re-ranker's source, really is."""
+    """Name the model behind a retriever or a re-ranker."""
     sections = {"embed": "embed", "grid": "regions"}
     if source in sections:
         return _backend(params, sections[source])
@@ -36,7 +36,7 @@ def ranker(params: Mapping[str, Any], name: str) -> str:
     return encoder(params, found.source) if found.source else found.title
 
 
-def _parts(setup: Setup) -> Iterator[tuple[str, str]]:
+def _parts(setup: RowSetup) -> Iterator[tuple[str, str]]:
     matrix, _, model, name, system = setup
     params, entry = matrix.params, matrix.models[model]
     yield "Regions", _backend(params, "regions")
@@ -51,8 +51,8 @@ def _parts(setup: Setup) -> Iterator[tuple[str, str]]:
         yield "Your models", entry.architecture
 
 
-def _without_regions(setups: list[Setup]) -> Iterator[str]:
-    """A count for each store of features that has such images."""
+def _without_regions(setups: list[RowSetup]) -> Iterator[str]:
+    """Count the images in which no region was found, for each feature store that has any."""
     variants = {setup.condition.files.regions: setup.condition.variant for setup in setups}
     for folder, variant in variants.items():
         store = RegionStore(folder)
@@ -64,11 +64,11 @@ def _without_regions(setups: list[Setup]) -> Iterator[str]:
 
 
 def backends(run: Run) -> str:
-    """One that only a variant has follows the main ones, with the variant's name."""
+    """List the back ends. Those used only by a variant come last, with the variant's name."""
     parts: dict[str, list[str]] = defaultdict(list)
     parts["Data"] += [CREDITS.get(run.dataset, run.dataset)]
     parts["Parser"] += [_backend(run.params, "parse")]
-    parts["Precision"] += [precision(run)]
+    parts["Numeric precision"] += [precision(run)]
     setups = [each for split in run.splits for each in split.setups.values()]
     for setup in sorted(setups, key=lambda setup: bool(setup.condition.variant)):
         variant = setup.condition.variant

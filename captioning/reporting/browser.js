@@ -1,4 +1,4 @@
-// The address is the only state: each control changes it, and `render` draws the page from it.
+// The URL's fragment is the only state: each control changes it, and `render` redraws from it.
 // A text or an image's name is a number in `texts`. A `place` is a position in `split.images`.
 const PAGE_SIZE = 20;
 const SIDES = ["a", "b"];
@@ -13,7 +13,7 @@ for (const groups of splits.flatMap(split => Object.values(split.groups))) {
   for (const name in groups) groups[name] = new Set(groups[name]);
 }
 
-let view;  // what the address asks for, with a default for whatever it lacks or gets wrong
+let view;  // the view that the URL asks for, with defaults for missing or invalid values
 let split;
 let neighbours;  // the changes to the view that Previous and Next make, where there are any
 
@@ -142,7 +142,7 @@ function systemSection(side, place, pairs) {
     .map(({name}) => make("span", {className: `tag ${name}`}, `${name}: ${pair}`)));
   return make("section", {className: side},
     make("h3", {}, `${side.toUpperCase()}: ${system.name}`),
-    captions.length === 0 ? make("p", {className: "note"}, "It was not given this picture.") : [],
+    captions.length === 0 ? make("p", {className: "note"}, "This system did not caption this picture.") : [],
     captions.length > 1 ? make("ol", {}, captions.map(text => caption("li", text))) : captions.map(text => caption("p", text)),
     tags.length > 0 ? make("p", {}, tags) : [],
     prototypeList(system.prototypes[place] ?? []));
@@ -232,7 +232,7 @@ function turn(id) {
 }
 
 form.oninput = ({target}) => {
-  const isFurtherLetter = target.id === "search" && view.search !== "";  // a word is one step of Back
+  const isFurtherLetter = target.id === "search" && view.search !== "";  // Back undoes a whole search, not a letter
   const reset = target.id === "split" ? {a: "", b: ""} : {};
   const keepsPicture = ["a", "b", "captions"].includes(target.id);
   go((keepsPicture ? addressOf : addressOfList)({...reset, [target.id]: target.value}), isFurtherLetter);

@@ -1,4 +1,4 @@
-"""`report.html`: one file in which to read two systems' captions beside the pictures."""
+"""`report.html`: a self-contained page that shows two systems' captions beside each picture."""
 
 import html
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,8 +16,8 @@ MOST_IMAGES = 2000
 MOST_BYTES = 29_000_000
 
 
-class Texts(dict[str, int]):
-    """Each text and each image's name stands once in the page, and elsewhere as its number."""
+class TextNumbers(dict[str, int]):
+    """Numbers each distinct caption and image name, so that the page stores each only once."""
 
     def numbers(self, texts: Iterable[str]) -> list[int]:
         return [self.setdefault(text, len(self)) for text in texts]
@@ -28,7 +28,7 @@ def _turns(lists: Iterable[Iterable[str]]) -> Iterator[str]:
 
 
 def _order(splits: Iterable[Cases]) -> list[str]:
-    """In turn from each pair's images and from the rest, so that a sample has some of each."""
+    """Interleave each pair's images and the other images, so that any prefix has some of each."""
     strata = []
     for cases in splits:
         of_targets = [cases.groups[target.name, "present"] for target in cases.targets]
@@ -36,7 +36,7 @@ def _order(splits: Iterable[Cases]) -> list[str]:
     return list(dict.fromkeys(_turns(map(drawn, strata))))
 
 
-def _system(cases: Cases, key: str, images: Sequence[str], texts: Texts) -> dict[str, Any]:
+def _system(cases: Cases, key: str, images: Sequence[str], texts: TextNumbers) -> dict[str, Any]:
     said = cases.systems[key]
     namesakes = sum(other.name == said.name for other in cases.systems.values())
     name = f"{said.name} ({key})" if namesakes > 1 else said.name
@@ -66,20 +66,20 @@ def _definitions(cases: Cases) -> str:
     sentences = [cases.definitions, "The percentage of hits is recall."]
     if any(len(said.seeds) > 1 for said in cases.systems.values()):
         sentences.append(
-            "These counts are of one seed, as in tables/counts.csv. The report's other tables give "
+            "These counts are for the first seed, as in tables/counts.csv. The report's other tables give "
             "the mean over seeds."
         )
     return " ".join(sentences)
 
 
-def _split(name: str, cases: Cases, kept: set[str], texts: Texts) -> dict[str, Any]:
+def _split(name: str, cases: Cases, kept: set[str], texts: TextNumbers) -> dict[str, Any]:
     images = drawn(kept.intersection(cases.references))
     outcomes = [*cases.outcomes, UNCOUNTED] if cases.of_pairs else cases.outcomes
     groups = dict.fromkeys(outcome.group for outcome in outcomes)
     sample = (
-        f"The list is a sample: {len(images):,} of {len(cases.references):,} pictures, drawn in turn "
-        "from each pair's and from the rest, by the SHA-256 of their ids. The counts for each pair "
-        "are of all of them."
+        f"The list is a sample: {len(images):,} of {len(cases.references):,} pictures, taken in turn "
+        "from each pair's pictures and from the rest, in the order of the SHA-256 of their ids. The "
+        "counts cover all pictures."
     )
     return {
         "name": name,
@@ -106,8 +106,8 @@ def _split(name: str, cases: Cases, kept: set[str], texts: Texts) -> dict[str, A
     }
 
 
-def _pictures(splits: Sequence[Cases], kept: set[str], texts: Texts, room: int) -> str:
-    """A line for each: the number of its image's name, and its data."""
+def _pictures(splits: Sequence[Cases], kept: set[str], texts: TextNumbers, room: int) -> str:
+    """One line per thumbnail: the number of the image's name, then its base 64 data."""
     paths = {image: path for cases in splits for image, path in cases.pictures.items()}
     prototypes = (
         other
@@ -123,10 +123,10 @@ def _pictures(splits: Sequence[Cases], kept: set[str], texts: Texts, room: int) 
 
 
 def write_browser(title: str, lead: Sequence[str], splits: Mapping[str, Cases], path: Path) -> None:
-    """`lead` is plain text, to stand above the pictures."""
+    """Write the page. `lead` has paragraphs of plain text, shown above the pictures."""
     order, count = _order(splits.values()), MOST_IMAGES
     while True:
-        kept, texts = set(order[:count]), Texts()
+        kept, texts = set(order[:count]), TextNumbers()
         shown = [_split(name, cases, kept, texts) for name, cases in splits.items()]
         data = script_json({"lead": list(lead), "splits": shown, "texts": list(texts)})
         if len(data) <= MOST_BYTES / 2 or not kept:

@@ -1,4 +1,4 @@
-"""What each system said of each image, and how the scores count it for each held-out pair."""
+"""Each system's captions for each image, classified as hits, misses and false alarms."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,44 +15,44 @@ from captioning.benchmark.matching import Matcher, Rule
 from captioning.evaluation.scoring import Scorer
 from captioning.language.tokens import pieces, words
 
-type Spans = list[tuple[int, int]]  # of characters
+type Spans = list[tuple[int, int]]  # start and end, in characters
 type Marks = dict[str, dict[str, Spans]]  # by text, then by each target that it says
-# What an image's references have of a target. `other` is what no rate of net recall is taken over.
-type Group = Literal["present", "absent", "noun", "modifier", "other"]
+# What an image's references contain of a target. Net recall does not use the images in `other`.
+type ImageGroup = Literal["present", "absent", "noun", "modifier", "other"]
 
 
-class Outcome(NamedTuple):
-    """That a system said the target, or did not, of an image in a group."""
+class CaptionOutcome(NamedTuple):
+    """A hit, miss or false alarm: a group of images, and whether the system said the target."""
 
     name: str
     plural: str
-    group: Group
+    group: ImageGroup
     said: bool
 
 
-HIT = Outcome("hit", "Hits", "present", True)
-MISS = Outcome("miss", "Misses", "present", False)
+HIT = CaptionOutcome("hit", "Hits", "present", True)
+MISS = CaptionOutcome("miss", "Misses", "present", False)
 PAIR_OUTCOMES = (
     HIT,
     MISS,
-    Outcome("noun false alarm", "Noun false alarms", "noun", True),
-    Outcome("modifier false alarm", "Modifier false alarms", "modifier", True),
+    CaptionOutcome("noun false alarm", "Noun false alarms", "noun", True),
+    CaptionOutcome("modifier false alarm", "Modifier false alarms", "modifier", True),
 )
-CONCEPT_OUTCOMES = (HIT, MISS, Outcome("false alarm", "False alarms", "absent", True))
-UNCOUNTED = Outcome("other false alarm", "Other false alarms", "other", True)
+CONCEPT_OUTCOMES = (HIT, MISS, CaptionOutcome("false alarm", "False alarms", "absent", True))
+UNCOUNTED = CaptionOutcome("other false alarm", "Other false alarms", "other", True)
 
-PAIR_DEFINITIONS = (
-    "A hit says the pair where a reference does, and a miss does not. A false alarm says it where no "
-    "reference does, which may yet be true of the picture. It counts among the pictures whose "
-    "references have the noun, or among those that have the modifier, or both."
+DEFINITIONS = (
+    "If a reference of the image says the {0}, a caption is a hit when it says the {0} too, and a miss "
+    "when it does not. If no reference says the {0}, a caption that says it is a false alarm, though "
+    "it may still be true of the picture."
 )
-CONCEPT_DEFINITIONS = (
-    "A hit says the concept where a reference does, and a miss does not. A false alarm says it where "
-    "no reference does, which may yet be true of the picture."
+ALARM_KINDS = (
+    " Noun false alarms are counted on images whose references have the pair's noun, and modifier false "
+    "alarms on those that have its adjective or verb. An image can count for both."
 )
 
 
-class Count(NamedTuple):
+class OutcomeCount(NamedTuple):
     found: int
     images: int
 
@@ -62,28 +62,30 @@ class Count(NamedTuple):
 
 
 def drawn(images: Iterable[str]) -> list[str]:
-    """In an order that nobody chose, and that other images or systems do not change."""
+    """Order images by a hash of their ids: arbitrary, but the same in every run."""
     return sorted(images, key=lambda image: sha256(image.encode()).digest())
 
 
 @dataclass(frozen=True)
-class Said:
+class SystemCaptions:
     name: str
     captions: Mapping[str, Sequence[str]]  # by image, best first
     prototypes: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)  # image, text
     competes: bool = True
-    rule: Rule | None = None  # if its captions are matched otherwise than the references
-    seeds: Sequence[int] = ()  # the captions are those of the first
+    rule: Rule | None = None  # set if its captions use another matching rule than the references
+    seeds: Sequence[int] = ()  # the captions come from the first seed
 
 
 @dataclass(frozen=True)
 class Cases:
+    """The references and all systems' captions for one split, with the pairs found in them."""
+
     title: str
     targets: Sequence[Target]
     top: int
     references: Mapping[str, Sequence[str]]
-    groups: Mapping[tuple[str, Group], frozenset[str]]  # the images, by target and group
-    systems: Mapping[str, Said]  # the first two are shown first
+    groups: Mapping[tuple[str, ImageGroup], frozenset[str]]  # the images, by target and group
+    systems: Mapping[str, SystemCaptions]  # the first two are shown first
     marks: Mapping[Rule | None, Marks]
     pictures: Mapping[str, Path]
 
@@ -92,28 +94,32 @@ class Cases:
         return any(isinstance(target, Pair) for target in self.targets)
 
     @property
-    def outcomes(self) -> Sequence[Outcome]:
+    def outcomes(self) -> Sequence[CaptionOutcome]:
         return PAIR_OUTCOMES if self.of_pairs else CONCEPT_OUTCOMES if self.targets else ()
 
     @property
     def definitions(self) -> str:
-        return PAIR_DEFINITIONS if self.of_pairs else CONCEPT_DEFINITIONS
+        if self.of_pairs:
+            return DEFINITIONS.format("pair") + ALARM_KINDS
+        return DEFINITIONS.format("concept")
 
     @property
     def depths(self) -> list[int]:
-        """How many of an image's captions the scores read."""
+        """The values of K at which outcomes are counted among the top K captions."""
         lists = (texts for said in self.systems.values() for texts in said.captions.values())
         return [1, self.top] if self.top > 1 and any(len(texts) > 1 for texts in lists) else [1]
 
     def marks_of(self, system: str | None) -> Marks:
-        """None is the references."""
+        """The pairs found in a system's captions, or in the references if `system` is None."""
         return self.marks[None if system is None else self.systems[system].rule]
 
     def says(self, texts: Iterable[str], target: str, system: str | None = None) -> bool:
         marks = self.marks_of(system)
         return any(target in marks.get(text, ()) for text in texts)
 
-    def having(self, system: str, target: str, outcome: Outcome, depth: int = 1) -> list[str]:
+    def having(
+        self, system: str, target: str, outcome: CaptionOutcome, depth: int = 1
+    ) -> list[str]:
         captions = self.systems[system].captions
         return drawn(
             image
@@ -121,13 +127,15 @@ class Cases:
             if self.says(captions[image][:depth], target, system) == outcome.said
         )
 
-    def count(self, system: str, target: str, outcome: Outcome, depth: int = 1) -> Count:
+    def count(
+        self, system: str, target: str, outcome: CaptionOutcome, depth: int = 1
+    ) -> OutcomeCount:
         images = self.groups[target, outcome.group] & self.systems[system].captions.keys()
-        return Count(len(self.having(system, target, outcome, depth)), len(images))
+        return OutcomeCount(len(self.having(system, target, outcome, depth)), len(images))
 
 
 def _spans(target: Target, text: str) -> Spans:
-    """Where the target's words stand. A sentence may bind two from afar, so each is marked."""
+    """The character spans of every occurrence of the target's words in the text."""
     present = word_set(text)
     terms = (term for concept in target.concepts for term in concept.search_terms)
     marked = frozenset().union(*(term for term in terms if term <= present))
@@ -152,14 +160,14 @@ def _marks(lists: Iterable[Mapping[str, Sequence[str]]], matcher: Matcher) -> Ma
 
 
 def gather_cases(
-    title: str, scorer: Scorer, systems: Mapping[str, Said], pictures: Mapping[str, Path]
+    title: str, scorer: Scorer, systems: Mapping[str, SystemCaptions], pictures: Mapping[str, Path]
 ) -> Cases:
-    """The images, their groups and the rule for a match are all the scorer's own."""
+    """Classify captions with the scorer's images and matcher, so that counts agree with scores."""
     matcher = scorer.matcher
     panel = scorer.panel({image for said in systems.values() for image in said.captions})
     references = {image: scorer.references[image] for image in panel.images}
     scored = np.arange(len(panel.images))[:, None] < panel.scored
-    masks: dict[Group, np.ndarray] = {
+    masks: dict[ImageGroup, np.ndarray] = {
         "present": scored & (panel.matching > 0),
         "absent": scored & (panel.matching == 0),
         "noun": panel.noun_only,

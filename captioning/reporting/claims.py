@@ -1,4 +1,4 @@
-"""Each claim of the two papers, against this run."""
+"""`claims.md`: test each claim of the two papers against this run's scores."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,26 +11,41 @@ from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.backends import encoder, ranker
-from captioning.reporting.markdown import escape, page
+from captioning.reporting.markdown import escape, page, section
+from captioning.reporting.published import graph_note
 from captioning.reporting.rac import by_retriever
 from captioning.reporting.run import Run
-from captioning.reporting.tables import Cell, Table, label
+from captioning.reporting.tables import ReportTable, TableCell, label
 from captioning.reporting.wording import figure, method_note, scale_note, warning
 
 HELD, SMALL, FAILED = "held", "held, but small", "failed"
 UNTOLD, NOT_RUN = "could not tell", "not run"
-# One training cannot decide a claim about a method.
+# A single training run cannot decide a claim about a method.
 ONE_SEED = {
     HELD: "undecided; one seed agrees",
     SMALL: "undecided; one seed agrees",
     FAILED: "undecided; one seed disagrees",
 }
 UNSEEN = 0.05  # points: a difference that prints as 0.0
+HERE, THEIRS = "Here (95% interval)", "The paper's, on COCO"
+BESIDE = "False alarms and pair precision of each"
+HEADER = ["Claim", "Verdict", "Split", "Difference", HERE, BESIDE, THEIRS]
+RULES = """\
+Each claim is tested as a difference between two scores. We chose a margin for each, shown in brackets. \
+For a gain, the margin is half of the paper's effect, where the paper gives one.
+
+- A claimed gain *held* if its interval lies above zero. It is *small* if the interval is also below \
+the margin. Otherwise the claim *failed* if the interval lies below the margin.
+- A claim of no difference *held* if the whole interval is inside the margin, and *failed* if all of it \
+is outside.
+- In any other case, or if both scores are 0, the run *could not tell*.
+- With one seed, a claim that would hold or fail is *undecided*, since another seed may differ.
+- A claim is *not run* if this run lacks a system, split, pair or metric that the claim needs."""
 STUDY = (
     "CNM also claims that people prefer the modules' captions to UpDown's: by 5 points, "
     "by 7 on images with a colour, "
-    "and by 14 on those with a count (the paper's figures). **Not run:** that needs people to vote. "
-    "`captioning study` makes the study."
+    "and by 14 on those with a count (the paper's figures). That claim is not tested here, "
+    "since it needs people to vote. `captioning study` prepares such a vote."
 )
 
 
@@ -48,7 +63,7 @@ class Claim:
 
     @property
     def enough(self) -> float:
-        """The least gain that is the claimed one."""
+        """The margin: the smallest gain that counts as the claimed effect."""
         return self.least or (self.paper or 0) / 2
 
     @property
@@ -61,7 +76,7 @@ class Claim:
         if difference is None:
             return NOT_RUN
         if sides and not any(side and side.value for side in sides):
-            return UNTOLD  # 0 against 0: the run never reached what the claim is about
+            return UNTOLD  # both sides score 0, which is no evidence either way
         found = self._by_interval(difference)
         return ONE_SEED.get(found, found) if difference.one_seed else found
 
@@ -78,21 +93,21 @@ class Claim:
 
 
 def _like_clip(run: Run) -> str | None:
-    """The retriever that stands where the paper has CLIP."""
+    """The retriever that this run uses in place of the paper's CLIP."""
     named = by_retriever(run)
     if "embed" in named:
         return "embed"
     return "grid" if "grid" in named and run.params["regions"]["grid"].get("dual") else None
 
 
-def _row(run: Run, claim: Claim) -> list[Cell]:
+def _row(run: Run, claim: Claim) -> list[TableCell]:
     named = by_retriever(run)
     aliases = {f"by {retriever}": name for retriever, name in named.items()}
     says, kind = claim.says, claim.kind
     if stand_in := _like_clip(run):
         aliases["by embed"] = named[stand_in]
         if "CLIP" in says:
-            says += f"; for CLIP, {encoder(run.params, stand_in)}"
+            says += f" (CLIP here is {encoder(run.params, stand_in)})"
     sides = [(side, claim.metric) if isinstance(side, str) else side for side in (claim.a, claim.b)]
     (first, one), (second, other) = sides = [(aliases.get(key, key), m) for key, m in sides]
     a, b = (run.estimate(kind, *side) for side in sides)
@@ -127,51 +142,45 @@ def _encoders(run: Run) -> str:
     return f"The paper's RAC retrieves and re-ranks with CLIP. {here}"
 
 
+def _paper(paper: str, rows: list[list[TableCell]], out: Path) -> str:
+    """A table of the claims that this run could test, and a list of the others."""
+    tested = [row for row in rows if row[1] != NOT_RUN]
+    table = ReportTable(f"{paper}'s claims.", HEADER, tested, labels=4, signed=[HERE, THEIRS])
+    others = "\n".join(
+        f"- {escape(says)}. Split: {kind}; {escape(measured)}."
+        for says, verdict, kind, measured, *_ in rows
+        if verdict == NOT_RUN
+    )
+    return page(
+        section(f"## {paper}", table.publish(out, f"claims_{paper.lower()}")),
+        section(f"## {paper}: claims that were not run", others),
+    ).rstrip()
+
+
 def claims_page(run: Run, out: Path) -> str:
     path = Path(__file__).with_name("claims.yaml")
     papers = load_settings(dict[str, list[Claim]], read_yaml(path), "", str(path))
     rows = {paper: [_row(run, claim) for claim in claims] for paper, claims in papers.items()}
     counts = {paper: Counter(row[1] for row in own) for paper, own in rows.items()}
-    here, theirs = "Here (95% interval)", "The paper's, on COCO"
-    header = [
-        "Claim",
-        "Verdict",
-        "Split",
-        "Difference",
-        here,
-        "False alarms and pair precision of each",
-        theirs,
-    ]
-    tables = {
-        paper: Table(f"{paper}'s claims.", header, own, labels=4, signed=[here, theirs])
-        for paper, own in rows.items()
-    }
+    tested = [paper for paper, n in counts.items() if n[NOT_RUN] < n.total()]
+    if not tested:
+        return ""
     return page(
         f"# The papers' claims: {run.params['profile']}",
         warning(run),
         "\n".join(
             f"- **{paper}.** Held: {n[HELD] + n[SMALL]} ({n[SMALL]} of them small). "
-            f"Failed: {n[FAILED]}. Could not be told at this size: {n[UNTOLD]}. Undecided, for want of "
-            f"seeds: {n[ONE_SEED[HELD]] + n[ONE_SEED[FAILED]]}. Not run: {n[NOT_RUN]}."
+            f"Failed: {n[FAILED]}. Could not tell: {n[UNTOLD]}. Undecided with one seed: "
+            f"{n[ONE_SEED[HELD]] + n[ONE_SEED[FAILED]]}. Not run: {n[NOT_RUN]}."
             for paper, n in counts.items()
         ),
-        "Each claim has a margin, in brackets, which is ours: half of the paper's effect, where it gives "
-        "one. A claimed gain *held* if its interval lies above zero, and is *small* if that is also below "
-        "the margin. Otherwise it *failed* if the interval lies below the margin, since the effect is then "
-        "shown to be absent here. A claim of no difference held if the whole interval is inside its "
-        "margin, and failed if none of it is. A claim on 0 against 0 could not be told. One seed "
-        "shows only what its own weights do, so it leaves a claim *undecided*. One that is *not run* "
-        "needs a system or a pair that this run lacks.",
-        f"{scale_note(run)} {method_note(run)} Each claim was made beforehand, so its interval is not "
-        "widened for the others: up to one verdict in twenty may be chance. On held-out pairs, false "
-        "alarms are those on images with the noun, then those with the modifier.",
+        RULES,
+        f"{scale_note(run)} {method_note(run)} The claims were fixed before the run, so intervals are "
+        "not widened for their number: up to one verdict in twenty may be due to chance. For a claim "
+        "about recall, the table also gives each system's false alarms (noun, then modifier) and pair "
+        "precision.",
         _encoders(run),
-        f"Where a paper has SPICE, this run has {run.metric('graph')}."
-        if run.metric("graph") != "SPICE"
-        else "",
-        *(
-            f"## {paper}\n\n{table.publish(out, f'claims_{paper.lower()}')}"
-            for paper, table in tables.items()
-        ),
-        STUDY,
+        graph_note(run),
+        *(_paper(paper, rows[paper], out) for paper in tested),
+        STUDY if "CNM" in tested else "",
     )

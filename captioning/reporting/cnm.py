@@ -1,6 +1,6 @@
-"""CNM's tables 1 to 4, and figures 1, 5 and 6."""
+"""`cnm.md`: tables 1 to 4 and figures 1, 5 and 6 of the CNM paper, filled from this run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,11 +10,10 @@ from captioning.decoding.trace import INITIAL, Trace
 from captioning.evaluation.estimates import Bootstrap, Estimate, mean
 from captioning.reporting.markdown import page, points, table
 from captioning.reporting.plots import plot_bars, plot_modules
-from captioning.reporting.published import NOT_RUN, paper_table, preface
+from captioning.reporting.published import paper_page, paper_table
 from captioning.reporting.results import columns_under
 from captioning.reporting.run import Run
 from captioning.reporting.traces import Tracer, can_trace, spaced
-from captioning.reporting.wording import warning
 
 TRACED, SHOWN = 200, 3
 GROUPS = {"adjectives": ("colour", "count", "size"), "initial": (INITIAL,)}
@@ -45,34 +44,33 @@ def attention_by_half(traces: Traces) -> dict[str, Estimate]:
     return estimates
 
 
-def _counts(run: Run, out: Path) -> Iterator[str]:
+def _counts(run: Run, out: Path) -> str:
     scored = run.results.get("standard", {})
     systems = {
         name: scored[name] for name in scored if name.startswith(("modules", "updown_greedy"))
     }
     columns = columns_under(systems, "words/")
-    if not columns:
-        yield NOT_RUN
-        return
+    if not columns or len(systems) < 2:
+        return ""
     rows = {
         name: {shown: s.estimates[m] for m, shown in columns.items()} for name, s in systems.items()
     }
-    yield "Words of each list in 100 captions. The lists come from the training captions."
-    yield table(
-        ["System", *columns.values()],
-        ([name, *map(points, row.values())] for name, row in rows.items()),
-    )
     plot_bars(rows, list(columns.values()), "words in 100 captions", out)
-    yield f"![Attribute words of each system](plots/{out.name})"
+    return page(
+        "How many words of each kind a system says per 100 captions. The word lists come from the "
+        "training captions. The paper's figure also shows a human vote, which this run does not have.",
+        table(
+            ["System", *columns.values()],
+            ([name, *map(points, row.values())] for name, row in rows.items()),
+        ),
+        f"![Attribute words of each system](plots/{out.name})",
+    ).rstrip()
 
 
-def _attention(run: Run, traces: Traces, out: Path) -> Iterator[str]:
+def _attention(run: Run, traces: Traces, out: Path) -> str:
     if not traces:
-        yield NOT_RUN
-        return
+        return ""
     plot_modules([(traces[i][0], traces[i][1].modules) for i in spaced(len(traces), SHOWN)], out)
-    yield f"![Module attention at each word of evenly spaced captions](plots/{out.name})"
-    yield f"The mean attention, in percent, over {len(traces)} evenly spaced captions of `modules`."
     rows = [
         [
             ", ".join(names),
@@ -83,27 +81,28 @@ def _attention(run: Run, traces: Traces, out: Path) -> Iterator[str]:
         ]
         for group, names in GROUPS.items()
     ]
-    yield table(["Modules", "First half", "Second half"], rows)
+    return page(
+        f"![Module attention at each word of evenly spaced captions](plots/{out.name})",
+        "The percentage of attention that these modules get in each half of a caption, averaged over "
+        f"{len(traces)} evenly spaced captions of `modules`.",
+        table(["Modules", "First half", "Second half"], rows),
+    ).rstrip()
 
 
 def cnm_page(run: Run, traces: Traces, out: Path) -> str:
     plots = out / "plots"
-    return page(
-        f"# CNM's tables: {run.params['profile']}",
-        warning(run),
-        f"Numbered as in Tian and Oh (2019), on the standard split. {preface(run)}",
-        "The Top-Down row learns its word vectors, also where the modules' are given and frozen.",
-        "## Table 1: results",
-        paper_table(run, "cnm_1", out),
-        "## Table 2: by category",
-        paper_table(run, "cnm_2", out),
-        "## Table 3: ablations",
-        paper_table(run, "cnm_3", out),
-        "## Table 4: ablations by category",
-        paper_table(run, "cnm_4", out),
-        "## Figure 5: attribute words",
-        *_counts(run, plots / "attribute_words.png"),
-        "The figure's other half is a vote among people. None has been held.",
-        "## Figures 1 and 6: module attention over time",
-        *_attention(run, traces, plots / "module_attention.png"),
+    sections = {
+        "Table 1 (results)": paper_table(run, "cnm_1", out),
+        "Table 2 (results by category)": paper_table(run, "cnm_2", out),
+        "Table 3 (ablations)": paper_table(run, "cnm_3", out),
+        "Table 4 (ablations by category)": paper_table(run, "cnm_4", out),
+        "Figure 5 (attribute words)": _counts(run, plots / "attribute_words.png"),
+        "Figures 1 and 6 (module attention)": _attention(
+            run, traces, plots / "module_attention.png"
+        ),
+    }
+    intro = (
+        "Tables are numbered as in Tian and Oh (2019), and use the standard split. Top-Down (UpDown) "
+        "always learns its word vectors, even when CNM is given frozen pretrained ones."
     )
+    return paper_page(run, "CNM", intro, sections)

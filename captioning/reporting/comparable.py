@@ -1,4 +1,4 @@
-"""Where a run on COCO differs from the papers' own: in its images, and in its regions."""
+"""Explain how a run on COCO differs from the papers' runs, in its images and its regions."""
 
 from captioning.base.settings import load_settings
 from captioning.benchmark import nikolaus
@@ -19,7 +19,7 @@ def _lost(split: SplitRun) -> list[list[str]]:
 
 
 def published_group(run: Run, split: SplitRun) -> str | None:
-    """Judged by the images and pairs that the split has, whatever file it names."""
+    """The published group that has exactly this split's pairs and images, if any."""
     if not split.split.made_by["lists"]:
         return None
     config = load_settings(SplitConfig, run.params["splits"][split.name], "splits")
@@ -49,7 +49,7 @@ def lists_note(run: Run, split: SplitRun) -> str | None:
 
 
 def differences(run: Run, kind: str) -> list[str]:
-    """Why the papers' figures on that kind of split cannot be set beside this run's, if they cannot."""
+    """The reasons, if any, why this run's scores are not comparable with the papers'."""
     splits, found = [split for split in run.splits if split.kind == kind], []
     if run.dataset != "coco" or not splits:
         return []

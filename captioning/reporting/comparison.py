@@ -1,4 +1,4 @@
-"""`compare --html`: the report's page of captions, for two results files."""
+"""`compare --html`: write a page like `report.html` for two results files."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from captioning.evaluation.lengths import length_mismatch
 from captioning.evaluation.pictures import picture_candidates
 from captioning.evaluation.scoring import HELD_OUT_CIDER, ONLY_PAIR_IMAGES
 from captioning.reporting.browser import write_browser
-from captioning.reporting.cases import Said, gather_cases
+from captioning.reporting.cases import SystemCaptions, gather_cases
 from captioning.reporting.console import better, leading
 from captioning.reporting.markdown import in_points, points
 from captioning.reporting.tables import label
@@ -36,7 +36,7 @@ def _lead(scored: Scored) -> list[str]:
 
 
 def _pictures(folder: Path, files: Mapping[str, str]) -> dict[str, Path]:
-    """An image is shown without a picture if the folder has none for it, or several."""
+    """Find each image's file. An image with no match in `folder`, or several, gets no picture."""
     candidates = dict(zip(files, picture_candidates(folder, list(files.values())), strict=True))
     if lost := [files[image] for image, paths in candidates.items() if len(paths) != 1]:
         log.warning(
@@ -53,7 +53,7 @@ def write_comparison(
     scored: Scored, names: Sequence[str], top: int, pictures: Path | None, out: Path
 ) -> None:
     systems = {
-        key: Said(name, {image: texts[:top] for image, texts in said.items()})
+        key: SystemCaptions(name, {image: texts[:top] for image, texts in said.items()})
         for key, name, said in zip("AB", names, scored.systems, strict=True)
     }
     files = {image: scored.files[image] for image in scored.systems[0]}

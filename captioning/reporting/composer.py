@@ -1,4 +1,4 @@
-"""`composer.md`: the composers, what Composer-first's threshold trades, and what its parts add."""
+"""`composer.md`: the composers' scores, and Composer-first's thresholds and ablations."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,23 +9,21 @@ from captioning.reporting.markdown import page
 from captioning.reporting.plots import plot_thresholds
 from captioning.reporting.results import gaps, present, scores_table
 from captioning.reporting.rows import THRESHOLDS
-from captioning.reporting.run import Run, Setup
+from captioning.reporting.run import RowSetup, Run
 from captioning.reporting.wording import HEADLINE, OPEN, TITLES, method_note, scale_note, warning
 
 WHOLE = "composer_first"
 AROUND = ("updown", "updown_seen")
-ALIKE = (
-    "The table is at the seeds that all its rows have, so that no gap in it is one between seeds."
-)
+ALIKE = "The rows are compared on the seeds that all of them have."
 
 
-def _composes(setup: Setup) -> bool:
+def _composes(setup: RowSetup) -> bool:
     learned = setup.matrix.values("train", setup.model).get("compose") is not None
     return learned or bool(setup.config.edit or setup.config.plan)
 
 
 def _thresholds(run: Run, kind: str) -> dict[str, float]:
-    """Of the whole composer and of its copies that differ only in that, lowest first."""
+    """The threshold of Composer-first and of its copies with other thresholds, lowest first."""
     found = {
         key: system.edit.threshold
         for key, (_, system) in run.systems(kind).items()
@@ -48,7 +46,7 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     bases = [f"updown_{rows[key].variant}" for key in own]
     bases += [key.removesuffix("_composing") for key in own if key.endswith("_composing")]
     wanted = dict.fromkeys(["updown", "updown_diverse", *bases, *own, *AROUND, "people"])
-    # The plain composer's first caption is the baseline's, and only the top K tells them apart.
+    # `composer` keeps the baseline's first caption, so only top-K scores tell the two apart.
     wide = columns | present(run, kind, run.recall, *run.alarms(kind, run.top))
     table = scores_table(run, kind, "the composers", wide, [key for key in wanted if key in rows])
     yield f"## {TITLES[kind]}"
@@ -58,17 +56,17 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
         alike = run.alike(kind, [*thresholds, *(key for key in AROUND if key in rows)])
         people = run.estimate(kind, "people", HEADLINE)
         plot_thresholds(alike, kind, thresholds, people, out / f"plots/{name}.png")
-        yield "### As its threshold moves"
+        yield "### Composer-first at different thresholds"
         yield f"![Net recall against CIDEr at each threshold](plots/{name}.png)"
         yield (
-            f"{ALIKE} So is the plot. These rows show the trade; choose a threshold on "
-            "validation images (`decode.part: val`)."
+            f"{ALIKE} The threshold trades net recall against CIDEr. Choose it on the validation "
+            "images (`decode.part: val`), and not on the test images."
         )
         swept = scores_table(alike, kind, "the composer's threshold", columns)
         yield swept.publish(out, f"{kind}_composer_thresholds")
     parts = [key for key, row in rows.items() if row.is_ablation and not key.startswith(THRESHOLDS)]
     if parts and WHOLE in rows:
-        yield "### Ablations"
+        yield "### Ablations of Composer-first"
         yield ALIKE
         alike = run.alike(kind, [WHOLE, *parts])
         found = scores_table(alike, kind, "the composer's ablations", columns, [WHOLE, *parts])
@@ -80,9 +78,11 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
 def composer_page(run: Run, out: Path) -> str:
     kinds = sorted(run.results, key=lambda kind: kind == "standard")
     blocks = [block for kind in kinds for block in _split(run, kind, out)]
+    if not blocks:
+        return ""
     return page(
         f"# The composers: {run.params['profile']}",
         warning(run),
-        f"{scale_note(run)} {method_note(run)} {OPEN}" if blocks else "This run has no composer.",
+        f"{scale_note(run)} {method_note(run)} {OPEN}",
         *blocks,
     )

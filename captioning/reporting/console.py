@@ -1,4 +1,4 @@
-"""What `captioning score`, `compare` and `study tally` print."""
+"""Format the output of `captioning score`, `compare` and `study tally`."""
 
 import logging
 import re
@@ -14,7 +14,7 @@ from captioning.evaluation.scoring import HELD_OUT_CIDER, ONLY_PAIR_IMAGES
 from captioning.evaluation.sense import PRECISION, SENSE, UNATTESTED
 from captioning.reporting.counted_words import words_table
 from captioning.reporting.markdown import escape, in_points, page, table
-from captioning.reporting.tables import Cell, Table, label
+from captioning.reporting.tables import ReportTable, TableCell, label
 from captioning.reporting.verdicts import judged
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def _images_note(scores: Scores) -> str:
             "alarms, pair precision and unattested pairs."
         )
     if group := details.get("group"):
-        note += f" They have {group['scored']:,} of the {group['images']:,} that show a pair of the group."
+        note += f" They include {group['scored']:,} of the {group['images']:,} that show the group's pairs."
     return note
 
 
@@ -56,19 +56,21 @@ def _note(scores: Scores, names: Collection[str]) -> str:
     notes = [_images_note(scores), "Scores are times 100, with 95% intervals over images."]
     if "net_recall@1" in scores.estimates:
         notes.append(
-            "Net recall is recall less the larger of two false alarms: on images with only the noun, "
-            "and with only the modifier."
+            "Net recall is recall minus the larger of two false-alarm rates: on images that have the "
+            "pair's noun but not the pair, and on those that have its modifier but not the pair."
         )
     if PRECISION in scores.estimates:
         notes.append(SENSE)
     if scores.details.get(ONLY_PAIR_IMAGES) and "false_alarms@1" in scores.estimates:
-        notes.append("False alarms are on the images that show another pair.")
+        notes.append("False alarms are counted on the images that show another pair.")
     if HELD_OUT_CIDER in names:
         notes.append(
-            f"CIDEr is on all those images; `{HELD_OUT_CIDER}` on those that show a pair, as in a report."
+            f"CIDEr covers all scored images, and `{HELD_OUT_CIDER}` only those that show a pair."
         )
     if "people" in scores.details:
-        notes.append(f"{PEOPLE} are each reference against its image's others.")
+        notes.append(
+            f"The {PEOPLE} column scores each reference against its image's other references."
+        )
     if scores.details.get("matching") == "benchmark":
         notes.append("Pairs are matched by the benchmark's rule.")
     if caveat := scores.details.get("encoder", {}).get("note"):
@@ -86,18 +88,20 @@ def _protocol(scores: Scores, whose: str) -> str:
 
 
 def _shows(name: str, *systems: Scores) -> bool:
-    """A system with one caption has no top K."""
+    """Whether to show this metric. Top-K metrics are hidden if a system has only one caption."""
     depth = re.match(r"\w+@(\d+)", name)
     single = any(scores.details.get("captions_per_image") == 1 for scores in systems)
     return not (single and depth and depth[1] != "1")
 
 
-def _with_people(found: Table, names: Sequence[str], scores: Scores, style: Style) -> Table:
-    """As a last column. `names` are those of the rows, but for the mean length."""
+def _with_people(
+    found: ReportTable, names: Sequence[str], scores: Scores, style: Style
+) -> ReportTable:
+    """Add the references' own scores as a last column. `names` are the table's metrics."""
     if not (people := scores.details.get("people")):
         return found
     in_csv, length = style == "csv", scores.details["reference_length"]
-    cells: dict[str, Cell] = {LENGTH: round(length, 3) if in_csv else f"{length:.1f}"}
+    cells: dict[str, TableCell] = {LENGTH: round(length, 3) if in_csv else f"{length:.1f}"}
     for name in people.keys() & names:
         value = people[name]
         cells[_named(name, style)] = round(100 * value, 3) if in_csv else in_points(value)
@@ -105,14 +109,16 @@ def _with_people(found: Table, names: Sequence[str], scores: Scores, style: Styl
     return replace(found, header=[*found.header, PEOPLE], rows=rows)
 
 
-def _with_length(rows: list[list[Cell]], style: Style, *systems: Scores) -> list[list[Cell]]:
-    """Beside the headline, since a long caption says more pairs by chance."""
+def _with_length(
+    rows: list[list[TableCell]], style: Style, *systems: Scores
+) -> list[list[TableCell]]:
+    """Insert mean length after the headline metrics, as long captions say more pairs by chance."""
     if "mean_length" not in systems[0].details:
         return rows
     lengths = [scores.details["mean_length"] for scores in systems]
     if len(systems) == 2:
         lengths.append(lengths[1] - lengths[0])
-    row: list[Cell] = [LENGTH]
+    row: list[TableCell] = [LENGTH]
     for length, sign in zip(lengths, ("", "", "+"), strict=False):
         row.append(round(length, 3) if style == "csv" else f"{length:{sign}.1f} words")
     if len(systems) == 2:
@@ -130,7 +136,7 @@ def _depth(*systems: Scores) -> int:
 
 
 def leading(names: Iterable[str], *systems: Scores) -> list[str]:
-    """The names to show. What these images and these captions' lengths support comes first."""
+    """Order the metrics, starting with those that are valid for these images and caption lengths."""
     given, first = [name for name in names if _shows(name, *systems)], list(HEADLINE)
     if systems[0].details.get(ONLY_PAIR_IMAGES):
         k = _depth(*systems)
@@ -160,10 +166,10 @@ def _main(names: Iterable[str], scores: Scores) -> list[str]:
 
 
 def length_notes(systems: Mapping[str, Scores]) -> list[str]:
-    """`systems` are under their possessives, such as "A's"."""
+    """Warn if caption length distorts CIDEr. The keys of `systems` are possessives, as in "A's"."""
     notes = [note for whose, own in systems.items() if (note := length_mismatch(own, whose))]
     if notes:
-        notes.append("BLEU and ROUGE-L fall with length too, so all three come last.")
+        notes.append("Length lowers BLEU and ROUGE-L too, so all three are listed last.")
         if not any(ANY_LENGTH.fullmatch(name) for own in systems.values() for name in own.headline):
             notes.append(
                 "For measures that hold at any length, give --pairs (net recall and pair precision) "
@@ -176,8 +182,10 @@ def _named(name: str, style: Style) -> str:
     return label(name) if style == "latex" else name
 
 
-def _by_pair(scores: Scores, k: int, with_hits: bool, style: Style, full: bool = True) -> Table:
-    """Without net recall it is the published table, which ends with the mean over pairs."""
+def _by_pair(
+    scores: Scores, k: int, with_hits: bool, style: Style, full: bool = True
+) -> ReportTable:
+    """Recall and false alarms by pair. Without net recall, a mean row is added, as in the papers."""
     kinds = ["R", "false_alarms", "noun_false_alarms", "modifier_false_alarms", "net_recall"]
     if published := scores.details.get(ONLY_PAIR_IMAGES):
         kinds = kinds[:2]
@@ -202,10 +210,13 @@ def _by_pair(scores: Scores, k: int, with_hits: bool, style: Style, full: bool =
         [k.replace("_", " ").capitalize() for k in keys] for keys in (counted, controls)
     )
     header = ["Pair", *before, *titles, *after]
-    return Table("Each pair.", header, rows, brief=titles if style == "latex" else ())
+    return ReportTable("Each pair.", header, rows, brief=titles if style == "latex" else ())
 
 
-def _shown(tables: list[Table], systems: Mapping[str, Scores], note: str, style: Style) -> str:
+def _shown(
+    tables: list[ReportTable], systems: Mapping[str, Scores], note: str, style: Style
+) -> str:
+    tables = [tables[0], *(each for each in tables[1:] if each.rows)]
     lengths = " ".join(length_notes(systems))
     missing = (
         NO_NET_RECALL if any(s.details.get(ONLY_PAIR_IMAGES) for s in systems.values()) else ""
@@ -224,17 +235,17 @@ def _every_name(scores: Scores) -> list[str]:
     return sorted(scores.estimates, key=lambda name: "/" in name)
 
 
-def _breakdowns(scores: Scores, depths: Sequence[int]) -> list[Table]:
+def _breakdowns(scores: Scores, depths: Sequence[int]) -> list[ReportTable]:
     found, recall, tables = scores.estimates, [f"R@{k}" for k in depths], []
     for kind, title in BREAKDOWNS.items():
         if parts := dict.fromkeys(name.split("/", 2)[2] for name in found if f"/{kind}/" in name):
             rows = [[p, *(found.get(f"{m}/{kind}/{p}") for m in recall)] for p in parts]
-            tables.append(Table(f"By {title.lower()}.", [title, *recall], rows))
+            tables.append(ReportTable(f"By {title.lower()}.", [title, *recall], rows))
     return tables
 
 
 def show_scores(scores: Scores, style: Style = "markdown", full: bool = False) -> str:
-    """Markdown is short unless `full`. A CSV file is one table, so there the breakdowns are rows."""
+    """Format one system's scores. Markdown is short unless `full`; CSV has breakdowns as rows."""
     full, k = full or style != "markdown", _depth(scores)
     names = leading(_every_name(scores) if style == "csv" else scores.headline, scores)
     names = names if full else _main(names, scores)
@@ -243,16 +254,16 @@ def show_scores(scores: Scores, style: Style = "markdown", full: bool = False) -
     )
     if published:  # the table of pairs comes first, and has these
         names = [name for name in names if name not in (f"R@{k}", f"false_alarms@{k}") or k == 1]
-    rows: list[list[Cell]] = [[_named(name, style), scores.estimates[name]] for name in names]
+    rows: list[list[TableCell]] = [[_named(name, style), scores.estimates[name]] for name in names]
     caption = f"{scores.images:,} images, with 95% intervals."
-    first = Table(caption, ["Metric", "Score"], _with_length(rows, style, scores))
+    first = ReportTable(caption, ["Metric", "Score"], _with_length(rows, style, scores))
     tables = [_with_people(first, names, scores, style)]
     if "R@1" in scores.estimates:
         tables.insert(0 if published else 1, _by_pair(scores, k, True, style, full))
         if full:
             tables += [_by_pair(scores, 1, False, style)] if k > 1 else []
             tables += _breakdowns(scores, sorted({1, k}))
-    tables += words_table(scores, {"the captions": scores})
+    tables.append(words_table(scores, {"the captions": scores}))
     notes = [_note(scores, names), _protocol(scores, "The"), _more(scores, names, full)]
     return _shown(tables, {"the": scores}, " ".join(filter(None, notes)), style)
 
@@ -265,7 +276,7 @@ def _more(scores: Scores, shown: Collection[str], full: bool) -> str:
 def better(
     name: str, a: Scores, b: Scores, difference: Scores, gain: str = "B", loss: str = "A"
 ) -> str:
-    """The verdict on one score of B less A."""
+    """The verdict on B minus A for the metric `name`."""
     if LENGTH_BOUND.fullmatch(name) and (length_mismatch(a) or length_mismatch(b)):
         return "no verdict: length sets this score"
     is_recall = name.startswith(("net_recall@", "R@")) and "/" not in name
@@ -276,12 +287,12 @@ def better(
 def show_comparison(
     a: Scores, b: Scores, difference: Scores, style: Style = "markdown", full: bool = False
 ) -> str:
-    """The short output breaks down one score by pair. LaTeX none, as the rows would run off the page."""
+    """Format a comparison. Short Markdown breaks down only recall by pair, and LaTeX nothing."""
     names = leading(difference.headline if style == "latex" else _every_name(difference), a, b)
     if not (full := full or style != "markdown"):
         recall = "net_recall@1" if "net_recall@1" in names else f"R@{_depth(a, b)}"
         names = [*_main(names, a), *(name for name in names if name.startswith(f"{recall}/pair/"))]
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [
             _named(n, style),
             a.estimates[n],
@@ -293,7 +304,7 @@ def show_comparison(
     ]
     if style == "latex":  # a verdict's reason would run off the page
         rows = [[*row[:-1], str(row[-1]).partition(":")[0]] for row in rows]
-    found = Table(
+    found = ReportTable(
         f"{a.images:,} images, with 95% intervals, paired by image.",
         ["Metric", "A", "B", "B - A", "Better"],
         _with_length(rows, style, a, b),
@@ -302,15 +313,15 @@ def show_comparison(
     )
     notes = [
         _note(a, names),
-        "A file is better only where the paired interval excludes zero; in a breakdown, the intervals "
-        "hold for all its rows at once. Gains and trades are B's. They are of these two files, and "
-        "not of the methods: another training may differ.",
+        "A file is called better only if the paired interval excludes zero. In a breakdown, intervals "
+        "are widened for the number of rows. A gain or trade-off describes B relative to A. Verdicts "
+        "apply to these two files: another training run may give different results.",
         _protocol(a, "A's"),
         _protocol(b, "B's"),
         _more(difference, names, full),
     ]
     tables = [_with_people(found, names, a, style)]
-    tables += words_table(a, {"A": a, "B": b})
+    tables.append(words_table(a, {"A": a, "B": b}))
     return _shown(tables, {"A's": a, "B's": b}, " ".join(filter(None, notes)), style)
 
 
@@ -328,7 +339,8 @@ def show_tally(found: Mapping[str, Any]) -> str:
     ]
     return page(
         table(["Subset", "Images", "A", "B", "Equally good", "Equally bad", "B - A"], rows),
-        f"A is {escape(found['a'])}, and B is {escape(found['b'])}. Percentages of the images' winning "
-        f"answers, with a 95% interval over images. Votes: {found['votes']:,}. Raters: "
-        f"{found['raters']:,}. Images without a vote: {found['unrated']:,}.",
+        f"A is {escape(found['a'])}, and B is {escape(found['b'])}. Each figure is the percentage of "
+        f"images on which that answer won the vote, with a 95% interval over images. "
+        f"Votes: {found['votes']:,}. Raters: {found['raters']:,}. "
+        f"Images without a vote: {found['unrated']:,}.",
     )

@@ -1,4 +1,4 @@
-"""The split and the metric that a run's systems are ranked by."""
+"""Rank a run's systems against its baseline."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -11,7 +11,7 @@ from captioning.reporting.wording import HEADLINE
 
 @dataclass(frozen=True)
 class Contest:
-    """The split and the metric that a run is judged by."""
+    """A run, with the kind of split and the metric by which its systems are ranked."""
 
     run: Run
     kind: str
@@ -19,6 +19,7 @@ class Contest:
 
     @classmethod
     def of(cls, run: Run) -> Self:
+        """Prefer net recall, then recall, then CIDEr; and held-out pairs to other splits."""
         kinds = [kind for kind in ("common", "rare", "standard") if kind in run.results]
         scored = {kind: run.results[kind][run.baseline(kind).key].headline for kind in kinds}
         for metric in (HEADLINE, "R@1", "CIDEr"):
@@ -38,16 +39,17 @@ class Contest:
         return self.run.estimate(self.kind, key, metric or self.metric)
 
     def gain(self, key: str, metric: str = "") -> Estimate | None:
+        """The row's score minus the baseline's."""
         return self.run.gain(self.kind, key, self.baseline.key, metric or self.metric)
 
     def with_baseline(self, row: ReportRow) -> Self:
-        """If the two decode one network, at the seeds that both have, as their difference is."""
+        """If `row` shares the baseline's trained model, keep only the seeds that both have."""
         if not row.network or row.network != self.baseline.network:
             return self
         return replace(self, run=self.run.alike(self.kind, [self.baseline.key, row.key]))
 
     def ranked(self) -> list[ReportRow]:
-        """The baseline's rivals, best first."""
+        """The systems that compete with the baseline, best first."""
         rows = self.run.rows[self.kind].values()
         scored = {
             row.key: (-1 if score.lower_is_better else 1) * score.value

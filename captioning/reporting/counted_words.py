@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from captioning.benchmark.matching import WordCounts
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import COUNTED_WORDS
-from captioning.reporting.tables import Cell, Table
+from captioning.reporting.tables import ReportTable, TableCell
 
 
 def _listed(counts: WordCounts) -> str:
-    """As in "dog 40, puppy 3; small 30, little 13"."""
+    """Format the counts as "dog 40, puppy 3; small 30, little 13"."""
     lists = (", ".join(f"{word} {n:,}" for word, n in own.items()) for own in counts.values())
     return "; ".join(filter(None, lists)) or "none"
 
 
-def words_table(scores: Scores, systems: Mapping[str, Scores]) -> list[Table]:
-    """The words in the references of `scores`, and in each system's captions. Empty without pairs."""
-    rows: list[list[Cell]] = [
+def words_table(scores: Scores, systems: Mapping[str, Scores]) -> ReportTable:
+    """A row for each pair: the synonyms used in the references, and in each system's captions."""
+    rows: list[list[TableCell]] = [
         [
             target,
             _listed(counts["references"]),
@@ -26,4 +26,4 @@ def words_table(scores: Scores, systems: Mapping[str, Scores]) -> list[Table]:
     ]
     header = ["Pair", "Words that counted in the references", *(f"In {name}" for name in systems)]
     caption = "The words that counted for each pair, and in how many captions."
-    return [Table(caption, header, rows, labels=len(header))] if rows else []
+    return ReportTable(caption, header, rows, labels=len(header))

@@ -1,7 +1,7 @@
-"""What the report says of captions that were cut at a limit on length."""
+"""Report how many captions were truncated by the length limits in training and decoding."""
 
 from captioning.experiment.cuts import Cut, read_cuts
-from captioning.reporting.markdown import table
+from captioning.reporting.markdown import table_or_line
 from captioning.reporting.run import Run
 
 MANY = 0.05  # the share of cut captions above which the first page says how to lift the limit
@@ -10,7 +10,7 @@ type Cuts = dict[tuple[str, str], tuple[Cut, Cut]]  # by split and row: training
 
 
 def gather_cuts(run: Run) -> Cuts:
-    """At each row's first seed."""
+    """Read the counts of each row at its first seed."""
     return {
         (split.name, key): read_cuts(setup.condition.files, setup.model, setup.system)
         for split in run.splits
@@ -21,18 +21,20 @@ def gather_cuts(run: Run) -> Cuts:
 def _clause(phase: str, key: str, cuts: dict[tuple[str, str], Cut]) -> str:
     (split, row), worst = max(cuts.items(), key=lambda each: each[1].share)
     if not worst.cut:
-        return f"{phase} cut no caption."
-    count = f"{worst.cut:,} of {worst.captions:,} captions ({worst.share:.1%})"
-    which = f" for `{row}` on `{split}`, and no larger share for any other row"
-    alike = len(set(cuts.values())) == 1
-    advice = f" With `{key}: null` the limit follows the training captions."
-    return f"{phase} cut {count} at {worst.limit} tokens{'' if alike else which}." + advice * (
-        worst.share > MANY
+        return f"In {phase}, no caption was truncated."
+    text = (
+        f"In {phase}, {worst.cut:,} of {worst.captions:,} captions ({worst.share:.1%}) were truncated "
+        f"at {worst.limit} tokens"
     )
+    if len(set(cuts.values())) > 1:
+        text += f" for `{row}` on the split `{split}`, and no other system had a larger share"
+    if worst.share > MANY:
+        text += f". With `{key}: null`, the limit is set from the lengths of the training captions"
+    return f"{text}."
 
 
 def cuts_note(cuts: Cuts) -> str:
-    phases = (("Training", "train.max_words"), ("Decoding", "decode.max_words"))
+    phases = (("training", "train.max_words"), ("decoding", "decode.max_words"))
     clauses = (
         _clause(*phase, {row: both[place] for row, both in cuts.items()})
         for place, phase in enumerate(phases)
@@ -46,4 +48,4 @@ def cuts_table(cuts: Cuts) -> str:
         for row, both in cuts.items()
     ]
     columns = ["Training limit", "Cut in training", "Decoding limit", "Cut in decoding"]
-    return table(["Split", "System", *columns], rows)
+    return table_or_line(["Split", "System", *columns], rows, labels=2)

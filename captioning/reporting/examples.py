@@ -1,7 +1,7 @@
-"""Hits, misses and false alarms, drawn by rule.
+"""`examples.md`: hits, misses and false alarms, chosen by a fixed rule.
 
-These pages are committed, so they show what systems wrote, and no picture or reference but those of
-the generated scenes.
+The page is committed to git, so it shows pictures and references only for the generated scenes.
+Other data sets have licences of their own.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,14 +11,14 @@ from pathlib import Path
 from captioning.base.files import atomic, write_text
 from captioning.base.images import load_image
 from captioning.reporting.cases import Cases, drawn
-from captioning.reporting.markdown import Markdown, escape, page, table
-from captioning.reporting.tables import Cell, Table
+from captioning.reporting.markdown import Markdown, escape, page, table_or_line
+from captioning.reporting.tables import ReportTable, TableCell
 
-EACH = 2  # examples of an outcome
-WITHOUT_PAIRS = 3  # examples, where nothing is held out
-RULE = "the first by the SHA-256 of the image's id, so nobody picked them"
+EACH = 2  # examples of each outcome
+WITHOUT_PAIRS = 3  # examples for a split that holds nothing out
+RULE = "Nobody picked these images: they come first when ordered by the SHA-256 of their ids."
 
-type Example = tuple[str, str, str]  # the outcome, the image, the target
+type ShownCase = tuple[str, str, str]  # the outcome, the image, the target
 
 
 def marked(cases: Cases, text: str, target: str, system: str | None = None) -> Markdown:
@@ -30,23 +30,23 @@ def marked(cases: Cases, text: str, target: str, system: str | None = None) -> M
 
 
 def _compared(cases: Cases) -> list[str]:
-    """The best rival, whose outcomes the examples are, then the baseline."""
+    """The baseline's best competitor, whose outcomes select the examples, then the baseline."""
     return [key for key, said in cases.systems.items() if said.competes][:2][::-1]
 
 
-def _drawn(cases: Cases, target: str) -> list[Example]:
-    """An image that is a false alarm of both kinds is shown once."""
-    key, found = _compared(cases)[0], dict[str, Example]()
+def _drawn(cases: Cases, target: str) -> list[ShownCase]:
+    """A target's examples. An image that is a false alarm of both kinds is shown only once."""
+    key, found = _compared(cases)[0], dict[str, ShownCase]()
     for outcome in cases.outcomes:
         images = [image for image in cases.having(key, target, outcome) if image not in found]
         found |= {image: (outcome.name, image, target) for image in images[:EACH]}
     return list(found.values())
 
 
-def _first(cases: Cases) -> list[Example]:
+def _first(cases: Cases) -> list[ShownCase]:
     if not cases.targets:
         return [("", image, "") for image in drawn(cases.references)[:WITHOUT_PAIRS]]
-    key, found = _compared(cases)[0], dict[str, Example]()
+    key, found = _compared(cases)[0], dict[str, ShownCase]()
     for outcome in cases.outcomes:
         having = {i: t.name for t in cases.targets for i in cases.having(key, t.name, outcome)}
         for image in drawn(having.keys() - found.keys())[:1]:
@@ -54,7 +54,7 @@ def _first(cases: Cases) -> list[Example]:
     return list(found.values())
 
 
-def _table(cases: Cases, examples: Sequence[Example], scenes: bool, pairs: bool = False) -> str:
+def _table(cases: Cases, examples: Sequence[ShownCase], scenes: bool, pairs: bool = False) -> str:
     keys = _compared(cases)
     header = ["Outcome", "Image", *(cases.systems[key].name for key in keys), "A reference"]
     rows = []
@@ -70,13 +70,13 @@ def _table(cases: Cases, examples: Sequence[Example], scenes: bool, pairs: bool 
             ]
         )
     shown = slice(0 if cases.targets else 1, None if scenes else -1)
-    return table(header[shown], [row[shown] for row in rows], labels=len(header))
+    return table_or_line(header[shown], [row[shown] for row in rows], labels=len(header))
 
 
 def first_examples(cases: Cases, scenes: bool) -> list[str]:
     name = escape(cases.systems[_compared(cases)[0]].name)
-    what = f"One of each outcome of {name}" if cases.targets else "Three images"
-    return [f"**Captions.** {what}: {RULE}.", _table(cases, _first(cases), scenes, pairs=True)]
+    what = f"One example of each outcome for {name}" if cases.targets else "Three images"
+    return [f"**Captions.** {what}. {RULE}", _table(cases, _first(cases), scenes, pairs=True)]
 
 
 def _counts(cases: Cases, target: str) -> str:
@@ -85,7 +85,7 @@ def _counts(cases: Cases, target: str) -> str:
         + ["{} of {}".format(*cases.count(key, target, outcome)) for outcome in cases.outcomes]
         for key in _compared(cases)
     ]
-    return table(["System", *(outcome.plural for outcome in cases.outcomes)], rows)
+    return table_or_line(["System", *(outcome.plural for outcome in cases.outcomes)], rows)
 
 
 def _section(cases: Cases, scenes: bool) -> Iterator[str]:
@@ -98,8 +98,8 @@ def _section(cases: Cases, scenes: bool) -> Iterator[str]:
             yield _table(cases, examples, scenes)
 
 
-def _all_counts(splits: Mapping[str, Cases]) -> Table:
-    rows: list[list[Cell]] = [
+def _all_counts(splits: Mapping[str, Cases]) -> ReportTable:
+    rows: list[list[TableCell]] = [
         [
             name,
             key,
@@ -113,7 +113,7 @@ def _all_counts(splits: Mapping[str, Cases]) -> Table:
             cases.systems, cases.depths, cases.targets, cases.outcomes
         )
     ]
-    return Table("", ["Split", "Key", "Captions", "Pair", "Outcome", "Count", "Images"], rows)
+    return ReportTable("", ["Split", "Key", "Captions", "Pair", "Outcome", "Count", "Images"], rows)
 
 
 def examples_page(title: str, splits: Mapping[str, Cases], scenes: bool, out: Path) -> str:
@@ -122,12 +122,16 @@ def examples_page(title: str, splits: Mapping[str, Cases], scenes: bool, out: Pa
         for _, image, _ in (*shown, *_first(cases)):
             with atomic(out / f"plots/scenes/{image}.png") as scratch:
                 load_image(cases.pictures[image]).save(scratch, "PNG")
-    write_text(out / "tables/counts.csv", _all_counts(splits).csv())
+    counts, more = _all_counts(splits), ""
+    if counts.rows:
+        write_text(out / "tables/counts.csv", counts.csv())
+        more = (
+            f" Each pair has up to {EACH} examples of each outcome for the first system shown, with the "
+            "pair's words in bold. `tables/counts.csv` has the counts of every system."
+        )
     return page(
         f"# Examples: {title}",
-        "First captions at the first seed, of the best system and of the baseline. Each pair has up "
-        f"to {EACH} of each outcome of the best system: {RULE}. The pair's words are in bold. "
-        "[One table](tables/counts.csv) has every system's counts, and `report.html` has their "
-        "captions, with pictures and references.",
+        "These are first captions at the first seed, from the baseline and its best competitor. "
+        f"{RULE}{more} `report.html` shows all systems' captions, with pictures and references.",
         *(block for cases in splits.values() for block in _section(cases, scenes)),
     )

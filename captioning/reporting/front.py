@@ -1,22 +1,22 @@
-"""The first page: what was found, one table, one plot, a few captions, and the back ends."""
+"""`README.md`: the summary, the main table and plot, example captions, and the back ends."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from captioning.evaluation.sense import PRECISION, UNATTESTED
+from captioning.evaluation.sense import PRECISION, SENSE, UNATTESTED
 from captioning.reporting.backends import backends
 from captioning.reporting.cases import Cases
 from captioning.reporting.contest import Contest
-from captioning.reporting.counted_words import words_table
+from captioning.reporting.cuts import cuts_note, gather_cuts
 from captioning.reporting.examples import first_examples
 from captioning.reporting.image_counts import image_note
 from captioning.reporting.markdown import page
 from captioning.reporting.plots import plot_headline
-from captioning.reporting.provenance import run_notes
+from captioning.reporting.provenance import flow_notes
 from captioning.reporting.rows import ReportRow
-from captioning.reporting.samples import protocol_notes, sample_blocks
+from captioning.reporting.samples import protocol_notes, sample_note, sampled_rows
 from captioning.reporting.summary import sentences, too_few
-from captioning.reporting.tables import Table, label
+from captioning.reporting.tables import ReportTable, label
 from captioning.reporting.wording import (
     NAMED,
     OPEN,
@@ -31,9 +31,23 @@ from captioning.reporting.wording import (
 LEADERS, EXTERNAL = 2, 2
 ALWAYS = ("analogy", "analogy_rank", "modules", "composer_learned", "composer_first")
 RULE = (
-    "the best two, the best closed one, their baselines, and whichever the run has of RAC, CNM, "
-    "the composers, the rows for scale, and two external ones"
+    "the two best systems, the best closed system, their baselines, RAC, CNM, the composers, the "
+    "reference rows and two external systems, where the run has them"
 )
+RECALL_NOTES = {
+    "common": [
+        "*R@1* is how often the first caption says a pair, on images whose references say it.",
+        "*False alarms* are how often the first caption says the pair on images whose references have "
+        "its noun, or its modifier (the adjective or verb), but not the pair.",
+        "*Net recall@1* is R@1 minus the larger of those two rates, so guessing scores about 0. All "
+        "three are computed for each pair and then averaged.",
+    ],
+    "rare": [
+        "*R@1* is how often the first caption says a concept, on images whose references say it.",
+        "*False alarms* are how often the first caption says the concept on the other images.",
+        "*Net recall@1* is R@1 minus false alarms, so guessing scores about 0.",
+    ],
+}
 PAGES = {
     "scores.md": "Every system and metric",
     "examples.md": "examples",
@@ -48,7 +62,7 @@ PAGES = {
 
 
 def chosen(contest: Contest) -> list[ReportRow]:
-    """By RULE, then the rows that give the scale."""
+    """The rows of the main table, as RULE describes them: the baseline first, reference rows last."""
     rows, ranked, base = contest.run.rows[contest.kind], contest.ranked(), contest.baseline
     closed = [row for row in ranked if row.open is False][:1]
     keys = {row.key for row in (*ranked[:LEADERS], *closed)} | set(ALWAYS)
@@ -68,7 +82,7 @@ def headline_metrics(contest: Contest) -> list[str]:
     return list(dict.fromkeys([contest.metric, "CIDEr", *further]))
 
 
-def main_table(contest: Contest, rows: list[ReportRow]) -> Table:
+def main_table(contest: Contest, rows: list[ReportRow]) -> ReportTable:
     run, kind = contest.run, contest.kind
     metrics = [
         m for m in headline_metrics(contest) if any(contest.score(row.key, m) for row in rows)
@@ -77,7 +91,7 @@ def main_table(contest: Contest, rows: list[ReportRow]) -> Table:
         [*named(run, kind, row.key), *(contest.score(row.key, m) for m in metrics), length(row)]
         for row in rows
     ]
-    return Table(
+    return ReportTable(
         f"{TITLES[kind]}.",
         [*NAMED, *map(label, metrics), WORDS],
         cells,
@@ -88,56 +102,53 @@ def main_table(contest: Contest, rows: list[ReportRow]) -> Table:
 
 def _notes(contest: Contest, rows: list[ReportRow]) -> str:
     run, kind = contest.run, contest.kind
-    groups, everyone = sum(split.kind == kind for split in run.splits), run.results[kind]
-    lacking = "lack the concept"
-    if kind == "common":
-        lacking = "have only its noun, or only its modifier, whichever is more"
-    notes = [
-        f"{TITLES[kind]}, the mean of {groups} groups." if groups > 1 else f"{TITLES[kind]}.",
-        scale_note(run, kind),
-    ]
-    if contest.is_recall:
-        notes += [
-            "Net recall@1 is how often the first caption says it on pictures that show it (R@1), less "
-            f"how often on those that {lacking}: guessing nets 0.",
-        ]
-    notes.append(OPEN)
+    groups, everyone = len(run.groups(kind)), run.results[kind]
+    over = f", as the mean of {groups} groups" if groups > 1 else ""
+    notes = [f"{TITLES[kind]}{over}. {scale_note(run, kind)}"]
     if len(rows) < len(everyone):
-        notes.append(f"Of {len(everyone)} rows, these are {RULE}.")
+        notes[0] += f" Of the run's {len(everyone)} rows, the table shows {RULE}."
+    if contest.is_recall:
+        notes += RECALL_NOTES.get(kind, [])
+    if contest.score(contest.baseline.key, PRECISION):
+        notes.append(SENSE)
+    notes += [f"*{WORDS}* is the mean length of the first captions.", OPEN]
+    notes += [image_note(run, kind), cuts_note(gather_cuts(run)), f"**Back ends.** {backends(run)}"]
+    return "\n".join(f"- {note}" for note in notes)
+
+
+def _pointers(contest: Contest) -> str:
+    """Name the tables in `scores.md` that a reader of the first page should know about."""
+    run, kind = contest.run, contest.kind
+    notes = [sample_note(run, kind, row) for row in sampled_rows(run, kind)]
+    if notes:
+        notes.append("[The scores page](scores.md) has that comparison.")
+    if contest.is_recall:
+        notes.append(
+            "To check what was measured, see [the words that counted](scores.md) for each pair."
+        )
     return " ".join(notes)
 
 
-def _words(contest: Contest) -> Iterator[str]:
-    scores = contest.run.results[contest.kind]
-    systems = {row.key: scores[row.key] for row in (contest.baseline, *contest.ranked()[:1])}
-    for table in words_table(scores[contest.baseline.key], systems):
-        yield (
-            f"**Words.** {table.caption} A system's are counted in its top {contest.run.top} "
-            "captions at its first seed, hits and false alarms alike."
-        )
-        yield table.markdown()
-
-
-def front_page(contest: Contest, cases: Mapping[str, Cases], out: Path) -> str:
+def front_page(
+    contest: Contest, cases: Mapping[str, Cases], pages: Collection[str], out: Path
+) -> str:
+    """`pages` names the other pages that have results, and so get a link."""
     run, rows = contest.run, chosen(contest)
-    shown = cases[next(split.name for split in run.splits if split.kind == contest.kind)]
+    shown = cases[run.groups(contest.kind)[0].name]
     plot_headline(run, contest.kind, rows, [contest.metric, "CIDEr"], out / "plots/headline.png")
     return page(
         f"# Report: {run.params['profile']}",
         *sentences(contest),
         too_few(contest),
         warning(run),
-        run_notes(run),
+        flow_notes(run),
         main_table(contest, rows).publish(out, "main"),
         f"![{label(contest.metric)} of the table's rows, with intervals](plots/headline.png)",
         _notes(contest, rows),
-        image_note(run, contest.kind),
-        *_words(contest),
-        *sample_blocks(run, contest.kind, headline_metrics(contest), out),
+        _pointers(contest),
         protocol_notes(run, contest.kind),
         *first_examples(shown, run.dataset == "scenes"),
-        f"**Back ends.** {backends(run)}",
-        " · ".join(f"[{title}]({name})" for name, title in PAGES.items())
-        + ". A run also writes `report.html`, to browse captions beside their pictures, and "
-        "`gallery/README.md`; git ignores both. Each plot is also a PDF in `plots/`.",
+        " · ".join(f"[{title}]({name})" for name, title in PAGES.items() if name in pages)
+        + ". The run also writes files that git ignores: `report.html` and `gallery/`, which show "
+        "captions beside their pictures; `tables/`; and a PDF of each plot in `plots/`.",
     )

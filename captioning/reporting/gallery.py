@@ -1,4 +1,4 @@
-"""Pictures with their captions. Git ignores these: photographs have licences of their own."""
+"""`gallery/`: pictures with their captions. Git ignores it, as photographs have their own licences."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,13 +18,15 @@ from captioning.reporting.traces import Tracer, can_trace, spaced
 from captioning.store.layout import DATASET, SplitFiles
 
 SIDE = 256
-DRAWN = 3  # of a split's images, for each of these systems:
+DRAWN = 3  # attention figures per split, for each of the EXPLAINED systems
 EXPLAINED = ("analogy", "modules")
 
-type Pictures = Callable[[int], Image.Image]
+type PictureLoader = Callable[[int], Image.Image]
 
 
-def _example(tracer: Tracer, place: int, picture: Pictures, captions: Captions, path: Path) -> None:
+def _example(
+    tracer: Tracer, place: int, picture: PictureLoader, captions: Captions, path: Path
+) -> None:
     image, loader, (words, found) = tracer.images[place], tracer.loader, tracer(place)
     shown = [(picture(image), " ".join(words))]
     if loader.prototypes is not None:
@@ -44,7 +46,9 @@ def _example(tracer: Tracer, place: int, picture: Pictures, captions: Captions, 
     )
 
 
-def _section(run: Run, split: SplitRun, count: int, picture: Pictures, out: Path) -> Iterator[str]:
+def _section(
+    run: Run, split: SplitRun, count: int, picture: PictureLoader, out: Path
+) -> Iterator[str]:
     files, scored = SplitFiles(split.name), split.split.part(run.part)
     ids, captions, places = (
         read_images(DATASET).ids,
@@ -74,9 +78,14 @@ def _section(run: Run, split: SplitRun, count: int, picture: Pictures, out: Path
             yield f"![What {name} attended to]({file})"
 
 
-def write_gallery(run: Run, count: int, out: Path) -> None:
+def write_gallery(run: Run, count: int, out: Path) -> bool:
+    """Show `count` images of each split. Return whether there were any to show."""
     files = read_images(DATASET).files
     config = load_settings(PrepareConfig, run.params["prepare"], "prepare")
+    if not (count and config.pictures):
+        why = "`report.gallery` is 0" if config.pictures else "the data set has no pictures"
+        write_text(out / "README.md", f"This run has no gallery, because {why}.\n")
+        return False
 
     def picture(image: int) -> Image.Image:
         loaded = load_image(config.root(DATASET) / files[image])
@@ -85,9 +94,11 @@ def write_gallery(run: Run, count: int, out: Path) -> None:
 
     blocks = [
         f"# Gallery: {run.params['profile']}",
-        f"Evenly spaced {run.part} images, not chosen by hand. Under a word's picture stands what it "
-        "attended to most: a prototype's word, with that prototype's number, or a module.",
+        f"These are evenly spaced {run.part} images. In an attention figure, the label under each "
+        "word's picture names what the model attended to most: a module, or a prototype's word with "
+        "the number of that prototype.",
     ]
-    for split in run.splits if count and config.pictures else ():
+    for split in run.splits:
         blocks += _section(run, split, count, picture, out)
     write_text(out / "README.md", page(*blocks))
+    return True

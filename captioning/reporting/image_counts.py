@@ -1,4 +1,4 @@
-"""What a split does with each image of the data set, so that the counts add up to the whole."""
+"""Count how a split uses the data set's images. The counts add up to the whole data set."""
 
 from captioning.datasets.dataset import read_images
 from captioning.experiment.controls import read_controls
@@ -17,22 +17,28 @@ def image_counts(run: SplitRun) -> list[int]:
 
 
 def image_note(run: Run, kind: str) -> str:
-    splits = [split for split in run.splits if split.kind == kind]
+    splits = run.groups(kind)
     if len(splits) > 1:
-        return "**Images.** [Table 1](rac.md) says what each group does with every image."
+        return "**Images.** [Table 1](rac.md) counts each group's training, validation and test images."
     train, val, test, controls, unused = counts = image_counts(splits[0])
     note = (
-        f"**Images.** Of {sum(counts):,}, {train:,} are for training, {val:,} for validation and "
+        f"**Images.** Of {sum(counts):,} images, {train:,} are for training, {val:,} for validation and "
         f"{test:,} for testing."
     )
     if controls:
-        note += f" False alarms are also counted on {controls:,} that have one word of a pair."
+        note += (
+            f" Another {controls:,} show no held-out pair but have a word of one, and are set aside "
+            "for counting false alarms."
+        )
     if unused:
         removed = splits[0].split.made_by.get("removed", 0)
+        leak = "being copies of validation or test images"
+        if kind == "common":
+            leak = f"having both words of a pair in one caption, or {leak}"
         reasons = {
-            "would leak into training, with both words of a pair in a caption or as copies": removed,
+            f"were removed from training for {leak}": removed,
             "are not needed for any score": unused - removed,
         }
-        listed = "; ".join(f"{count:,} {why}" for why, count in reasons.items() if count)
-        note += f" The other {unused:,} are not used: {listed}."
+        listed = ", and ".join(f"{count:,} {why}" for why, count in reasons.items() if count)
+        note += f" The remaining {unused:,} are not used: {listed}."
     return note

@@ -1,4 +1,4 @@
-"""`metrics.json`: by kind of split, row and metric, a number."""
+"""`metrics.json`: every score, nested by kind of split, then row, then metric."""
 
 from captioning.evaluation.scores import Scores
 from captioning.reporting.contest import Contest
@@ -16,7 +16,7 @@ DETAILED = (
 
 
 def _numbers(scores: Scores) -> dict[str, float]:
-    """Means over seeds, with `M/sd`. The DETAILED have `M/pair/P`, `M/low` and `M/high` too."""
+    """Each metric M, and `M/sd` over seeds. DETAILED metrics add `M/pair/P`, `M/low`, `M/high`."""
     found = scores.headline
     for name, estimate in scores.estimates.items():
         metric, *breakdown = name.split("/")

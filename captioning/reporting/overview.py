@@ -1,4 +1,4 @@
-"""What `captioning inspect` and `captioning pairs` find, as plain values and as text."""
+"""Compute and format the output of `captioning inspect` and `captioning pairs`."""
 
 import json
 from collections import Counter

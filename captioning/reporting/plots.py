@@ -24,9 +24,9 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f
 LINES = ("-", "--", ":")
 MARKERS = "os^Dv"
 MOST_PANELS = 7
-# A row's colour and what the legend calls it.
-MARKS = {"closed": COLOURS[0], "open": COLOURS[1], "unknown": COLOURS[3], "for scale": "0.45"}
-# Without these a file would differ from run to run.
+# The legend's label for each kind of row, and its colour.
+MARKS = {"closed": COLOURS[0], "open": COLOURS[1], "unknown": COLOURS[3], "reference": "0.45"}
+# Metadata is left out, so that the same plot always has the same bytes.
 UNSTAMPED: dict[str, Any] = {
     ".png": {"Software": None},
     ".pdf": dict.fromkeys(["Creator", "Producer", "CreationDate"]),
@@ -51,7 +51,7 @@ def save(figure: Figure, path: Path, grid: Literal["x", "y"] | None = "y") -> No
         with atomic(file) as scratch, rc_context({"pdf.fonttype": 42}):
             plain = UNSTAMPED.get(file.suffix)
             figure.savefig(scratch, format=file.suffix[1:], dpi=110, metadata=plain)
-        figure.set_layout_engine("none")  # once is enough, and it takes most of the time
+        figure.set_layout_engine("none")  # layout is slow, and the PDF can reuse the PNG's
 
 
 def plot_bars(
@@ -71,7 +71,7 @@ def plot_bars(
 
 
 def _mark(row: ReportRow) -> str:
-    return "for scale" if row.role == "scale" else row.mark
+    return "reference" if row.role == "scale" else row.mark
 
 
 def _panels(
@@ -108,14 +108,14 @@ def plot_headline(
 
 
 def plot_recall(run: Run, kind: str, path: Path) -> None:
-    """The mean over targets, and each target if they are few."""
+    """Plot mean net recall, and each pair's net recall if there are few pairs."""
     pairs = run.results[kind][run.baseline(kind).key].pairs
     titles = {HEADLINE: "mean"}
     if len(pairs) < MOST_PANELS:
         titles |= {f"{HEADLINE}/pair/{pair}": pair for pair in pairs}
     rows = [row for row in run.rows[kind].values() if not (row.is_ablation or row.sample)]
     figure = _panels(run, kind, rows, titles, max(1.25, 4 / len(titles)))
-    for axes in figure.axes[2:]:  # not the mean's, which a rare pair's interval would dwarf
+    for axes in figure.axes[2:]:  # the mean keeps its own axis, as pairs' intervals are wider
         axes.sharex(figure.axes[1])
         axes.autoscale(axis="x")
     figure.supxlabel(f"{label(HEADLINE)} (95% interval)", fontsize=10)
@@ -147,7 +147,7 @@ def plot_trade(run: Run, rows: Sequence[ReportRow], path: Path) -> None:
 def plot_thresholds(
     run: Run, kind: str, thresholds: Mapping[str, float], people: Estimate | None, path: Path
 ) -> None:
-    """Every row of `run`. People are a line, since their CIDEr lies far from the rest."""
+    """Plot net recall against CIDEr. People are drawn as a line, since their CIDEr is far higher."""
     figure = Figure((7.5, 4.4), layout="constrained")
     axes = figure.subplots()
     points = {
@@ -163,7 +163,7 @@ def plot_thresholds(
     for index, (key, (across, up)) in enumerate(points.items(), 1):
         _cross(axes, across, up, MARKERS[index], COLOURS[index], run.rows[kind][key].name)
     if people:
-        axes.axhline(100 * people.value, color=MARKS["for scale"], linestyle="--", label="People")
+        axes.axhline(100 * people.value, color=MARKS["reference"], linestyle="--", label="People")
     axes.set(xlabel="CIDEr", ylabel=f"{label(HEADLINE)} (95% intervals)")
     save(figure, path)
 
@@ -171,7 +171,7 @@ def plot_thresholds(
 def plot_steps(
     run: Run, kind: str, curves: Mapping[str, Mapping[str, int]], metrics: list[str], path: Path
 ) -> None:
-    """A line for each model, through its rows at their steps."""
+    """Plot each metric against training steps, with a line for each model."""
     figure = Figure((3.4 * len(metrics), 3.4), layout="constrained")
     panels = figure.subplots(1, len(metrics), squeeze=False)[0]
     for axes, metric in zip(panels, metrics, strict=True):
@@ -186,7 +186,7 @@ def plot_steps(
 
 
 def plot_curves(run: Run, path: Path) -> None:
-    """Self-critical epochs follow a model's others, as crosses."""
+    """Plot validation CIDEr and loss by epoch. Self-critical epochs come last, as crosses."""
     figure = Figure((max(7, min(3.2 * len(run.splits), 16)), 5.4), layout="constrained")
     grid = figure.subplots(2, len(run.splits), sharex="col", sharey="row", squeeze=False)
     for (top, bottom), split in zip(grid.T, run.splits, strict=True):

@@ -1,4 +1,4 @@
-"""What produced a report: data, backends, sizes and seeds."""
+"""`setup.md`: the data, back ends, settings and seeds that produced a report."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ from captioning.base.plugins import is_plugin
 from captioning.datasets.copies import UNCHECKED
 from captioning.experiment.conditions import seeds_of
 from captioning.reporting.comparable import lists_note, regions_note
-from captioning.reporting.cuts import cuts_note, cuts_table, gather_cuts
-from captioning.reporting.markdown import escape, listed, table
+from captioning.reporting.cuts import cuts_table, gather_cuts
+from captioning.reporting.markdown import escape, listed, table_or_line
 from captioning.reporting.run import Run
 from captioning.store.artifacts import read_header, read_table
 from captioning.store.features import RegionStore
@@ -20,17 +20,18 @@ CREDITS = {
     "own": "your own",
 }
 OWN = ("options", "network", "prototypes", "train")  # a model's own settings
+SIZES = ("Training images", "Validation images", "Test images", "Vocabulary size", "Best epoch")
 
 
 def precision(run: Run) -> str:
-    """The first release's checkpoints do not say theirs."""
+    """The `precision` setting, and the precision of training if the checkpoints record it."""
     models = (model for split in run.splits for model in split.models.values())
     used = sorted({model["training"].get("precision") for model in models} - {None})
     setting = str(run.params.get("precision") or "not set")
     return f"{setting}; trained in {' and '.join(used)}" if used else setting
 
 
-def _flow_notes(run: Run) -> str:
+def flow_notes(run: Run) -> str:
     """How a flow's run differed from the workspace's params.yaml."""
     report = run.params["report"]
     titles = {"overrides": "This run overrode params.yaml", "left_out": "This run left out"}
@@ -39,11 +40,6 @@ def _flow_notes(run: Run) -> str:
         for key, title in titles.items()
         if report.get(key)
     )
-
-
-def run_notes(run: Run) -> str:
-    """What a reader of the first page must know of how the run was made."""
-    return "\n\n".join(filter(None, [_flow_notes(run), cuts_note(gather_cuts(run))]))
 
 
 def provenance(run: Run) -> list[str]:
@@ -60,7 +56,10 @@ def provenance(run: Run) -> list[str]:
     rows: list[list[Any]] = [
         ["Data", f"{CREDITS[data['dataset']]}; {len(lists):,} images"],
         ["Reader", run.dataset if is_plugin(run.dataset) else None],
-        *(["Left out", f"{reason}: {len(names)}"] for reason, names in data["left_out"].items()),
+        *(
+            ["Images left out", f"{reason}: {len(names)}"]
+            for reason, names in data["left_out"].items()
+        ),
         ["Copies not checked", data.get(UNCHECKED) and f"{data[UNCHECKED]:,} images"],
         [
             "Regions",
@@ -88,7 +87,7 @@ def provenance(run: Run) -> list[str]:
             for name, entry in run.matrix.models.items()
             if (own := {key: values for key in OWN if (values := getattr(entry, key))})
         ),
-        ["Precision", precision(run)],
+        ["Numeric precision", precision(run)],
         ["Seeds", ", ".join(map(str, seeds_of(params)))],
         *([f"Variant {name}", listed(own)] for name, own in (params.get("variants") or {}).items()),
         *(
@@ -110,11 +109,11 @@ def provenance(run: Run) -> list[str]:
         ]
         for split in run.splits
     ]
-    notes = [_flow_notes(run), *(lists_note(run, split) for split in run.splits)]
+    notes = [flow_notes(run), *(lists_note(run, split) for split in run.splits)]
     notes += [regions_note()] if run.dataset == "coco" else []
     return [
         "\n".join(f"- **{name}:** {escape(text)}" for name, text in rows if text is not None),
-        table(["Split", "Train", "Validation", "Test", "Words", "Best epoch"], sizes),
+        table_or_line(["Split", *SIZES], sizes),
         cuts_table(gather_cuts(run)),
         *filter(None, notes),
     ]

@@ -1,5 +1,6 @@
 # The figures of the two papers' tables, on COCO, as printed. A row is [the paper's name for it, our
-# system, its figures]. `R` stands for R@5, and `graph` for SPICE.
+# system, its figures]. `R` stands for R@5, and `graph` for SPICE. A table of ablations is shown only if
+# the run has a system other than its `baselines`.
 rac_2_common:
   kind: common
   metrics: [R, METEOR, CIDEr, graph, Div-1, Div-2, self-BLEU]
@@ -37,6 +38,7 @@ rac_4:
     - [RAC, analogy, [4.3, 14.6, 0.1, 0, 22.4, 19.9]]
     - [RAC+Rank, analogy_rank, [22.0, 26.3, 1.6, 0.9, 36.4, 25.8]]
 rac_pooling:
+  baselines: [updown, analogy]
   kind: common
   metrics: [R, CIDEr]
   rows:
@@ -61,6 +63,7 @@ cnm_2:
     - [Top-Down, updown_greedy, [38.0, 8.27, 6.83, 6.59, 9.12, 3.86]]
     - [Complete, modules, [38.7, 9.39, 7.23, 7.92, 14.70, 4.10]]
 cnm_3:
+  baselines: [updown_greedy, modules]
   kind: standard
   metrics: [Bleu_1, Bleu_4, ROUGE_L, METEOR, CIDEr, graph]
   rows:
@@ -71,6 +74,7 @@ cnm_3:
     - [w/o (Mod+AMIL), modules_noisy_or, [77.0, 32.4, 59.0, 27.4, 107.1, 20.2]]
     - [Complete, modules, [77.2, 33.0, 59.4, 27.6, 108.9, 20.4]]
 cnm_4:
+  baselines: [updown_greedy, modules]
   kind: standard
   metrics: [graph, graph_object, graph_attribute, graph_relation, graph_colour, graph_count, graph_size]
   rows:

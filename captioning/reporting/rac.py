@@ -1,6 +1,5 @@
-"""RAC's tables 1 to 6, and figures 3 and 4."""
+"""`rac.md`: tables 1 to 6 and figures 3 and 4 of the RAC paper, filled from this run."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,24 +7,26 @@ from typing import Any, NamedTuple
 from captioning.evaluation.estimates import Estimate
 from captioning.experiment.variants import VariantConfig, variants_of
 from captioning.reporting.image_counts import USES, image_counts
-from captioning.reporting.markdown import page, points, table
+from captioning.reporting.markdown import page, points, table_or_line
 from captioning.reporting.plots import plot_bars
-from captioning.reporting.published import NOT_RUN, paper_label, paper_table, preface, published
+from captioning.reporting.published import paper_label, paper_page, paper_table, published
 from captioning.reporting.run import Run
-from captioning.reporting.wording import figure, warning
+from captioning.reporting.traces import can_trace
+from captioning.reporting.wording import figure
 
 PARTS = {"noun": "With the noun", "other": "With the modifier", "all": "With both"}
-FREE: dict[str, Any] = {"systems": {}, "splits": None, "prototypes": {}}  # a variant may set these
+# A variant that sets only these keys differs from `analogy` in nothing but its prototypes.
+FREE: dict[str, Any] = {"systems": {}, "splits": None, "prototypes": {}}
 
 
-class Choice(NamedTuple):
+class PrototypeSetting(NamedTuple):
     retriever: str
     count_: int
 
 
-def _variants(run: Run) -> dict[tuple[Choice, Choice], str]:
-    """Systems that are `analogy` but for their prototypes: by those in training, and at inference."""
-    found: dict[tuple[Choice, Choice], str] = {}
+def _variants(run: Run) -> dict[tuple[PrototypeSetting, PrototypeSetting], str]:
+    """The RAC rows that differ only in prototypes, keyed by (training, inference) settings."""
+    found: dict[tuple[PrototypeSetting, PrototypeSetting], str] = {}
     variants = variants_of(run.params)
     for name, (matrix, _, model, key, system) in run.setups("common").items():
         entry, variant = matrix.models[model], run.rows["common"][name].variant
@@ -38,13 +39,15 @@ def _variants(run: Run) -> dict[tuple[Choice, Choice], str]:
             and not (system.rerank or system.self_critical or system.prior_weight)
         ):
             values = [matrix.values("prototypes", model, stage) for stage in (None, key)]
-            trained, given = (Choice(v["retriever"], v.get("count", 3)) for v in values)
+            trained, given = (PrototypeSetting(v["retriever"], v.get("count", 3)) for v in values)
             found.setdefault((trained, given), name)
     return found
 
 
-def _usual(run: Run) -> Choice:
-    return Choice(run.params["prototypes"]["retriever"], run.params["prototypes"].get("count", 3))
+def _usual(run: Run) -> PrototypeSetting:
+    return PrototypeSetting(
+        run.params["prototypes"]["retriever"], run.params["prototypes"].get("count", 3)
+    )
 
 
 def by_retriever(run: Run) -> dict[str, str]:
@@ -55,8 +58,8 @@ def by_retriever(run: Run) -> dict[str, str]:
     }
 
 
-def _grid(run: Run, varied: int, out: Path) -> Iterator[str]:
-    """Recall, as one field of `Choice` varies in training and at inference."""
+def _grid(run: Run, varied: int, out: Path) -> str:
+    """Recall as one prototype setting varies in training and at inference. `varied` indexes it."""
     cells: dict[str, dict[str, Estimate]] = {}
     shown: dict[tuple[str, str], str] = {}
     for (trained, given), name in sorted(_variants(run).items()):
@@ -68,17 +71,21 @@ def _grid(run: Run, varied: int, out: Path) -> Iterator[str]:
             shown[row, column] = "; ".join(
                 [points(recall), *(figure(e) if e else "–" for e in beside)]
             )
-    if not cells:
-        yield NOT_RUN
-        return
+    if len(shown) < 2:
+        return ""
     columns = sorted({column for row in cells.values() for column in row})
-    yield table(
-        [f"{run.recall}; noun and modifier false alarms; pair precision", *columns],
-        ([row, *(shown.get((row, column), "–") for column in columns)] for row in cells),
-    )
+    blocks = [
+        f"Each cell has {run.recall} with its interval; noun false alarms; modifier false alarms; and "
+        "pair precision. *Given* is the setting at inference.",
+        table_or_line(
+            ["Prototypes", *columns],
+            ([row, *(shown.get((row, column), "–") for column in columns)] for row in cells),
+        ),
+    ]
     if len(cells) > 1:
         plot_bars(cells, columns, f"{run.recall}, %", out)
-        yield f"![{run.recall} of each](plots/{out.name})"
+        blocks.append(f"![{run.recall} of each setting](plots/{out.name})")
+    return page(*blocks).rstrip()
 
 
 def _sizes(run: Run) -> str:
@@ -92,7 +99,7 @@ def _sizes(run: Run) -> str:
         ]
         for split in run.splits
     ]
-    return table(
+    return table_or_line(
         ["Split", "Held out", *USES, *(["The paper's"] if paper else [])],
         rows,
         labels=2,
@@ -116,40 +123,35 @@ def _hits(run: Run) -> str:
                     [target, f"{r}, {paper_label(run, kind)}", *paper[r], paper["images"]]
                     for r in ("embed", "vse")
                 ]
-    return (
-        table(["Target", "Retriever", *PARTS.values(), "Of images"], rows, labels=2)
-        if rows
-        else NOT_RUN
+    if not rows:
+        return ""
+    note = (
+        f"For each held-out pair or rare concept, the table counts the {run.part} images whose "
+        "prototype captions contain the noun, the modifier, or both. The two words may come from "
+        "different prototypes. The retriever `embed` is the `embed` model of params.yaml, which is "
+        "CLIP in the paper."
     )
+    header = ["Target", "Retriever", *PARTS.values(), "All images"]
+    return f"{note}\n\n{table_or_line(header, rows, labels=2)}"
 
 
-def rac_page(run: Run, out: Path) -> str:
-    plots = out / "plots"
-    return page(
-        f"# RAC's tables: {run.params['profile']}",
-        warning(run),
-        f"Numbered as in Shi et al. (2021). Tables 1, 5 and 6 count images. {preface(run)}",
-        "## Table 1: the splits",
-        _sizes(run),
-        "## Table 2: held-out pairs",
-        paper_table(run, "rac_2_common", out),
-        "## Table 2: rare concepts",
-        paper_table(run, "rac_2_rare", out),
-        "## Table 3: the standard split",
-        paper_table(run, "rac_3", out),
-        f"## Table 4: {run.recall} by category",
-        paper_table(run, "rac_4", out),
-        "## Tables 5 and 6: the prototypes' concept hits",
-        f"Of each target's {run.part} images, the number whose prototypes have its noun, its modifier, "
-        "and both. These are counts of images, as in the paper, and not scores. The retriever `embed` "
-        "is params.yaml's `embed` model: CLIP in the paper.",
-        _hits(run),
-        "## Figure 3: the number of prototypes",
-        *_grid(run, 1, plots / "prototype_counts.png"),
-        "## Figure 4: the retriever",
-        *_grid(run, 0, plots / "retrievers.png"),
-        "## Section 4.4.2: attention against the mean",
-        paper_table(run, "rac_pooling", out),
-        "## Figure 5: examples",
-        "`gallery/README.md` has queries with their prototypes, and what each word attended to.",
-    )
+def rac_page(run: Run, has_gallery: bool, out: Path) -> str:
+    plots, examples = out / "plots", ""
+    if has_gallery and any(can_trace(run, split, "analogy") for split in run.splits):
+        examples = (
+            "`gallery/README.md` shows images with their prototypes, and each word's attention."
+        )
+    sections = {
+        "Table 1 (images in each split)": _sizes(run),
+        "Table 2 (held-out pairs)": paper_table(run, "rac_2_common", out),
+        "Table 2 (rare concepts)": paper_table(run, "rac_2_rare", out),
+        "Table 3 (the standard split)": paper_table(run, "rac_3", out),
+        f"Table 4 ({run.recall} by category)": paper_table(run, "rac_4", out),
+        "Tables 5 and 6 (concepts found in the prototypes)": _hits(run),
+        "Figure 3 (the number of prototypes)": _grid(run, 1, plots / "prototype_counts.png"),
+        "Figure 4 (the retriever)": _grid(run, 0, plots / "retrievers.png"),
+        "Section 4.4.2 (attention against mean pooling)": paper_table(run, "rac_pooling", out),
+        "Figure 5 (examples)": examples,
+    }
+    intro = "Tables are numbered as in Shi et al. (2021). Tables 1, 5 and 6 count images."
+    return paper_page(run, "RAC", intro, sections)

@@ -1,4 +1,4 @@
-"""`reports/<profile>/`: the finding first, then tables, plots, and what produced them."""
+"""Write all the pages, tables, plots and metrics of `reports/PROFILE/`."""
 
 import re
 
@@ -26,6 +26,13 @@ from captioning.reporting.times import time_page
 from captioning.reporting.wording import warning
 from captioning.store.layout import REPORTS
 
+NOTHING_FOR = {
+    "composer.md": "composer",
+    "claims.md": "systems that test a claim of either paper",
+    "cnm.md": "results for the tables of the CNM paper",
+    "parts.md": "model with parts to check",
+}
+
 
 def _plain(markdown: str) -> str:
     return re.sub(r"\\(.)|`|\*\*", lambda found: found[1] or "", markdown)
@@ -37,15 +44,14 @@ def write_report(run: Run, config: ReportConfig) -> None:
     if traces := module_traces(run):
         run.results["standard"]["modules"].estimates.update(attention_by_half(traces))
     plot_curves(run, out / "plots/training.png")
+    has_gallery = write_gallery(run, config.gallery, out / "gallery")
     found = list(map(_plain, sentences(contest)))
     pages = {
-        "README.md": front_page(contest, cases, out),
-        "summary.txt": "\n".join(found) + "\n",
         "scores.md": scores_page(run, out),
         "examples.md": examples_page(profile, cases, run.dataset == "scenes", out),
         "composer.md": composer_page(run, out),
         "claims.md": claims_page(run, out),
-        "rac.md": rac_page(run, out),
+        "rac.md": rac_page(run, has_gallery, out),
         "cnm.md": cnm_page(run, traces, out),
         "parts.md": parts_page(run),
         "setup.md": page(
@@ -55,10 +61,13 @@ def write_report(run: Run, config: ReportConfig) -> None:
         ),
         "time.md": time_page(run),
     }
+    pages["README.md"] = front_page(contest, cases, list(filter(pages.get, pages)), out)
+    # DVC expects every page, and the folder of tables, even when a run has nothing for them.
     for name, text in pages.items():
-        write_text(out / name, text)
+        write_text(out / name, text or f"This run has no {NOTHING_FOR[name]}.\n")
+    (out / "tables").mkdir(exist_ok=True)
+    write_text(out / "summary.txt", "\n".join(found) + "\n")
     lead = [" ".join(found), *map(_plain, filter(None, [too_few(contest), warning(run)]))]
     write_browser(f"Report: {profile}", lead, cases, out / "report.html")
-    write_gallery(run, config.gallery, out / "gallery")
     write_json(out / "metrics.json", metrics(run))
     write_json(out / "headline.json", headline(run))

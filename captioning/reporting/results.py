@@ -1,4 +1,4 @@
-"""`scores.md`: every row on every split, against its baseline and by every metric."""
+"""`scores.md`: every score of every row, and each row's difference from its baseline."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,12 +10,12 @@ from captioning.reporting.backends import ranker
 from captioning.reporting.contest import Contest
 from captioning.reporting.counted_words import words_table
 from captioning.reporting.front import chosen
-from captioning.reporting.markdown import listed, page, table
+from captioning.reporting.markdown import listed, page, section, table_or_line
 from captioning.reporting.plots import plot_recall, plot_steps, plot_trade
 from captioning.reporting.rows import ReportRow, readable
 from captioning.reporting.run import Run
 from captioning.reporting.samples import protocol_notes, sample_blocks
-from captioning.reporting.tables import Cell, Table, label
+from captioning.reporting.tables import ReportTable, TableCell, label
 from captioning.reporting.verdicts import NEGLIGIBLE, judged
 from captioning.reporting.wording import (
     HEADLINE,
@@ -31,15 +31,20 @@ from captioning.reporting.wording import (
 )
 from captioning.systems.config import SystemConfig
 
-FOR_SCALE = "none: this row is for scale"
-HEDGES = ("composer", "updown_diverse")  # whose gain is in the later captions
-# The other metrics that share a table, by how their names begin.
+FOR_SCALE = "none: a reference row"
+HEDGES = ("composer", "updown_diverse")  # systems that gain only below the first caption
+# The remaining metrics get one table per family. A family is given by its metrics' name prefixes.
 FAMILIES = {
     "Overlap": ("Bleu", "METEOR", "ROUGE"),
     "SPICE": ("SPICE",),
     "GraphF": ("GraphF",),
     "Diversity": ("Div", "self"),
     "Other": ("",),
+}
+NOTES = {
+    "top": "A pair counts if any of these captions says it. Pair precision is of the first caption.",
+    "by_references": "Each numbered column has the images for which that many references say the "
+    "pair or concept. 5 means 5 or more.",
 }
 
 
@@ -76,11 +81,11 @@ def _systems(run: Run, kind: str) -> str:
         model = f"{row.model}, self-critical" if row.self_critical else row.model or "–"
         seeds = ", ".join(map(str, row.seeds)) or "–"
         rows.append([named(run, kind, key)[0], key, row.mark + why, model, *how, seeds])
-    return table([*NAMED, "Model", "Search", "Re-ranker", "Beam", "Seeds"], rows, labels=6)
+    return table_or_line([*NAMED, "Model", "Search", "Re-ranker", "Beam", "Seeds"], rows, labels=6)
 
 
 def _against(run: Run, kind: str, row: ReportRow) -> str | None:
-    """The baseline in the row's own variant. Greedy rows have a greedy one: a beam gains points."""
+    """The row to compare with: the baseline of the same variant, or a greedy row if `row` is one."""
     base = run.baseline(kind).key
     greedy = [key for key, (_, system) in run.systems(kind).items() if system.beam == 1]
     nearest = greedy[0] if row.key in greedy else f"{base}_{row.variant}"
@@ -89,10 +94,10 @@ def _against(run: Run, kind: str, row: ReportRow) -> str | None:
     return None if row.key == base else base
 
 
-def gaps(run: Run, kind: str, against: Mapping[str, str], metrics: Sequence[str]) -> Table:
+def gaps(run: Run, kind: str, against: Mapping[str, str], metrics: Sequence[str]) -> ReportTable:
     rows = []
     for key, other in against.items():
-        cells: list[Cell] = [*named(run, kind, key)[:2], other]
+        cells: list[TableCell] = [*named(run, kind, key)[:2], other]
         for metric in metrics:
             gap = run.gain(kind, key, other, metric)
             costs = run.costs(kind, key, other) if metric == HEADLINE else []
@@ -100,8 +105,8 @@ def gaps(run: Run, kind: str, against: Mapping[str, str], metrics: Sequence[str]
             cells += [gap, FOR_SCALE if run.rows[kind][key].is_yardstick else verdict]
         rows.append(cells)
     titles = [title for m in metrics for title in (label(m), f"Verdict on {label(m)}")]
-    return Table(
-        f"{TITLES[kind]}: differences, with 95% intervals that hold for all systems at once.",
+    return ReportTable(
+        f"{TITLES[kind]}: differences, with 95% intervals widened for the number of systems.",
         [*NAMED[:2], "Against", *titles],
         rows,
         labels=3,
@@ -111,8 +116,8 @@ def gaps(run: Run, kind: str, against: Mapping[str, str], metrics: Sequence[str]
 
 def scores_table(
     run: Run, kind: str, what: str, columns: Mapping[str, str], keys: Sequence[str] = ()
-) -> Table:
-    """Length stands beside recall, since a longer caption has more room for a pair."""
+) -> ReportTable:
+    """A table of rows by metrics. Recall comes with mean length, as long captions say more pairs."""
     lengths = [WORDS] if "R@1" in columns else []
     rows = [
         [*named(run, kind, key), *cells, *([length(run.rows[kind][key])] if lengths else [])]
@@ -120,7 +125,7 @@ def scores_table(
         if any(cells := [run.estimate(kind, key, metric) for metric in columns])
     ]
     caption = f"{TITLES[kind]}: {what}." if what else f"{TITLES[kind]}."
-    return Table(caption, [*NAMED, *columns.values(), *lengths], rows, labels=len(NAMED))
+    return ReportTable(caption, [*NAMED, *columns.values(), *lengths], rows, labels=len(NAMED))
 
 
 def present(run: Run, kind: str, *metrics: str) -> dict[str, str]:
@@ -135,8 +140,15 @@ def _breakdowns(run: Run, kind: str) -> Iterator[tuple[str, str, dict[str, str]]
         columns = columns_under(scored, f"{metric}/pair/")
         if "false_alarms" not in metric:
             columns = {m: f"{pair} ({sizes[pair]['images']} images)" for m, pair in columns.items()}
-        yield f"{metric.replace('@', '_at_').lower()}_by_pair", f"{label(metric)} of each", columns
-    for part, title in (("category", "category"), ("references", "matching references")):
+        yield (
+            f"{metric.replace('@', '_at_').lower()}_by_pair",
+            f"{label(metric)} by {'pair' if kind == 'common' else 'concept'}",
+            columns,
+        )
+    for part, title in (
+        ("category", "category"),
+        ("references", "the number of references that say it"),
+    ):
         if columns := columns_under(scored, f"{run.recall}/{part}/"):
             yield (
                 f"by_{part}",
@@ -145,20 +157,19 @@ def _breakdowns(run: Run, kind: str) -> Iterator[tuple[str, str, dict[str, str]]
             )
 
 
-def _by_group(run: Run, kind: str, columns: Mapping[str, str]) -> Table:
-    """A gain may be one group's alone, such as the one that a system was tuned on."""
+def _by_group(run: Run, kind: str, columns: Mapping[str, str]) -> ReportTable:
+    """Each group's own scores, which show whether a gain comes from a single group."""
     tables = {
         split.name: scores_table(Run.over(run.plan, [split]), kind, "", columns)
-        for split in run.splits
-        if split.kind == kind
+        for split in run.groups(kind)
     }
     header = ["Group", *next(iter(tables.values())).header]
     rows = [[name, *row] for name, own in tables.items() for row in own.rows]
-    return Table(f"{TITLES[kind]}: each group.", header, rows, labels=1 + len(NAMED))
+    return ReportTable(f"{TITLES[kind]}: each group.", header, rows, labels=1 + len(NAMED))
 
 
 def _over_steps(run: Run, kind: str, columns: Mapping[str, str], out: Path) -> Iterator[str]:
-    """Of the models whose earlier weights have rows. The last point is the epoch that was kept."""
+    """Plot scores against training steps, for models that have rows at earlier checkpoints."""
     rows, setups, split = run.rows[kind], run.setups(kind), run.first(kind)
     assert split
     curves = {}
@@ -174,13 +185,26 @@ def _over_steps(run: Run, kind: str, columns: Mapping[str, str], out: Path) -> I
         curves[readable(model)] = dict(sorted(steps.items(), key=lambda each: each[1]))
     if curves:
         plot_steps(run, kind, curves, list(columns)[:3], out / f"plots/{kind}_steps.png")
-        yield "### As training goes on"
+        yield "### Scores during training"
         yield f"![Net recall against the steps of training](plots/{kind}_steps.png)"
+
+
+def _words(contest: Contest) -> str:
+    """The synonyms used by the references, the baseline and its best competitor."""
+    scores = contest.run.results[contest.kind]
+    systems = {row.key: scores[row.key] for row in (contest.baseline, *contest.ranked()[:1])}
+    note = (
+        "The synonyms used in the captions that say each pair or concept, with the number of captions "
+        f"that use each. For a system, the counts cover its top {contest.run.top} captions at its first "
+        "seed, and include false alarms."
+    )
+    body = words_table(scores[contest.baseline.key], systems).on_page()
+    return section("### The words that counted", body, note)
 
 
 def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     scored, rows = run.results[kind], run.rows[kind]
-    groups = sum(split.kind == kind for split in run.splits)
+    groups = len(run.groups(kind))
     yield f"## {TITLES[kind]}"
     images = scored[run.baseline(kind).key].images
     yield (
@@ -209,7 +233,7 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
         f"net_recall@{run.top}",
     ]
     top = [*top, PRECISION] if run.top > 1 and present(run, kind, run.recall) else []
-    tables = [("top", f"Any of {run.top} captions", present(run, kind, *top))]
+    tables = [("top", f"The top {run.top} captions", present(run, kind, *top))]
     if HEADLINE in headline:
         plot_recall(run, kind, out / f"plots/{kind}.png")
         yield f"![Net recall of each row](plots/{kind}.png)"
@@ -227,13 +251,10 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
         names = [name for name in names if name not in own]
         tables.append((family.lower(), family, present(run, kind, *own)))
     for name, title, columns in tables:
-        if columns:
-            yield f"### {title}"
-            yield scores_table(run, kind, title, columns).publish(out, f"{kind}_{name}")
-    for words in words_table(scored[run.baseline(kind).key], {}):
-        yield "### The words that counted"
-        yield words.markdown()
-    yield "### What each row is"
+        body = scores_table(run, kind, title, columns).publish(out, f"{kind}_{name}")
+        yield section(f"### {title}", body, NOTES.get(name, ""))
+    yield _words(Contest(run, kind, HEADLINE))
+    yield "### The settings of each row"
     yield _systems(run, kind)
     yield protocol_notes(run, kind)
 
@@ -243,10 +264,13 @@ def scores_page(run: Run, out: Path) -> str:
     return page(
         f"# Every score: {run.params['profile']}",
         warning(run),
-        f"{scale_note(run)} {method_note(run)} A row is called better or worse only where the interval "
-        f"of its difference excludes zero, and about the same where that lies within "
-        f"{100 * NEGLIGIBLE:g} of zero. Those intervals are widened for the number of systems, so that "
-        "the best of many equals is not called better. More recall with clearly worse pair precision or "
-        f"unattested pairs is a trade. A row with one caption has no figure at {run.top}. {SENSE} {OPEN}",
+        f"{scale_note(run)} {method_note(run)} A system that gives only one caption per image has no "
+        f"scores for the top {run.top}.",
+        "A system is called *better* or *worse* only if the interval of its difference excludes zero, "
+        f"and *about the same* if the interval lies within {100 * NEGLIGIBLE:g} points of zero. These "
+        "intervals are widened for the number of systems, so that the luckiest of many equal systems is "
+        "not called better. More recall with clearly worse pair precision or unattested pairs is a "
+        "*trade-off*.",
+        f"{SENSE} {OPEN}",
         *(block for kind in kinds for block in _split(run, kind, out)),
     )

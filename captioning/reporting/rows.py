@@ -1,4 +1,4 @@
-"""A report's rows: what each is, and what a reader calls it."""
+"""Describe each row of a report, and give it a readable name."""
 
 import re
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ NAMES = {
     "composer_first": "Composer-first",
     "composer_learned": "Learned composer",
 }
-# What follows one of those in a key, or a variant's name.
+# Readable forms of a key's suffix, or of a variant's name.
 ENDINGS = {
     "rank": "re-ranked",
     "rl": "self-critical",
@@ -40,7 +40,7 @@ ENDINGS = {
     "quarter": "a quarter of the data",
 }
 ABLATIONS, THRESHOLDS = "composer_first_", "composer_first_at_"
-ORACLE = "oracle"  # in the key of a row that reads the references: a diagnosis, not a system
+ORACLE = "oracle"  # a row with this in its key reads the references, so it is never ranked
 
 
 def ending(text: str) -> str:
@@ -50,7 +50,7 @@ def ending(text: str) -> str:
 
 
 def readable(system: str, architecture: str | None = None) -> str:
-    """A user's own model may have the key of a paper's, and is called by its class."""
+    """A system's display name. A plug-in is named after its class, whatever its key."""
     if architecture and is_plugin(architecture):
         own = architecture.partition(":")[2]
         return own if own.lower() == system else f"{own}, {system.replace('_', ' ')}"
@@ -68,7 +68,7 @@ class ReportRow:
     key: str
     name: str
     role: Literal["system", "scale", "outside"] = "system"
-    system: str | None = None  # its key in params.yaml, which a variant's row lengthens
+    system: str | None = None  # the system's key in params.yaml, without a variant's suffix
     model: str | None = None
     variant: str | None = None
     seeds: list[int] = field(default_factory=list)
@@ -76,31 +76,31 @@ class ReportRow:
     open_because: list[str] = field(default_factory=list)
     captions: str | None = None  # its results file, at the first seed
     self_critical: bool = False
-    step: int | None = None  # of training, if its weights are not the final ones
-    single: bool = False  # it gives an image one caption, and so has no R@5
-    sample: bool = False  # it is scored on some of the images, and so stands in a table of its own
-    rule: str | None = None  # by which its captions were matched, where its scores say
+    step: int | None = None  # the training step, for a row that uses an earlier checkpoint
+    single: bool = False  # one caption per image, so no R@5
+    sample: bool = False  # scored on a sample of the images, so shown in its own table
+    rule: str | None = None  # the rule that matched pairs in its captions, if recorded
     notes: list[str] = field(default_factory=list)  # how an external system's captions were made
     words: float | None = None  # the mean length of its first captions
 
     @property
     def network(self) -> tuple[str, str | None, bool] | None:
-        """Rows that decode the same trained weights have the same one."""
+        """A key that identifies the row's trained model. Rows that share a model have equal keys."""
         return (self.model, self.variant, self.self_critical) if self.model else None
 
     @property
     def is_yardstick(self) -> bool:
-        """People and the blind row. Neither is a trained system, so neither gets a verdict."""
+        """True for `people` and `blind`, which are not trained systems and get no verdict."""
         return self.role == "scale" and not self.model
 
     @property
     def is_ablation(self) -> bool:
-        """Of the composer, whose page has these rows."""
+        """Whether the row is an ablation of Composer-first, which `composer.md` shows."""
         return (self.system or "").startswith(ABLATIONS)
 
     @property
     def competes(self) -> bool:
-        """Whether it can be called the best system."""
+        """Whether the summary may call this row the best system."""
         aside = self.sample or self.is_ablation or self.step or ORACLE in self.key
         return not (self.role == "scale" or aside)
 

@@ -1,4 +1,4 @@
-"""All that a report says, gathered from a finished run's artifacts."""
+"""Read a finished run's scores and models, and average the scores over groups and seeds."""
 
 import re
 from collections import Counter
@@ -36,11 +36,12 @@ DESCRIBED = (
     "captions",
     "sample",
 )
+# Metrics that need several captions for an image.
 OF_SEVERAL = re.compile(r"Div-|self-BLEU|\w+@(?!1\b)")
 
 
-class Setup(NamedTuple):
-    """What made a row at its first seed: a variant has parameters and files of its own."""
+class RowSetup(NamedTuple):
+    """The settings and files behind a row at its first seed. Each variant has its own."""
 
     matrix: Matrix
     condition: Condition
@@ -49,9 +50,9 @@ class Setup(NamedTuple):
     config: SystemConfig
 
 
-def _setups(plan: Plan, split: str) -> dict[str, Setup]:
+def _setups(plan: Plan, split: str) -> dict[str, RowSetup]:
     return {
-        key: Setup(
+        key: RowSetup(
             row.first.matrix, row.first, row.model, row.system, row.first.systems[row.system][1]
         )
         for key, row in plan.rows(split).items()
@@ -60,12 +61,14 @@ def _setups(plan: Plan, split: str) -> dict[str, Setup]:
 
 @dataclass(frozen=True)
 class SplitRun:
+    """The trained models and the scores of one split."""
+
     name: str
     split: Split
-    words: int
+    words: int  # the size of the vocabulary
     entities: Header | None
-    systems: dict[str, tuple[str, SystemConfig]]  # each with its model's name
-    setups: dict[str, Setup]  # of those, and of their variants
+    systems: dict[str, tuple[str, SystemConfig]]  # each system's model name and settings
+    setups: dict[str, RowSetup]  # by row: the systems and their variants
     models: dict[str, Header]
     self_critical: dict[str, Header]
     scores: dict[str, Scores]
@@ -103,7 +106,7 @@ class SplitRun:
 
     @property
     def rows(self) -> dict[str, dict[str, Any]]:
-        """What each is: in the order of params.yaml, then external ones, then those for scale."""
+        """Each row's description: systems in params.yaml's order, external ones, reference rows."""
         found = self.scoring["rows"]
         keys = [key for key in dict.fromkeys([*self.setups, *found]) if key in found]
         keys.sort(key=lambda key: found[key].get("role") == "scale")
@@ -115,7 +118,7 @@ class SplitRun:
 
 
 def pooled(groups: list[Scores], categories: dict[str, str]) -> Scores:
-    """The mean over groups; for recall and false alarms, over all their pairs alike."""
+    """Average over groups. Recall and false alarms give every pair equal weight."""
 
     def weight(scores: Scores, name: str) -> int:
         metric, *breakdown = name.split("/")
@@ -156,7 +159,7 @@ def _notes(details: list[dict[str, Any]]) -> list[str]:
 
 
 def _over_seeds(row: ReportRow, seeds: list[Scores]) -> Scores:
-    """An external system without seeds is one training. People and the blind row are none."""
+    """Average over seeds. An external system without seeds counts as a single training run."""
     if row.is_yardstick:
         return seeds[0]
     by_seed = dict(zip(row.seeds or [0], seeds, strict=False))
@@ -169,7 +172,7 @@ def _over_seeds(row: ReportRow, seeds: list[Scores]) -> Scores:
 
 
 def _rows(groups: list[SplitRun]) -> dict[str, ReportRow]:
-    """Those that every group has."""
+    """Describe the rows that were scored in every group."""
     rows = {}
     for key, given in groups[0].rows.items():
         if not all(key in group.rows and group.scores[key].estimates for group in groups):
@@ -189,7 +192,7 @@ def _rows(groups: list[SplitRun]) -> dict[str, ReportRow]:
         rows[key] = replace(
             row,
             name=key if row.role == "outside" else name,
-            open=None if (key, row.role) == ("people", "scale") else row.open,  # nobody's model
+            open=None if (key, row.role) == ("people", "scale") else row.open,  # not a model
             self_critical=bool(setup and setup.config.self_critical),
             step=setup and setup.config.step,
             single=_is_single(row),
@@ -201,7 +204,7 @@ def _rows(groups: list[SplitRun]) -> dict[str, ReportRow]:
 
 
 def _comparable(scores: Scores, row: ReportRow) -> Scores:
-    """A row with one caption has no top K, and no diversity, to set beside the others'."""
+    """Drop the top-K and diversity scores of a row that has only one caption per image."""
     kept = {
         name: estimate
         for name, estimate in scores.estimates.items()
@@ -212,14 +215,16 @@ def _comparable(scores: Scores, row: ReportRow) -> Scores:
 
 @dataclass(frozen=True)
 class Run:
+    """A finished run's results. `kind` is a kind of split, and `key` names a row."""
+
     params: Mapping[str, Any]
     plan: Plan
     splits: list[SplitRun]  # those on which some system runs
     # Each by kind of split, then by row:
     rows: dict[str, dict[str, ReportRow]]
     seeds: dict[str, dict[str, list[Scores]]]
-    means: dict[str, dict[str, Scores]]  # over seeds
-    results: dict[str, dict[str, Scores]]  # those of the means that may stand side by side
+    means: dict[str, dict[str, Scores]]  # averaged over seeds
+    results: dict[str, dict[str, Scores]]  # the means that are comparable between rows
 
     @classmethod
     def read(cls, plan: Plan) -> Self:
@@ -262,7 +267,7 @@ class Run:
         return cls(params, plan, splits, rows, seeds, means, results)
 
     def alike(self, kind: str, keys: list[str]) -> Self:
-        """These rows, at the seeds that all of them have, so that they differ in nothing else."""
+        """The run restricted to these rows, and to the seeds that all of them have."""
         rows = [self.rows[kind][key] for key in keys]
         shared = [seed for seed in rows[0].seeds if all(seed in row.seeds for row in rows)]
         if not shared:
@@ -271,15 +276,19 @@ class Run:
         kept = {row.key: replace(row, seeds=shared) for row in rows}
         return self.of(self.params, self.plan, self.splits, {kind: kept}, {kind: seeds})
 
+    def groups(self, kind: str) -> list[SplitRun]:
+        """The splits of this kind. Tables show the mean over them."""
+        return [split for split in self.splits if split.kind == kind]
+
     def first(self, kind: str) -> SplitRun | None:
-        """Splits of one kind have the same systems."""
-        return next((split for split in self.splits if split.kind == kind), None)
+        """The first split of this kind. All of them have the same systems."""
+        return next(iter(self.groups(kind)), None)
 
     def systems(self, kind: str) -> dict[str, tuple[str, SystemConfig]]:
         split = self.first(kind)
         return split.systems if split else {}
 
-    def setups(self, kind: str) -> dict[str, Setup]:
+    def setups(self, kind: str) -> dict[str, RowSetup]:
         split = self.first(kind)
         return split.setups if split else {}
 
@@ -288,7 +297,7 @@ class Run:
         return scores.estimates.get(self.metric(metric)) if scores else None
 
     def difference(self, kind: str, a: str, b: str, metric: str) -> Estimate | None:
-        """`a` less `b`. Rows that decode one network are compared at the seeds that both have."""
+        """`a` minus `b`. Rows that share a trained model are compared on their common seeds."""
         first, second = (self.estimate(kind, key, metric) for key in (a, b))
         if first is None or second is None:
             return None
@@ -309,28 +318,28 @@ class Run:
         return first - second
 
     def rivals(self, kind: str) -> int:
-        """How many systems are held against a baseline, and so how many could win by chance."""
+        """The number of systems compared with the baseline, for Bonferroni's correction."""
         rows = self.rows[kind].values()
         return max(1, sum(not (row.role == "scale" or row.sample or row.step) for row in rows) - 1)
 
     def gain(self, kind: str, a: str, b: str, metric: str) -> Estimate | None:
-        """The difference, with an interval that holds for all the rivals at once."""
+        """`a` minus `b`, with the interval widened for the number of systems compared."""
         found = self.difference(kind, a, b, metric)
         return found and replace(found, comparisons=self.rivals(kind))
 
     def costs(self, kind: str, a: str, b: str) -> list[Estimate | None]:
-        """The differences that make a gain in recall a trade."""
+        """The differences in pair precision and unattested pairs, which may offset more recall."""
         return [self.difference(kind, a, b, metric) for metric in (PRECISION, UNATTESTED)]
 
     def baseline_on_sample(self, kind: str, key: str) -> Scores | None:
-        """At its first seed, on the images that the row `key` was scored on."""
-        groups = [split for split in self.splits if split.kind == kind]
+        """The baseline's scores at its first seed, on the sample that the row `key` captioned."""
+        groups = self.groups(kind)
         found = [group.scores.get(on_sample_of(key)) for group in groups]
         categories = {k: v for group in groups for k, v in group.scoring["categories"].items()}
         return pooled(list(filter(None, found)), categories) if all(found) else None
 
     def metric(self, name: str) -> str:
-        """`R` is recall at this run's K, and `graph` whichever scene-graph F-score it has."""
+        """Expand a metric's short name: `R` to this run's R@K, and `graph` to SPICE or GraphF."""
         scored = self.splits[0].scores.values()
         graph = "SPICE" if any("SPICE" in scores.estimates for scores in scored) else "GraphF"
         if name.startswith("graph"):
@@ -351,19 +360,19 @@ class Run:
 
     @property
     def recall(self) -> str:
-        return f"R@{self.splits[0].scoring['top']}"
+        return f"R@{self.top}"
 
     @property
     def top(self) -> int:
         return int(self.splits[0].scoring["top"])
 
     def alarms(self, kind: str, k: int) -> list[str]:
-        """The false alarms that net recall takes off. A rare concept has no word to guess from."""
+        """The false-alarm metrics that net recall uses: two for a pair, one for a rare concept."""
         starts = ("noun_", "modifier_") if kind == "common" else ("",)
         return [f"{start}false_alarms@{k}" for start in starts]
 
     def beside_recall(self, kind: str, k: int) -> list[str]:
-        """What recall never stands without."""
+        """The metrics that every table shows beside recall, since recall alone rewards guessing."""
         return [*self.alarms(kind, k), PRECISION]
 
     def baseline(self, kind: str) -> ReportRow:

@@ -1,4 +1,4 @@
-"""A workspace's captions, references, prototypes and pictures, split by split."""
+"""Read each split's captions, references, prototypes and picture paths from a workspace."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import read_results
 from captioning.experiment.scoring import split_scorer
-from captioning.reporting.cases import Cases, Said, gather_cases
+from captioning.reporting.cases import Cases, SystemCaptions, gather_cases
 from captioning.reporting.contest import Contest
 from captioning.reporting.run import SplitRun
 from captioning.reporting.wording import TITLES
@@ -25,14 +25,14 @@ def _order(contest: Contest, split: SplitRun) -> list[str]:
 
 
 def read_cases(contest: Contest) -> dict[str, Cases]:
-    """The contest's splits come first."""
+    """The cases of each split by name, starting with the splits that the summary is about."""
     run, images, captions = contest.run, read_images(DATASET), read_captions(DATASET)
     ids = [image_id(name, str(DATASET)) for name in images.ids]
     place = {name: row for row, name in enumerate(ids)}
     prepare = run.matrix.shared(PrepareConfig, "prepare")
     paths = dict(zip(ids, images.paths(prepare.root(DATASET)), strict=True))
 
-    def said(split: SplitRun, key: str) -> Said:
+    def said(split: SplitRun, key: str) -> SystemCaptions:
         results = read_results(Path(split.rows[key]["captions"]))
         planned, prototypes = run.plan.rows(split.name).get(key), {}
         path = planned.prototypes(planned.first) if planned else None
@@ -43,7 +43,7 @@ def read_cases(contest: Contest) -> dict[str, Cases]:
         ranked = {image: texts[: run.top] for image, texts in results.items()}
         row = run.rows[split.kind][key]
         rule = split.scores[key].details.get("matching") if row.role == "outside" else None
-        return Said(row.name, ranked, prototypes, row.competes, rule, row.seeds)
+        return SystemCaptions(row.name, ranked, prototypes, row.competes, rule, row.seeds)
 
     found = {}
     for split in sorted(run.splits, key=lambda split: split.kind != contest.kind):

@@ -1,18 +1,18 @@
-"""One table, as Markdown, as LaTeX with booktabs, and as CSV. Users' text stays text in each."""
+"""Render a table as Markdown, LaTeX (booktabs) or CSV, with users' text escaped for each."""
 
 import csv
 import io
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from textwrap import wrap
 
 from captioning.base.files import write_text
 from captioning.evaluation.estimates import Estimate
-from captioning.reporting.markdown import points, table
+from captioning.reporting.markdown import points, table, table_or_line
 
-type Cell = str | int | float | Estimate | None
+type TableCell = str | int | float | Estimate | None
 
 LABELS = {
     "Bleu_": "BLEU-",
@@ -27,7 +27,7 @@ LABELS = {
 }
 LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-    **{mark: f"{{{mark}}}" for mark in "[]*"},  # which `\\` and the rules would take as their own
+    **{mark: f"{{{mark}}}" for mark in "[]*"},  # else read as arguments of `\\` or a rule
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -41,7 +41,7 @@ LATEX = {
     "λ": r"$\lambda$",
     "–": "--",
 }
-# What pdfLaTeX's default fonts lack stops it, so such a character is written as its code.
+# pdfLaTeX fails on a character that its default fonts lack, so we write the code point instead.
 UNPRINTABLE = re.compile("[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿĆćČčĞğıŁłŃńŐőŒœŘřŚśŞşŠšŰűŹźŻżŽž—‘’“”]")
 
 
@@ -57,13 +57,13 @@ def latex_text(value: object) -> str:
     return UNPRINTABLE.sub(lambda found: f"{{[}}U+{ord(found[0]):04X}{{]}}", text)
 
 
-def _csv_text(value: Cell) -> Cell:
-    """A spreadsheet would run text that begins like a formula."""
+def _csv_text(value: TableCell) -> TableCell:
+    """Prefix a quote to text that a spreadsheet would otherwise run as a formula."""
     risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if risky else value
 
 
-def _csv_figures(cell: Cell) -> list[Cell]:
+def _csv_figures(cell: TableCell) -> list[TableCell]:
     if not isinstance(cell, Estimate):
         return [_csv_text(cell), None, None, None]
     numbers = (cell.value, cell.spread, *cell.ends)
@@ -71,28 +71,34 @@ def _csv_figures(cell: Cell) -> list[Cell]:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     caption: str
     header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    labels: int = 1  # the first columns, which align left
-    signed: Collection[str] = ()  # the columns of differences
-    brief: Collection[str] = ()  # the columns whose intervals only the CSV has
+    rows: Sequence[Sequence[TableCell]]
+    labels: int = 1  # how many leading columns hold text, and align left
+    signed: Collection[str] = ()  # columns of differences, shown with + or -
+    brief: Collection[str] = ()  # columns whose intervals appear only in the CSV
 
-    def _shown(self, column: str, cell: Cell, brief: bool = False) -> str:
+    def _shown(self, column: str, cell: TableCell, brief: bool = False) -> str:
         if cell is None or isinstance(cell, Estimate):
             text = points(cell, column in self.signed)
             return text.partition(" (")[0] if brief or column in self.brief else text
         return f"{cell:+.1f}" if column in self.signed and not isinstance(cell, str) else str(cell)
 
+    def _texts(self) -> list[list[str]]:
+        return [list(map(self._shown, self.header, row)) for row in self.rows]
+
     def markdown(self) -> str:
-        rows = (list(map(self._shown, self.header, row)) for row in self.rows)
-        return table(self.header, rows, self.labels)
+        return table(self.header, self._texts(), self.labels)
+
+    def on_page(self) -> str:
+        """Markdown for a report's page, where a single row becomes a line of text."""
+        return table_or_line(self.header, self._texts(), self.labels)
 
     def latex(self, intervals: bool = True) -> str:
         """Without `intervals`, only differences keep theirs, so that a wide table fits a page."""
 
-        def cell(column: str, value: Cell) -> str:
+        def cell(column: str, value: TableCell) -> str:
             text = self._shown(column, value, not intervals and column not in self.signed)
             return latex_text(text.replace("-", "−") if isinstance(value, Estimate) else text)
 
@@ -131,7 +137,7 @@ class Table:
         )
 
     def csv(self) -> str:
-        """A score takes four columns: itself times 100, its SD over seeds, and its interval's ends."""
+        """Each score gets four columns: its value times 100, SD over seeds, and interval's ends."""
         scored = [
             any(isinstance(row[index], Estimate) for row in self.rows)
             for index in range(len(self.header))
@@ -154,7 +160,22 @@ class Table:
         return file.getvalue()
 
     def publish(self, report: Path, name: str) -> str:
-        """Write `tables/NAME.tex` and `.csv`, and give the Markdown with links to them."""
-        write_text(report / f"tables/{name}.tex", self.latex(intervals=False))
-        write_text(report / f"tables/{name}.csv", self.csv())
-        return f"{self.markdown()}\n\n[LaTeX](tables/{name}.tex) · [CSV](tables/{name}.csv)"
+        """Write `tables/NAME.tex` and `.csv` if there are rows to compare, and return Markdown.
+
+        Empty columns are dropped. The Markdown names the files but has no link to them, because
+        pages are committed to git and `tables/` is not.
+        """
+        columns = [
+            column
+            for column in zip(self.header, *self.rows, strict=True)
+            if any(cell is not None for cell in column[1:])
+        ]
+        if not columns:
+            return ""
+        header, *rows = zip(*columns, strict=True)
+        kept = replace(self, header=header, rows=rows)
+        if len(rows) == 1:
+            return kept.on_page()
+        write_text(report / f"tables/{name}.tex", kept.latex(intervals=False))
+        write_text(report / f"tables/{name}.csv", kept.csv())
+        return f"{kept.markdown()}\n\nAs LaTeX and CSV: `tables/{name}.tex`, `.csv`"

@@ -1,4 +1,4 @@
-"""Small pictures for a page, which together fit a given number of bytes."""
+"""Make thumbnails for a page, within a total budget of bytes."""
 
 import base64
 import io
@@ -13,14 +13,14 @@ from captioning.base.images import load_image
 
 log = logging.getLogger(__name__)
 
-SIDE, SMALL_SIDE = 256, 72  # of a picture, and of a prototype's
+SIDE, SMALL_SIDE = 256, 72  # pixels: a scored image, and a prototype's image
 MOST_SMALL = 4000
-SMALL_SHARE = 0.15  # of the bytes that a picture may take, for a prototype's
-LABEL_BYTES = 10  # that the page puts around each
+SMALL_SHARE = 0.15  # a prototype's byte budget, as a share of a scored image's
+LABEL_BYTES = 10  # the page's overhead for each thumbnail
 
 
 def _thumbnail(path: Path, side: int, most: float) -> str:
-    """Made smaller until it has at most that many bytes, or else empty."""
+    """Shrink the picture until it takes at most `most` bytes. Return "" if that is impossible."""
     try:
         picture = load_image(path, side)
     except CaptioningError as error:
@@ -36,7 +36,7 @@ def _thumbnail(path: Path, side: int, most: float) -> str:
 
 
 def thumbnails(large: Mapping[str, Path], small: Mapping[str, Path], room: int) -> dict[str, str]:
-    """By image, as WebP in base 64."""
+    """Each image's thumbnail, as WebP in base 64. Together they take at most `room` bytes."""
     small = dict(islice(small.items(), MOST_SMALL))
     shares = max(len(large) + SMALL_SHARE * len(small), 1)
     each = (room - LABEL_BYTES * (len(large) + len(small))) / shares

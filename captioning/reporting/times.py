@@ -1,9 +1,9 @@
-"""`time.md`: apart from the other pages and no output of DVC's, since it differs from run to run."""
+"""`time.md`: each stage's wall time. Times vary between runs, so the page is not a DVC output."""
 
 from collections import defaultdict
 
 from captioning.base.textfiles import read_json
-from captioning.reporting.markdown import escape, page, table
+from captioning.reporting.markdown import escape, page, table_or_line
 from captioning.reporting.run import Run
 from captioning.store.layout import TIMES
 
@@ -19,11 +19,11 @@ def time_page(run: Run) -> str:
     return page(
         f"# Hardware and time: {run.params['profile']}",
         f"These stages took {total / 60:.1f} minutes in all. Each figure is the wall time of the "
-        "stage's latest run in this workspace, without DVC's own work. Stages that ran side by side "
-        "slowed each other. A stage whose output came from elsewhere, such as a cache, is not listed."
-        + (" After a split's name, `+` leads a variant or a further seed." if joined else ""),
+        "stage's latest run in this workspace, without DVC's overhead. Stages that ran at the same "
+        "time slowed each other. A stage whose output came from elsewhere, such as a cache, is not listed."
+        + (" In a stage's name, `+` is followed by a variant or a seed." if joined else ""),
         *(
-            f"## {escape(name)}\n\n{table(['Stage', 'Seconds'], rows)}"
+            f"## {escape(name)}\n\n{table_or_line(['Stage', 'Seconds'], rows)}"
             for name, rows in machines.items()
         ),
     )

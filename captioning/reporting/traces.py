@@ -1,4 +1,4 @@
-"""What the trained models attended to as they wrote the run's captions."""
+"""Recompute the attention of the trained models on the captions that they wrote."""
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ def spaced(total: int, count: int) -> list[int]:
 
 
 def can_trace(run: Run, split: SplitRun, system: str) -> bool:
-    """A user's own model may have the name of a paper's, and shows no attention."""
+    """Whether the system uses a library model. A plug-in does not expose its attention."""
     found = split.systems.get(system)
     return found is not None and run.matrix.models[found[0]].architecture in SELF_CONTAINED
 
@@ -37,7 +37,7 @@ class Tracer:
         )
 
     def __call__(self, place: int) -> tuple[list[str], Trace]:
-        """For the scored image at that place in the split."""
+        """The caption's words and their attention, for the scored image at index `place`."""
         words = split_words(self.results[place]["caption"])
         image = self.loader.images(self.images[place : place + 1])
         return words, trace(self.model, image, self.loader.vocabulary.encode(words))

@@ -1,4 +1,4 @@
-"""What a difference between two systems shows, and what it does not."""
+"""Turn a difference between two systems, with its interval, into a verdict."""
 
 import math
 from collections.abc import Iterable
@@ -7,17 +7,15 @@ from captioning.evaluation.estimates import Estimate
 from captioning.reporting.markdown import in_points
 
 NEGLIGIBLE = 0.005
-TRADES = {1: "a trade: more recall, less sense", -1: "a trade: less recall, more sense"}
+TRADES = {
+    1: "a trade-off: more recall, but more unsupported pairs",
+    -1: "a trade-off: less recall, but fewer unsupported pairs",
+}
 
 
 def direction(difference: Estimate) -> int:
-    """1 if the difference is a gain and -1 if a loss; 0 if its interval holds zero."""
+    """1 if the difference is a gain and -1 if a loss; 0 if its interval includes zero."""
     return -difference.sign if difference.lower_is_better else difference.sign
-
-
-def is_same(difference: Estimate) -> bool:
-    """No image and no seed tells the two apart. Equal counts may be chance, and never show that."""
-    return difference.is_nil
 
 
 def is_negligible(difference: Estimate) -> bool:
@@ -25,12 +23,12 @@ def is_negligible(difference: Estimate) -> bool:
 
 
 def is_trade(recall: Estimate, costs: Iterable[Estimate | None]) -> bool:
-    """Recall rises, while pair precision or unattested pairs clearly worsen."""
+    """Whether recall rises while pair precision or unattested pairs clearly worsen."""
     return recall.value > 0 and any(cost and direction(cost) < 0 for cost in costs)
 
 
 def ruled_out(difference: Estimate) -> str:
-    """How large an improvement the interval excludes. For false alarms, that is a fall."""
+    """Say how large an improvement the interval excludes. If lower is better, that is a fall."""
     low, high = difference.interval
     most = -low if difference.lower_is_better else high
     if math.isinf(most) or (difference.weight and most >= 1):
@@ -42,8 +40,11 @@ def ruled_out(difference: Estimate) -> str:
 def judged(
     difference: Estimate, gain: str, loss: str, costs: Iterable[Estimate | None] = ()
 ) -> str:
-    """For a difference in recall, `costs` has those in pair precision and unattested pairs."""
-    if is_same(difference):
+    """The verdict on a difference. `gain` and `loss` are the words for a clear result.
+
+    When judging recall, pass the differences in pair precision and unattested pairs as `costs`.
+    """
+    if difference.is_nil:
         found = "the same"
     elif leader := direction(difference):
         paid = any(cost and direction(cost) == -leader for cost in costs)

@@ -16,7 +16,7 @@ from captioning.evaluation.controls import ControlSample
 from captioning.evaluation.scoring import Scorer
 from captioning.language.parsers import ParseConfig
 from captioning.reporting import browser
-from captioning.reporting.cases import HIT, Said, gather_cases
+from captioning.reporting.cases import HIT, SystemCaptions, gather_cases
 from captioning.reporting.examples import examples_page
 
 HOSTILE = '🐕 </script><img src=x onerror="document.title=0"> $data: a Black dog | **runs**'
@@ -40,8 +40,10 @@ def scorer(references, targets=PAIRS, **options):
 def cases(tmp_path):
     Image.new("RGB", (600, 300), "teal").save(tmp_path / "a.png")
     systems = {
-        "updown": Said("UpDown", FIRST | BUSES),
-        "analogy": Said("RAC", SECOND | BUSES, {"1": [("9", "a black bus")]}, seeds=[4, 5]),
+        "updown": SystemCaptions("UpDown", FIRST | BUSES),
+        "analogy": SystemCaptions(
+            "RAC", SECOND | BUSES, {"1": [("9", "a black bus")]}, seeds=[4, 5]
+        ),
     }
     pictures = dict.fromkeys([*REFERENCES, *BUSES, "9"], tmp_path / "a.png")
     return gather_cases("Held-out pairs", scorer(REFERENCES | BUSES), systems, pictures)
@@ -51,7 +53,7 @@ def test_examples_mark_the_matched_words_and_show_no_reference_or_photograph(cas
     page = examples_page("own", {"common": cases}, False, tmp_path / "out")
     assert re.search(r"\| RAC +\| +2 of 2 \| +0 of 2 \| +1 of 1 \| +1 of 1 \|", page)
     assert re.search(r"\| hit +\| 1 +\|.*\\<img.* a \*\*Black\*\* \*\*dog\*\* \\\| \\\*", page)
-    assert re.search(r"\| miss +\| 2 +\| a black dog +\| a \*\*red\*\* \*\*bus\*\* ", page)
+    assert "**miss**. Image: 2; RAC: a black dog; UpDown: a **red** **bus**." in page
     assert re.search(r"\| noun false alarm +\| 3 +\| the \*\*puppy\*\* is \*\*black\*\* ", page)
     assert "naps" not in page and "![" not in page and not (tmp_path / "out/plots").exists()
     counts = (tmp_path / "out/tables/counts.csv").read_text()
@@ -62,7 +64,10 @@ def test_examples_mark_the_matched_words_and_show_no_reference_or_photograph(cas
 
 def test_a_system_with_its_own_rule_has_its_own_outcomes():
     said = {"1": ["A dog runs. It is black."]}
-    systems = {"strict": Said("", said, rule="benchmark"), "prose": Said("", said)}
+    systems = {
+        "strict": SystemCaptions("", said, rule="benchmark"),
+        "prose": SystemCaptions("", said),
+    }
     cases = gather_cases("", scorer(REFERENCES), systems, {})
     assert [cases.having(key, "black_dog", HIT) for key in systems] == [[], ["1"]]
     assert cases.marks_of("prose")[said["1"][0]] == {"black_dog": [(2, 5), (18, 23)]}
@@ -194,7 +199,7 @@ def test_each_count_is_the_scores_figure_and_the_length_of_its_list(tmp_path, ta
     scoring = scorer(references, targets, scored=images[:40], control_sample=ControlSample(12))
     results = {"a": a, "b": {image: b[image] for image in images[::2]}}  # as for an external sample
     scores = {key: scoring({key: own})[key] for key, own in results.items()}
-    systems = {key: Said(key, own) for key, own in results.items()}
+    systems = {key: SystemCaptions(key, own) for key, own in results.items()}
     visit(tab, tmp_path, {"": gather_cases("", scoring, systems, {})})
     for depth in ("1", "2"):
         tab.select_option("#captions", depth)

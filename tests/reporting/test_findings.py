@@ -28,32 +28,36 @@ def said(given, **more):
 def test_the_best_system_comes_with_its_precision_and_its_cider():
     first, second, third = said({"composer": (0.5, 0.185, 0.45), "analogy": (0.05, 0, 0.5)})
     assert "UpDown (`updown`), seldom says the held-out pairs" in first
-    assert "4.0 net of false alarms, against 30.0 for people" in first
+    assert "subtracts false alarms, is 4.0" in first and "people have a net recall of 30.0" in first
     assert second == (
-        "Composer (`composer`) does best, with a net recall of 31.5, while pair precision stays "
-        "at 40.0 and CIDEr falls from 50.0 to 45.0."
+        "Composer (`composer`) does best, with a net recall of 31.5. Compared with the baseline, pair "
+        "precision (word pairs that the image's references confirm) stays at 40.0, and CIDEr falls "
+        "from 50.0 to 45.0."
     )
-    assert "Net recall is higher than with the baseline's weights (+27.5" in third
+    assert "net recall of `composer` is higher than the baseline's (difference +27.5" in third
     assert "picked from 2 systems" in third and "clear" not in third
-    assert "400 images and one seed, so it holds for these weights, and not for the method" in third
+    assert "400 images and one seed, so it holds for these trained weights and may not" in third
 
 
 def test_more_recall_with_less_sense_is_a_trade():
     rows = {"composer": (0.5, 0, 0.5, 0.2)}
-    assert said(rows)[1].startswith("Composer (`composer`) leads, but by a trade")
-    assert "pair precision falls from 40.0 to 20.0" in said(rows)[1]
+    assert said(rows)[1].startswith("Composer (`composer`) leads, but with a trade-off")
+    assert "references confirm) falls from 40.0 to 20.0" in said(rows)[1]
     table = gaps(made_run(BASE | rows), "common", {"composer": "updown"}, ["net_recall@1"])
-    assert table.rows[0][-1] == "a trade: more recall, less sense, for these weights"
+    assert (
+        table.rows[0][-1]
+        == "a trade-off: more recall, but more unsupported pairs, for these weights"
+    )
 
 
 def test_an_external_row_that_leads_is_named():
     rows = {"analogy": (0.03, 0, 0.5), "vlm": (0.7, 0, 1)}
     whole = said(rows, vlm={"role": "outside", "open": None})[1]
-    assert whole.startswith("Vlm (`vlm`) does best") and "it may draw on text" in whole
+    assert whole.startswith("Vlm (`vlm`) does best") and "may have been trained on text" in whole
     sampled = said(rows, vlm={"role": "outside", "images": 100, "sample": True})[1]
     assert sampled.startswith("No system that was scored on all images does better")
     assert sampled.endswith(
-        "on a sample of 100 images, Vlm (`vlm`) has 70.0 against the baseline's 10.0."
+        "On a sample of 100 images, Vlm (`vlm`) has a net recall of 70.0, against the baseline's 10.0."
     )
 
 
@@ -61,19 +65,21 @@ def test_hedging_does_not_win_and_nor_does_a_row_that_is_no_system():
     rows = {"composer": (0.9, 0.9, 0.5), "analogy_oracle": (0.8, 0, 1)}
     rows["composer_first_at_10"] = (0.6, 0, 0.3)
     second = said(rows)[1]
-    assert second.startswith("No system does better: the nearest is Composer (`composer`)")
+    assert second.startswith(
+        "No system does better than the baseline. The nearest is Composer (`composer`)"
+    )
 
 
 def test_an_open_winner_is_set_beside_the_best_closed_row():
     rows = {"composer_first": (0.3, 0, 0.5), "analogy": (0.06, 0, 0.5)}
     second = said(rows, composer_first={"open": True})[1]
-    assert second.endswith("and the best that does not, RAC (`analogy`), has 6.0.")
+    assert second.endswith("no other text is RAC (`analogy`), with a net recall of 6.0.")
 
 
 def test_the_best_closed_row_may_be_the_baseline():
     rows = {"composer_first": (0.3, 0, 0.5), "analogy": (0.02, 0, 0.5)}
     second = said(rows, composer_first={"open": True})[1]
-    assert second.endswith("and the best that does not, the baseline, has 4.0.")
+    assert second.endswith("no other text is the baseline, with a net recall of 4.0.")
 
 
 def test_only_the_model_with_the_pairs_left_in_can_blame_their_being_held_out():
@@ -83,9 +89,9 @@ def test_only_the_model_with_the_pairs_left_in_can_blame_their_being_held_out():
 
     assert said({})[0].endswith("cannot tell whether holding them out is the cause.")
     assert re.search(
-        r"net recall of 30.0 \(\+26.0, .*\), so holding them out does cost", first(0.3)
+        r"net recall of 30.0 \(difference \+26.0, .*\), so holding them out does lower", first(0.3)
     )
-    assert first(0.04).endswith("does not show that holding them out costs recall.")
+    assert first(0.04).endswith("does not show that holding them out lowers recall.")
 
 
 def test_a_word_that_the_baseline_never_says_is_named_as_the_cause():
@@ -97,7 +103,7 @@ def test_a_word_that_the_baseline_never_says_is_named_as_the_cause():
             "small_dog": {"dog": 90, "small": 0},
         }
     first = sentences(Contest.of(run))[0]
-    assert "For 2 of the 3 pairs, none of its first captions has one of the two words" in first
+    assert "For 2 of the 3 pairs, the baseline never uses one of the two words" in first
     assert '("hold", "small")' in first and "never saw" not in first
 
 
@@ -114,7 +120,7 @@ def test_people_get_no_verdict_and_a_bound_is_the_intervals_own():
     run = made_run(BASE | {"people": (0.32, 0, 0.9, 0.1), "analogy": (0.0475, 0, 0.5)})
     table = gaps(run, "common", dict.fromkeys(["people", "analogy"], "updown"), ["net_recall@1"])
     people, analogy = table.markdown().splitlines()[2:]
-    assert "for scale" in people and "trade" not in people
+    assert "a reference row" in people and "trade" not in people
     assert re.search(r"to \+(\d+\.\d)\) .*a gain over \1 is ruled out", analogy)
 
 
@@ -122,7 +128,7 @@ def test_a_winner_with_one_seed_is_set_beside_the_network_that_it_decodes():
     rows = {"updown": [(0.04, 0, cider) for cider in (0.6, 0.45, 0.45)], "bold": (0.3, 0, 0.55)}
     _, second, third = said(rows, bold={"model": "updown"})
     assert "CIDEr falls from 60.0 to 55.0" in second
-    assert "CIDEr is lower than with the baseline's weights (-5.0" in third
+    assert "CIDEr is lower than the baseline's (difference -5.0" in third
 
 
 def test_a_gain_that_one_seed_in_three_brings_could_be_chance():
@@ -130,11 +136,11 @@ def test_a_gain_that_one_seed_in_three_brings_could_be_chance():
         rows = {"updown": [(0.05, 0, 0.5)] * 3, "analogy": [(r, 0, 0.5) for r in recalls]}
         return said(rows)[2]
 
-    assert "rise in net recall is clear (+10.0" in third(0.15, 0.155, 0.145)
-    assert "net recall could be chance (+10.0" in third(0.05, 0.05, 0.35)
+    assert "is clearly higher than the baseline's (difference +10.0" in third(0.15, 0.155, 0.145)
+    assert "not clearly different from the baseline's (difference +10.0" in third(0.05, 0.05, 0.35)
     assert re.search(r"; a gain over 5\d\.\d is ruled out", third(0.05, 0.05, 0.35))
-    assert "CIDEr is the same on every image; that rests on 400 images and 3 seeds." in third(
-        0, 0, 0
+    assert third(0, 0, 0).endswith(
+        "Its CIDEr equals the baseline's on every image. The comparison rests on 400 images and 3 seeds."
     )
 
 

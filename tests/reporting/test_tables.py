@@ -4,6 +4,7 @@ import csv
 import io
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,11 +14,11 @@ from captioning.evaluation.estimates import Estimate
 from captioning.reporting.contest import Contest
 from captioning.reporting.front import chosen, main_table
 from captioning.reporting.plots import plot_headline
-from captioning.reporting.tables import Table
+from captioning.reporting.tables import ReportTable
 
 TEXTS = [r"\input{x} 5% & #1 $a_b^c$ ~ {", "[1] * a--b <i>|`", '=SUM(A1), "so"\nthen', "café 犬 🐕"]
 SCORE = Estimate(-0.125, np.repeat([-0.2, -0.05], 50))
-TABLE = Table("50% of a_b.", ["Name_1", "Score"], [[text, SCORE] for text in TEXTS])
+TABLE = ReportTable("50% of a_b.", ["Name_1", "Score"], [[text, SCORE] for text in TEXTS])
 
 
 def test_a_csv_has_numbers_and_no_formula():
@@ -25,6 +26,16 @@ def test_a_csv_has_numbers_and_no_formula():
     assert header == ["Name_1", "Score", "Score SD", "Score low", "Score high"]
     assert [row[0] for row in rows] == [*TEXTS[:2], f"'{TEXTS[2]}", TEXTS[3]]
     assert rows[0][1:] == ["-12.5", "", "-20.0", "-5.0"]
+
+
+def test_a_table_with_nothing_to_compare_is_a_line_of_text_or_nothing(tmp_path):
+    one = ReportTable("", ["System", "Open?", "CIDEr", "METEOR"], [["a_b*", "closed", SCORE, None]])
+    assert one.publish(tmp_path, "one") == r"**a_b\***. Open? closed; CIDEr: -12.5 (-20.0 to -5.0)."
+    assert replace(one, rows=[]).publish(tmp_path, "none") == ""
+    assert not list(tmp_path.iterdir())
+    two = replace(one, rows=[*one.rows] * 2).publish(tmp_path, "two")
+    assert "| CIDEr" in " ".join(two.split()) and "METEOR" not in two
+    assert sorted(path.name for path in tmp_path.glob("tables/*")) == ["two.csv", "two.tex"]
 
 
 def test_a_plot_is_a_pdf_too_and_the_same_each_time(tmp_path):
@@ -42,11 +53,13 @@ def test_a_plot_is_a_pdf_too_and_the_same_each_time(tmp_path):
 def test_the_tables_compile_and_text_stays_text(tmp_path, packages):
     if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
         pytest.skip("pdflatex or pdftotext is not installed")
-    contest = Contest.of(made_run({"updown": [(0.04, 0, 0.5), (0.06, 0, 0.5)]}))
+    contest = Contest.of(
+        made_run({"updown": [(0.04, 0, 0.5), (0.06, 0, 0.5)], "blind": (0, 0, 0.1)})
+    )
     main_table(contest, chosen(contest)).publish(tmp_path, "main")
     (tmp_path / "paper.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}\input{{tables/main}}"
-        f"\n{TABLE.latex()}{Table('', ['Wide'], [['wide ' * 30]]).latex()}\\end{{document}}"
+        f"\n{TABLE.latex()}{ReportTable('', ['Wide'], [['wide ' * 30]]).latex()}\\end{{document}}"
     )
     for command in (
         "pdflatex -halt-on-error -interaction=batchmode paper",

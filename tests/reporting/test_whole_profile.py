@@ -5,13 +5,14 @@ import json
 import re
 import shutil
 import sys
+from itertools import pairwise
 
 import pytest
 from running import run_stages
 from small_weights import make_backbone, make_dual
 from workspaces import edit, wide, write_own
 
-from captioning.base.textfiles import read_yaml
+from captioning.base.textfiles import read_json, read_yaml
 from captioning.experiment.narrowing import choose, restricted
 from captioning.experiment.plan import Plan
 from captioning.workspace.creation import init
@@ -64,11 +65,28 @@ def work(tmp_path_factory):
 
 
 def read(work, name):
-    """The page, once each file that it links is found."""
+    """The page, after checking that it links only to files that exist and that git keeps."""
     folder = work / "reports/flickr8k"
     text = (folder / name).read_text()
-    assert all((folder / link).is_file() for link in re.findall(r"\]\((.+?)\)", text))
+    for link in re.findall(r"\]\((.+?)\)", text):
+        assert (folder / link).is_file() and re.fullmatch(r"\w+\.md|plots/.+\.png", link), link
     return text
+
+
+def check_that_nothing_is_empty(work):
+    """Every table has two rows or more, and every section has text of its own or subsections."""
+    folder = work / "reports/flickr8k"
+    for page in folder.glob("*.md"):
+        blocks = read(work, page.name).strip().split("\n\n")
+        for block, following in pairwise([*blocks, "# The end"]):
+            assert not block.startswith("|") or len(block.splitlines()) >= 4, (page, block)
+            level, next_level = (len(re.match("#*", text)[0]) for text in (block, following))
+            assert not 0 < next_level <= level, (page, block)
+    for path in folder.glob("tables/*.tex"):
+        assert path.with_suffix(".csv").is_file()
+    for path in folder.glob("tables/*.csv"):
+        with path.open() as file:
+            assert len(list(csv.DictReader(file))) >= 2, path
 
 
 def rows(work, table):
@@ -80,19 +98,22 @@ def test_the_first_page_is_short_and_has_the_scale_the_control_and_the_seeds(wor
     first, main = read(work, "README.md"), rows(work, "main")
     assert len(first.splitlines()) < 50
     assert re.search(r"Regions: grid \(\S+\); grid \(\S+\) in the variant closed\.", first)
-    assert re.search("Precision: auto; trained in (fp32|bf16)", first)
+    assert re.search("Numeric precision: auto; trained in (fp32|bf16)", first)
     assert main.keys() >= {"blind", "people", "updown_seen", "updown_closed"}
     marks = {"updown": "open", "updown_closed": "closed", "people": "–"}
     assert {key: main[key]["Open?"] for key in marks} == marks
     assert rows(work, "common")["composer_first_closed"]["Open?"] == "closed"
     assert [bool(main[key]["CIDEr SD"]) for key in ("updown", "modules")] == [True, False]
     assert list(rows(work, "common_sample_1")) == ["theirs", "updown"] and "theirs" not in main
+    assert "`theirs` captioned only" in first
+    assert re.search(r"Words that counted in the references +\| In updown", read(work, "scores.md"))
     assert main["people"]["System"] == "People"
 
 
 def test_every_page_is_whole_and_rows_keep_their_order(work):
     for page in (work / "reports/flickr8k").glob("*.md"):
         assert not re.search(r"\b(nan|None\b(?! has| +\|))", read(work, page.name)), page
+    check_that_nothing_is_empty(work)
     keys = list(rows(work, "common"))
     assert (keys[0], keys[-3:]) == ("updown", ["updown_seen", "blind", "people"])
 
@@ -120,6 +141,7 @@ def test_each_group_has_its_own_rows(work, tmp_path):
     run_stages(copy, first="splits", rough=True)
     with (copy / "reports/flickr8k/tables/common_by_group.csv").open() as file:
         own = {r["Group"]: float(r["CIDEr"]) for r in csv.DictReader(file) if r["Key"] == "updown"}
+    check_that_nothing_is_empty(copy)
     assert list(own) == ["one", "two"] and own["one"] != own["two"]
     mean = float(rows(copy, "common")["updown"]["CIDEr"])
     assert mean == pytest.approx(sum(own.values()) / 2, abs=0.01)
@@ -144,7 +166,11 @@ def test_a_narrowed_run_reports_on_what_it_has(work, tmp_path, splits, systems, 
     )
     plan = Plan(read_yaml(copy / "params.yaml"))
     run_stages(copy, first="evaluate", params=restricted(plan, choose(plan, splits, systems)))
-    assert rows(copy, splits[0]).keys() == expected
+    assert read_json(copy / "reports/flickr8k/metrics.json")[splits[0]].keys() == expected
+    assert all(key in read(copy, "scores.md") for key in expected)
+    check_that_nothing_is_empty(copy)
+    assert read(copy, "cnm.md").startswith("This run has no")
+    assert "cnm.md" not in read(copy, "README.md")
     assert f"(`{systems[-1]}`)" in read(copy, "README.md").partition("aseline, ")[2][:40]
 
 

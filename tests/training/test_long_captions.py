@@ -142,9 +142,10 @@ def test_the_report_counts_what_was_cut():
     training, whole = Cut(16, 590, 600), Cut.in_decoding(20, [5, 19])
     cuts = {("one", "a"): (training, whole), ("one", "b"): (training, Cut(20, 1, 50))}
     assert cuts_note(cuts) == (
-        "**Length.** Training cut 590 of 600 captions (98.3%) at 16 tokens. With "
-        "`train.max_words: null` the limit follows the training captions. Decoding cut 1 of 50 "
-        "captions (2.0%) at 20 tokens for `b` on `one`, and no larger share for any other row."
+        "**Length.** In training, 590 of 600 captions (98.3%) were truncated at 16 tokens. With "
+        "`train.max_words: null`, the limit is set from the lengths of the training captions. In "
+        "decoding, 1 of 50 captions (2.0%) were truncated at 20 tokens for `b` on the split `one`, and "
+        "no other system had a larger share."
     )
-    assert cuts_note({("one", "a"): (training, whole)}).endswith("Decoding cut no caption.")
+    assert cuts_note({("one", "a"): (training, whole)}).endswith("no caption was truncated.")
     assert Cut.in_decoding(20, [5, 19, 20]).cut == 1
