@@ -48,7 +48,7 @@ class Explanation:
     boxes: list[list[float]]
     prototypes: list[tuple[str, list[str]]]  # each one's file name and words
     pairs: list[tuple[int, str]]  # for each column of the trace's pairs: prototype and word
-    draft: str | None = None  # what an editor began with
+    draft: str | None = None  # the caption before `composer_first` edited it
     edits: Sequence[Edit] = ()
 
 
