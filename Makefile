@@ -13,13 +13,18 @@ PYTEST := OMP_NUM_THREADS=1 pytest -n 3 --dist loadgroup --no-loadscope-reorder
 PYTHON ?= python3
 DEVICE ?= cuda
 
-.PHONY: demo serve env test test-all quick recipes bench gpu-check scale
+.PHONY: demo demo-workspace serve env test test-all quick recipes bench gpu-check scale
 
-demo: $(READY)
-	@$(RUN) python -m flows.terminal
+demo: demo-workspace
+	@cd demo && $(RUN) python -m flows.terminal
 
-serve: $(READY)
-	$(RUN) captioning serve
+serve: demo-workspace
+	$(RUN) captioning serve demo
+
+# Results differ by rounding between processors, so the demo runs in a folder that git ignores.
+demo-workspace: $(READY)
+	@test -d demo || $(RUN) captioning init demo --profile demo >/dev/null
+	@$(RUN) captioning update demo
 
 env: $(READY)
 

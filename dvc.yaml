@@ -1,19 +1,30 @@
-# The one definition of the pipeline. docs/architecture.md explains it.
+# The definition of each kind of stage: its command, files and keys of params.yaml.
+# docs/architecture.md explains it.
 #
-# plan.json lists the stages that params.yaml calls for: one for each piece of work.
-# artifacts/settings has a file for each stage, with its part of params.yaml and its recipe's version.
+# plan.json lists the stages of each kind that params.yaml calls for. `captioning update .` writes
+# that file, and gives each stage the values that its definition here asks for:
+#
+#   item.regions, item.training...  The path of that input, for the stage's split and variant.
+#   item.key.models/MODEL/train     That key of params.yaml, with the stage's model in place of MODEL.
+#
+# DVC has no optional dependencies. So an input that a stage does not read, or a key that params.yaml
+# does not have, repeats another of the stage's dependencies.
+#
+# A stage's file in artifacts/settings has its resolved settings and the version of its code.
 # A condition is a split under one variant and seed, such as `common` or `common+closed+1`.
 vars:
   - plan.json
 
 stages:
   plan:
-    desc: Bring plan.json up to date, and run the stages that an edit to params.yaml has added
+    desc: Stop if plan.json is out of date, and link the installed library
     cmd: python -m stages.plan
     deps:
       - params.yaml
       - plan.json
-      - .captioning
+      - .dvcignore
+    outs:
+      - .captioning/recipes.json: {cache: false}  # a link, which breaks when the library moves
 
   inputs:
     foreach: ${plan.inputs}
@@ -50,6 +61,8 @@ stages:
     cmd: python -m stages.prepare
     deps:
       - artifacts/settings/prepare.json
+    params:
+      - prepare
     outs:
       - artifacts/dataset
 
@@ -58,6 +71,8 @@ stages:
     deps:
       - artifacts/settings/parse.json
       - artifacts/dataset/captions.parquet
+    params:
+      - parse
     outs:
       - artifacts/parses
     meta: {gpus: 1}  # for stanza
@@ -69,6 +84,8 @@ stages:
       deps:
         - artifacts/settings/detector@${key}.json
         - artifacts/dataset/boxes
+      params:
+        - detector
       outs:
         - artifacts/detector
       meta: {gpus: 1}
@@ -81,6 +98,13 @@ stages:
         - artifacts/settings/regions@${key}.json
         - artifacts/dataset/images.parquet
         - ${item.detector}
+      params:
+        - regions.backend
+        - ${item.key.regions/BACKEND}
+        - ${item.key.regions/geometry}
+        - ${item.key.variants/VARIANT/regions}
+        - ${item.key.precision}
+        - ${item.key.variants/VARIANT/precision}
       outs:
         - ${item.folder}/regions
       meta: {gpus: 1}
@@ -93,6 +117,12 @@ stages:
         - artifacts/settings/embed@${key}.json
         - artifacts/dataset/images.parquet
         - ${item.regions}
+      params:
+        - embed.backend
+        - ${item.key.embed/BACKEND}
+        - ${item.key.variants/VARIANT/embed}
+        - ${item.key.precision}
+        - ${item.key.variants/VARIANT/precision}
       outs:
         - ${item.folder}/embed
       meta: {gpus: 1}
@@ -106,6 +136,9 @@ stages:
         - artifacts/dataset/images.parquet
         - artifacts/dataset/captions.parquet
         - artifacts/dataset/lists.parquet
+      params:
+        - parse
+        - ${item.key.splits/SPLIT}
       outs:
         - ${item.folder}/split.parquet
       meta: {gpus: 1}  # for stanza
@@ -119,6 +152,9 @@ stages:
         - artifacts/dataset/captions.parquet
         - artifacts/dataset/lists.parquet
         - ${item.folder}/split.parquet
+      params:
+        - parse
+        - ${item.key.splits/SPLIT}
       outs:
         - ${item.folder}/nouns.parquet
       meta: {gpus: 1}  # for stanza
@@ -131,6 +167,9 @@ stages:
         - artifacts/settings/sample@${key}.json
         - artifacts/dataset/lists.parquet
         - ${item.whole_split}
+      params:
+        - ${item.key.variants/VARIANT/seen}
+        - ${item.key.variants/VARIANT/share}
       outs:
         - ${item.folder}/split.parquet
 
@@ -142,9 +181,11 @@ stages:
         - artifacts/settings/vocabulary@${key}.json
         - artifacts/parses
         - ${item.folder}/split.parquet
+      params:
+        - vocabulary
       outs:
         - ${item.folder}/vocabulary.parquet
-        - ${item.folder}/training.parquet
+        - ${item.folder}/training.parquet  # with a digest of the parses that training reads
 
   vse:
     foreach: ${plan.vse}
@@ -152,10 +193,14 @@ stages:
       cmd: python -m stages.vse ${key}
       deps:
         - artifacts/settings/vse@${key}.json
-        - artifacts/parses/words.parquet
         - ${item.regions}
         - ${item.training}
         - ${item.vocabulary}
+      params:
+        - vse
+        - ${item.key.vse/size}  # DVC's run cache overlooks a nested key called `size`
+        - seed
+        - ${item.key.splits/SPLIT/seed_offset}
       outs:
         - ${item.folder}/vse
       meta: {gpus: 1}
@@ -167,9 +212,12 @@ stages:
       deps:
         - artifacts/settings/entities@${key}.json
         - artifacts/dataset/images.parquet
-        - artifacts/parses/words.parquet
         - ${item.regions}
         - ${item.training}
+      params:
+        - entities
+        - seed
+        - ${item.key.splits/SPLIT/seed_offset}
       outs:
         - ${item.folder}/entities
       meta: {gpus: 1}
@@ -180,10 +228,13 @@ stages:
       cmd: python -m stages.planner ${key}
       deps:
         - artifacts/settings/planner@${key}.json
-        - artifacts/parses
         - ${item.regions}
         - ${item.training}
         - ${item.vocabulary}
+      params:
+        - seed
+        - ${item.key.splits/SPLIT/seed_offset}
+        - ${item.key.planner}
       outs:
         - ${item.folder}/planner
       meta: {gpus: 1}
@@ -194,10 +245,18 @@ stages:
       cmd: python -m stages.prior ${key}
       deps:
         - artifacts/settings/prior@${key}.json
-        - artifacts/parses
         - ${item.regions}
         - ${item.training}
         - ${item.vocabulary}
+      params:
+        - network
+        - train
+        - seed
+        - ${item.key.splits/SPLIT/seed_offset}
+        - ${item.key.variants/VARIANT/network}
+        - ${item.key.variants/VARIANT/train}
+        - ${item.key.precision}
+        - ${item.key.variants/VARIANT/precision}
       outs:
         - ${item.folder}/prior
       meta: {gpus: 1}
@@ -208,11 +267,20 @@ stages:
       cmd: python -m stages.evidence ${key}
       deps:
         - artifacts/settings/evidence@${key}.json
-        - artifacts/parses
         - ${item.regions}
         - ${item.embed}
         - ${item.training}
         - ${item.vocabulary}
+      params:
+        - seed
+        - ${item.key.splits/SPLIT/seed_offset}
+        - ${item.key.evidence}
+        - ${item.key.variants/VARIANT/evidence}
+        - ${item.key.embed/backend}
+        - ${item.key.embed/BACKEND}
+        - ${item.key.variants/VARIANT/embed}
+        - ${item.key.precision}
+        - ${item.key.variants/VARIANT/precision}
       outs:
         - ${item.folder}/evidence
       meta: {gpus: 1}
@@ -230,6 +298,12 @@ stages:
         - ${item.training}
         - ${item.vse}
         - ${item.entities}
+      params:
+        - prototypes
+        - seed
+        - ${item.key.splits/SPLIT/seed_offset}
+        - ${item.key.models/MODEL/prototypes}
+        - ${item.key.variants/VARIANT/prototypes}
       outs:
         - ${item.folder}/prototypes/${item.model}.parquet
       meta: {gpus: 1}
@@ -240,11 +314,23 @@ stages:
       cmd: python -m stages.train ${item.condition} ${item.model}
       deps:
         - artifacts/settings/train@${key}.json
-        - artifacts/parses
         - ${item.regions}
         - ${item.training}
         - ${item.vocabulary}
         - ${item.prototypes}
+      params:
+        - network
+        - train
+        - seed
+        - ${item.key.splits/SPLIT/seed_offset}
+        - ${item.key.models/MODEL/architecture}
+        - ${item.key.models/MODEL/train}
+        - ${item.key.variants/VARIANT/train}
+        - ${item.key.precision}
+        - ${item.key.variants/VARIANT/precision}
+        - ${item.key.models/MODEL/options}
+        - ${item.key.models/MODEL/network}
+        - ${item.key.variants/VARIANT/network}
       outs:
         - ${item.folder}/models/${item.model}.safetensors
         - ${item.folder}/curves/${item.model}/metrics.json
@@ -259,12 +345,22 @@ stages:
       cmd: python -m stages.self_critical ${item.condition} ${item.model}
       deps:
         - artifacts/settings/self_critical@${key}.json
-        - artifacts/parses/words.parquet
         - ${item.regions}
         - ${item.training}
         - ${item.vocabulary}
         - ${item.prototypes}
         - ${item.folder}/models/${item.model}.safetensors
+      params:
+        - train
+        - seed
+        - ${item.key.splits/SPLIT/seed_offset}
+        - ${item.key.models/MODEL/architecture}
+        - ${item.key.models/MODEL/train}
+        - ${item.key.variants/VARIANT/train}
+        - ${item.key.precision}
+        - ${item.key.variants/VARIANT/precision}
+        - ${item.key.self_critical}
+        - ${item.key.models/MODEL/self_critical}
       outs:
         - ${item.folder}/self_critical/${item.model}
       meta: {gpus: train.processes}
@@ -289,6 +385,20 @@ stages:
         - ${item.evidence}
         - ${item.folder}/models/${item.model}.safetensors
         - ${item.self_critical}
+      params:
+        - decode
+        - seed
+        - ${item.key.splits/SPLIT/seed_offset}
+        - ${item.key.models/MODEL/systems}
+        - ${item.key.variants/VARIANT/systems}
+        - ${item.key.prototypes}
+        - ${item.key.models/MODEL/prototypes}
+        - ${item.key.variants/VARIANT/prototypes}
+        - ${item.key.embed/backend}
+        - ${item.key.embed/BACKEND}
+        - ${item.key.variants/VARIANT/embed}
+        - ${item.key.precision}
+        - ${item.key.variants/VARIANT/precision}
       outs:
         - ${item.folder}/captions/${item.model}
       meta: {gpus: 1}
@@ -304,6 +414,15 @@ stages:
         - artifacts/dataset/lists.parquet
         - ${item.whole_split}
         - ${item.nouns}
+      params:
+        - ${item.key.outside/SYSTEM/model}
+        - ${item.key.outside/SYSTEM/results}
+        - ${item.key.outside/SYSTEM/command}
+        - ${item.key.outside/SYSTEM/prompt}
+        - ${item.key.outside/SYSTEM/sample}
+        - ${item.key.outside/SYSTEM/top}
+        - ${item.key.outside/SYSTEM/max_tokens}
+        - ${item.key.decode/part}
       outs:
         - ${item.folder}/outside/${item.system}.json
       meta: {gpus: 1}
@@ -318,6 +437,12 @@ stages:
         - artifacts/dataset/captions.parquet
         - artifacts/parses
         - ${item.folder}
+      params:
+        - evaluate
+        - parse
+        - ${item.key.splits/SPLIT}
+        - ${item.key.decode/part}
+        - ${item.key.precision}
       outs:
         - artifacts/scores/${key}.parquet
       meta: {gpus: 1}  # for stanza
@@ -331,6 +456,9 @@ stages:
       - artifacts/parses/words.parquet
       - artifacts/splits
       - artifacts/scores
+    params:
+      - profile
+      - report
     outs:
       - reports/${profile}/README.md: {cache: false}
       - reports/${profile}/summary.txt: {cache: false}

@@ -1,15 +1,14 @@
 """A run's splits, systems and overrides. params.yaml is only read.
 
-Stages read their settings from files that the `settings` stage writes. For a run with parameters of
-its own, that stage's script is run without DVC. So DVC finds its output changed, and the next
-`dvc repro` or flow writes it again from params.yaml, however this run ended.
+A run with parameters of its own writes them to a temporary file, which an environment variable names
+for its stages. The run writes their settings files itself, in place of DVC's `settings` stage.
 """
 
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,10 +16,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from captioning.base.errors import CaptioningError, require
-from captioning.base.files import write_json
-from captioning.base.textfiles import read_yaml
+from captioning.base.files import write_json, write_text
+from captioning.base.textfiles import read_text, read_yaml
 from captioning.experiment.narrowing import (
-    Choice,
+    RowSelection,
     choose,
     describe,
     everything,
@@ -28,9 +27,10 @@ from captioning.experiment.narrowing import (
     widened,
 )
 from captioning.experiment.plan import Plan
-from captioning.store.layout import PARAMS
+from captioning.store.layout import PARAMS, SETTINGS
 from captioning.workspace.planning import make_plan, refresh_plan
 from captioning.workspace.release import check_release
+from captioning.workspace.stage_settings import FLOW_PARAMS
 from flows.finished import still_holding, with_captions
 from flows.overrides import overridden
 
@@ -47,27 +47,53 @@ THE_REST = (
 @dataclass(frozen=True)
 class Chosen:
     plan: Plan
-    is_custom: bool  # it differs from params.yaml, and its settings have been written
+    params_file: Path | None = None  # holds its parameters, if they differ from params.yaml
+
+    @property
+    def is_custom(self) -> bool:
+        return self.params_file is not None
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """For the environment of the run's stages."""
+        return {FLOW_PARAMS: str(self.params_file)} if self.params_file else {}
 
 
-def _write_settings(params: Any) -> Plan:
+def _write_settings(params: Any, file: Path) -> Plan:
     refresh_plan(params)
-    with TemporaryDirectory() as folder:
-        write_json(given := Path(folder, "params.json"), params)
-        command = [sys.executable, "-m", "stages.settings", str(given)]
-        variables = os.environ | {"DVC_STAGE": "settings"}  # a stage then ends with its parent
-        done = subprocess.run(command, capture_output=True, text=True, env=variables)
+    write_json(file, params)
+    # With DVC_STAGE set, the script ends when this process does.
+    variables = os.environ | {"DVC_STAGE": "settings", FLOW_PARAMS: str(file)}
+    command = [sys.executable, "-m", "stages.settings"]
+    done = subprocess.run(command, capture_output=True, text=True, env=variables)
     cause = done.stderr.rpartition("error: ")[2].strip()
     require(not done.returncode, cause or f"the settings stage ended with status {done.returncode}")
     return Plan(params)
 
 
-def _with_earlier_rows(whole: Plan, wanted: Choice, tell: Callable[[str], object]) -> Choice:
+@contextmanager
+def _restoring_settings() -> Iterator[None]:
+    """Put the settings files back afterwards, so that `dvc status` names the overridden stages."""
+    before = {path: read_text(path) for path in SETTINGS.glob("*.json")}
+    try:
+        yield
+    finally:
+        for path in {*before, *SETTINGS.glob("*.json")}:
+            if path not in before:
+                path.unlink()
+            elif not path.exists() or read_text(path) != before[path]:
+                write_text(path, before[path])
+
+
+def _with_earlier_rows(
+    whole: Plan, wanted: RowSelection, file: Path, tell: Callable[[str], object]
+) -> RowSelection:
     choice = widened(whole, wanted, with_captions(whole))
     if earlier := choice - wanted:
-        holding: Choice = set()
+        holding: RowSelection = set()
         with suppress(CaptioningError):  # if the wanted rows are at fault too, their run says why
-            holding = still_holding(_write_settings(restricted(whole, choice)), earlier, wanted)
+            plan = _write_settings(restricted(whole, choice), file)
+            holding = still_holding(plan, earlier, wanted)
         choice = widened(whole, wanted, holding)
     for what, rows in (
         ("Running", wanted),
@@ -82,6 +108,11 @@ def _with_earlier_rows(whole: Plan, wanted: Choice, tell: Callable[[str], object
     return choice
 
 
+def _list_usual_stages() -> None:
+    with suppress(CaptioningError):  # params.yaml may be half edited; the next run says so
+        refresh_plan()
+
+
 @contextmanager
 def chosen(
     splits: Sequence[str] = (),
@@ -89,27 +120,28 @@ def chosen(
     overrides: Sequence[str] = (),
     usual: Sequence[str] = (),
     tell: Callable[[str], object] = partial(print, flush=True),  # noqa: B008
-    pick: Callable[[Plan], Choice] | None = None,
+    pick: Callable[[Plan], RowSelection] | None = None,
 ) -> Iterator[Chosen]:
     """List the run's stages for DVC while the block lasts. `pick` chooses in place of the lists."""
     check_release()
     params = read_yaml(PARAMS)
     whole = make_plan(overridden(params, overrides) if overrides else params)
-    try:
+    with ExitStack() as cleanup:
+        file = Path(cleanup.enter_context(TemporaryDirectory()), "params.json")
+        cleanup.callback(_list_usual_stages)
+        if overrides:
+            cleanup.enter_context(_restoring_settings())
         choice = everything(whole)
         if splits or systems or usual or pick:
             wanted = pick(whole) if pick else choose(whole, splits, systems, usual)
-            choice = _with_earlier_rows(whole, wanted, tell)
+            choice = _with_earlier_rows(whole, wanted, file, tell)
         left_out = describe(whole, everything(whole) - choice)
         if left_out or overrides:
             own = restricted(whole, choice) if left_out else dict(whole.params)
             report = own["report"] = dict(own.get("report", {}))
             for key, lines in (("overrides", overrides), ("left_out", left_out)):
                 report[key] = [*report.get(key, ()), *lines]
-            yield Chosen(_write_settings(own), is_custom=True)
+            yield Chosen(_write_settings(own, file), file)
         else:
             refresh_plan(params)
-            yield Chosen(whole, is_custom=False)
-    finally:
-        with suppress(CaptioningError):  # params.yaml may be half edited, and `plan` does this too
-            refresh_plan()
+            yield Chosen(whole)

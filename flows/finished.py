@@ -6,14 +6,14 @@ from functools import cache
 
 from captioning.experiment.conditions import Condition
 from captioning.experiment.external import external_on, external_runs
-from captioning.experiment.narrowing import Choice, everything
+from captioning.experiment.narrowing import RowSelection, everything
 from captioning.experiment.plan import Plan
 from captioning.experiment.rows import PlannedRow
 from captioning.store.layout import BASE, SplitFiles
 from flows.graph import Pipeline
 
 
-def with_captions(plan: Plan) -> Choice:
+def with_captions(plan: Plan) -> RowSelection:
     def has_captions(split: str, name: str) -> bool:
         row = plan.rows(split).get(name)
         return (row.captions(row.first) if row else SplitFiles(split).external(name)).exists()
@@ -30,7 +30,7 @@ def _trainings(row: PlannedRow, condition: Condition) -> Iterator[str]:
         yield f"{helper}@{features if helper == 'embed' else condition.name}"
 
 
-def still_holding(plan: Plan, rows: Choice, wanted: Choice) -> Choice:
+def still_holding(plan: Plan, rows: RowSelection, wanted: RowSelection) -> RowSelection:
     """Of `rows`, those that need no training. `plan` has them and the `wanted`, and is on disk.
 
     Only a model that has a wanted row may be decoded again for them.

@@ -1,4 +1,8 @@
-"""The stages as DVC sees them. DVC's own interfaces are used here and in `stage.py` only."""
+"""The stages as DVC sees them.
+
+DVC's commands do not give the graph with each stage's `meta`, and take a second each to start. So this
+module, `stage.py` and `overrides.py` call DVC's internals, and pyproject.toml pins its version.
+"""
 
 import json
 import os
@@ -28,7 +32,7 @@ READS_PARAMS = ("plan", "inputs", "links", "settings")
 
 
 @dataclass(frozen=True)
-class Stage:
+class DvcStage:
     name: str
     after: tuple[str, ...]
     gpus: int
@@ -53,12 +57,12 @@ def _gpus(stage: Any, plan: Plan) -> int:
     return wanted if isinstance(wanted, int) else 1  # the `settings` stage names a wrong value
 
 
-def _describe(stage: Any, graph: Any, plan: Plan) -> Stage:
+def _describe(stage: Any, graph: Any, plan: Plan) -> DvcStage:
     name, outputs = stage.addressing, [Path(out.fs_path) for out in stage.outs]
     after = tuple(earlier.addressing for earlier in graph.successors(stage))
     if name != "report":
         pages = tuple(path for path in outputs if path.suffix == ".md")
-        return Stage(name, after, _gpus(stage, plan), pages)
+        return DvcStage(name, after, _gpus(stage, plan), pages)
     folder = REPORTS / plan.params["profile"]
     is_recorded = any(path.is_relative_to(folder.absolute()) for path in outputs)
     readers = [later.addressing for later in graph.predecessors(stage)]
@@ -67,7 +71,7 @@ def _describe(stage: Any, graph: Any, plan: Plan) -> Stage:
         f"the report would be in {folder}, and dvc.yaml has {some(readers)} read it from another "
         f"folder: change `profile` in {PARAMS}, not by an override",
     )
-    return Stage(name, after, _gpus(stage, plan), (), folder, is_recorded)
+    return DvcStage(name, after, _gpus(stage, plan), (), folder, is_recorded)
 
 
 def search_path() -> str:
@@ -152,10 +156,10 @@ class Pipeline:
             except DvcException:  # running the stage reports it, or waits for it to pass
                 return False
 
-    def reproduce(self) -> None:
-        """`dvc repro`, in this process."""
+    def reproduce(self, name: str) -> None:
+        """`dvc repro --single-item NAME`, in this process."""
         self._repo.scm_context.quiet = True
-        self._repo.reproduce(list(self._found), single_item=True)
+        self._repo.reproduce(name, single_item=True)
 
     def order_lock(self) -> None:
         """DVC adds an entry as its stage ends. Put new ones where `dvc repro` would have."""

@@ -1,7 +1,7 @@
 """`python -m flows.headline`: `dvc repro` for the first table of each paper alone."""
 
 from captioning.base.errors import require
-from captioning.experiment.narrowing import Choice, everything
+from captioning.experiment.narrowing import RowSelection, everything
 from captioning.experiment.plan import Plan
 from captioning.reporting.published import published
 from captioning.store.layout import PARAMS
@@ -10,7 +10,7 @@ from flows import terminal
 TABLES = ("rac_2_common", "cnm_1")
 
 
-def headline(plan: Plan) -> Choice:
+def headline(plan: Plan) -> RowSelection:
     rows = {(table["kind"], row[1]) for table in map(published, TABLES) for row in table["rows"]}
     found = {
         (s, row) for s, row in everything(plan) if (plan.params["splits"][s]["kind"], row) in rows

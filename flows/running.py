@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from queue import SimpleQueue
 from typing import Any
@@ -19,10 +19,11 @@ from prefect.states import Cancelled, Completed, Failed
 
 from captioning.base.errors import CaptioningError, some
 from flows.choices import Chosen
-from flows.graph import Pipeline, Stage, search_path
+from flows.graph import DvcStage, Pipeline, search_path
 from flows.pages import publish
 from flows.reports import keep_report
 from flows.slots import Slots, Taken
+from flows.stage import STARTING
 
 BAR_SECONDS = 20
 CAUSE_LINES = 200  # the cause of a failure is looked for in so many last lines of output
@@ -34,16 +35,17 @@ _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
 class Processes:
     """The stage processes of one run."""
 
-    def __init__(self) -> None:
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._variables = variables
         self._started: list[subprocess.Popen[str]] = []
         self._lock = threading.Lock()
         self.stopped = False
 
-    def start(self, stage: Stage, gpus: Taken) -> subprocess.Popen[str] | None:
+    def start(self, stage: DvcStage, gpus: Taken) -> subprocess.Popen[str] | None:
         # Idle threads sleep, and leave the cores to the other stages. Their number is left as it
         # is: it changes the last bits of a sum, and so would change dvc.lock.
         variables = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "PYTHONUNBUFFERED": "1"}
-        variables["PATH"] = search_path()
+        variables |= {**self._variables, "PATH": search_path()}
         if gpus:
             variables["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
         folder = [] if stage.is_recorded else [str(stage.report)]
@@ -102,7 +104,7 @@ def _cause(output: Sequence[str], status: int) -> str:
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)  # DVC's is the only cache
-def run_stage(stage: Stage, processes: Processes | None, gpus: Taken = ()) -> State[Any]:
+def run_stage(stage: DvcStage, processes: Processes | None, gpus: Taken = ()) -> State[Any]:
     """Without `processes`, the stage is known to be up to date.
 
     The result of the stage that writes the report is the folder of this run's copy.
@@ -115,7 +117,7 @@ def run_stage(stage: Stage, processes: Processes | None, gpus: Taken = ()) -> St
         output = deque[str](maxlen=CAUSE_LINES)
         for line in _lines(process):
             log.info("%s", line)
-            ran |= line.startswith("Running stage '")
+            ran |= line == STARTING.format(stage.name)
             output.append(line)
         if status := process.wait():
             if processes.stopped:
@@ -141,7 +143,7 @@ def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[st
     stale: set[str] = set()
     ended: SimpleQueue[str] = SimpleQueue()
 
-    def submit(stage: Stage, *arguments: Any) -> None:
+    def submit(stage: DvcStage, *arguments: Any) -> None:
         named = run_stage.with_options(name=stage.name.partition("@")[0], task_run_name=stage.name)
         future = named.submit(stage, *arguments, wait_for=[futures[name] for name in stage.after])  # type: ignore[call-overload]
         futures[stage.name] = future
@@ -170,7 +172,7 @@ def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[st
 
 def run_pipeline(run: Chosen, slots: Slots) -> State[Any]:
     """The run's last state. Its result is the folder with the copy of the report, if it has one."""
-    processes = Processes()
+    processes = Processes(run.variables)
     with closing(Pipeline(run.plan, run.is_custom)) as pipeline:
         try:
             states = _schedule(pipeline, slots, processes)

@@ -14,6 +14,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 from dvc.exceptions import ReproductionError
@@ -26,6 +27,7 @@ from captioning.base.exits import plain_errors
 from flows.graph import dvc_errors
 
 GRACE_SECONDS = 20  # Prefect kills a cancelled flow after 30
+STARTING = "Starting the command of {}."  # tells the flow that the result is not a cached one
 
 _stopped = threading.Event()
 
@@ -41,6 +43,19 @@ def _stop_with(flow: int) -> None:
                 process.kill()
         time.sleep(0.1)
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _announce_command(name: str) -> None:
+    """DVC's result does not say whether it ran the command or used its run cache.
+
+    It gives a stage's command the variable DVC_STAGE, and Python reports each new process.
+    """
+
+    def notice(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "subprocess.Popen" and (arguments[3] or {}).get("DVC_STAGE") == name:
+            print(STARTING.format(name), flush=True)
+
+    sys.addaudithook(notice)
 
 
 def _reproduce(name: str) -> None:
@@ -68,7 +83,6 @@ def _run_unrecorded(name: str, folder: Path) -> None:
         stage = repo.stage.get_target(name)
         for output in stage.outs:
             remove(folder / Path(output.fs_path).name)
-    print(f"Running stage '{name}':")
     status = subprocess.call(stage.cmd, shell=True, env=os.environ | {"DVC_STAGE": name})
     require(not status, f"`{stage.cmd}` ended with status {status}")
 
@@ -77,6 +91,7 @@ def main(name: str, folder: str | None = None) -> None:
     flow = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=_stop_with, args=[flow], daemon=True).start()
+    _announce_command(name)
     with plain_errors(), dvc_errors():
         if folder:
             _run_unrecorded(name, Path(folder))

@@ -13,8 +13,8 @@ from stages.common import timed
 def main(key: str) -> None:
     with timed(f"inputs@{key}"):
         loops = read_json(PLAN)["plan"]
-        item = (loops["inputs"] | loops["links"]).get(key)  # None if an edit has just dropped it
-        write_json(INPUTS / f"{key}.json", item and path_digest(Path(item["path"])))
+        path = (loops["inputs"] | loops["links"])[key]["path"]
+        write_json(INPUTS / f"{key}.json", path_digest(Path(path)))
 
 
 if __name__ == "__main__":

@@ -1,26 +1,19 @@
-"""Bring plan.json up to date with params.yaml.
+"""Stop the run at once if plan.json does not list the stages that params.yaml calls for."""
 
-DVC has read the old list by now. So a second DVC runs the stages that are new or have new inputs,
-and the first then goes on with the rest.
-"""
+from pathlib import Path
 
-import subprocess
-import sys
-
-from captioning.base.files import write_json
-from captioning.store.layout import outputs, settings_file
-from captioning.workspace.planning import refresh_plan
+from captioning.base.textfiles import read_yaml
+from captioning.store.layout import PARAMS
+from captioning.workspace.planning import make_plan
+from captioning.workspace.release import link_library
+from captioning.workspace.stage_list import require_current_list
 from stages.common import timed
 
 
 def main() -> None:
+    link_library(Path())  # first, since DVC has just deleted this stage's output
     with timed("plan"):
-        before, now = refresh_plan()
-        for name in before.keys() - now.keys():  # which the first DVC will still ask for
-            if not all(path.exists() for path in (settings_file(name), *outputs(name))):
-                write_json(settings_file(name), None)
-    if added := [name for name in now if now[name] != before.get(name)]:
-        sys.exit(subprocess.run([sys.executable, "-m", "dvc", "repro", *added]).returncode)
+        require_current_list(make_plan(read_yaml(PARAMS)))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ from captioning.benchmark.split import Split
 from captioning.experiment.loading import open_loader
 from captioning.models.checkpoint import read_model
 from captioning.models.registry import architecture
-from captioning.store.layout import PARSES
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.job import Training
 from captioning.training.parallel import joined, start_processes
@@ -18,9 +17,7 @@ def main(stage: Context, condition: str, model: str) -> None:
     start_processes(config.processes, stage.device())
     start, split = files.checkpoint(model), Split.read(files.training)
     prototypes = files.prototypes(model) if architecture(name).needs_prototypes else None
-    key = stage.resume_key(
-        PARSES, files.regions, files.training, files.vocabulary, prototypes, start
-    )
+    key = stage.resume_key(files.regions, files.training, files.vocabulary, prototypes, start)
     resume = Resume(stage.resume_folder, key, config.checkpoint_seconds)
     training = Training(name, config, open_loader(files, prototypes), split, stage.seed, resume)
     reward = stage.setting(SelfCriticalConfig, "self_critical")

@@ -21,7 +21,7 @@ def main(stage: Context, condition: str, model: str) -> None:
     start_processes(config.processes, stage.device())
     kind, split = architecture(name), Split.read(files.training)
     prototypes = files.prototypes(model) if kind.needs_prototypes else None
-    key = stage.resume_key(PARSES, files.regions, files.training, files.vocabulary, prototypes)
+    key = stage.resume_key(files.regions, files.training, files.vocabulary, prototypes)
     resume = Resume(stage.resume_folder, key, config.checkpoint_seconds)
     training = Training(name, config, open_loader(files, prototypes), split, stage.seed, resume)
     options: ModelOptions = stage.setting(kind.Options, "options")

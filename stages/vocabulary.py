@@ -2,6 +2,7 @@
 
 from captioning.batches.corpus import Corpus
 from captioning.batches.sentences import as_learned
+from captioning.batches.training_images import write_training_images
 from captioning.batches.vocabulary import Vocabulary, VocabularyConfig
 from captioning.benchmark.split import Split
 from captioning.store.layout import PARSES
@@ -14,7 +15,7 @@ def main(stage: Context, condition: str) -> None:
     captions = as_learned(PARSES, corpus, rows).spelled(rows)
     config = stage.setting(VocabularyConfig, "vocabulary")
     Vocabulary.build(captions, config).write(stage.files.vocabulary)
-    split.without_test().write(stage.files.training)
+    write_training_images(split, PARSES, stage.files.training)
 
 
 if __name__ == "__main__":

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from captioning.base.errors import require
+from captioning.base.files import digest, file_digest
 
 
-class Source(NamedTuple):
+class SourceNames(NamedTuple):
     imports: frozenset[str]  # dotted names, whose last part may be a module's attribute
     strings: frozenset[str]  # its string literals, any of which may name a file
 
@@ -25,7 +26,7 @@ def _nodes(node: ast.AST) -> Iterator[ast.AST]:
 
 
 @lru_cache(1024)
-def _parse(source: bytes, package: tuple[str, ...]) -> Source:
+def _parse(source: bytes, package: tuple[str, ...]) -> SourceNames:
     imports: set[str] = set()
     strings = set()
     for node in _nodes(ast.parse(source)):
@@ -37,13 +38,40 @@ def _parse(source: bytes, package: tuple[str, ...]) -> Source:
             imports.update(alias.name for alias in node.names)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             strings.add(node.value)
-    return Source(frozenset(imports), frozenset(strings))
+    return SourceNames(frozenset(imports), frozenset(strings))
 
 
-def read_source(file: Path, root: Path) -> Source:
+def read_source(file: Path, root: Path) -> SourceNames:
     if file.suffix != ".py":
-        return Source(frozenset(), frozenset())
+        return SourceNames(frozenset(), frozenset())
     return _parse(file.read_bytes(), file.parent.relative_to(root).parts)
+
+
+def _syntax(node: object) -> object:
+    """A syntax tree as plain values, without docstrings.
+
+    Unlike `ast.dump`, this leaves out empty fields, so each version of Python gives the same result.
+    """
+    if isinstance(node, list):
+        return [_syntax(each) for each in node if not _is_docstring(each)]
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    fields = ((name, value) for name, value in ast.iter_fields(node) if value not in (None, []))
+    return [type(node).__name__, {name: part for name, v in fields if (part := _syntax(v))}]
+
+
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+@lru_cache(1024)
+def _syntax_digest(source: bytes) -> str:
+    return digest(_syntax(ast.parse(source)))
+
+
+def code_digest(file: Path) -> str:
+    """A digest that ignores a Python file's comments, docstrings and layout. Other files count whole."""
+    return _syntax_digest(file.read_bytes()) if file.suffix == ".py" else file_digest(file)
 
 
 def _files_of(name: str, root: Path) -> Iterator[Path]:

@@ -44,14 +44,14 @@ def _chosen(plan: "Plan") -> list[str]:
 def _workspace(args: Namespace) -> tuple[Path, list[str]]:
     """Made, or brought into line with the options; and what there is to say of that."""
     from captioning.experiment.given_data import is_workspace
-    from captioning.workspace.first_run import Request, Source, resume, start
+    from captioning.workspace.first_run import DataOptions, RunOptions, resume, start
 
-    request = Request(args.pairs, args.systems, args.seeds, args.anyway)
+    request = RunOptions(args.pairs, args.systems, args.seeds, args.anyway)
     options = (args.profile, args.images, args.features, args.lists, args.ablations)
-    source = Source(args.data, *options, read_options(args), args.channels, args.feature_index)
+    source = DataOptions(args.data, *options, read_options(args), args.channels, args.feature_index)
     if is_workspace(args.data):
         require(
-            not args.out and source == Source(args.data),
+            not args.out and source == DataOptions(args.data),
             f"{args.data} is a workspace, which takes only --pairs, --systems, --seeds and --anyway",
         )
         return args.data, resume(args.data, None, request)

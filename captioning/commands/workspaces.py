@@ -39,7 +39,7 @@ def _update(args: Namespace) -> None:
 
     for note in update(args.folder):
         print(note)
-    print("The workspace has this release's code. `dvc repro` runs what its results change.")
+    print("The workspace's code and its list of stages are up to date. Next: dvc repro")
 
 
 def add_data_options(command: ArgumentParser) -> None:
@@ -90,6 +90,8 @@ def register(command: AddCommand) -> None:
     )
     add_data_options(init)
     update = command(
-        "update", _update, "give a workspace this release's code; all that is yours stays"
+        "update",
+        _update,
+        "list a workspace's stages after an edit, and give it this release's code",
     )
     update.add_argument("folder", type=Path, metavar="DIR")

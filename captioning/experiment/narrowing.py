@@ -12,7 +12,7 @@ from captioning.experiment.external import external_on
 from captioning.experiment.plan import Plan
 from captioning.store.layout import PARAMS
 
-type Choice = set[tuple[str, str]]  # of splits and rows
+type RowSelection = set[tuple[str, str]]  # of splits and rows
 
 
 class Cell(NamedTuple):
@@ -31,13 +31,13 @@ def cells(plan: Plan) -> list[Cell]:
     return found
 
 
-def everything(plan: Plan) -> Choice:
+def everything(plan: Plan) -> RowSelection:
     return {(cell.split, cell.row) for cell in cells(plan)}
 
 
 def choose(
     plan: Plan, splits: Sequence[str], rows: Sequence[str], usual: Sequence[str] = ()
-) -> Choice:
+) -> RowSelection:
     """An empty list chooses all. A system brings its variants' rows, and such a row its system.
 
     With no `rows` but `usual` ones, it takes the first of those, and the others that exist.
@@ -56,14 +56,14 @@ def choose(
     return named & everything(plan)
 
 
-def widened(plan: Plan, choice: Choice, more: Choice) -> Choice:
+def widened(plan: Plan, choice: RowSelection, more: RowSelection) -> RowSelection:
     """With as much of `more` as leaves the splits of a kind, which are averaged, the same systems."""
     every, found, trained = choice | more, set(choice), [c for c in cells(plan) if c.system]
     every -= {(c.split, c.row) for c in trained if (c.split, c.system) not in every}
     every |= choice
     systems, kinds = {cell.row for cell in trained}, plan.params["splits"]
 
-    def rows(among: Choice, split: str) -> set[str]:
+    def rows(among: RowSelection, split: str) -> set[str]:
         return {row for place, row in among if place == split}
 
     for kind in {split["kind"] for split in kinds.values()}:
@@ -76,7 +76,7 @@ def widened(plan: Plan, choice: Choice, more: Choice) -> Choice:
     return found
 
 
-def restricted(plan: Plan, choice: Choice) -> dict[str, Any]:
+def restricted(plan: Plan, choice: RowSelection) -> dict[str, Any]:
     """The plan's parameters with only the choice left. No model's training is changed."""
     params, taken = deepcopy(dict(plan.params)), [c for c in cells(plan) if c[:2] in choice]
     used = {cell.split for cell in taken}
@@ -107,7 +107,7 @@ def restricted(plan: Plan, choice: Choice) -> dict[str, Any]:
     return params
 
 
-def describe(plan: Plan, choice: Choice) -> list[str]:
+def describe(plan: Plan, choice: RowSelection) -> list[str]:
     """A line for each set of splits, with its rows."""
     places: dict[str, list[str]] = {}
     for cell in cells(plan):

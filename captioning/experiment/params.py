@@ -81,6 +81,7 @@ class Params:
     self_critical: SelfCriticalConfig = field(default_factory=SelfCriticalConfig)
     planner: PlannerConfig = field(default_factory=PlannerConfig)
     precision: Precision = None
+    checkpoint_seconds: float = TrainConfig.checkpoint_seconds
     evidence: EvidenceConfig = field(default_factory=EvidenceConfig)
     seeds: list[int] = field(default_factory=list)
     variants: dict[str, VariantConfig] = field(default_factory=dict)
@@ -122,7 +123,7 @@ def _check_names(params: Params) -> None:
 
 
 def _check_fit(params: Params, matrix: Matrix) -> None:
-    at_least(0, params, "seed")
+    at_least(0, params, "seed", "checkpoint_seconds")
     require(min(params.seeds, default=0) >= 0, "seeds cannot be below 0")
     require(
         not params.detector.train or params.prepare.dataset == "scenes",

@@ -1,7 +1,9 @@
-"""The one plan of what runs. dvc.yaml, the stages, the flows, the report and the doctor read it.
+"""Which stages params.yaml calls for, and the settings of each.
 
-It needs no torch, so `captioning init` can make it, and it checks only the keys that decide which
-stages there are. `params.check_params` checks the rest.
+dvc.yaml defines each kind of stage: its command, its files and its keys of params.yaml.
+
+This module does not import torch, so `captioning init` can use it. It checks only the keys that
+decide which stages there are, and `params.check_params` checks the rest.
 """
 
 import re
@@ -22,7 +24,7 @@ from captioning.experiment.matrix import Matrix
 from captioning.experiment.own_trainer import code_of, filled
 from captioning.experiment.rows import PlannedRow, rows_of
 from captioning.experiment.user_files import named_paths, plugin_paths
-from captioning.store.layout import BASE, DETECTOR, JOIN, SplitFiles
+from captioning.store.layout import BASE, JOIN, SplitFiles
 from captioning.systems.registry import RERANKERS, SEARCHES
 from captioning.training.config import FOLLOW_DATA
 
@@ -34,8 +36,8 @@ class Stage:
     kind: str  # its name in dvc.yaml, and its script's
     arguments: dict[str, str] = field(default_factory=dict)  # of that script
     settings: dict[str, Any] = field(default_factory=dict)  # by section, with overrides applied
-    # The inputs that dvc.yaml leaves to the plan. One that this stage does without is None.
-    inputs: dict[str, Path | None] = field(default_factory=dict)
+    # The inputs and sections that dvc.yaml lists for its kind, but that this stage does not read.
+    unused: set[str] = field(default_factory=set)
     files: SplitFiles | None = None
     # Beside its script: recipes such as models.updown, and classes as module:Class.
     code: list[str] = field(default_factory=list)
@@ -137,7 +139,10 @@ class Plan:
                 "regions",
                 {"features": name},
                 {"regions": regions, **(_precision(matrix) if backend == "grid" else {})},
-                {"detector": DETECTOR if trains_detector and backend == "detectron2" else None},
+                _unused(
+                    detector=trains_detector and backend == "detectron2",
+                    precision=backend == "grid",
+                ),
                 # The readers count by their bytes, so a change to them extracts no picture again.
                 code=["captioning.vision.imported"] if backend == "imported" else [],
                 names=[{"path": "data/features", **named} if backend == "imported" else named],
@@ -150,8 +155,7 @@ class Plan:
                 "embed",
                 {"features": name},
                 {"embed": embed, **_precision(matrix)},
-                {"regions": files.regions},
-                files,
+                files=files,
                 names=[embed.get(embed["backend"])],
             )
 
@@ -160,7 +164,7 @@ class Plan:
         on, settings = {"split": split}, {"split": config, "parse": parse}
         names = [config.get("lists"), config.get("concept_file"), parse.get("model")]
         yield Stage("splits", on, settings, files=files, names=names)
-        nouns = files.nouns if config["kind"] == "common" else None
+        nouns = config["kind"] == "common"
         if nouns:
             yield Stage("nouns", on, settings, files=files, names=names)
         yield self._vocabulary(files)
@@ -168,9 +172,8 @@ class Plan:
             if "sample" in condition.files.own and not condition.further_seed:
                 variant = self.params["variants"][condition.variant]
                 drawn = {"seen": variant.get("seen", False), "share": variant.get("share", 1)}
-                own, inputs = condition.files, {"whole_split": files.split}
-                yield Stage("sample", {"condition": own.name}, drawn, {**inputs}, own)
-                yield self._vocabulary(own)
+                yield Stage("sample", {"condition": condition.name}, drawn, files=condition.files)
+                yield self._vocabulary(condition.files)
             yield from _helpers(condition)
             for model in condition.models:
                 yield from _training(condition, model)
@@ -197,7 +200,7 @@ class Plan:
         )
 
     def _external(
-        self, name: str, entry: ExternalConfig, seed: int, files: SplitFiles, nouns: Path | None
+        self, name: str, entry: ExternalConfig, seed: int, files: SplitFiles, nouns: bool
     ) -> Stage:
         values = {"split": files.name.partition(JOIN)[0], "seed": seed}
         results = entry.results and filled(entry.results, values)
@@ -209,9 +212,8 @@ class Plan:
             **_precision(self.matrix),
         }
         names = [entry.model, results, entry.questions, *entry.code, *code_of(command or "")]
-        inputs = {"whole_split": files.split, "nouns": nouns}
         on = {"split": files.name, "system": name}
-        return Stage("external", on, settings, inputs, files, names=names)
+        return Stage("external", on, settings, _unused(nouns=nouns), files, names=names)
 
     def _vocabulary(self, files: SplitFiles) -> Stage:
         settings = {"vocabulary": self.params["vocabulary"]}
@@ -232,23 +234,20 @@ def _model_files(entry: ModelConfig) -> list[Any]:
     return [entry.options if is_plugin(entry.architecture) else entry.options.get("model")]
 
 
-def _shared_inputs(files: SplitFiles) -> dict[str, Path | None]:
-    return {"regions": files.regions, "training": files.training, "vocabulary": files.vocabulary}
+def _unused(**is_used: object) -> set[str]:
+    return {name for name, used in is_used.items() if not used}
 
 
-def _helper_inputs(files: SplitFiles, used: set[str], *names: str) -> dict[str, Path | None]:
-    paths = {name: files.embed if name == "embed" else files.folder / name for name in names}
-    return {name: path if name in used else None for name, path in paths.items()}
+def _unused_helpers(used: set[str]) -> set[str]:
+    return {"embed", *HELPERS} - used
 
 
 def _helpers(condition: Condition) -> Iterator[Stage]:
     matrix, files, params = condition.matrix, condition.files, condition.matrix.params
     for kind in filter(condition.all_helpers.__contains__, HELPERS):
-        settings, inputs = {kind: params.get(kind, {})}, _shared_inputs(files)
+        settings, unused = {kind: params.get(kind, {})}, set[str]()
         code, names = [], []
-        if kind == "entities":
-            del inputs["vocabulary"]
-        elif kind == "prior":
+        if kind == "prior":
             settings = {
                 "network": params["network"],
                 "train": FOLLOW_DATA | params["train"],
@@ -258,25 +257,22 @@ def _helpers(condition: Condition) -> Iterator[Stage]:
         elif kind == "evidence":
             edits = (config.edit for _, config in condition.systems.values())
             settings["without"] = sorted({edit.left_out for edit in edits if edit})
-            inputs["embed"] = files.embed if matrix.reads_text else None
+            unused = _unused(embed=matrix.reads_text, precision=matrix.reads_text)
             if matrix.reads_text:
                 embed = _chosen_backend(params["embed"])
                 settings |= {"embed": embed, **_precision(matrix)}
                 names = [embed.get(embed["backend"])]
         settings["seed"] = matrix.seed
-        yield Stage(kind, {"condition": condition.name}, settings, inputs, files, code, names)
+        yield Stage(kind, {"condition": condition.name}, settings, unused, files, code, names)
 
 
 def _training(condition: Condition, model: str) -> Iterator[Stage]:
     matrix, files, entry = condition.matrix, condition.files, condition.matrix.models[model]
-    on, prototypes = {"condition": condition.name, "model": model}, None
+    on = {"condition": condition.name, "model": model}
     if condition.retriever(model):
-        prototypes = files.prototypes(model)
         settings = {"prototypes": matrix.values("prototypes", model), "seed": matrix.seed}
-        inputs = _helper_inputs(files, condition.helpers(model), "embed", "vse", "entities")
-        inputs |= {"regions": files.regions, "training": files.training}
-        yield Stage("prototypes", on, settings, inputs, files)
-    inputs = {**_shared_inputs(files), "prototypes": prototypes}
+        yield Stage("prototypes", on, settings, _unused_helpers(condition.helpers(model)), files)
+    unused = _unused(prototypes=condition.retriever(model))
     steps = sorted({config.step for config in condition.systems_of(model).values() if config.step})
     kept = {"keep_steps": steps} if steps else {}
     settings = {
@@ -290,13 +286,13 @@ def _training(condition: Condition, model: str) -> Iterator[Stage]:
         code.append("training.compose")
     names = [*_model_files(entry), entry.options.get("vectors_from")]
     built = {"options": entry.options, "network": matrix.values("network", model)}
-    yield Stage("train", on, settings | built, inputs, files, code, names)
+    yield Stage("train", on, settings | built, unused, files, code, names)
     if any(config.self_critical for config in condition.systems_of(model).values()):
         reward = {"self_critical": matrix.values("self_critical", model)}
-        yield Stage("self_critical", on, settings | reward, inputs, files, code, names)
+        yield Stage("self_critical", on, settings | reward, unused, files, code, names)
 
 
-def _decoding(condition: Condition, model: str, nouns: Path | None) -> Stage:
+def _decoding(condition: Condition, model: str, nouns: bool) -> Stage:
     matrix, files, systems = condition.matrix, condition.files, condition.systems_of(model)
     entry, configs = matrix.models[model], systems.values()
     used = {helper for name in systems for helper in condition.helpers(model, name)}
@@ -313,13 +309,8 @@ def _decoding(condition: Condition, model: str, nouns: Path | None) -> Stage:
     code |= {RERANKERS[config.rerank] for config in configs if config.rerank}
     code |= {"models.prior"} if "prior" in used else set()
     rewarded = any(config.self_critical for config in configs)
-    inputs = {
-        "regions": files.regions,
-        "split": files.split,
-        "vocabulary": files.vocabulary,
-        "nouns": nouns,
-        "self_critical": files.checkpoint(model, True).parent if rewarded else None,
-        **_helper_inputs(files, used, "embed", *HELPERS),
-    }
+    unused = _unused_helpers(used) | _unused(
+        nouns=nouns, self_critical=rewarded, prototypes=condition.retriever(model)
+    )
     on = {"condition": condition.name, "model": model}
-    return Stage("decode", on, settings, inputs, files, sorted(code), names)
+    return Stage("decode", on, settings, unused, files, sorted(code), names)

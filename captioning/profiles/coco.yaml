@@ -2,6 +2,7 @@
 profile: coco
 seed: 0
 device: auto
+checkpoint_seconds: 300
 
 prepare: {dataset: coco, path: data, download: true}
 
@@ -219,7 +220,6 @@ train:
   validation_max_words: 20
   compile: false
   processes: 1
-  checkpoint_seconds: 300
 
 self_critical: {epochs: 20, learning_rate: 0.00005, samples: 5, baseline: greedy}
 

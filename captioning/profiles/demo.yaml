@@ -2,6 +2,7 @@
 profile: demo
 seed: 0
 device: auto
+checkpoint_seconds: 60
 
 prepare:
   dataset: scenes
@@ -95,7 +96,6 @@ train:
   validation_max_words: null
   compile: false
   processes: 1
-  checkpoint_seconds: 60
 
 self_critical: {epochs: 1, learning_rate: 0.0005, samples: 5, baseline: greedy}
 

@@ -2,6 +2,7 @@
 profile: flickr8k
 seed: 0
 device: auto
+checkpoint_seconds: 60
 precision: auto
 
 prepare: {dataset: flickr8k, path: data, download: true}
@@ -127,7 +128,6 @@ train:
   validation_max_words: null
   compile: false
   processes: 1
-  checkpoint_seconds: 60
 
 self_critical: {epochs: 2, learning_rate: 0.0003, samples: 5, baseline: others}
 

@@ -1,4 +1,4 @@
-"""Where a workspace keeps things. `dvc.yaml` names the same places."""
+"""The paths of a workspace's files, for the code that reads and writes them."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -10,17 +10,20 @@ USER_FILES = Path("data")
 RELEASE = Path(".captioning/release.json")  # the files that `init` or `update` put here
 UPDATING = Path(".captioning/updating")  # exists while an update is unfinished
 LIBRARY_LINK = Path(".captioning/library")  # through which DVC watches the installed library
+RECIPES_LINK = Path(".captioning/recipes.json")  # by which DVC notices that the library has moved
+IGNORED = Path(".dvcignore")
 KEPT = Path("kept")  # where `update` moves a user's file that is in its way
 ARTIFACTS = Path("artifacts")
 INPUTS = ARTIFACTS / "inputs"
 SETTINGS = ARTIFACTS / "settings"
-UNTRACKED = SETTINGS / "untracked.json"  # the settings that change no result
+SETTINGS_SOURCES = SETTINGS / "sources.json"  # digests of the parameters and code they came from
 DATASET = ARTIFACTS / "dataset"
 DETECTOR = ARTIFACTS / "detector"
 REGIONS = ARTIFACTS / "regions"
 EMBED = ARTIFACTS / "embed"
 FEATURES = ARTIFACTS / "features"  # of the variants that have their own
 PARSES = ARTIFACTS / "parses"
+SPLITS = ARTIFACTS / "splits"
 SCORES = ARTIFACTS / "scores"
 REPORTS = Path("reports")
 # These lie outside DVC's outputs, which it deletes before a stage runs.
@@ -49,7 +52,7 @@ class SplitFiles:
         has its `own`.
         """
         split, *rest = name.split(JOIN)
-        top = ARTIFACTS / "splits" / split
+        top = SPLITS / split
         self.name, self.own = name, sorted(own)
         self.folder = top / "variants" / JOIN.join(rest) if rest else top
         self.regions = features_folder(rest[0] if "regions" in own else BASE) / "regions"
@@ -88,31 +91,3 @@ class SplitFiles:
     def external(self, name: str) -> Path:
         """The captions of a system that was trained elsewhere."""
         return self.folder / "outside" / f"{name}.json"
-
-
-def outputs(stage: str) -> list[Path]:
-    """What a stage writes, from its name alone. The report's pages are listed in dvc.yaml only."""
-    kind, _, key = stage.partition("@")
-    condition, _, model = key.partition("-")
-    files = SplitFiles(condition)
-    curves = files.curves(model)
-    return {
-        "inputs": [INPUTS / f"{key}.json"],
-        "links": [INPUTS / f"{key}.json"],
-        "prepare": [DATASET],
-        "detector": [DETECTOR],
-        "regions": [features_folder(key) / "regions"],
-        "embed": [features_folder(key) / "embed"],
-        "parse": [PARSES],
-        "splits": [files.split],
-        "nouns": [files.nouns],
-        "sample": [files.folder / "split.parquet"],
-        "vocabulary": [files.folder / "vocabulary.parquet", files.folder / "training.parquet"],
-        "prototypes": [files.prototypes(model)],
-        "train": [files.checkpoint(model), curves / "metrics.json", curves / "plots"],
-        "self_critical": [files.checkpoint(model, self_critical=True).parent],
-        "decode": [files.captions(model, "").parent],
-        "external": [files.external(model)],
-        "evaluate": [files.scores],
-        "report": [],
-    }.get(kind, [files.folder / kind])

@@ -9,7 +9,8 @@ from captioning.base.errors import require
 from captioning.experiment.params import Params
 from captioning.experiment.plan import Plan
 from captioning.store.extracted import extracted_folder
-from captioning.store.layout import ARTIFACTS, REGIONS, outputs
+from captioning.store.layout import ARTIFACTS, REGIONS
+from captioning.workspace.stage_kinds import outputs
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def _checkpoints(params: Params, plan: Plan, images: int) -> float:
     """A rough figure, from UpDown's LSTMs and a vocabulary that grows to COCO's."""
     hidden, words = params.network.hidden, 30 * images**0.5
     trainings = plan.of_kind("train", "self_critical")
-    waiting = sum(not outputs(stage.name)[0].exists() for stage in trainings)
+    waiting = sum(not outputs(stage)[0].exists() for stage in trainings)
     # One training's resume state is four times its weights.
     return float((waiting + 4 if waiting else 0) * 4 * hidden * (30 * hidden + 2 * words))
 

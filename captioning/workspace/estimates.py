@@ -10,13 +10,14 @@ from captioning.experiment.narrowing import everything
 from captioning.experiment.params import SECTIONS
 from captioning.experiment.plan import Plan, Stage
 from captioning.store.digests import files_under
-from captioning.store.layout import JOIN, TIMES, outputs
+from captioning.store.layout import JOIN, TIMES
+from captioning.workspace.stage_kinds import outputs
 
 GROW_ON_DISK = ("parse", "regions", "embed", "prototypes", "decode")
 
 
 @dataclass(frozen=True)
-class Estimate:
+class StageEstimate:
     kind: str
     seconds: float
     memory: float  # as in the rehearsal
@@ -52,7 +53,7 @@ def _rounds(stage: Stage) -> int:
     return int(getattr(config, "epochs", getattr(config, "steps", 1)))
 
 
-def estimate(real: Plan, brief: Plan, growth: float) -> list[Estimate]:
+def estimate(real: Plan, brief: Plan, growth: float) -> list[StageEstimate]:
     """All that a stage did after its imports is taken to grow with the images and the epochs."""
     splits, found = stand_ins(real), []
     for stage in real.stages.values():
@@ -64,11 +65,11 @@ def estimate(real: Plan, brief: Plan, growth: float) -> list[Estimate]:
         else:
             more = longer * _rounds(stage) / _rounds(tried) - 1
             seconds = record["seconds"] + record["work_seconds"] * more
-        written = sum(
-            file.stat().st_size for out in outputs(tried.name) for file in files_under(out)
-        )
+        written = sum(file.stat().st_size for out in outputs(tried) for file in files_under(out))
         disk = written * (growth if stage.kind in GROW_ON_DISK else 1)
-        found.append(Estimate(stage.kind, seconds, record["memory"], record["gpu_memory"], disk))
+        found.append(
+            StageEstimate(stage.kind, seconds, record["memory"], record["gpu_memory"], disk)
+        )
     return found
 
 
@@ -83,7 +84,7 @@ def _size(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 
 
-def table(estimates: Sequence[Estimate]) -> str:
+def table(estimates: Sequence[StageEstimate]) -> str:
     """A line for each kind of stage."""
     kinds = defaultdict(list)
     for each in estimates:

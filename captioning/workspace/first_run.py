@@ -53,7 +53,7 @@ QUICK_ON_PICTURES: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Source:
+class DataOptions:
     """What `init` would be given."""
 
     data: Path
@@ -80,7 +80,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Request:
+class RunOptions:
     """What may differ each time. What is not given stays as it is, or is chosen."""
 
     pairs: Sequence[str] = ()
@@ -120,7 +120,9 @@ def _has_pairs(params: Any, names: Sequence[str]) -> bool:
     return [set(split.pairs) for split in pair_splits(params).values()] == [set(names)]
 
 
-def _hold_out(params: Any, folder: Path, given: GivenData, request: Request) -> tuple[Group, str]:
+def _hold_out(
+    params: Any, folder: Path, given: GivenData, request: RunOptions
+) -> tuple[Group, str]:
     """Choose the pairs, or check those that were asked for, and say what they leave."""
     held = HeldOut.of(folder) if is_workspace(folder) else HeldOut(validation=VALIDATION)
     known = Concepts(held.concepts or BUILT_IN).for_pairs(request.pairs)
@@ -159,7 +161,7 @@ def _shard_digests(data: Path, folder: Path) -> list[str]:
 
 
 def _choose_runs(
-    folder: Path, source: Source, request: Request, params: Any, fitted: Fitted
+    folder: Path, source: DataOptions, request: RunOptions, params: Any, fitted: Fitted
 ) -> list[str]:
     if not source.profile:
         has_pictures = params["embed"]["backend"] != "none"
@@ -190,14 +192,14 @@ def _choose_runs(
     return [note]
 
 
-def start(folder: Path, source: Source, request: Request) -> list[str]:
+def start(folder: Path, source: DataOptions, request: RunOptions) -> list[str]:
     """Make the workspace, and say what was chosen. Data that is too small leaves none."""
     given = {field.name: getattr(source, field.name) for field in fields(source)}
     given["profile"] = source.profile or PROFILE
     return init(folder, **given, choose_runs=partial(_choose_runs, folder, source, request))
 
 
-def resume(folder: Path, source: Source | None, request: Request) -> list[str]:
+def resume(folder: Path, source: DataOptions | None, request: RunOptions) -> list[str]:
     """Bring params.yaml into line with the request. `source` is None if the folder itself was named."""
     with chdir(folder):
         check_release()

@@ -1,8 +1,11 @@
-"""Carries over the finished stages of a workspace that has its own copy of the library.
+"""Carries the finished stages of an earlier release's workspace over to today's dvc.yaml.
 
-Releases c5c99d6 and f7b05ce made those, with version 1 of every recipe. Their artifacts stay where
-they are, and DVC is told that today's stages made them. A stage is carried over if DVC held it up
-to date, it ran the release's own code, and its recipe is still at version 1.
+The artifacts stay where they are, and `dvc commit` records that today's stages made them. A stage is
+carried over only if DVC held it up to date, and if this release would compute the same result:
+
+- Releases c5c99d6 and f7b05ce gave a workspace its own copy of the library, with version 1 of every
+  recipe. The stage must have run that code unedited, and its recipes must still be at version 1.
+- Release a87ee03 wrote settings files as today's does. The stage's file must come out the same.
 """
 
 import json
@@ -11,6 +14,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,21 +22,33 @@ from captioning.base.errors import CaptioningError, require, some
 from captioning.base.files import file_digest, write_json, write_text
 from captioning.base.plugins import importing_from
 from captioning.base.textfiles import read_json, read_text, read_yaml
+from captioning.batches.training_images import write_training_images
 from captioning.benchmark.split import Split
 from captioning.experiment.plan import Plan, Stage
-from captioning.store.layout import ARTIFACTS, BASE, JOIN, LOCK, PARAMS, SETTINGS, outputs
+from captioning.store.layout import (
+    ARTIFACTS,
+    BASE,
+    JOIN,
+    LOCK,
+    PARAMS,
+    PARSES,
+    PLAN,
+    SETTINGS,
+    settings_file,
+)
 from captioning.training.config import FOLLOW_DATA, TrainConfig
 from captioning.workspace.params_file import edit_params, write_params
 from captioning.workspace.planning import refresh_plan
 from captioning.workspace.recipes import Recipes
 from captioning.workspace.release import Digests
-from captioning.workspace.stage_list import LOOPS
+from captioning.workspace.stage_kinds import definitions, inputs, outputs
+from captioning.workspace.stage_list import FORMAT
+from captioning.workspace.stage_settings import write_settings
 
 # What the earlier pipeline had finished, from before it is replaced until that is carried over.
 FINISHED = ARTIFACTS / "finished-before-update.json"
 SAVED_PARAMS = ARTIFACTS / "params-before-flow.json"  # its flows wrote into params.yaml
-EARLIER_STAGES = {*LOOPS, "watch", "settings", "prepare", "parse", "features", "variants"}
-EARLIER_STAGES |= {"outside", "report"}
+RETIRED_KINDS = {"watch", "features", "variants", "outside"}  # of stage, in the first two releases
 
 
 def _dvc(*arguments: str) -> str:
@@ -66,6 +82,10 @@ def _ran_as_released(entry: dict[str, Any], released: Digests) -> bool:
     return True
 
 
+def is_needed() -> bool:
+    return not PLAN.exists() or read_json(PLAN).get("plan_format") != FORMAT
+
+
 def note_finished(released: Digests) -> None:
     """Call this while the workspace still has the earlier dvc.yaml."""
     if FINISHED.exists() or not LOCK.exists():
@@ -75,6 +95,12 @@ def note_finished(released: Digests) -> None:
         f"the results in {LOCK} are not here: run `dvc pull` first, or delete {LOCK} to start afresh",
     )
     changed, entries = json.loads(_dvc("status", "--json")), read_yaml(LOCK)["stages"]
+    if PLAN.exists():
+        files = {name: settings_file(name) for name in entries.keys() - changed.keys()}
+        write_json(
+            FINISHED, {"settings": {n: read_json(f) for n, f in files.items() if f.exists()}}
+        )
+        return
     finished: list[str] = []
     edited: list[str] = []
     if "settings" in entries and "changed outs" not in str(changed.get("settings")):
@@ -83,7 +109,8 @@ def note_finished(released: Digests) -> None:
             if all(Path(each["path"]).exists() for each in entries[name].get("deps", ())):
                 (finished if _ran_as_released(entries[name], released) else edited).append(name)
     params = entries.get("settings", {}).get("params", {}).get(str(PARAMS))
-    theirs = {n: entry for n, entry in entries.items() if n.split("@")[0] not in EARLIER_STAGES}
+    ours = RETIRED_KINDS | definitions().keys()
+    theirs = {name: entry for name, entry in entries.items() if name.split("@")[0] not in ours}
     write_json(
         FINISHED, {"params": params, "finished": finished, "edited": edited, "theirs": theirs}
     )
@@ -97,22 +124,51 @@ def _earlier_name(stage: Stage) -> str:
     return stage.name
 
 
-def _commit_finished(record: dict[str, Any]) -> list[str]:
-    """Under the parameters that they ran with. Says which will run again, and why."""
-    from captioning.workspace.stage_settings import write_settings  # with torch
+def _add_parse_digests(plan: Plan) -> None:
+    """Give each training.parquet its digest now, or `vocabulary` would add it and retrain every model."""
+    for stage in plan.of_kind("vocabulary"):
+        assert stage.files
+        known = [path for path in (stage.files.training, stage.files.split) if path.exists()]
+        if known and PARSES.exists():
+            with suppress(CaptioningError):  # a87ee03 left placeholders for dropped stages
+                write_training_images(Split.read(known[0]), PARSES, stage.files.training)
 
+
+def _has_files(stage: Stage) -> bool:
+    return all(map(Path.exists, [*outputs(stage), *filter(None, inputs(stage).values())]))
+
+
+def _commit_unchanged(earlier_settings: dict[str, Any]) -> list[str]:
+    """For a workspace of a87ee03. `update` itself says which recipes have changed."""
+    refresh_plan()
+    write_settings(plan := Plan(read_yaml(PARAMS)))
+    _add_parse_digests(plan)
+    kept = [
+        name
+        for name, stage in plan.stages.items()
+        if earlier_settings.get(name) == read_json(settings_file(name)) and _has_files(stage)
+    ]
+    if kept:
+        _dvc("commit", "--force", *kept)
+    return []
+
+
+def _commit_finished(record: dict[str, Any]) -> list[str]:
+    """For a workspace of the first two releases. Says which stages will run again, and why."""
+    write_params(LOCK, {"schema": "2.0", "stages": record["theirs"]})
+    shutil.rmtree(SETTINGS, ignore_errors=True)
+    if not record["finished"]:
+        return []
     for key in FOLLOW_DATA:  # which then meant the class's default where it was left out
         record["params"]["train"].setdefault(key, getattr(TrainConfig, key))
     plan, recipes = Plan(record["params"]), Recipes()
     refresh_plan(record["params"])
     write_settings(plan)
+    _add_parse_digests(plan)
     kept, edited, revised = [], [], []
     for name, stage in plan.stages.items():
-        if stage.kind == "vocabulary" and stage.files and stage.files.split.exists():
-            Split.read(stage.files.split).without_test().write(stage.files.training)
         versions = [recipes.declared.get(recipe) for recipe in recipes.used_by(stage)]
-        files = [*outputs(name), *filter(None, stage.inputs.values())]
-        if all(each and each.version == 1 for each in versions) and all(map(Path.exists, files)):
+        if all(each and each.version == 1 for each in versions) and _has_files(stage):
             kept += [name] if _earlier_name(stage) in record["finished"] else []
             edited += [name] if _earlier_name(stage) in record["edited"] else []
         elif any(each and each.version > 1 for each in versions):
@@ -141,11 +197,12 @@ def carry_over() -> list[str]:
     if not FINISHED.exists():
         return []
     record = read_json(FINISHED)
-    write_params(LOCK, {"schema": "2.0", "stages": record["theirs"]})
-    shutil.rmtree(SETTINGS, ignore_errors=True)
     try:
         with importing_from(Path()):
-            notes = _commit_finished(record) if record["finished"] else []
+            if "settings" in record:
+                notes = _commit_unchanged(record["settings"])
+            else:
+                notes = _commit_finished(record)
     except CaptioningError as error:
         raise CaptioningError(
             f"the finished stages were not carried over: {error}\nMend that and update again. To "

@@ -1,4 +1,4 @@
-"""From the params.yaml of the workspace that is the current folder to its plan.json."""
+"""Makes the plan from the current workspace's params.yaml, and writes plan.json."""
 
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
@@ -10,18 +10,14 @@ from captioning.base.plugins import importing_from
 from captioning.base.textfiles import read_yaml
 from captioning.experiment.plan import Plan
 from captioning.store.layout import PARAMS
+from captioning.workspace.git import git
 from captioning.workspace.release import link_library
-from captioning.workspace.stage_list import (
-    StageList,
-    list_stages,
-    read_stage_list,
-    write_stage_list,
-)
+from captioning.workspace.stage_list import hide_dropped_outputs, list_stages, write_stage_list
 
 
 @contextmanager
 def _naming_the_key(params: Any) -> Iterator[None]:
-    """The full check imports torch, so it is made only to say what is wrong."""
+    """If planning fails, run the full check to name the faulty key. That check is slow to import."""
     try:
         yield
     except (CaptioningError, AttributeError, LookupError, SyntaxError, TypeError):
@@ -43,14 +39,24 @@ def plan_of(folder: Path, params: Any) -> Plan:
         return make_plan(params)
 
 
-def refresh_plan(params: Any = None) -> tuple[StageList, StageList]:
-    """Returns the stages that were listed, and those that are now."""
+def add_concepts_to_git(plan: Plan) -> None:
+    """`dvc exp run --temp` copies only the files that git tracks, and git ignores most of `data/`."""
+    if not Path(".git").exists():
+        return
+    for name in {split.get("concept_file") for split in plan.params["splits"].values()}:
+        is_here = name and Path(name).resolve().is_relative_to(Path.cwd()) and Path(name).is_file()
+        if is_here and not git(Path(), "ls-files", "--", name):
+            git(Path(), "add", "--force", "--", name)
+
+
+def refresh_plan(params: Any = None) -> None:
+    """List the stages for DVC. `params` are a flow's own, and by default those of params.yaml."""
     params = read_yaml(PARAMS) if params is None else params
     link_library(Path())
     with importing_from(Path()):
         plan = make_plan(params)
         with _naming_the_key(params):
-            now = list_stages(plan)
-    before = read_stage_list()
-    write_stage_list(now)
-    return before, now
+            stages = list_stages(plan)
+    write_stage_list(stages)
+    hide_dropped_outputs(stages)
+    add_concepts_to_git(plan)

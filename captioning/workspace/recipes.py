@@ -1,8 +1,9 @@
 """The versions of the built-in recipes: the stages that extract or train, and the architectures.
 
-A release changes a recipe's code far more often than its result, so a stage depends on the version.
-`recipes.json` also has the digest of the code that the version was declared for. Any other code,
-such as a user's edit, counts by its bytes.
+A release changes a recipe's code far more often than its result, so a stage depends on the recipe's
+version. `recipes.json` also has a digest of the code that each version was declared for. If the code
+differs, as after a user's edit, the stage depends on its digest instead. Comments and docstrings are
+not part of that digest.
 
 `python -m captioning.workspace.recipes` declares the code as it is. `make recipes` tests it first.
 """
@@ -12,9 +13,9 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from captioning.base.files import digest, file_digest, write_json
+from captioning.base.files import digest, write_json
 from captioning.base.settings import load_settings
-from captioning.base.sources import plugin_sources, reach, read_source
+from captioning.base.sources import code_digest, plugin_sources, reach, read_source
 from captioning.base.textfiles import read_json
 from captioning.experiment.plan import Stage
 from captioning.models.registry import ARCHITECTURES
@@ -46,7 +47,7 @@ class Recipes:
     def __init__(self, workspace: Path = Path()) -> None:
         self.workspace = workspace
         self.declared = load_settings(dict[str, Recipe], read_json(RECIPES), "", str(RECIPES))
-        self._digest, self._files = cache(file_digest), cache(self._reach)
+        self._digest, self._files = cache(code_digest), cache(self._reach)
 
     def _reach(self, module: str) -> Files:
         if module.startswith("stages."):
@@ -59,13 +60,15 @@ class Recipes:
     def _imported_by(self, sources: list[Path], root: Path) -> Files:
         names = {name for source in sources for name in read_source(source, root).imports}
         ours = (name for name in names if name.partition(".")[0] == "captioning")
+        # That package only works out a stage's settings, and the settings file records its result.
+        ours = (name for name in ours if not name.startswith("captioning.workspace."))
         return {path: file for name in ours for path, file in self._files(name).items()}
 
-    def _bytes(self, files: Files) -> str:
+    def _digest_of(self, files: Files) -> str:
         return digest({name: self._digest(file) for name, file in files.items()})
 
     def code(self, recipe: str) -> str:
-        return self._bytes(self._files(_module(recipe)))
+        return self._digest_of(self._files(_module(recipe)))
 
     def mark(self, recipe: str) -> int | str:
         """Its version if its code is as released, and else the digest of that code."""
@@ -86,7 +89,7 @@ class Recipes:
         for plugin in stage.plugins:
             root, sources = plugin_sources(plugin)
             used = self._imported_by(sources, root)
-            marks[plugin] = self._bytes({name: used[name] for name in used.keys() - counted})
+            marks[plugin] = self._digest_of({name: used[name] for name in used.keys() - counted})
         return marks
 
     def changes_since(self, versions: Mapping[str, int], stages: Iterable[Stage]) -> list[str]:

@@ -1,36 +1,37 @@
-"""`plan.json`: for each loop in dvc.yaml, its stages, and the inputs that differ between them."""
+"""`plan.json`, which lists the stages of each loop in dvc.yaml. DVC reads it once, as it starts."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from captioning.base.files import digest, write_json
-from captioning.base.textfiles import read_json
+from captioning.base.errors import CaptioningError, require, some
+from captioning.base.files import digest, write_json, write_text
+from captioning.base.textfiles import read_json, read_text, read_yaml
 from captioning.datasets.location import PrepareConfig
-from captioning.experiment.plan import HELPERS, Plan, Stage
+from captioning.experiment.plan import Plan
 from captioning.experiment.user_files import outermost, plugin_package
 from captioning.store.digests import has_linked_folder
-from captioning.store.layout import LIBRARY_LINK, PLAN, features_folder, settings_file
+from captioning.store.layout import (
+    IGNORED,
+    INPUTS,
+    LIBRARY_LINK,
+    LOCK,
+    PARAMS,
+    PLAN,
+    SCORES,
+    SPLITS,
+)
 from captioning.workspace.release import LIBRARY, is_source
+from captioning.workspace.stage_kinds import LoopValues, listed_outputs, loop_values, loops
 
-WATCHING = ("inputs", "links")
-LOOPS = (
-    *(*WATCHING, "detector", "regions", "embed", "splits", "nouns", "sample", "vocabulary"),
-    *(*HELPERS, "prototypes", "train", "self_critical", "decode", "external", "evaluate"),
+FORMAT = 2  # release a87ee03 wrote the first format, which had no number
+WATCHING = ("inputs@", "links@")  # the stages that watch a file or folder
+DROPPED_HEADING = (
+    "# Outputs of stages that params.yaml has dropped. `captioning update` lists them.\n"
 )
 
-type Item = dict[str, str]
-type StageList = dict[str, Item]  # by the stage's name
-
-
-def item_of(stage: Stage) -> Item:
-    """DVC has no optional dependency, so an unused one names the stage's settings again."""
-    inputs = {name: path or settings_file(stage.name) for name, path in stage.inputs.items()}
-    if "features" in stage.arguments:
-        inputs["folder"] = features_folder(stage.key)
-    elif stage.files:
-        inputs["folder"] = stage.files.folder
-    return stage.arguments | {name: path.as_posix() for name, path in inputs.items()}
+type StageList = dict[str, LoopValues]  # by the stage's name
 
 
 def _key(path: Path) -> str:
@@ -39,7 +40,7 @@ def _key(path: Path) -> str:
     return plain if plain == text else f"{plain}_{digest(text)[:6]}"
 
 
-def watched(plan: Plan) -> StageList:
+def watching_stages(plan: Plan) -> StageList:
     """An `inputs` stage for the library, the scripts, and each file or folder of the user's.
 
     DVC cannot see a change inside a linked subfolder. A folder that has such a link gets a `links`
@@ -58,27 +59,100 @@ def watched(plan: Plan) -> StageList:
     return listed
 
 
+def _working_stages(plan: Plan) -> StageList:
+    params, kinds = read_yaml(PARAMS), loops()
+    return {name: loop_values(s, params) for name, s in plan.stages.items() if s.kind in kinds}
+
+
 def list_stages(plan: Plan) -> StageList:
-    looped = (stage for stage in plan.stages.values() if stage.kind in LOOPS)
-    return watched(plan) | {stage.name: item_of(stage) for stage in looped}
+    return watching_stages(plan) | _working_stages(plan)
 
 
 def read_stage_list() -> StageList:
-    loops = read_json(PLAN)["plan"] if PLAN.exists() else {}
-    return {f"{kind}@{key}": item for kind, items in loops.items() for key, item in items.items()}
+    kinds = read_json(PLAN)["plan"] if PLAN.exists() else {}
+    return {f"{kind}@{key}": each for kind, stages in kinds.items() for key, each in stages.items()}
 
 
 def write_stage_list(stages: StageList) -> None:
-    loops: dict[str, Any] = {kind: {} for kind in LOOPS}
-    for name, item in stages.items():
+    kinds: dict[str, Any] = {kind: {} for kind in loops()}
+    for name, values in stages.items():
         kind, _, key = name.partition("@")
-        loops[kind][key] = item
-    if not PLAN.exists() or read_json(PLAN) != {"plan": loops}:
-        write_json(PLAN, {"plan": loops})
+        kinds[kind][key] = values
+    whole = {"plan_format": FORMAT, "plan": kinds}
+    if not PLAN.exists() or read_json(PLAN) != whole:
+        write_json(PLAN, whole)
+
+
+def _ignore_rules(stages: StageList) -> set[str]:
+    paths = (path for name, values in stages.items() for path in listed_outputs(name, values))
+    return {f"/{path.as_posix()}" for path in paths}
+
+
+def _read_ignored() -> tuple[str, set[str]]:
+    """The user's part of .dvcignore, and the rules under DROPPED_HEADING."""
+    before, _, after = (read_text(IGNORED) if IGNORED.exists() else "").partition(DROPPED_HEADING)
+    ours = re.match(r"(/artifacts/.*\n)*", after)
+    assert ours
+    return before + after[ours.end() :], set(ours[0].splitlines())
+
+
+def hide_dropped_outputs(stages: StageList) -> None:
+    """List in .dvcignore the outputs that dvc.lock records for stages that are no longer listed.
+
+    Those files stay on disk, but `dvc pull` does not give them to a clone. If they counted as part
+    of a folder that a stage depends on, the clone would run that stage again.
+    """
+    recorded = {}
+    with suppress(CaptioningError, KeyError, TypeError):  # dvc.lock is missing, or was cut short
+        entries = read_yaml(LOCK)["stages"].items()
+        recorded = {name: [out["path"] for out in each.get("outs", ())] for name, each in entries}
+    dropped = {
+        f"/{path}"
+        for name, paths in recorded.items()
+        if name.partition("@")[0] in loops()
+        for path in paths
+        if any(map(Path(path).is_relative_to, (INPUTS, SPLITS, SCORES)))
+    } - _ignore_rules(stages)
+    users, hidden = _read_ignored()
+    if dropped != hidden:
+        rules = DROPPED_HEADING + "".join(f"{rule}\n" for rule in sorted(dropped))
+        write_text(IGNORED, users.removesuffix("\n") + "\n" + (rules if dropped else ""))
+
+
+def require_current_list(plan: Plan) -> None:
+    """Stop unless plan.json has the stages that `plan` calls for, with their files and keys."""
+    listed, wanted = read_stage_list(), _working_stages(plan)
+    watching = {name: listed.pop(name)["path"] for name in [*listed] if name.startswith(WATCHING)}
+    faults = {
+        "New stages": [name for name in wanted if name not in listed],
+        "Dropped stages": [name for name in listed if name not in wanted],
+        "Stages with other inputs or keys": [
+            name for name, values in wanted.items() if listed.get(name, values) != values
+        ],
+        "Watched files that are gone": [
+            path
+            for name, path in watching.items()
+            if name.startswith("inputs@") and not Path(path).exists()
+        ],
+        f"Outputs that {IGNORED} hides": sorted(_read_ignored()[1] & _ignore_rules(wanted)),
+    }
+    details = "".join(f"\n{what}: {some(names)}" for what, names in faults.items() if names)
+    require(
+        not details,
+        f"{PLAN} is out of date. Run `captioning update .`, and then this command again.{details}",
+    )
 
 
 def watch_new_files(plan: Plan) -> None:
-    """A plug-in may read other files, or a folder gain a link, with no change to params.yaml."""
-    listed = read_stage_list()
-    others = {name: item for name, item in listed.items() if not name.startswith(WATCHING)}
-    write_stage_list(watched(plan) | others)
+    """Add a stage for each new file to watch, which DVC runs next time. No update is needed.
+
+    Nothing is missed meanwhile, since the `settings` stage has just read these files itself.
+    """
+    wanted = watching_stages(plan)
+    keys = {name.partition("@")[2] for name in wanted}  # an `inputs` stage may become a `links` one
+    kept = {
+        name: values
+        for name, values in read_stage_list().items()
+        if not (name.startswith(WATCHING) and name.partition("@")[2] in keys)
+    }
+    write_stage_list(wanted | kept)

@@ -1,4 +1,7 @@
-"""Giving a workspace this release's code. Each step can be done twice, so a killed update can go on."""
+"""`captioning update`: gives a workspace this release's code, and lists its stages in plan.json.
+
+Each step can be repeated, so an interrupted update can be run again.
+"""
 
 import hashlib
 import shutil
@@ -9,9 +12,18 @@ from pathlib import Path
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import write_text
 from captioning.base.textfiles import read_json, read_yaml
-from captioning.store.layout import KEPT, LOCK, PARAMS, PLAN, RELEASE, UPDATING
+from captioning.store.layout import (
+    KEPT,
+    LIBRARY_LINK,
+    LOCK,
+    PARAMS,
+    PLAN,
+    RECIPES_LINK,
+    RELEASE,
+    UPDATING,
+)
 from captioning.workspace import migration
-from captioning.workspace.git import commit, committed_files, differing
+from captioning.workspace.git import commit, committed_files, differing, git
 from captioning.workspace.old_limits import lift_old_limits
 from captioning.workspace.planning import plan_of, refresh_plan
 from captioning.workspace.recipes import Recipes
@@ -131,7 +143,13 @@ def _commit(folder: Path, ours: set[str]) -> list[str]:
     """The workspace works without the commit, so a hook or a merge that stops it is only said."""
     staged = differing(folder, "--cached") & differing(folder)  # versions that only the index has
     gone = differing(folder, "--diff-filter=D", "HEAD", "--", *FOLDERS, COPY, WATCHED) - staged
-    paths = {str(RELEASE), str(PLAN), *ours} - staged
+    paths = {str(RELEASE), *ours}
+    # After a mere edit to params.yaml, plan.json belongs in the user's commit of that edit.
+    if git(folder, "status", "--porcelain", "--ignored", "--", str(RELEASE), check=False):
+        paths |= {
+            str(path) for path in (PLAN, LIBRARY_LINK, RECIPES_LINK) if _is_there(folder / path)
+        }
+    paths -= staged
     try:
         commit(folder, "Update the pipeline's code", *paths, gone=sorted(gone))
     except CaptioningError as error:
@@ -142,7 +160,7 @@ def _commit(folder: Path, ours: set[str]) -> list[str]:
 
 
 def update(folder: Path) -> list[str]:
-    """Says what it kept, and where."""
+    """Returns notes for the user: which of their files were kept where, and what will run again."""
     require(
         all((folder / name).exists() for name in ("params.yaml", ".git"))
         and ((folder / UPDATING).exists() or (folder / "dvc.yaml").exists()),
@@ -156,7 +174,7 @@ def update(folder: Path) -> list[str]:
     given, aside, code = _released(folder), _aside(folder), code_files()
     record = read_json(folder / RELEASE) if (folder / RELEASE).exists() else {}
     with chdir(folder):
-        if not PLAN.exists():
+        if migration.is_needed():
             migration.note_finished(given)
             write_stage_list({})  # the sign, if this is interrupted, that dvc.yaml may be new
         _install_code(folder, given, aside)
