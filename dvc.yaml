@@ -461,7 +461,7 @@ stages:
       - report
     outs:
       - reports/${profile}/README.md: {cache: false}
-      - reports/${profile}/summary.txt: {cache: false}
+      - reports/${profile}/summary.txt
       - reports/${profile}/scores.md: {cache: false}
       - reports/${profile}/examples.md: {cache: false}
       - reports/${profile}/composer.md: {cache: false}
@@ -471,7 +471,7 @@ stages:
       - reports/${profile}/cnm.md: {cache: false}
       - reports/${profile}/claims.md: {cache: false}
       - reports/${profile}/plots: {cache: false}
-      - reports/${profile}/tables: {cache: false}
+      - reports/${profile}/tables
       - reports/${profile}/metrics.json: {cache: false}
       - reports/${profile}/report.html
       - reports/${profile}/gallery

@@ -74,11 +74,11 @@ def _write_settings(params: Any, file: Path) -> Plan:
 @contextmanager
 def _restoring_settings() -> Iterator[None]:
     """Put the settings files back afterwards, so that `dvc status` names the overridden stages."""
-    before = {path: read_text(path) for path in SETTINGS.glob("*.json")}
+    before = {path: read_text(path) for path in SETTINGS.glob("[!.]*")}
     try:
         yield
     finally:
-        for path in {*before, *SETTINGS.glob("*.json")}:
+        for path in {*before, *SETTINGS.glob("[!.]*")}:
             if path not in before:
                 path.unlink()
             elif not path.exists() or read_text(path) != before[path]:

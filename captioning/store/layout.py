@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 PARAMS = Path("params.yaml")
 PLAN = Path("plan.json")  # the stages that params.yaml calls for, which dvc.yaml loops over
@@ -16,7 +17,7 @@ KEPT = Path("kept")  # where `update` moves a user's file that is in its way
 ARTIFACTS = Path("artifacts")
 INPUTS = ARTIFACTS / "inputs"
 SETTINGS = ARTIFACTS / "settings"
-SETTINGS_SOURCES = SETTINGS / "sources.json"  # digests of the parameters and code they came from
+SETTINGS_SOURCES = SETTINGS / "sources"  # digests of the parameters and code behind those files
 DATASET = ARTIFACTS / "dataset"
 DETECTOR = ARTIFACTS / "detector"
 REGIONS = ARTIFACTS / "regions"
@@ -91,3 +92,15 @@ class SplitFiles:
     def external(self, name: str) -> Path:
         """The captions of a system that was trained elsewhere."""
         return self.folder / "outside" / f"{name}.json"
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """A workspace of release a87ee03 imports these names before it can check its release."""
+        if name in ("outputs", "UNTRACKED"):
+            raise SystemExit(
+                "error: this workspace was made with an earlier release of captioning. "
+                "Run `captioning update .`"
+            )
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

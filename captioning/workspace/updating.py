@@ -11,7 +11,7 @@ from pathlib import Path
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import write_text
-from captioning.base.textfiles import read_json, read_yaml
+from captioning.base.textfiles import read_json, read_text, read_yaml
 from captioning.store.layout import (
     KEPT,
     LIBRARY_LINK,
@@ -20,6 +20,7 @@ from captioning.store.layout import (
     PLAN,
     RECIPES_LINK,
     RELEASE,
+    REPORTS,
     UPDATING,
 )
 from captioning.workspace import migration
@@ -42,6 +43,7 @@ from captioning.workspace.stage_list import write_stage_list
 
 COPY = "captioning"  # the first two releases gave each workspace a copy of the library
 WATCHED = ".captioning/watched.json"  # and the second gave it this
+NOT_IN_GIT = ("reports/*/tables/*", "reports/*/summary.txt", "reports/*/plots/*.pdf")
 
 
 def _released(folder: Path) -> Digests:
@@ -114,6 +116,18 @@ def _remove_dropped(folder: Path, given: Digests, aside: Path) -> None:
         _move_aside(folder, Path(COPY), aside)
 
 
+def _ignore_generated(folder: Path) -> None:
+    """Add this release's ignore rules. DVC refuses to cache a report's file that git still tracks."""
+    for name in (".gitignore", ".dvcignore"):
+        text = read_text(folder / name) if (folder / name).exists() else ""
+        rules = (line for line in read_text(TEMPLATE / name).splitlines() if "/reports/" in line)
+        if new := [rule for rule in rules if rule not in text.splitlines()]:
+            write_text(folder / name, "\n".join([*text.splitlines(), *new, ""]))
+    tracked = git(folder, "ls-files", "-z", "--", str(REPORTS)).split("\0")
+    if generated := [name for name in tracked if any(map(Path(name).match, NOT_IN_GIT))]:
+        git(folder, "rm", "--quiet", "--cached", "--force", "--", *generated)
+
+
 def _files_under(folder: Path, top: str | Path) -> list[str]:
     paths = (path for path in (folder / top).rglob("*") if path.is_symlink() or path.is_file())
     return sorted(path.relative_to(folder).as_posix() for path in paths)
@@ -182,6 +196,7 @@ def update(folder: Path) -> list[str]:
         for name in SETTINGS:
             if not _is_there(folder / name):
                 install(TEMPLATE / name, folder / name)
+        _ignore_generated(folder)
         said = migration.carry_over()
         try:
             said += lift_old_limits()

@@ -9,10 +9,11 @@ from workspaces import wide
 from captioning.base.textfiles import read_json, read_yaml
 from captioning.experiment.plan import Plan
 from captioning.models.registry import ARCHITECTURES, READS_PROTOTYPES, architecture
-from captioning.store.layout import PLAN, outputs
+from captioning.store.layout import PARAMS, PLAN
 from captioning.systems.registry import RERANKER_VECTORS, RERANKERS
 from captioning.systems.rerankers.base import reranker
 from captioning.workspace.creation import init
+from captioning.workspace.stage_kinds import inputs, loop_values, outputs
 from captioning.workspace.stage_list import list_stages, read_stage_list
 
 
@@ -48,17 +49,42 @@ def test_dvc_has_the_plans_stages_and_each_input_is_some_stages_output(tmp_path,
         found = {stage.addressing: stage for stage in repo.index.stages}
     assert {n for n in found if not n.startswith("inputs")} == {"plan", "settings", *plan.stages}
     written = {name: [Path(out.def_path) for out in s.outs] for name, s in found.items()}
-    assert all(written[name] == outputs(name) for name in plan.stages.keys() - {"report"})
+    assert all(set(written[name]) == set(outputs(stage)) for name, stage in plan.stages.items())
     made, read = {path for paths in written.values() for path in paths}, set()
     for name, stage in plan.stages.items():
-        paths = {Path(dependency.def_path) for dependency in found[name].deps}
-        assert set(filter(None, stage.inputs.values())) <= paths, name
+        paths = {Path(dependency.def_path) for dependency in found[name].deps} - {PARAMS}
+        (tracked,) = found[name].params
+        assert tracked.read_params().keys() == set(tracked.params), name  # each key exists
+        assert set(filter(None, inputs(stage).values())) <= paths, name
         read |= paths
     for path in read:
         assert any(path.is_relative_to(out) or out.is_relative_to(path) for out in made), path
     for name in plan.stages.keys() - {"report"}:  # and some stage reads each one's output
         out = written[name][0]
         assert any(path.is_relative_to(out) or out.is_relative_to(path) for path in read), name
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("train@common+closed+1-updown", "models.updown.architecture precision"),
+        (
+            "train@common-composer_learned",
+            "models.composer_learned.architecture models.composer_learned.train precision",
+        ),
+        (
+            "train@standard+fp32-updown",
+            "models.updown.architecture precision variants.fp32.precision",
+        ),
+        ("regions@closed", "regions.grid regions.geometry variants.closed.regions precision"),
+        ("sample@common+half", "variants.half.share"),
+        ("decode@standard-modules", "models.modules.systems precision"),
+    ],
+)
+def test_a_stage_tracks_the_keys_of_its_own_model_and_variant(name, keys):
+    plan = Plan(wide())
+    tracked = set(loop_values(plan.stages[name], plan.params)["key"].values())
+    assert tracked - {"network", "decode", "regions.backend"} == set(keys.split())
 
 
 def test_the_checkout_lists_the_stages_of_its_own_parameters(monkeypatch):

@@ -100,11 +100,11 @@ def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
         note = f"echo $CUDA_VISIBLE_DEVICES > {name}.mark"
         return {"cmd": f"{first}; {note}", "outs": [f"{name}.mark"], "meta": {"gpus": gpus}}
 
-    work = server.folder
+    work, settings = server.folder, "artifacts/settings/train@common-updown.json"
     define(
         work,
         {
-            "a": stage("a", 1, f"{after('b.mark')}; cp params.yaml plan.json data"),
+            "a": stage("a", 1, f"{after('b.mark')}; cp params.yaml plan.json {settings} data"),
             "b": stage("b", 1),
             "both": stage("both", "train.processes", "cat a.mark b.mark"),  # fails if it is early
         },
@@ -117,9 +117,8 @@ def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
     assert marks == ["4\n", "7\n", "4,7\n"]
     listed = read_json(work / "data/plan.json")["plan"]
     assert list(listed["train"]) == ["common-updown", "common-composer_learned", "common-analogy"]
-    assert (
-        read_json(work / "artifacts/settings/train@common-updown.json")["train"]["processes"] == 2
-    )
+    assert read_json(work / "data/train@common-updown.json")["train"]["processes"] == 2
+    assert not (work / settings).exists()  # the override lasts for the run alone
     assert (work / "data/params.yaml").read_text() == before
     assert call(work, "git", "status", "--porcelain", "params.yaml", "plan.json") == ""
 

@@ -147,7 +147,8 @@ def test_a_fuller_reports_rows_stay_while_their_inputs_hold(tmp_path, monkeypatc
     said, before = [], (work / "params.yaml").read_text()
     with choices.chosen([], ["a"], ["models.c.train.epochs=2"], tell=said.append) as run:
         assert (work / "params.yaml").read_text() == before
-        run_stages(work, first="evaluate", params=run.plan.params)
+        for stage in ("evaluate@standard", "report"):
+            call(work, "dvc", "repro", "--single-item", stage, **run.variables)
     assert said == [
         "Running: a on standard.",
         "Keeping from an earlier run: b, b_half on standard.",
@@ -158,4 +159,5 @@ def test_a_fuller_reports_rows_stay_while_their_inputs_hold(tmp_path, monkeypatc
     assert list(read_json(work / "reports/demo/metrics.json")["standard"]) == ["a", "b", "b_half"]
     report = (work / "reports/demo/README.md").read_text()
     assert "params.yaml:** models.c.train.epochs=2. **This run left out:** c, d, c_half" in report
-    assert "artifacts/settings" in call(work, "dvc", "status", "settings")  # so they cannot last
+    assert "up to date" in call(work, "dvc", "status", "settings", "train@standard-c")
+    assert "changed" in call(work, "dvc", "status", "report")  # so the choices cannot last

@@ -98,7 +98,7 @@ def pull_into_a_clone(work, clone):
     call(work, "dvc", "push")
     call(work.parent, "git", "clone", work, clone)
     call(clone, "dvc", "pull")
-    assert ran(call(clone, "dvc", "repro")) == ["plan"]  # which links the installed library
+    assert ran(call(clone, "dvc", "repro")) == []
 
 
 @pytest.mark.pipeline

@@ -37,6 +37,6 @@ def run_stages(folder, last="report", first="settings", params=None, rough=False
         write_settings(plan)
         for kind in kinds[kinds.index(first) : kinds.index(last) + 1]:
             for planned in plan.of_kind(kind):
-                stage = Context(planned.name)
+                stage = Context(plan, planned.name)
                 with using_precision(stage.settings.get("precision")):
                     import_module(f"stages.{kind}").main(stage, *planned.arguments.values())

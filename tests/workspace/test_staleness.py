@@ -22,8 +22,8 @@ from captioning.workspace.creation import init
 from captioning.workspace.planning import refresh_plan
 from captioning.workspace.recipes import Recipes
 from captioning.workspace.release import check_release
-from captioning.workspace.stage_list import watch_new_files
-from captioning.workspace.stage_settings import write_settings
+from captioning.workspace.stage_list import read_stage_list, require_current_list, watch_new_files
+from captioning.workspace.stage_settings import plan_for_stage, read_settings, write_settings
 
 PLUGIN = """
 import json, tomllib
@@ -67,7 +67,8 @@ def changed_by(change):
 
 
 def is_watched(path):
-    watched = [Path(item["path"]) for item in refresh_plan()[1].values() if "path" in item]
+    refresh_plan()
+    watched = [Path(item["path"]) for item in read_stage_list().values() if "path" in item]
     return any(Path(path).is_relative_to(each) for each in watched)
 
 
@@ -79,6 +80,7 @@ def is_watched(path):
         ("train.checkpoint_seconds", 1, ""),
         ("train.beta1", 0.9, ""),  # its default
         ("device", "cpu", ""),
+        ("checkpoint_seconds", 1, ""),
         ("models.analogy.systems.analogy.seeds_on", ["standard"], ""),
         ("models.modules.systems.modules.beams", {"standard": 2}, "decode@standard-modules"),
         ("models.modules.train", {"epochs": 9}, "train@standard-modules"),
@@ -182,7 +184,7 @@ def test_a_detectors_config_counts_with_the_one_that_it_builds_on(work):
 
 def test_an_edited_script_reruns_its_stages(work):
     script = Path("stages/vocabulary.py")
-    stale = changed_by(lambda: put(script, script.read_text().replace("Count", "Tally")))
+    stale = changed_by(lambda: put(script, script.read_text().replace("split.train", "split.val")))
     assert stale == {"vocabulary@standard", "vocabulary@standard+half"}
     assert is_watched(script)
 
@@ -230,12 +232,67 @@ def test_an_edit_to_the_library_counts_until_it_is_declared(library, monkeypatch
     monkeypatch.setattr(recipes, "LIBRARY", library)
     monkeypatch.setattr(recipes, "RECIPES", library / "workspace/recipes.json")
     Recipes(ROOT).declare()
-    put(library / file, (library / file).read_text() + "# even a comment, as it may be a prompt\n")
+    put(library / file, (library / file).read_text() + "EDITED = 1\n")
     edited = Recipes(ROOT)
     assert edited.undeclared() == stale.split()
     assert all(isinstance(edited.mark(name), str) for name in stale.split())
     edited.declare()
     assert all(Recipes(ROOT).mark(name) == edited.declared[name].version for name in stale.split())
+
+
+def test_comments_and_docstrings_in_the_library_make_no_recipe_stale(library, monkeypatch):
+    monkeypatch.setattr(recipes, "LIBRARY", library)
+    monkeypatch.setattr(recipes, "RECIPES", library / "workspace/recipes.json")
+    Recipes(ROOT).declare()
+    file = library / "base/errors.py"
+    text = file.read_text().replace('"""', '"""Reworded. ', 1)
+    text = text.replace(
+        "    if not condition:", '    """A new docstring."""\n    if not condition:'
+    )
+    put(file, f"# A comment.\n\n{text}")
+    assert Recipes(ROOT).undeclared() == []
+    put(file, text.replace("if not condition:", "if condition:"))
+    assert Recipes(ROOT).undeclared() == list(Recipes(ROOT).declared)
+
+
+def test_a_stage_run_alone_sees_each_edit_that_the_settings_stage_would(work):
+    def seen():
+        return read_settings(plan_for_stage("splits@standard"), "splits@standard")
+
+    put("data/concepts.yaml", "built_in: true")
+    edit(work, {"splits.standard.concept_file": "data/concepts.yaml"})
+    first, script = seen(), Path("stages/splits.py")
+    put("data/concepts.yaml", "built_in: true\nanimate: {goat: [kid]}")
+    assert seen()["files"] != first["files"]
+    put(script, f"{script.read_text()}EDITED = 1")
+    assert seen()["code"] != first["code"]
+
+
+def test_checkpoint_seconds_reaches_training_from_either_place(work):
+    def seconds():
+        name = "train@standard-updown"
+        return read_settings(plan_for_stage(name), name)["train"]["checkpoint_seconds"]
+
+    assert seconds() == 60
+    edit(work, {"train.checkpoint_seconds": 5})
+    assert seconds() == 5
+
+
+def test_a_model_that_is_put_back_is_no_longer_hidden_from_dvc(work):
+    files = {name: Path(name).read_text() for name in ("params.yaml", "plan.json", ".dvcignore")}
+    checkpoint = "artifacts/splits/standard/models/modules.safetensors"
+    write_json(
+        Path("dvc.lock"), {"stages": {"train@standard-modules": {"outs": [{"path": checkpoint}]}}}
+    )
+    edit(work, {"models.modules.systems.modules.splits": []})
+    refresh_plan()
+    assert Path(".dvcignore").read_text().endswith(f"\n/{checkpoint}\n")
+    for name in ("params.yaml", "plan.json"):
+        put(name, files[name])
+    with pytest.raises(CaptioningError, match=r"(?s)captioning update.*\.dvcignore hides"):
+        require_current_list(Plan(read_yaml(PARAMS)))
+    refresh_plan()
+    assert Path(".dvcignore").read_text() == files[".dvcignore"]
 
 
 def test_no_stage_imports_torch_that_needs_none():

@@ -36,7 +36,8 @@ MODELS = {
     },
 }
 EXPORTED = ("composer", "analogy_rank", "analogy_rl")
-# Run in the workspace, so with its copy of the old library.
+THIRD = "a87ee03"  # the first release whose workspaces have no copy of the library
+# This runs with the old library.
 STORE = f"""
 import json, captioning
 from pathlib import Path
@@ -83,56 +84,74 @@ def make_old(top, release):
     script, last = RUN, "decode"
     if release != "c5c99d6":
         edit(work, SECOND | {"models.analogy.systems.analogy_rl.seeds_on": []})
+    if release == "f7b05ce":
         script, last = RUN.replace("decode", "variants"), "variants"
-    helpers = f"{source / 'tests'}:{source / 'tests/support'}"
+    helpers = f"{source}:{source / 'tests'}:{source / 'tests/support'}"
     tally = call(work, sys.executable, "-uc", f"{script}\n{STORE}", PYTHONPATH=helpers)
     stages = list(read_yaml(work / "dvc.yaml")["stages"])
-    call(
-        work, "dvc", "commit", "--force", *stages[stages.index("settings") : stages.index(last) + 1]
-    )
+    finished = stages[stages.index("settings") : stages.index(last) + 1]
+    if release == THIRD:
+        call(work, "dvc", "repro", "inputs", PYTHONPATH=helpers)
+        finished = {
+            name.partition("@")[0]
+            for name in call(work, "dvc", "stage", "list", "--name-only").split()
+        } & {*finished}
+    call(work, "dvc", "commit", "--force", *finished)
     return work, json.loads(tally.splitlines()[-1])
 
 
 @pytest.fixture(
     scope="module",
-    params=[pytest.param(r, marks=pytest.mark.xdist_group(r)) for r in ("c5c99d6", "f7b05ce")],
+    params=[
+        pytest.param("c5c99d6", marks=[pytest.mark.xdist_group("c5c99d6"), pytest.mark.exhaustive]),
+        *(pytest.param(r, marks=pytest.mark.xdist_group(r)) for r in ("f7b05ce", THIRD)),
+    ],
 )
 def upgraded(request, tmp_path_factory):
     top = tmp_path_factory.mktemp("upgrade")
     work, tally = make_old(top, request.param)
     before = captions(work)
-    with (work / "captioning/models/butr.py").open("a") as file:
+    is_third = request.param == THIRD
+    if is_third:
+        assert "Run `captioning update .`" in call(work, "dvc", "repro", fails=True)
+    mine = "stages/common.py" if is_third else "captioning/models/butr.py"
+    with (work / mine).open("a") as file:
         file.write("# mine\n")
     said = call(top, sys.executable, "-m", "captioning", "update", work)
-    return SimpleNamespace(top=top, work=work, tally=tally, before=before, said=said)
+    return SimpleNamespace(
+        top=top, work=work, tally=tally, before=before, said=said, mine=mine, is_third=is_third
+    )
 
 
 def test_the_copy_of_the_library_goes_and_an_edited_file_is_kept(upgraded):
     assert not (upgraded.work / "captioning").exists()
     kept = [path for path in (upgraded.work / "kept").rglob("*") if path.is_file()]
-    assert kept == [upgraded.work / "kept/1/captioning/models/butr.py"]
-    assert "kept/1/captioning/models/butr.py" in upgraded.said
-    assert len(upgraded.said.splitlines()) == 3
+    assert kept == [upgraded.work / "kept/1" / upgraded.mine]
+    assert upgraded.said.count("Kept your") == 1 and f"kept/1/{upgraded.mine}" in upgraded.said
 
 
-def test_a_model_that_now_trains_otherwise_is_named_and_out_of_date(upgraded):
-    (note,) = [line for line in upgraded.said.splitlines() if "changed by this release" in line]
-    assert "train@standard-analogy" in note and "updown" not in note
-    assert "train@standard-analogy" not in read_yaml(upgraded.work / "dvc.lock")["stages"]
+def test_what_this_release_computes_differently_is_named_and_out_of_date(upgraded):
+    assert "The composers will be trained again" in upgraded.said
+    stale = json.loads(call(upgraded.work, "dvc", "status", "--json"))
+    assert "planner@standard" in stale
+    assert ("train@standard-analogy" in stale) != upgraded.is_third
+    if not upgraded.is_third:
+        (note,) = [line for line in upgraded.said.splitlines() if "changed by this release" in line]
+        assert "updown" not in note
 
 
 def test_nothing_else_is_done_again_and_every_old_model_gives_the_same_captions(upgraded):
     work = upgraded.work
     plan = Plan(read_yaml(work / "params.yaml"))
-    trainings = plan.of_kind("train", "self_critical", "vse", "prior")
-    unchanged = [stage.name for stage in trainings if not stage.name.endswith("-analogy")]
+    trainings = [stage.name for stage in plan.of_kind("train", "self_critical", "vse", "prior")]
+    unchanged = [name for name in trainings if upgraded.is_third or not name.endswith("-analogy")]
     again = ran(call(work, "dvc", "repro", *unchanged))
     light = {"inputs", "settings", "prepare", "splits", "sample", "vocabulary"}
     assert {name.partition("@")[0] for name in again} <= light
     run_stages(work, first="decode")
     assert len(upgraded.before) >= 4
     assert captions(work) == upgraded.before
-    assert (work / "reports/flickr8k/README.md").is_file()
+    assert list(work.glob("reports/*/README.md"))
 
 
 @pytest.mark.parametrize("name", EXPORTED)

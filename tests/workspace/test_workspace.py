@@ -68,9 +68,8 @@ def test_the_wheel_is_one_package_that_makes_the_same_workspace(tmp_path):
         wheel.extractall(tmp_path / "site")
     call(tmp_path / "site", sys.executable, "-m", "captioning", "init", "../a", "--profile", "coco")
     init(tmp_path / "b", "coco")
-    assert call(tmp_path / "a", "git", "ls-files", "-s") == call(
-        tmp_path / "b", "git", "ls-files", "-s"
-    )
+    listing = "git", "ls-files", "-s", ":!.captioning/library"  # which links to the installation
+    assert call(tmp_path / "a", *listing) == call(tmp_path / "b", *listing)
 
 
 def test_make_says_how_to_get_conda(tmp_path):
@@ -87,6 +86,13 @@ def test_make_says_how_to_get_conda(tmp_path):
         MAKEFLAGS="",
     )
     assert "needs micromamba, mamba or conda" in output
+
+
+def test_make_demo_works_in_a_folder_that_git_ignores():
+    commands = call(ROOT, "make", "--dry-run", "--assume-old=.conda/.ready", "demo", MAKEFLAGS="")
+    assert "captioning init demo" in commands and "cd demo &&" in commands
+    assert call(ROOT, "git", "check-ignore", "demo/dvc.lock") == "demo/dvc.lock\n"
+    assert call(ROOT, "git", "ls-files", "dvc.lock") == ""
 
 
 def write_coco(folder):
