@@ -17,14 +17,13 @@ vars:
 
 stages:
   plan:
-    desc: Stop if plan.json is out of date, and link the installed library
+    desc: Stop if plan.json is out of date
     cmd: python -m stages.plan
     deps:
       - params.yaml
       - plan.json
       - .dvcignore
-    outs:
-      - .captioning/recipes.json: {cache: false}  # a link, which breaks when the library moves
+      - .captioning
 
   inputs:
     foreach: ${plan.inputs}

@@ -11,8 +11,8 @@ from stages.common import timed
 
 
 def main() -> None:
-    link_library(Path())  # first, since DVC has just deleted this stage's output
     with timed("plan"):
+        link_library(Path())
         require_current_list(make_plan(read_yaml(PARAMS)))
 
 

@@ -11,7 +11,6 @@ USER_FILES = Path("data")
 RELEASE = Path(".captioning/release.json")  # the files that `init` or `update` put here
 UPDATING = Path(".captioning/updating")  # exists while an update is unfinished
 LIBRARY_LINK = Path(".captioning/library")  # through which DVC watches the installed library
-RECIPES_LINK = Path(".captioning/recipes.json")  # by which DVC notices that the library has moved
 IGNORED = Path(".dvcignore")
 KEPT = Path("kept")  # where `update` moves a user's file that is in its way
 ARTIFACTS = Path("artifacts")

@@ -8,7 +8,7 @@ from captioning import __version__
 from captioning.base.errors import require
 from captioning.base.files import atomic, file_digest, write_json
 from captioning.base.textfiles import read_json
-from captioning.store.layout import LIBRARY_LINK, RECIPES_LINK, RELEASE, UPDATING
+from captioning.store.layout import LIBRARY_LINK, RELEASE, UPDATING
 
 LIBRARY = Path(__file__).parents[1]
 RECIPES = Path(__file__).with_name("recipes.json")
@@ -65,22 +65,15 @@ def check_release() -> None:
     )
 
 
-def _link(link: Path, target: Path) -> None:
-    if not link.is_symlink() or link.readlink() != target:
-        link.parent.mkdir(exist_ok=True)
-        link.unlink(missing_ok=True)
-        link.symlink_to(target)
-
-
 def link_library(folder: Path) -> None:
     """Link the installed library into the workspace, so that DVC can watch it.
 
-    Git tracks the links, so a clone is up to date. Where the library is installed elsewhere, the
-    `plan` stage's output is a broken link, so that stage runs and repairs both.
+    Git tracks the link, or DVC would find a dependency missing in every clone.
     """
-    library = Path("..", LIBRARY.name)
+    link = folder / LIBRARY_LINK
     if not is_source(folder):
-        (folder / LIBRARY_LINK).with_name(".gitignore").unlink(missing_ok=True)  # of a87ee03
-        _link(folder / LIBRARY_LINK, LIBRARY.resolve())
-        library = Path(LIBRARY_LINK.name)
-    _link(folder / RECIPES_LINK, library / RECIPES.relative_to(LIBRARY))
+        link.with_name(".gitignore").unlink(missing_ok=True)  # by which a87ee03 ignored the link
+        if link.resolve() != LIBRARY.resolve():
+            link.parent.mkdir(exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(LIBRARY.resolve())

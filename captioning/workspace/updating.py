@@ -18,7 +18,6 @@ from captioning.store.layout import (
     LOCK,
     PARAMS,
     PLAN,
-    RECIPES_LINK,
     RELEASE,
     REPORTS,
     UPDATING,
@@ -160,9 +159,7 @@ def _commit(folder: Path, ours: set[str]) -> list[str]:
     paths = {str(RELEASE), *ours}
     # After a mere edit to params.yaml, plan.json belongs in the user's commit of that edit.
     if git(folder, "status", "--porcelain", "--ignored", "--", str(RELEASE), check=False):
-        paths |= {
-            str(path) for path in (PLAN, LIBRARY_LINK, RECIPES_LINK) if _is_there(folder / path)
-        }
+        paths |= {str(path) for path in (PLAN, LIBRARY_LINK) if _is_there(folder / path)}
     paths -= staged
     try:
         commit(folder, "Update the pipeline's code", *paths, gone=sorted(gone))

@@ -15,7 +15,6 @@ from captioning.benchmark.split import Split
 from captioning.datasets.dataset import read_images
 from captioning.store.layout import DATASET, LIBRARY_LINK, SplitFiles
 from captioning.workspace.creation import init
-from captioning.workspace.release import LIBRARY
 from captioning.workspace.updating import update
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.xdist_group("dvc")]
@@ -106,7 +105,7 @@ def test_a_dropped_model_keeps_its_checkpoint_and_unrelated_keys_retrain_nothing
     assert list(read_json(work / "reports/own/metrics.json")["standard"]) == ["updown"]
 
 
-def test_a_clone_that_pulls_is_up_to_date_wherever_the_library_is_installed(work):
+def test_a_clone_that_pulls_is_up_to_date_and_needs_only_an_update_on_another_machine(work):
     clone = work.with_name("clone")
     call(work, "dvc", "remote", "add", "--default", "store", work.with_name("store"))
     call(work, "git", "add", "--all")
@@ -118,8 +117,9 @@ def test_a_clone_that_pulls_is_up_to_date_wherever_the_library_is_installed(work
     assert status(clone) == {}
     (clone / LIBRARY_LINK).unlink()
     (clone / LIBRARY_LINK).symlink_to(clone / "as on another machine")
-    assert repro(clone) == ["plan"]
-    assert (clone / LIBRARY_LINK).resolve() == LIBRARY.resolve()
+    call(clone, "dvc", "pull")
+    update(clone)
+    assert repro(clone) == []
 
 
 def test_an_experiment_in_a_temporary_folder_has_the_concepts_and_reruns_only_its_stage(work):

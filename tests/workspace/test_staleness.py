@@ -69,6 +69,7 @@ def changed_by(change):
 def is_watched(path):
     refresh_plan()
     watched = [Path(item["path"]) for item in read_stage_list().values() if "path" in item]
+    watched.append(Path(read_yaml(PARAMS)["prepare"]["path"]))  # which `settings` depends on itself
     return any(Path(path).is_relative_to(each) for each in watched)
 
 
