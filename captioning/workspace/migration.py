@@ -191,6 +191,20 @@ def _carry_params_over() -> None:
         edit_params(PARAMS, {})  # which writes each alias out
 
 
+def _spell_out_limits(record: dict[str, Any]) -> None:
+    """A limit that params.yaml left out used to mean the papers' number, and now follows the data.
+
+    Writing the number in keeps the trained models. `lift_old_limits` lifts it if it cuts captions.
+    """
+    used = [
+        settings.get("train", {}) for settings in record.get("settings", {}).values() if settings
+    ]
+    train = read_yaml(PARAMS).get("train") or {}
+    left_out = [key for key in FOLLOW_DATA if key not in train]
+    if keys := [key for key in left_out if all(each.get(key, 0) is not None for each in used)]:
+        edit_params(PARAMS, {f"train.{key}": getattr(TrainConfig, key) for key in keys})
+
+
 def carry_over() -> list[str]:
     """Call this once the workspace has today's dvc.yaml. Says what will run again, and why."""
     _carry_params_over()
@@ -198,6 +212,7 @@ def carry_over() -> list[str]:
         return []
     record = read_json(FINISHED)
     try:
+        _spell_out_limits(record)
         with importing_from(Path()):
             if "settings" in record:
                 notes = _commit_unchanged(record["settings"])

@@ -103,7 +103,7 @@ def hide_dropped_outputs(stages: StageList) -> None:
     of a folder that a stage depends on, the clone would run that stage again.
     """
     recorded = {}
-    with suppress(CaptioningError, KeyError, TypeError):  # dvc.lock is missing, or was cut short
+    with suppress(CaptioningError, AttributeError, KeyError, TypeError):  # no lock, or a cut one
         entries = read_yaml(LOCK)["stages"].items()
         recorded = {name: [out["path"] for out in each.get("outs", ())] for name, each in entries}
     dropped = {
@@ -112,8 +112,9 @@ def hide_dropped_outputs(stages: StageList) -> None:
         if name.partition("@")[0] in loops()
         for path in paths
         if any(map(Path(path).is_relative_to, (INPUTS, SPLITS, SCORES)))
-    } - _ignore_rules(stages)
+    }
     users, hidden = _read_ignored()
+    dropped = (dropped | hidden) - _ignore_rules(stages)
     if dropped != hidden:
         rules = DROPPED_HEADING + "".join(f"{rule}\n" for rule in sorted(dropped))
         write_text(IGNORED, users.removesuffix("\n") + "\n" + (rules if dropped else ""))

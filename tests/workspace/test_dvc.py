@@ -103,6 +103,10 @@ def test_a_dropped_model_keeps_its_checkpoint_and_unrelated_keys_retrain_nothing
     assert repro(work) == ["plan", "settings", "evaluate@standard", "report"]
     assert checkpoint.read_bytes() == before
     assert list(read_json(work / "reports/own/metrics.json")["standard"]) == ["updown"]
+    with edited(work, {"models": MODELS}):
+        update(work)
+        assert status(work, "train@standard-other") == {}
+    update(work)
 
 
 def test_a_clone_that_pulls_is_up_to_date_and_needs_only_an_update_on_another_machine(work):
