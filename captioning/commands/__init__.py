@@ -1,4 +1,4 @@
-"""The subcommands, one module for each family. Each imports what it needs only as it runs."""
+"""The subcommands, one module for each family. Imports are deferred, so `--help` is quick."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -12,9 +12,9 @@ type AddCommand = Callable[[str, Callable[[Namespace], None], str], ArgumentPars
 
 
 def add_reading(command: ArgumentParser, with_results: bool = False) -> None:
-    """The options of every command that reads captions."""
+    """Add the options of every command that reads captions."""
     add = command.add_argument_group("reading caption files").add_argument
-    each = ". Repeat it if the files differ: each takes the first that it has"
+    each = ". May be repeated: each file uses the first key that it has"
     for flag, text in (
         ("--image-key", "the column, or dotted path such as data.image, that names the image"),
         ("--caption-key", "the column, or dotted path such as regions[].phrase, of the captions"),
@@ -24,7 +24,7 @@ def add_reading(command: ArgumentParser, with_results: bool = False) -> None:
     add(
         "--text-files",
         choices=("lines", "whole"),
-        help="whether a picture's text file has a caption a line, or is one caption",
+        help="whether a picture's text file has one caption on each line, or is a single caption",
     )
     add("--raw", action="store_true", help="keep reasoning, echoed prompts, markers and Markdown")
     if with_results:
@@ -32,12 +32,12 @@ def add_reading(command: ArgumentParser, with_results: bool = False) -> None:
         add(
             "--trust-ids",
             action="store_true",
-            help="go on even if the captions fit other images as well as their own",
+            help="skip the check that captions fit their own images better than other images",
         )
         add(
             "--keep-cut",
             action="store_true",
-            help="take captions that hit the token limit as they are, and not as empty",
+            help="score captions that hit the token limit (default: score them as empty)",
         )
 
 

@@ -1,4 +1,4 @@
-"""Looking at a data set before training on it."""
+"""The commands `inspect`, `pairs` and `split`, which work on a data set before training."""
 
 import json
 import shlex

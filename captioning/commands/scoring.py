@@ -1,4 +1,4 @@
-"""Scoring results files."""
+"""The commands `score` and `compare`."""
 
 import json
 import os
@@ -19,10 +19,10 @@ SCORING = (
 
 
 def _prepare(args: Namespace) -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # one for each file that is loaded
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # else each file gets a bar
     if "torch" not in sys.modules and not args.parser_model:
         # spaCy imports torch wherever it finds it, which costs seconds and hundreds of megabytes.
-        # Its default model has no use for it, and this module is where it looks.
+        # Its default model needs no torch, so hide torch while the module that looks for it loads.
         sys.modules["torch"] = None  # type: ignore[assignment]
         try:
             import_module("thinc.compat")

@@ -1,204 +1,153 @@
-"""A user's caption file in any of the usual layouts, as one entry for each image."""
+"""Reads a caption file in any layout: the three steps in order, and then one entry for each image."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.names import PICTURE, image_id, is_other_format
-from captioning.base.textfiles import read_text
-from captioning.datasets import packed
-from captioning.datasets.cells import Rejected
-from captioning.datasets.cleaning import Cleaner
-from captioning.datasets.delimited import read_table
-from captioning.datasets.documents import COCO, KARPATHY, is_json, read_document
-from captioning.datasets.folders import Folder
+from captioning.datasets.formats import open_file
+from captioning.datasets.formats.opened import COCO, KARPATHY, TEXT_FILES, OpenedFile
+from captioning.datasets.keys.choice import KeyChooser, choose_keys
+from captioning.datasets.keys.names import REFERENCES, FileRole
+from captioning.datasets.records import Aliases, CaptionRecord, build_records
+from captioning.datasets.records.cells import RejectedCaption
+from captioning.datasets.records.cleaning import Cleaner
 from captioning.datasets.rows import (
     AS_USUAL,
     PARTS,
-    Aliases,
-    CaptionRecord,
     NotCaptions,
-    Reading,
     ReadOptions,
     is_blank,
+    parts_named_in,
 )
-from captioning.datasets.sheets import SHEET, is_sheet, sheet_rows
-from captioning.datasets.sidecars import SIDECARS, sidecar_rows
 
 EMPTY, REJECTED = "empty captions", "captions that are marked as rejected or precanned"
+MAX_ALIASES = 100  # for one image; a column that numbers the captions would give many
 _WORD = re.compile(r"[^\W_]")
-MAX_ALIASES = 100  # for one image, where a column numbers its captions
+_NUMBERED_COPY = re.compile(rf"{PICTURE}\.\d+$", re.IGNORECASE)  # Flickr8k has such a name
 
 
 @dataclass(slots=True)
-class Entry:
+class CaptionedImage:
     id: str
     file: str  # as the caption file writes it
     captions: list[str] = field(default_factory=list)
     split: str | None = None
     aliases: Aliases = ()
-    picture: str | None = None  # the digest of one that lies inside the caption file
+    picture: str | None = None  # the digest of a picture that is stored inside the caption file
 
 
 @dataclass(frozen=True)
 class CaptionFile:
-    path: Path  # a folder, where each picture has a text file
+    path: Path  # a folder, if each picture has its own text file
     layout: str
-    entries: list[Entry]
-    left_out: dict[str, list[str]]  # reason: names or places
-    emptied: list[Entry] = field(default_factory=list)  # images whose captions were all left out
+    entries: list[CaptionedImage]
+    left_out: dict[str, list[str]]  # for each reason, the names or places that were left out
+    emptied: list[CaptionedImage] = field(default_factory=list)  # all their captions were left out
     cleaned: Cleaner = field(default_factory=Cleaner)
-    options: ReadOptions = AS_USUAL  # that it was read with
+    options: ReadOptions = AS_USUAL  # the options that the file was read with
 
     @property
     def folder(self) -> Path:
-        """What its names are relative to."""
-        return self.path if self.layout == SIDECARS else self.path.parent
+        """The folder that the pictures' names are relative to."""
+        return self.path if self.layout == TEXT_FILES else self.path.parent
 
     @property
     def has_pictures(self) -> bool:
         return self.entries[0].picture is not None
 
 
-def folder_rows(folder: Folder, reading: Reading, options: ReadOptions) -> Iterator[CaptionRecord]:
-    root = folder.root
-    rows = list(
-        sidecar_rows(
-            folder.files(), lambda name: read_text(root / name), f"{root}/", reading, options
-        )
-    )
-    if not rows:
-        raise NotCaptions(f"no picture under {root} has a text file of its name")
-    yield from rows
+def read_records(opened: OpenedFile) -> Iterator[CaptionRecord]:
+    """Steps 2 and 3, for a file that step 1 has opened."""
+    return build_records(choose_keys(opened.rows, opened.chooser), opened.chooser.role)
 
 
-def read_rows(
-    path: Path, reading: Reading = Reading.NAMED, options: ReadOptions = AS_USUAL
-) -> tuple[str, Iterator[CaptionRecord]]:
-    """The name of the layout, and its rows."""
-    if path.is_dir():
-        folder = Folder(path)
-        if tables := [
-            path / name for name in packed.shard_names(folder) if not packed.is_tar(Path(name))
-        ]:
-            return packed.ARROW, (
-                row for table in tables for row in packed.table_rows(table, reading, options)
-            )
-        return SIDECARS, folder_rows(folder, reading, options)
-    if packed.is_tar(path):
-        return packed.TAR, packed.tar_rows(path, reading, options)
-    if packed.is_packed(path):
-        layout = packed.ARROW if packed.is_arrow(path) else packed.PARQUET
-        return layout, packed.table_rows(path, reading, options)
-    if is_sheet(path):
-        return SHEET, sheet_rows(path, reading, options)
-    require(
-        path.suffix.lower() not in (".zip", ".gz"),
-        f"{path}: a {path.suffix} file is not read: unpack it",
-    )
-    text = read_text(path)
-    if not text or text.isspace():
-        raise NotCaptions(f"{path} is empty")
-    if "\0" in text[:2]:
-        raise NotCaptions(f"{path}: not UTF-8 text; save it as UTF-8")
-    return (read_document if is_json(text, path) else read_table)(text, path, reading, options)
+def read_caption_file(
+    path: Path, role: FileRole = REFERENCES, scoring: bool = False, options: ReadOptions = AS_USUAL
+) -> CaptionFile:
+    return group_by_image(path, open_file(path, KeyChooser(role, options)), options, scoring)
 
 
 @lru_cache(64)
 def _part(name: str) -> str | None:
-    """`val2014` and `qual_dev` are `val`. Another name stays as it is. None for a mistyped one."""
-    if len(parts := {PARTS[word] for word in re.findall("[a-z]+", name) if word in PARTS}) == 1:
+    """`val2014` and `qual_dev` give `val`. An unknown name is kept, but a mistyped part gives None."""
+    if len(parts := parts_named_in(name)) == 1:
         return parts.pop()
-    return (
-        None if any(sorted(name) == sorted(part) or part[:-1] == name for part in PARTS) else name
-    )
+    is_mistyped = any(sorted(name) == sorted(part) or part[:-1] == name for part in PARTS)
+    return None if is_mistyped else name
 
 
-def _split(row: CaptionRecord) -> str | None:
-    if not (name := "" if is_blank(row.split) else str(row.split).strip().lower()):
-        return None
-    if (part := _part(name)) is None:
-        raise CaptioningError(f"{row.place}: the split is {name!r:.40}, not train, val or test")
-    return part
+def _set_split(image: CaptionedImage, record: CaptionRecord) -> None:
+    if name := str(record.split).strip().lower():
+        place, part = record.row.place, _part(name)
+        require(part, f"{place}: the split is {name!r:.40}, not train, val or test")
+        require(
+            image.split in (None, part),
+            f"{place}: {record.file} is in {part} here, but in {image.split} above",
+        )
+        image.split = part
 
 
-def read_caption_file(
-    path: Path,
-    reading: Reading = Reading.NAMED,
-    scoring: bool = False,
-    options: ReadOptions = AS_USUAL,
+def group_by_image(
+    path: Path, opened: OpenedFile, options: ReadOptions, scoring: bool = False
 ) -> CaptionFile:
-    return collect_rows(path, *read_rows(path, reading, options), scoring, options)
-
-
-def _unknown(layout: str) -> str:
-    if layout == COCO:
-        return "captions for an id that the list of images lacks"
-    return "captions that have no picture"
-
-
-def collect_rows(
-    path: Path,
-    layout: str,
-    rows: Iterable[CaptionRecord],
-    scoring: bool = False,
-    options: ReadOptions = AS_USUAL,
-) -> CaptionFile:
-    """References for `scoring` need no picture and no split."""
-    entries: dict[str, Entry] = {}
+    """Clean the captions and collect them by image. For `scoring`, no picture or split is needed."""
+    images: dict[str, CaptionedImage] = {}
     left_out: dict[str, list[str]] = {}
-    thinned: set[str] = set()
-    clean = Cleaner(options.raw)
+    lost_captions: set[str] = set()
+    clean, key_of = Cleaner(options.raw), cache(image_id)
+    by_id = scoring and opened.layout in (COCO, KARPATHY)
+    no_picture = (
+        "for an id that the list of images lacks"
+        if opened.layout == COCO
+        else "that have no picture"
+    )
 
     def leave_out(reason: str, name: str) -> None:
         name = name.replace(f"{path}, ", f"{path.name}, ").removeprefix(f"{path}/")
         left_out.setdefault(reason, []).append(name)
 
-    for row in rows:
-        by_id = scoring and layout in (COCO, KARPATHY)
-        if row.file is None and not by_id:
-            leave_out(_unknown(layout), row.place)
+    for record in read_records(opened):
+        place, picture = record.row.place, record.row.picture
+        if record.file is None and not by_id:
+            leave_out(f"captions {no_picture}", place)
             continue
-        file = row.file or row.id
-        key = image_id(row.id if by_id else file)
-        entry = entries.get(key) or entries.setdefault(
-            key, Entry(row.id, file, picture=row.picture)
-        )
-        if entry.picture != row.picture:
-            raise CaptioningError(f"{row.place}: another picture is called {file} too")
-        if row.aliases and len(entry.aliases) < MAX_ALIASES:
-            entry.aliases = tuple(dict.fromkeys((*entry.aliases, *row.aliases)))
-        if not scoring and (split := _split(row)):
-            require(
-                entry.split in (None, split),
-                f"{row.place}: {row.file} is in {split} here, but in {entry.split} above",
-            )
-            entry.split = split
-        for value in row.texts or (
-            [] if layout in (COCO, KARPATHY, SIDECARS, packed.TAR) else [None]
-        ):
-            rejected = row.rejected or isinstance(value, Rejected)
-            text = "" if rejected or is_blank(value) else clean(value, row.place)
+        file = record.file or record.id
+        key = key_of(record.id if by_id else file)
+        if (image := images.get(key)) is None:
+            image = images[key] = CaptionedImage(record.id, file, picture=picture)
+        if image.picture != picture:
+            raise CaptioningError(f"{place}: another picture is called {file} too")
+        if record.aliases and len(image.aliases) < MAX_ALIASES:
+            image.aliases = tuple(dict.fromkeys((*image.aliases, *record.aliases)))
+        if record.split is not None and not (scoring or is_blank(record.split)):
+            _set_split(image, record)
+        for value in record.texts:
+            rejected = record.rejected or isinstance(value, RejectedCaption)
+            text = "" if rejected or is_blank(value) else clean(value, place)
             if _WORD.search(text):
-                entry.captions.append(text)
+                image.captions.append(text)
             else:
-                leave_out(REJECTED if rejected else EMPTY, row.place)
-                thinned.add(key)
+                leave_out(REJECTED if rejected else EMPTY, place)
+                lost_captions.add(key)
     kept, emptied = [], []
-    for key, entry in entries.items():
-        if re.search(rf"{PICTURE}\.\d+$", entry.file, re.IGNORECASE):  # Flickr8k has one
-            leave_out("captioned names that are no picture's", entry.file)
-        elif is_other_format(entry.file) and not entry.captions:
-            leave_out("pictures in a format that is not read", entry.file)
-        elif entry.captions:
-            kept.append(entry)
+    for key, image in images.items():
+        if _NUMBERED_COPY.search(image.file):
+            leave_out("captioned names that are no picture's", image.file)
+        elif image.captions:
+            kept.append(image)
+        elif is_other_format(image.file):
+            leave_out("pictures in a format that is not read", image.file)
         else:
-            leave_out("images with no caption", entry.file)
-            emptied += [entry] if key in thinned else []
-    if not entries and path.suffix.lower() == ".txt":  # "photo, text, outdoors" was no header
+            leave_out("images with no caption", image.file)
+            emptied += [image] if key in lost_captions else []
+    if not images and path.suffix.lower() == ".txt":  # a line like "photo, text, outdoors"
         raise NotCaptions(f"{path} has no caption")
     require(kept, f"{path} has no caption")
-    return CaptionFile(path, layout, kept, left_out, emptied, clean, options)
+    return CaptionFile(path, opened.layout, kept, left_out, emptied, clean, options)
+
+
+Entry = CaptionedImage  # old name

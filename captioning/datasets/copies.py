@@ -1,4 +1,4 @@
-"""Copies of one picture, even if saved at another size or quality, or mirrored."""
+"""Finds copies of a picture, even if saved at another size or quality, or mirrored."""
 
 import logging
 from collections.abc import Mapping
@@ -13,27 +13,28 @@ from captioning.datasets.thumbnails import Thumbnails, stacked
 log = logging.getLogger(__name__)
 
 BLOCK = 512
-SKETCH = 24  # principal components, in which pairs are compared first
-SAMPLE = 4096  # pictures that those are taken from
+SKETCH = 24  # pairs of pictures are first compared in this many principal components
+SAMPLE = 4096  # pictures from which the components are computed
 ROUNDING = 1e-4
 UNCHECKED = "copies_not_checked"  # the key of `Loaded.unchecked` in stored and printed records
 
 
 def find_copies(thumbnails: Thumbnails, similarity: float) -> list[int]:
-    """For each picture, the first of its group of copies.
+    """For each picture, the index of the first picture in its group of copies.
 
     Copies have equal thumbnails, or ones that correlate above `similarity`, mirrored or not.
     """
     count, seen = len(thumbnails), dict[bytes, int]()
     group = np.array([seen.setdefault(t.tobytes(), row) for row, t in enumerate(thumbnails)], int)
     if similarity < 1 and count:
-        # Each colour is centred apart, or all pictures of one hue would correlate.
+        # Each colour channel is centred separately, or all pictures of one hue would correlate.
         pixels = thumbnails.astype(np.float32)
         pixels -= pixels.mean((1, 2), keepdims=True)
         vectors = pixels.reshape(count, -1)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
         mirror = np.arange(vectors.shape[1]).reshape(pixels.shape[1:])[:, ::-1].ravel()
-        # With the length of all other components as one more, a sketch can only overstate a cosine.
+        # A sketch has the main components and the norm of all the others, so the product of two
+        # sketches is an upper bound on the pictures' cosine.
         # The components are symmetric, so a picture and its mirror image have the same sketch.
         sample = vectors[:: -(-count // SAMPLE)]
         sample = sample + sample[:, mirror]
@@ -72,9 +73,9 @@ def not_checked(unchecked: int, images: int) -> str:
 
 
 def copies_among(loaded: Loaded, found: Mapping[str, bytes | str], similarity: float) -> list[int]:
-    """As `find_copies`, where only some examples have a thumbnail in `found`, under their `file`.
+    """Like `find_copies`, when `found` has thumbnails for only some of the examples' files.
 
-    Each of the others is a group of its own, and they are counted in `loaded.unchecked`.
+    An example with no thumbnail forms its own group, and is counted in `loaded.unchecked`.
     """
     thumbnails = (found.get(example.file) for example in loaded.examples)
     pixels = {row: each for row, each in enumerate(thumbnails) if isinstance(each, bytes)}

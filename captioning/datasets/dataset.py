@@ -1,4 +1,4 @@
-"""A data set as the pipeline stores it: images, captions, and the lists that splits start from."""
+"""A data set as the pipeline stores it: tables of images, of captions, and of the given split."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,13 +23,13 @@ class Example:
     file: str  # relative to the data set's folder
     captions: Sequence[str]
     part: str | None  # in the standard split; None for an image that is in no list
-    source: str  # the pool that held-out splits draw it from: "train", or "test" (COCO's val2014)
+    source: str  # "train" or "test" (COCO's val2014): the pool from which held-out splits draw
     original: str | None = None  # the file that stands for all copies of its picture, if known
 
 
 @dataclass(frozen=True)
 class Images:
-    """Everywhere else, an image is its row number here."""
+    """The table of images. Other code refers to an image by its row number in this table."""
 
     ids: list[str]
     files: list[str]
@@ -41,7 +41,7 @@ class Images:
 
 @dataclass(frozen=True)
 class Captions:
-    """Sorted by image. Everywhere else, a caption is its row number here."""
+    """The table of captions, sorted by image. Other code refers to a caption by its row number."""
 
     images: NDArray[np.int64]
     texts: list[str]
@@ -66,9 +66,9 @@ def picture_numbers(examples: Sequence[Example]) -> NDArray[np.int64]:
 def write_dataset(
     folder: Path, root: Path | None, examples: Sequence[Example], made_by: Mapping[str, Any]
 ) -> None:
-    """Three tables, so that an edited caption or list does not undo the work on the images.
+    """Write three separate tables, so that editing a caption does not rerun feature extraction.
 
-    Without a `root` there are no pictures, and an image's digest is that of its id.
+    If `root` is None there are no pictures, and each image's digest is computed from its id.
     """
     examples = sorted(examples, key=lambda example: example.file)
     if root is None:
@@ -108,14 +108,14 @@ def read_captions(folder: Path) -> Captions:
 
 
 def read_lists(folder: Path) -> tuple[NDArray[np.str_], NDArray[np.str_]]:
-    """Each image's standard part ("" for none), and its pool."""
+    """Each image's part in the standard split ("" for none), and its `Example.source`."""
     table, _ = read_table(folder / "lists.parquet", "lists")
     return np.array(table["part"].fill_null("").to_pylist()), np.array(table["source"].to_pylist())
 
 
 def read_picture_numbers(folder: Path) -> NDArray[np.int64]:
     table, _ = read_table(folder / "lists.parquet", "lists")
-    # Lists from before that column know copies by their bytes alone.
+    # Older tables lack this column. For them, only byte-identical files count as copies.
     known = "picture" in table.column_names
     keys = table["picture"].to_numpy() if known else read_images(folder).digests
     return np.unique(keys, return_inverse=True)[1]

@@ -1,4 +1,4 @@
-"""Finding a data set's files in a folder, however its archives were unpacked."""
+"""A data set that has been loaded, and an index of the files in its folder."""
 
 import logging
 from collections import defaultdict
@@ -7,8 +7,8 @@ from pathlib import Path
 
 from captioning.base.errors import require, some
 from captioning.base.names import folded
-from captioning.datasets.cleaning import Cleaner
 from captioning.datasets.dataset import Example
+from captioning.datasets.records.cleaning import Cleaner
 from captioning.store.digests import walk
 
 log = logging.getLogger(__name__)
@@ -16,12 +16,14 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Loaded:
+    """A data set's examples, with what was left out or cleaned while it was read."""
+
     examples: list[Example] = field(default_factory=list)
-    left_out: dict[str, list[str]] = field(default_factory=dict)  # reason: names
-    # By a caption file and its name for an image, the example's `file`.
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # names, for each reason
+    # Maps a caption file and its name for an image to the example's `file`.
     origins: dict[tuple[Path, str], str] = field(default_factory=dict)
     cleaned: Cleaner = field(default_factory=Cleaner)
-    unchecked: int = 0  # examples that have no picture by which to find their copies
+    unchecked: int = 0  # how many examples could not be checked for copies, lacking a picture
 
     def leave_out(self, reason: str, name: str) -> None:
         self.left_out.setdefault(reason, []).append(name)
@@ -33,7 +35,7 @@ class Loaded:
 
 
 class Folder:
-    """Every file under `root`, by its name in any letter case."""
+    """Finds any file under `root` by its name, in any letter case and any subfolder."""
 
     def __init__(self, root: Path) -> None:
         require(root.is_dir(), f"the data folder {root} does not exist: set prepare.path")
@@ -67,7 +69,7 @@ class Folder:
 
 
 def usual_picture_folder(data: Path) -> Path:
-    """Where the pictures of a caption file or a data folder are looked for, without `--images`."""
+    """The folder in which to look for the data's pictures if `--images` is not given."""
     top = data if data.is_dir() else data.parent
-    # COCO's pictures are beside this folder.
+    # COCO keeps its pictures beside the `annotations` folder.
     return top.resolve().parent if top.resolve().name.lower() == "annotations" else top

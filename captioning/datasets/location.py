@@ -28,10 +28,10 @@ class PrepareConfig:
     path: str = "data"
     download: bool = False
     scenes: ScenesConfig = field(default_factory=ScenesConfig)
-    pictures: bool = True  # false where imported features stand in for them
+    pictures: bool = True  # false if imported features are used and there are no pictures
     # These are for a user's own data.
-    captions: list[str] = field(default_factory=list)  # if empty, those found under `path`
-    val: float = 0.1  # shares of the images, for a part that the files do not give
+    captions: list[str] = field(default_factory=list)  # files; if empty, `path` is searched
+    val: float = 0.1  # the fraction of images to draw, if the files do not give this part
     test: float = 0.1
     seed: int = 0
     image_key: str | None = None  # a column, or a dotted path
@@ -39,8 +39,8 @@ class PrepareConfig:
     text_files: TextFiles | None = None
     # These are for any data set.
     raw: bool = False  # keep markers, Markdown and the like in the captions
-    duplicate_similarity: float = 0.995  # of two thumbnails, above which they are one picture
-    skip_unreadable: bool = False  # leave out a picture that would stop the run
+    duplicate_similarity: float = 0.995  # thumbnails that correlate above this are copies
+    skip_unreadable: bool = False  # leave out unreadable pictures instead of stopping
 
     def __post_init__(self) -> None:
         require(
@@ -54,7 +54,7 @@ class PrepareConfig:
         )
         require(
             (self.is_own or self.pictures) and (self.dataset == "own" or not self.captions),
-            "captions and pictures can be set only if dataset is own; pictures also for a reader",
+            "captions can be set only if dataset is own, and pictures only if it is own or a reader class",
         )
         require(
             self.dataset == "own" or not (self.reading.has_keys or self.text_files),
@@ -76,8 +76,10 @@ class PrepareConfig:
         if self.dataset == "scenes" or self.download:
             return []
         root = Path(self.path).absolute()
-        outside = [file for file in self.captions if not Path(file).absolute().is_relative_to(root)]
-        return [self.path, *outside]
+        elsewhere = [
+            file for file in self.captions if not Path(file).absolute().is_relative_to(root)
+        ]
+        return [self.path, *elsewhere]
 
     def root(self, generated: Path) -> Path:
         """The folder that the stored file names are relative to."""

@@ -1,4 +1,4 @@
-"""Captions that can be read, but whose scores would not mean what they seem to."""
+"""Finds captions that make a metric meaningless: other scripts, or identical references."""
 
 import logging
 import re
@@ -18,7 +18,7 @@ _WORD = re.compile(r"[^\W_]+")
 
 
 def _script(text: str) -> str | None:
-    """That of most of its letters, if it is not Latin."""
+    """The script of most of the text's letters, or None if that script is Latin."""
     if text.isascii():
         return None
     scripts = [unicodedata.name(c, "").partition(" ")[0] for c in text if c.isalpha()]
@@ -27,15 +27,15 @@ def _script(text: str) -> str | None:
 
 
 def _is_unspaced(text: str, script: str) -> bool:
-    """Chinese that has been segmented has spaces between its words."""
+    """Whether the text has no spaces between its words. Segmented Chinese has spaces."""
     return script in UNSPACED and (" " not in text or len(text) > LONGEST_WORD * len(text.split()))
 
 
 @dataclass(frozen=True)
 class Oddity:
     cause: str
-    spoils: frozenset[str]  # the metrics that it makes meaningless, if it holds for most captions
-    for_most: bool
+    spoils: frozenset[str]  # the metrics that become meaningless if most captions are affected
+    for_most: bool  # whether most captions are affected
 
 
 def _oddities(images: Collection[Sequence[str]], references: bool) -> Iterator[Oddity]:
@@ -90,7 +90,7 @@ def check_metrics(
     references: bool,
     setting: str | None = None,
 ) -> None:
-    """An error if one of the `metrics` would be meaningless, and a warning for a few odd captions.
+    """Raise an error if one of the `metrics` would be meaningless. A few odd captions only warn.
 
     In a workspace, `setting` is the key of params.yaml that lists the metrics.
     """

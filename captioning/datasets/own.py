@@ -13,7 +13,7 @@ from captioning.base.errors import require, some
 from captioning.base.files import digest
 from captioning.base.names import bare, folded, image_id, is_other_format, is_picture
 from captioning.base.plugins import is_plugin
-from captioning.datasets.caption_files import CaptionFile, Entry, read_caption_file
+from captioning.datasets.caption_files import CaptionedImage, CaptionFile, read_caption_file
 from captioning.datasets.copies import copies_among, find_copies
 from captioning.datasets.dataset import Example
 from captioning.datasets.discovery import (
@@ -23,20 +23,20 @@ from captioning.datasets.discovery import (
     parts_by_name,
 )
 from captioning.datasets.folders import Folder, Loaded
+from captioning.datasets.formats.opened import TEXT_FILES
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.oddities import require_trainable
 from captioning.datasets.plugin import read_by_plugin
 from captioning.datasets.rows import PARTS
-from captioning.datasets.sidecars import SIDECARS
 from captioning.datasets.thumbnails import read_thumbnails, thumbnails_at
 
 log = logging.getLogger(__name__)
 
-LEAST = 2  # images in a part: CIDEr needs two
+LEAST = 2  # images in each part of a split, since CIDEr needs two
 
 
 class Pictures:
-    """Finds a picture by a path, a name or a number, as caption files give them."""
+    """Finds a picture in a folder, from the path, name or number that a caption file gives."""
 
     def __init__(self, folder: Folder) -> None:
         self.root = folder.root
@@ -49,7 +49,7 @@ class Pictures:
         return [file for file in files if is_picture(file) or is_other_format(file)]
 
     def find(self, name: str, beside: Path) -> str | None:
-        """Of several files with the name, the one whose folders agree best with it."""
+        """If several files have the name, choose the file whose folders match the name's best."""
         wanted = folded(name).split("/")
         found = self._files.get(bare(name), [])
         same = [file for file in found if folded(file).rpartition("/")[2] == wanted[-1]]
@@ -73,10 +73,10 @@ class Pictures:
 
 
 def gather(files: Sequence[CaptionFile], pictures: Pictures | None) -> Loaded:
-    """One example for each picture, whose `part` is the split as the files give it."""
+    """Make one example for each picture. Its `part` is the split that the caption files give."""
     loaded = Loaded(cleaned=cleaned_in(files))
     shards = distinct_names(files) if files[0].has_pictures else {}
-    found: dict[str, tuple[Path, Entry]] = {}
+    found: dict[str, tuple[Path, CaptionedImage]] = {}
     for file, part in zip(files, parts_by_name(files), strict=True):
         for reason, names in file.left_out.items():
             loaded.left_out.setdefault(reason, []).extend(names)
@@ -88,7 +88,9 @@ def gather(files: Sequence[CaptionFile], pictures: Pictures | None) -> Loaded:
                 loaded.leave_out("captioned images that have no file", entry.file)
                 continue
             split = entry.split or part
-            path, kept = found.setdefault(name, (file.path, Entry(entry.id, name, [], split)))
+            path, kept = found.setdefault(
+                name, (file.path, CaptionedImage(entry.id, name, [], split))
+            )
             require(
                 path == file.path or entry.picture,
                 f"both {path} and {file.path} have captions for {name}: give one file as --data, "
@@ -104,8 +106,8 @@ def gather(files: Sequence[CaptionFile], pictures: Pictures | None) -> Loaded:
             f"none of the pictures that {files[0].path} names, such as {files[0].entries[0].file}, "
             f"is under {pictures.root}: give their folder as --images, or as prepare.path",
         )
-        # Beside texts of their own, they have been counted already.
-        if files[0].layout != SIDECARS and (others := pictures.others(found)):
+        # With a text file for each picture, uncaptioned pictures are already in `left_out`.
+        if files[0].layout != TEXT_FILES and (others := pictures.others(found)):
             log.warning("pictures with no caption are not used (%d): %s", len(others), some(others))
     unique = len({image_id(entry.id) for entry in entries}) == len(entries)
     loaded.examples = [
@@ -117,7 +119,10 @@ def gather(files: Sequence[CaptionFile], pictures: Pictures | None) -> Loaded:
 def draw_parts(
     examples: Sequence[Example], groups: Sequence[int], config: PrepareConfig
 ) -> list[Example]:
-    """Keep the parts that are given, and draw the others from training, a group at a time."""
+    """Keep the given parts of the split, and draw any missing part from the training images.
+
+    `groups` gives all copies of a picture the same number, and copies are drawn together.
+    """
     parts = [example.part if example.part in PARTS else None for example in examples]
     if "train" not in parts:
         if any(parts):
@@ -138,7 +143,7 @@ def draw_parts(
         log.warning(
             "the standard split does not use %d images that are not in train, val or test", unlisted
         )
-    # By name, so that neither the order of the rows nor a few new images reshuffle the rest.
+    # Sort by a hash of the name, so that neither the order of the rows nor new images reshuffle the rest.
     pool = sorted(
         (rows for rows in members.values() if all(parts[row] == "train" for row in rows)),
         key=lambda rows: digest([config.seed, min(bare(examples[row].file) for row in rows)]),
@@ -167,7 +172,7 @@ def draw_parts(
 
 
 def pictures_at_hand(loaded: Loaded, root: Path) -> dict[str, Path]:
-    """By the examples' names: the pictures under `root`, or at a path that a caption file gives."""
+    """Map each example's name to its picture, if that is under `root` or at the path given."""
     pictures, found = Pictures(Folder(root)), {}
     for (captions, _), name in loaded.origins.items():
         beside = captions.parent.resolve()
@@ -179,7 +184,7 @@ def pictures_at_hand(loaded: Loaded, root: Path) -> dict[str, Path]:
 
 
 def split_own(loaded: Loaded, config: PrepareConfig) -> list[Example]:
-    """Even where no stage uses the pictures, those that can be found keep copies together."""
+    """Draw the split, keeping copies together. Pictures are compared even if no stage uses them."""
     require_trainable([example.captions for example in loaded.examples])
     if config.pictures:
         thumbnails = read_thumbnails(Path(config.path), loaded, config.skip_unreadable)

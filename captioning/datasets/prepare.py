@@ -1,13 +1,14 @@
-"""From a data set as published to the pipeline's tables."""
+"""The `prepare` stage: reads, downloads or generates a data set, and stores it as tables."""
 
 from pathlib import Path
 
 from captioning.base.downloads import download, download_and_unpack
 from captioning.base.errors import require
-from captioning.datasets import coco, flickr8k, own, scenes
+from captioning.datasets import own, scenes
 from captioning.datasets.copies import UNCHECKED, mark_copies
 from captioning.datasets.dataset import write_dataset
 from captioning.datasets.location import PrepareConfig
+from captioning.datasets.published import coco, flickr8k
 from captioning.datasets.thumbnails import read_thumbnails
 
 PUBLISHED = {
@@ -34,7 +35,7 @@ def prepare(config: PrepareConfig, out: Path) -> None:
         mark_copies(loaded, thumbnails, config.duplicate_similarity)
     require(loaded.examples, f"{root} holds no captioned image")
     loaded.warn()
-    # A reader's name stays out of the images' table, or renaming it would extract them again.
+    # A reader class's name is not stored, or renaming the class would rerun feature extraction.
     made_by: dict[str, object] = {
         "dataset": "own" if config.is_own else config.dataset,
         "left_out": loaded.left_out,

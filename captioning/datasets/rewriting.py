@@ -1,12 +1,10 @@
-"""Some of a caption file's images, written again: as COCO JSON, or in the file's own layout."""
+"""Writes some of a caption file's images again, as COCO JSON or in the file's own layout."""
 
-import csv
-import io
 import json
 import re
 import shutil
 import tarfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,28 +13,18 @@ import pyarrow.parquet as pq
 
 from captioning.base.files import atomic, write_text
 from captioning.base.names import image_id
-from captioning.base.textfiles import read_json
-from captioning.datasets import packed
-from captioning.datasets.caption_files import CaptionFile, Entry, read_rows
-from captioning.datasets.columns import SPLITS, plain
-from captioning.datasets.delimited import Line
-from captioning.datasets.documents import (
-    COCO,
-    JSON_LINES,
-    KARPATHY,
-    MAPPING,
-    RECORDS,
-    document_rows,
-)
-from captioning.datasets.rows import CaptionRecord
-from captioning.datasets.sheets import SHEET
-from captioning.datasets.sidecars import SIDECARS
+from captioning.datasets.caption_files import CaptionedImage, CaptionFile, read_records
+from captioning.datasets.formats import arrow, open_file, opened, tar
+from captioning.datasets.formats.tables import csv_line
+from captioning.datasets.keys.choice import KeyChooser
+from captioning.datasets.keys.names import SPLITS, first_key, plain
+from captioning.datasets.rows import Row
 
-type Kept = list[tuple[CaptionRecord, str]]  # each with its new split
+type KeptRows = list[tuple[Row, str]]  # each row to write, with its new part of the split
 
 
-def coco_document(entries: Sequence[Entry], numbers: bool = True) -> dict[str, Any]:
-    """With `numbers`, ids that are all numbers are written as such, which COCO's own tools expect."""
+def coco_document(entries: Sequence[CaptionedImage], numbers: bool = True) -> dict[str, Any]:
+    """With `numbers`, ids are written as integers if all are numeric, as COCO's tools expect."""
     numbers = numbers and all(re.fullmatch("[0-9]{1,15}", entry.id) for entry in entries)
     ids = [int(entry.id) if numbers else entry.id for entry in entries]
     said = ((i, text) for i, entry in zip(ids, entries, strict=True) for text in entry.captions)
@@ -61,115 +49,111 @@ def _with_split(record: Any, part: str) -> Any:
     return {key: part if plain(key) in SPLITS else value for key, value in record.items()}
 
 
-def _line(line: Line, part: str) -> str:
-    if line.split is None:
-        return f"{line.text}\n"
-    out, cells = io.StringIO(), [*line.cells[: line.split], part, *line.cells[line.split + 1 :]]
-    csv.writer(out, delimiter=line.separator, lineterminator="\n").writerow(cells)
-    return out.getvalue()
-
-
 def _json(value: object) -> str:
     return json.dumps(value) + "\n"
 
 
 class Rewriter:
-    """Keeps every other column, key and file of the images that it writes."""
+    """Writes a subset of a caption file, keeping the other columns, keys and files of its images."""
 
     def __init__(self, file: CaptionFile) -> None:
         self.path, self.layout = file.path, file.layout
-        if self.layout in (COCO, KARPATHY, RECORDS, MAPPING):
-            self.document = read_json(self.path)
-            self.rows = list(document_rows(self.document, str(self.path), options=file.options)[1])
-        else:
-            self.rows = list(read_rows(self.path, options=file.options)[1])
-        # Whether a column or key names each image's split.
-        self.has_splits = self.layout not in (SIDECARS, packed.TAR) and any(
-            row.source.split is not None if isinstance(row.source, Line) else row.split
-            for row in self.rows
+        self.opened = open_file(file.path, KeyChooser(options=file.options))
+        self.records = list(read_records(self.opened))
+        header = self.opened.header
+        self.split_key = first_key(header.cells, SPLITS) if header else None
+        # Whether a column or key of the file names each image's split.
+        self.has_splits = bool(self.split_key) or any(
+            record.split and not record.row.split for record in self.records
         )
-        # With dotted paths one record may describe several images, and so belong to no one set.
+        # With dotted paths, one object may describe several images, and so belong to no single set.
         first: dict[str, str | None] = {}
-        self.is_divisible = not file.options.has_keys or all(
-            first.setdefault(row.place, row.file) == row.file
-            for row in self.rows
-            if self.layout != COCO
+        self.is_divisible = self.layout == opened.COCO or all(
+            first.setdefault(record.row.place, record.file) == record.file
+            for record in self.records
         )
 
     def write(self, target: Path, part_of: Callable[[str], str | None]) -> None:
-        """`part_of` takes the `image_id` of a file's name. With no image, nothing is written."""
-        rows = (row for row in self.rows if row.file and not row.rejected)
-        kept = [(row, part) for row in rows if (part := part_of(image_id(row.file)))]
+        """Write the images for whose `image_id` a part is returned. If there are none, write nothing."""
+        usable = (record for record in self.records if record.file and not record.rejected)
+        kept = [(r.row, part) for r in usable if (part := part_of(image_id(r.file)))]
         if not kept:
             return
-        if self.layout == SIDECARS:
-            self._sidecars(target, kept)
-        elif self.layout in (packed.TAR, packed.PARQUET, packed.ARROW):
+        if self.layout == opened.TEXT_FILES:
+            self._text_files(target, kept)
+        elif self.layout in (opened.TAR, opened.PARQUET, opened.ARROW):
             with atomic(target) as scratch:
-                (self._tar if self.layout == packed.TAR else self._table)(scratch, kept)
-        elif self.layout == SHEET:
-            write_text(target.with_suffix(".csv"), self._text(kept))
+                (self._tar if self.layout == opened.TAR else self._table)(scratch, kept)
+        elif isinstance(kept[0][0].source, opened.Line):
+            target = target.with_suffix(".csv") if self.layout == opened.WORKBOOK else target
+            write_text(target, "".join(f"{line}\n" for line in self._lines(kept)))
         else:
-            write_text(target, self._text(kept))
+            write_text(target, self._json_text(kept))
 
-    def _text(self, kept: Kept) -> str:
-        first = kept[0][0].source
-        if isinstance(first, Line):
-            header = f"{first.header}\n" if first.header else ""
-            return header + "".join(_line(row.source, part) for row, part in kept)
-        if self.layout == MAPPING:
-            return _json({row.source: self.document[row.source] for row, _ in kept})
+    def _lines(self, kept: KeptRows) -> Iterator[str]:
+        header = self.opened.header
+        if header:
+            yield header.text
+        for row, part in kept:
+            if header and self.split_key:
+                cells = list(row.source.cells)
+                cells[header.cells.index(self.split_key)] = part
+                yield csv_line(cells, self.opened.separator)
+            else:
+                yield row.source.text
+
+    def _json_text(self, kept: KeptRows) -> str:
+        if self.layout == opened.MAPPING:
+            return _json({row.source: self.opened.document[row.source] for row, _ in kept})
         records = {id(row.source): _with_split(row.source, part) for row, part in kept}
-        if self.layout == JSON_LINES:
+        if self.layout == opened.JSON_LINES:
             return "".join(map(_json, records.values()))
-        ours, met = {id(row.source) for row in self.rows}, set()
+        dropped, met = {id(record.row.source) for record in self.records} - records.keys(), set()
 
         def pruned(value: Any) -> Any:
             if id(value) in records:
                 met.add(id(value))
                 return records[id(value)]
             if isinstance(value, list):
-                return [pruned(v) for v in value if id(v) in records or id(v) not in ours]
+                return [pruned(v) for v in value if id(v) not in dropped]
             if isinstance(value, dict):
-                return {
-                    k: pruned(v) for k, v in value.items() if id(v) in records or id(v) not in ours
-                }
+                return {k: pruned(v) for k, v in value.items() if id(v) not in dropped}
             return value
 
-        document = pruned(self.document)
-        # Records that were put together from columns or parts lie nowhere in the document.
+        document = pruned(self.opened.document)
+        # Records that were assembled from columns or parts are not objects of the document.
         return _json(document if met else list(records.values()))
 
-    def _sidecars(self, target: Path, kept: Kept) -> None:
+    def _text_files(self, target: Path, kept: KeptRows) -> None:
         for row, _ in kept:
             for name in row.source:
                 (target / name).parent.mkdir(parents=True, exist_ok=True)
-                if name == row.file:
+                if name == row.values["file"]:
                     (target / name).symlink_to((self.path / name).resolve())
                 else:
                     shutil.copyfile(self.path / name, target / name)
 
-    def _tar(self, target: Path, kept: Kept) -> None:
+    def _tar(self, target: Path, kept: KeptRows) -> None:
         def sample(name: str) -> str:
             folder, _, last = name.rpartition("/")
             return f"{folder}/{last.partition('.')[0]}"
 
         names = {name for row, _ in kept for name in row.source}
-        others = {name for row in self.rows for name in (row.file, *row.source) if name} - names
+        others = {name for r in self.records for name in (r.file, *r.row.source) if name} - names
         samples = set(map(sample, names)) - set(map(sample, others))
         packing = re.search(r"(gz|bz2|xz)$", self.path.name.lower())
         mode: Any = f"w:{packing[0] if packing else ''}"
         with tarfile.open(self.path) as source, tarfile.open(target, mode) as out:
             for member in source:
-                name = packed.member_name(member)
+                name = tar.member_name(member)
                 if member.isfile() and (name in names or sample(name) in samples):
                     out.addfile(member, source.extractfile(member))
 
-    def _table(self, target: Path, kept: Kept) -> None:
+    def _table(self, target: Path, kept: KeptRows) -> None:
         parts, start = {row.source: part for row, part in kept}, 0
-        writer = pq.ParquetWriter if self.layout == packed.PARQUET else pa.ipc.new_stream
+        writer = pq.ParquetWriter if self.layout == opened.PARQUET else pa.ipc.new_stream
         with (
-            packed.table_batches(self.path, 4 * packed.BATCH) as batches,
+            arrow.table_batches(self.path, 4 * arrow.BATCH) as batches,
             writer(str(target), batches.schema) as out,
         ):
             for batch in batches:

@@ -1,13 +1,12 @@
-"""What every reader of a caption file gives: rows that name an image and say something of it."""
+"""The types that the three steps of reading a caption file share."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import Any, Literal
 
 from captioning.base.errors import CaptioningError
-from captioning.base.protocol import Protocol
 
 MAX_CHARACTERS = 10_000  # of a caption: parsing time grows steeply with length
 PARTS = {
@@ -17,32 +16,20 @@ PARTS = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 
-type Aliases = tuple[tuple[str, str], ...]  # an image's other ids, each after its column's name
+type TextFiles = Literal["lines", "whole"]  # one caption on each line, or one in each file
 
 
 class NotCaptions(CaptioningError):
-    """The file is something else, rather than a caption file with a fault."""
-
-
-class Reading(Enum):
-    """How much is known of a file, and so which layouts and names of columns are believed."""
-
-    FOUND = auto()  # it lies in a folder, where {"0": "cat"} may as well be a list of classes
-    NAMED = auto()  # it was given as captions
-    RESULTS = auto()  # it was given as a system's captions
-    QUESTIONS = auto()  # it says which image each of a system's answers is for
-
-
-type TextFiles = Literal["lines", "whole"]  # a caption a line, or a caption a file
+    """The file is not a caption file at all, so a search of its folder may skip it."""
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What a user says of a file, where its layout does not."""
+    """The user's options for reading one caption file."""
 
-    image_key: str | None = None  # a dotted path
+    image_key: str | None = None  # a column's name, or a dotted path
     caption_key: str | None = None
-    raw: bool = False  # take nothing off the captions
+    raw: bool = False  # do not clean the captions
     text_files: TextFiles | None = None
 
     @property
@@ -53,23 +40,56 @@ class ReadOptions:
 AS_USUAL = ReadOptions()
 
 
+@dataclass(frozen=True, slots=True)
+class Keys:
+    """The key under which a row holds each field of a record. None if the row lacks the field."""
+
+    file: Any
+    id: Any
+    captions: Sequence[Any]  # empty for a row that only lists an image
+    split: Any = None
+    aliases: Sequence[tuple[str, Any]] = ()  # other ids of the image: a label, and the key
+    rejected: Sequence[Any] = ()
+    cut: Any = None
+    prompt: Any = None
+    chosen: bool = False  # true if step 2 chose these keys, false if the file's layout fixes them
+
+
 @dataclass(slots=True)
-class CaptionRecord:
-    place: str  # the file, and the line or entry
-    id: str
-    file: str | None  # None for an id that a COCO file's list of images lacks
-    texts: Sequence[object]
-    split: object = None
-    aliases: Aliases = ()
-    rejected: bool = False  # by the data set's makers
-    picture: str | None = None  # the digest of one that lies inside the caption file
-    source: Any = None  # what the row was read from, for writing it out again
-    # These are of a system's captions.
-    key: str = ""  # the column that `id` is from
-    cut: bool = False  # by the token limit
-    protocol: Protocol | None = None
-    prompt: str = ""
+class Row:
+    """One line of a table, one JSON object, or one picture's text file."""
+
+    place: str  # the file and the line or entry, for messages
+    values: Any  # a dict, unless the file is faulty
+    source: Any = None  # the original line, object or files, which `rewriting.py` copies
+    keys: Keys | None = None  # step 2 fills this in, unless the layout fixes the keys
+    picture: str | None = None  # the digest of a picture that is stored inside the caption file
+    split: str | None = None  # given by the name of the row's sheet or folder
+
+
+_PLAIN, _UNCAPTIONED = Keys("file", "id", ["captions"]), Keys("file", "id", [])
+
+
+def captioned_row(
+    place: str, file: str, captions: object, source: object = None, split: str | None = None
+) -> Row:
+    """A row of a layout that has no keys to choose from, such as a mapping or a token file."""
+    return Row(place, {"id": file, "file": file, "captions": captions}, source, _PLAIN, split=split)
+
+
+def uncaptioned_row(place: str, name: str, file: str | None) -> Row:
+    """A row for a picture that has no text. If `file` is None, for a text that has no picture."""
+    return Row(place, {"id": name, "file": file}, [], _UNCAPTIONED)
+
+
+def parts_named_in(text: str) -> set[str]:
+    """The parts of a split that a lower-case name mentions: `captions_val2014` mentions `val`."""
+    return {PARTS[word] for word in re.findall("[a-z]+", text) if word in PARTS}
 
 
 def is_blank(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))  # as pandas writes it
+
+
+def is_true(value: object) -> bool:
+    return str(value).strip().lower() in ("true", "1", "1.0", "yes")

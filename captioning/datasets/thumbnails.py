@@ -1,4 +1,4 @@
-"""One pass over the pictures, which finds the broken ones before any model is loaded for them."""
+"""Makes a thumbnail of every picture, which also finds broken files before any model is loaded."""
 
 import logging
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from captioning.datasets.folders import Loaded
 log = logging.getLogger(__name__)
 
 UNREADABLE = "pictures that cannot be read"  # a reason in `left_out`, whose names are image ids
-NAMED = 50
+NAMED = 50  # broken pictures that a message lists
 SIDE = 12
 
 type Thumbnails = NDArray[np.uint8]  # [pictures, SIDE, SIDE, 3]
@@ -42,7 +42,7 @@ def stacked(pixels: Sequence[bytes]) -> Thumbnails:
 
 
 def read_thumbnails(root: Path, loaded: Loaded, skip: bool = False) -> Thumbnails:
-    """Broken pictures are all named in one error, or with `skip` taken out of `loaded`."""
+    """One error names all broken pictures. With `skip`, they are removed from `loaded` instead."""
     examples = loaded.examples
     found = thumbnails_at([root / example.file for example in examples])
     faults = [each for each in found if isinstance(each, str)]

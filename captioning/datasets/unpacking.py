@@ -1,4 +1,4 @@
-"""The pictures of Parquet files and tar shards, as files with a COCO caption file."""
+"""Unpacks the pictures of Parquet, Arrow and tar files, and writes a COCO caption file for them."""
 
 import re
 from collections import defaultdict
@@ -11,22 +11,23 @@ from captioning.base.errors import require
 from captioning.base.files import write_json
 from captioning.base.images import picture_format
 from captioning.base.names import image_id, is_picture
-from captioning.datasets.caption_files import Entry
-from captioning.datasets.packed import picture_digest, pictures_in
+from captioning.datasets.caption_files import CaptionedImage
+from captioning.datasets.formats import pictures_in
+from captioning.datasets.formats.opened import picture_digest
 from captioning.datasets.rewriting import coco_document
 
-MAX_NAME, MAX_DEPTH = 60, 4  # characters, of up to four bytes; parts of a path
+MAX_NAME = 60  # characters in a file's name, each of up to four bytes
+MAX_DEPTH = 4  # parts of a path
 
 
 def _file_name(name: str, data: bytes, taken: set[str]) -> str:
-    """No part begins with a dot, so no name in a shard can lead out of the target."""
+    """A safe and unique name. No part begins with a dot, so the path cannot leave the folder."""
     parts = (re.sub(r"[^\w. -]", "_", part) for part in re.split(r"[/\\]", name)[-MAX_DEPTH:])
     *folders, last = (part[-MAX_NAME:].lstrip(". ") or "_" for part in parts)
     name = "/".join([*(folder.replace(".", "_").strip("_") or "_" for folder in folders), last])
     if not is_picture(name):
-        kind = picture_format(data).replace(
-            "jpeg", "jpg"
-        )  # a broken one is named once it is loaded
+        # A broken picture is reported later, when it is loaded.
+        kind = picture_format(data).replace("jpeg", "jpg")
         name += f".{kind}" if is_picture(f".{kind}") else ".jpg"
     while image_id(name) in taken:
         name = f"{len(taken)}/{name}"
@@ -34,7 +35,7 @@ def _file_name(name: str, data: bytes, taken: set[str]) -> str:
     return name
 
 
-def unpack(shards: Sequence[Path], entries: Sequence[Entry], folder: Path) -> None:
+def unpack(shards: Sequence[Path], entries: Sequence[CaptionedImage], folder: Path) -> None:
     wanted = defaultdict(list)
     for entry in entries:
         wanted[entry.picture].append(entry)
@@ -47,6 +48,6 @@ def unpack(shards: Sequence[Path], entries: Sequence[Entry], folder: Path) -> No
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(data)
                 own = entry.id if unique else entry.file
-                written.append(Entry(own, name, entry.captions, entry.split))
+                written.append(CaptionedImage(own, name, entry.captions, entry.split))
     require(not wanted, f"{shards[0]}, or a file beside it, changed while it was read")
     write_json(folder / "captions.json", coco_document(written, numbers=False))

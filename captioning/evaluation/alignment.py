@@ -1,8 +1,8 @@
-"""Noticing wrong ids: captions that describe some pictures well, but not their own.
+"""Detects wrong ids: captions that describe some images well, but not the images they name.
 
 A caption's fit to an image is the cosine of its words with those of the image's references,
-weighted by inverse document frequency. With wrong ids, a caption's own image is as good as a
-random one. That holds for a captioner that ignores the picture too, so more evidence is needed.
+weighted by inverse document frequency. With wrong ids, a caption fits its own image no better than
+a random image. The same holds for a captioner that ignores the picture, so that case is ruled out.
 """
 
 import math
@@ -20,14 +20,15 @@ from captioning.evaluation.shifts import Shift, find_shift
 
 SAMPLE = 1000  # images
 CHANCE = 2.5  # standard deviations by which captions must beat a random order to be taken as right
-# Captions are alike if two random ones are the same so often, or have this mean cosine.
+# Captions count as alike above this probability that two are equal, or above this mean cosine.
 SAME, SIMILAR = 0.03, 0.3
 # From this many images on, a captioner that sees anything is expected to beat chance.
 MANY = 100
-FEW, FEW_NUMBERED = 5, 3  # below these nothing is said; the second is for ids such as question_id
-# Below MANY: numbers of images, and the share of them that must be found under another id.
+FEW, FEW_NUMBERED = 5, 3  # fewer images are not checked; 3 is for ids like question_id
+# Below MANY images: for each number of images, the share of captions that must fit another image.
 SHARES, SHARES_NUMBERED = ((5, 15, MANY), (0.8, 0.6, 0.4)), ((5, 15, MANY), (0.6, 0.5, 0.3))
-GOOD_FIT, SURE_FIT = 0.2, 0.25  # cosines: the median of the best fits, and one that finds an image
+GOOD_FIT = 0.2  # if the median of the best fits is lower, the captions describe no image at all
+SURE_FIT = 0.25  # a caption with a higher fit identifies an image
 _WORD = re.compile(r"[^\W_]+")
 _FUNCTION_WORDS = frozenset(
     "a an the of in on at to with and is are it its his her their that this there for by s".split()
@@ -44,7 +45,7 @@ def _bag(texts: Sequence[str]) -> Counter[str]:
 def _vectors(
     bags: Sequence[Counter[str]], columns: Mapping[str, int], weight: Mapping[str, float]
 ) -> csr_array:
-    """Of length 1, counting the words that have no column too. Words with no weight have 1."""
+    """Unit vectors. Words without a column still count towards the norm. The default weight is 1."""
     words = [word for bag in bags for word in bag]
     rows = np.repeat(np.arange(len(bags)), [len(bag) for bag in bags])
     values = np.sqrt([count for bag in bags for count in bag.values()])
@@ -68,7 +69,7 @@ def _weighted(
 
 
 def _likeness(bags: Sequence[Counter[str]], columns: Mapping[str, int]) -> tuple[float, float]:
-    """The chance that two of them have the same words, and their mean cosine."""
+    """The probability that two of the bags have the same words, and the mean cosine of two bags."""
     pairs = len(bags) * (len(bags) - 1)
     same = sum(n * (n - 1) for n in Counter(map(frozenset, bags)).values())
     vectors = _vectors(bags, columns, {})
@@ -79,7 +80,7 @@ def _likeness(bags: Sequence[Counter[str]], columns: Mapping[str, int]) -> tuple
 def _are_alike(
     said: Sequence[Counter[str]], true: Sequence[Counter[str]], columns: Mapping[str, int]
 ) -> bool:
-    """As a blind captioner's are, and more so than the references, which may follow a template."""
+    """Whether the captions resemble each other far more than the references do, as if blind."""
     (same, similar), (usually_same, usually_similar) = (_likeness(b, columns) for b in (said, true))
     return (
         same > max(SAME, 2 * usually_same)
@@ -89,7 +90,7 @@ def _are_alike(
 
 
 def _above_chance(fit: Floats) -> float:
-    """The diagonal's sum, in standard deviations of that of a random order (Hoeffding 1951)."""
+    """The z-score of the diagonal's sum among all permutations of the rows (Hoeffding 1951)."""
     centred = fit - fit.mean(0) - fit.mean(1, keepdims=True) + fit.mean()
     spread = math.sqrt(np.square(centred).sum() / (len(fit) - 1))
     return float(centred.trace()) / spread if spread > 1e-6 else math.inf
@@ -98,7 +99,7 @@ def _above_chance(fit: Floats) -> float:
 def better_images(
     captions: Mapping[str, Sequence[str]], references: Mapping[str, Sequence[str]], numbered: bool
 ) -> tuple[str, str] | None:
-    """If the ids are wrong: an image, and another whose references its caption fits far better."""
+    """None if the ids seem right. Otherwise an image, and another that its caption fits far better."""
     images = sorted(captions)
     if len(images) < (FEW_NUMBERED if numbered else FEW):
         return None
@@ -109,8 +110,8 @@ def better_images(
     own, best = fit.diagonal(), fit.max(1)
     if _above_chance(fit) > CHANCE or np.median(best) < GOOD_FIT or _are_alike(said, true, columns):
         return None
-    # Among few images, chance may hide a weak captioner. Most captions must then have an image
-    # of their own, which is not the one that they name.
+    # Among few images, chance may hide a weak captioner. So many captions must also each
+    # fit a different image far better than the image that they name.
     elsewhere = set(fit.argmax(1)[(best > SURE_FIT) & (best > 2 * own)].tolist())
     share = np.interp(len(images), *(SHARES_NUMBERED if numbered else SHARES))
     if len(images) < MANY and len(elsewhere) < share * len(images):
@@ -122,7 +123,7 @@ def better_images(
 def shifted_run(
     captions: Mapping[str, Sequence[str]], references: Mapping[str, Sequence[str]]
 ) -> tuple[list[str], Shift] | None:
-    """A run of shifted captions in the results' order or else the references', with that order."""
+    """Look for shifted captions in the results' order, then the references'. Returns the order too."""
     images = list(captions)
     ours, theirs, _ = _weighted(
         [_bag(captions[image][:1]) for image in images], [_bag(references[i]) for i in images]
@@ -156,7 +157,7 @@ def check_alignment(
     places: Mapping[str, str],
     numbered: bool,
 ) -> None:
-    """Both mappings are in their files' order. `places` has each image's row in the results."""
+    """Raise if the ids seem wrong. Mappings are in file order; `places` has each result's row."""
     if shifted := shifted_run(captions, references):
         order, (first, last, offset, clearest) = shifted
         other = order[(clearest + offset) % len(order)]

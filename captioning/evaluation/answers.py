@@ -1,4 +1,4 @@
-"""A system's results file, entry by entry, before it is known which images it means."""
+"""Reads a system's results file, before its ids are matched with the references' images."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,33 +9,34 @@ from typing import Any
 from captioning.base.errors import CaptioningError, require
 from captioning.base.names import image_id, names_picture
 from captioning.base.protocol import CUT, PROTOCOL, Protocol, describe
-from captioning.datasets.caption_files import read_rows
-from captioning.datasets.cleaning import Cleaner
-from captioning.datasets.columns import COUNTERS, last_name
-from captioning.datasets.documents import document_rows
-from captioning.datasets.rows import CaptionRecord, Reading, ReadOptions
+from captioning.datasets.caption_files import read_records
+from captioning.datasets.formats import open_file
+from captioning.datasets.formats.json_files import open_document
+from captioning.datasets.keys.choice import KeyChooser
+from captioning.datasets.keys.names import COUNTERS, QUESTIONS, RESULTS, last_name
+from captioning.datasets.records import CaptionRecord
+from captioning.datasets.records.cleaning import Cleaner
+from captioning.datasets.rows import ReadOptions
 
-type Source = str | PathLike[str] | list[Any] | dict[Any, Any]  # a file, or its parsed JSON
-type Names = dict[
-    str, str
-]  # under each key that may name the image, its value; the likeliest first
+type CaptionSource = str | PathLike[str] | list[Any] | dict[Any, Any]  # a file, or its parsed JSON
+type Names = dict[str, str]  # each key that may name the image and its value, the likeliest first
 
-UNNAMED = ""  # the key of a mapping, or of a table with no header
-MOST_CUT = 0.1
-ENCODED = ("/9j/", "iVBOR", "data:")  # a picture itself, in base 64, where its name might be
+UNNAMED = ""  # stands for the image key in a mapping, or in a table with no header
+MOST_CUT = 0.1  # the fraction of captions that may be cut off by the token limit
+ENCODED = ("/9j/", "iVBOR", "data:")  # how a base64 picture begins, which is no use as a name
 
 
 @dataclass(slots=True)
-class Answer:
+class ResultEntry:
     place: str
     names: Names
-    captions: list[str]  # ranked
-    cut: bool
+    captions: list[str]  # ranked, best first
+    cut: bool  # whether the token limit stopped the caption
 
 
 @dataclass
-class Answers:
-    entries: list[Answer] = field(default_factory=list)
+class ResultsFile:
+    entries: list[ResultEntry] = field(default_factory=list)
     cleaned: Cleaner = field(default_factory=Cleaner)
     protocol: Protocol | None = None
 
@@ -44,7 +45,7 @@ class Answers:
         return not naming_keys(self.entries[0].names)
 
     def details(self) -> dict[str, Any]:
-        """What is shown beside the scores."""
+        """The protocol and the summary of cleaning, which are shown beside the scores."""
         return {
             **({PROTOCOL: dict(self.protocol)} if self.protocol else {}),
             **({"cleaned": self.cleaned.to_dict()} if self.cleaned.changed else {}),
@@ -52,6 +53,7 @@ class Answers:
 
 
 def naming_keys(names: Names) -> list[str]:
+    """The keys that surely name an image, and do not just number the rows."""
     return [
         key
         for key, value in names.items()
@@ -59,47 +61,44 @@ def naming_keys(names: Names) -> list[str]:
     ]
 
 
-def _rows(
-    source: Source, name: str, reading: Reading, options: ReadOptions
-) -> Iterator[CaptionRecord]:
+def _records(source: CaptionSource, name: str, chooser: KeyChooser) -> Iterator[CaptionRecord]:
     if isinstance(source, str | PathLike):
-        _, rows = read_rows(Path(source), reading, options)
+        opened = open_file(Path(source), chooser)
     else:
-        _, rows = document_rows(source, name, reading, options)
-    # In a folder, a text may have no picture, or a picture no text.
-    return (row for row in rows if row.file is not None and row.source != [])
+        opened = open_document(source, name, chooser)
+    # In a folder, a text file may have no picture, and a picture may have no text file.
+    return (r for r in read_records(opened) if r.file is not None and r.row.source != [])
 
 
-def _names(row: CaptionRecord) -> Names:
-    names = {row.key: row.id} | {key: value for key, value in row.aliases if key != row.key}
+def _names(record: CaptionRecord) -> Names:
+    others = {key: value for key, value in record.aliases if key != record.id_key}
+    names = {record.id_key: record.id} | others
     return {key: value for key, value in names.items() if not value.startswith(ENCODED)} or names
 
 
-def read_answers(source: Source, options: ReadOptions) -> Answers:
-    found, first = Answers(cleaned=Cleaner(options.raw)), ""
-    for row in _rows(source, "the results", Reading.RESULTS, options):
-        protocol = row.protocol if isinstance(row.protocol, dict) else None
+def read_answers(source: CaptionSource, options: ReadOptions) -> ResultsFile:
+    found, first = ResultsFile(cleaned=Cleaner(options.raw)), ""
+    for record in _records(source, "the results", KeyChooser(RESULTS, options)):
+        place, protocol = record.row.place, record.protocol
         if not found.entries:
-            found.protocol, first = protocol, row.place
+            found.protocol, first = protocol, place
         if protocol != found.protocol:
             raise CaptioningError(
-                f"{row.place} was made in another way than {first}, so the file joins two runs:"
+                f"{place} was made in another way than {first}, so the file joins two runs:"
                 + "".join(
                     f"\n  {describe(p or {}) or 'no protocol'}" for p in (found.protocol, protocol)
                 )
             )
-        prompt = row.prompt or str((protocol or {}).get("prompt") or "")
-        captions = [found.cleaned(text, row.place, prompt) for text in row.texts] or [""]
-        found.entries.append(Answer(row.place, _names(row), captions, row.cut))
+        prompt = record.prompt or str((protocol or {}).get("prompt") or "")
+        captions = [found.cleaned(text, place, prompt) for text in record.texts] or [""]
+        found.entries.append(ResultEntry(place, _names(record), captions, record.cut))
     require(found.entries, f"{source!s:.200} has no caption")
     return found
 
 
-def name_by_questions(answers: Answers, questions: Source) -> None:
-    """Put each answer's image, as the question file has it, in place of its number."""
-    rows = [
-        _names(row) for row in _rows(questions, "the questions", Reading.QUESTIONS, ReadOptions())
-    ]
+def name_by_questions(answers: ResultsFile, questions: CaptionSource) -> None:
+    """Replace each answer's question number with the image that the question file gives it."""
+    rows = list(map(_names, _records(questions, "the questions", KeyChooser(QUESTIONS))))
     name = questions if isinstance(questions, str | PathLike) else "the questions"
     ours = list(answers.entries[0].names)
     theirs = [key for key in (rows[0] if rows else ()) if key not in naming_keys(rows[0])]
@@ -122,9 +121,9 @@ def name_by_questions(answers: Answers, questions: Source) -> None:
         answer.names = images[image_id(number)]
 
 
-def by_image(entries: Sequence[Answer], images: Sequence[str]) -> dict[str, Answer]:
-    """An entry may be repeated as it is, as when a distributed sampler pads its last batch."""
-    found: dict[str, Answer] = {}
+def by_image(entries: Sequence[ResultEntry], images: Sequence[str]) -> dict[str, ResultEntry]:
+    """Index the entries by image. Exact repeats are allowed: distributed samplers pad with them."""
+    found: dict[str, ResultEntry] = {}
     for image, answer in zip(images, entries, strict=True):
         if (first := found.setdefault(image, answer)).captions != answer.captions:
             raise CaptioningError(
@@ -135,9 +134,9 @@ def by_image(entries: Sequence[Answer], images: Sequence[str]) -> dict[str, Answ
 
 
 def without_cut(
-    answers: dict[str, Answer], name: str, keep: bool
+    answers: dict[str, ResultEntry], name: str, keep: bool
 ) -> tuple[dict[str, list[str]], dict[str, int]]:
-    """A caption that the token limit cut off is scored as an empty one. With their count, if any."""
+    """Replace captions that the token limit cut off with empty ones, and return their count too."""
     cut = sum(answer.cut for answer in answers.values())
     require(
         keep or cut <= MOST_CUT * len(answers),
@@ -150,3 +149,6 @@ def without_cut(
     }
     kept = any(answer.cut and captions[image][0] for image, answer in answers.items())
     return captions, ({CUT: cut} if cut else {}) | ({"cut_kept": True} if kept else {})
+
+
+type Source = CaptionSource  # old name

@@ -15,7 +15,7 @@ from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair, Target
 from captioning.benchmark.matching import Matcher
 from captioning.datasets.rows import TextFiles
 from captioning.evaluation import coverage
-from captioning.evaluation.answers import Source
+from captioning.evaluation.answers import CaptionSource
 from captioning.evaluation.chair import instances_beside
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.files import ByImage, FileOptions, read_matched, read_unmatched
@@ -41,25 +41,25 @@ class Options(TypedDict, total=False):
     parser: str
     parser_model: str | None
     corenlp: str | PathLike[str] | None
-    images: str | PathLike[str] | None  # the pictures' folder, for clipscore
+    images: str | PathLike[str] | None  # the folder of pictures, for clipscore
     encoder: str | PathLike[str] | None  # a dual encoder, in place of the paper's CLIP
     instances: Iterable[str | PathLike[str]] | str | PathLike[str] | None  # COCO's, for chair
-    image_key: Iterable[str] | str | None  # dotted paths; each file takes the first that it has
+    image_key: Iterable[str] | str | None  # dotted paths; a file uses the first that it has
     caption_key: Iterable[str] | str | None
     text_files: TextFiles | None
     raw: bool  # keep reasoning, echoed prompts, markers and Markdown
-    questions: Source | None  # gives the image of each question_id
-    trust_ids: bool  # even if the captions fit other images as well as their own
+    questions: CaptionSource | None  # the file that gives each question_id's image
+    trust_ids: bool  # skip the check for wrong ids
     keep_cut: bool  # score captions that hit the token limit as they are
 
 
 class Scored(NamedTuple):
-    """Each system's scores, and what they were made from."""
+    """Each system's scores, with the captions and settings that they were computed from."""
 
     scores: list[Scores]
     systems: list[ByImage]
     references: ByImage
-    files: Mapping[str, str]  # of the images
+    files: Mapping[str, str]  # each image's file name
     pairs: Sequence[Pair]
     parse: ParseConfig
     scorer: Scorer
@@ -71,9 +71,9 @@ def _names(given: Iterable[str] | str | None) -> list[str]:
 
 
 def _config(
-    asked: list[str], has_pairs: bool, references: Source | None, options: Options
+    asked: list[str], has_pairs: bool, references: CaptionSource | None, options: Options
 ) -> EvaluateConfig:
-    """Without a choice, the metrics that have what they need. `all` adds the slow ones."""
+    """If no metric is named, choose those whose inputs were given. `all` adds the slow metrics."""
     for name in set(asked) - {ALL}:
         check_name(name)
     require(has_pairs or RECALL not in asked, "recall needs pairs: give --pairs or --group")
@@ -112,7 +112,7 @@ def _config(
 
 
 def _test_lists(scorer: Scorer) -> Iterator[Matcher]:
-    """For each list that the images may have come from: the pairs', or a published group's with one."""
+    """Matchers that may have selected the test images: for these pairs, or their published group."""
     yield scorer.matcher
     concepts, named = Concepts(), {_key(pair) for pair in scorer.targets}
     for group in concepts.groups.values():
@@ -126,9 +126,9 @@ def _key(target: Target) -> frozenset[str]:
 
 
 def _coverage(
-    scorer: Scorer, systems: Mapping[str, ByImage], references: Source, is_group: bool
+    scorer: Scorer, systems: Mapping[str, ByImage], references: CaptionSource, is_group: bool
 ) -> tuple[Scorer, dict[str, Any]]:
-    """Refuse results that lack images of a known set, and say how many of how many there are."""
+    """Raise if the results lack images of a known test set. Also count the captioned images."""
     name, captioned = next(iter(systems.items()))
     truths = scorer.references
     details: dict[str, Any] = {"captioned_images": len(captioned), "reference_images": len(truths)}
@@ -136,7 +136,7 @@ def _coverage(
         coverage.require_all(name, captioned, truths, label(references, "the split"))
         if scored := coverage.scored_in(split, truths):
             return replace(scorer, scored=scored), details
-        # Its other files have only images that show a pair, or only images that show none.
+        # In the split's other files, either every image shows a pair or no image does.
         shows = scorer.matcher.targets and scorer.matcher(list(truths.values())).any()
         return replace(scorer, pair_images=captioned if shows else None), details
     if is_group and scorer.matcher.targets and nikolaus.group_of(scorer.targets):
@@ -160,7 +160,9 @@ def _caveats(scores: Scores) -> dict[str, list[str]]:
 
 
 def read_and_score(
-    sources: Mapping[str, Source], references: Source | None, **options: Unpack[Options]
+    sources: Mapping[str, CaptionSource],
+    references: CaptionSource | None,
+    **options: Unpack[Options],
 ) -> Scored:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -170,7 +172,10 @@ def read_and_score(
 
 
 def _read_and_score(
-    sources: Mapping[str, Source], references: Source | None, asked: list[str], options: Options
+    sources: Mapping[str, CaptionSource],
+    references: CaptionSource | None,
+    asked: list[str],
+    options: Options,
 ) -> Scored:
     concepts = Concepts(Path(options.get("concepts") or BUILT_IN))
     names, group = _names(options.get("pairs")), options.get("group")
@@ -214,37 +219,42 @@ def _read_and_score(
 
 
 def score_sources(
-    sources: Mapping[str, Source], references: Source | None, **options: Unpack[Options]
+    sources: Mapping[str, CaptionSource],
+    references: CaptionSource | None,
+    **options: Unpack[Options],
 ) -> list[Scores]:
     return read_and_score(sources, references, **options).scores
 
 
-def label(source: Source, otherwise: str) -> str:
+def label(source: CaptionSource, otherwise: str) -> str:
     return str(source) if isinstance(source, str | PathLike) else otherwise
 
 
 def score(
-    results: Source, references: Source | None = None, **options: Unpack[Options]
+    results: CaptionSource, references: CaptionSource | None = None, **options: Unpack[Options]
 ) -> dict[str, Any]:
-    """What `captioning score --json` prints. Sources are files, or their parsed JSON."""
+    """Return what `captioning score --json` prints. Give file paths, or their parsed JSON."""
     (scores,) = score_sources({label(results, "the results"): results}, references, **options)
     return scores.to_dict()
 
 
-def labelled(a: Source, b: Source) -> dict[str, Source]:
+def labelled(a: CaptionSource, b: CaptionSource) -> dict[str, CaptionSource]:
     return {f"A ({label(a, 'the first')})": a, f"B ({label(b, 'the second')})": b}
 
 
 def compare_sources(
-    a: Source, b: Source, references: Source | None, **options: Unpack[Options]
+    a: CaptionSource, b: CaptionSource, references: CaptionSource | None, **options: Unpack[Options]
 ) -> list[Scores]:
     first, second = score_sources(labelled(a, b), references, **options)
     return [first, second, second - first]
 
 
 def compare(
-    a: Source, b: Source, references: Source | None = None, **options: Unpack[Options]
+    a: CaptionSource,
+    b: CaptionSource,
+    references: CaptionSource | None = None,
+    **options: Unpack[Options],
 ) -> dict[str, Any]:
-    """What `captioning compare --json` prints: `a`, `b`, and their paired `difference`, b - a."""
+    """Return what `captioning compare --json` prints: `a`, `b` and the paired `difference`, b - a."""
     found = compare_sources(a, b, references, **options)
     return {key: s.to_dict() for key, s in zip(("a", "b", "difference"), found, strict=True)}

@@ -1,4 +1,4 @@
-"""Which images a results file must have. Else a system could leave out those that it gets wrong."""
+"""Checks that results cover all test images, so that a system cannot omit the ones it gets wrong."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import compress
@@ -12,18 +12,18 @@ from captioning.base.errors import require, some
 from captioning.base.names import image_id
 from captioning.base.textfiles import read_json
 from captioning.benchmark.matching import Matcher
-from captioning.evaluation.answers import Source
+from captioning.evaluation.answers import CaptionSource
 from captioning.evaluation.files import ByImage
 
 OWN = "own"  # the folder in which `captioning split` repeats its files in the data's own layout
-WITH_NOUNS = "test_with_nouns"  # the test images, and those that net recall sets against them
-MARK = "captioning_split"  # in the `info` of those files, which comes first
+WITH_NOUNS = "test_with_nouns"  # the test images, and the images used to count false alarms
+MARK = "captioning_split"  # a key of `info`, at the start of each file that `split` writes
 
 VAL2014 = 40_504
 # The published lists, and the published systems' results, came from other parsers. Of the images that
-# ours finds, they lack up to 4.5% of a group's and 9% of a pair's.
+# our parser finds, they lack up to 4.5% of a group's and 9% of a pair's.
 GROUP_SLACK, PAIR_SLACK = 0.05, 0.1
-STRAYS = 0.1  # of a list of images that show a pair, those in which another parser may find none
+STRAYS = 0.1  # the share of a test list in which another parser may find no pair
 
 NO_NET_RECALL = (
     "There is no net recall: these images were chosen for showing a pair, so they cannot tell whether a "
@@ -33,7 +33,7 @@ NO_NET_RECALL = (
 
 
 def split_info(pairs: Sequence[str], scored: Sequence[str] | None) -> dict[str, Any]:
-    """`scored` has the test images of a file that also has others, to show false alarms."""
+    """The `info` of a split's file. `scored` lists the test images, if the file has others too."""
     return {MARK: {"pairs": list(pairs), **({"scored": list(scored)} if scored else {})}}
 
 
@@ -44,8 +44,8 @@ def _marked(path: Path) -> bool:
         return MARK.encode() in file.read(4096)
 
 
-def split_of(references: Source) -> Mapping[str, Any] | None:
-    """What `captioning split` noted of these references, if it wrote them."""
+def split_of(references: CaptionSource) -> Mapping[str, Any] | None:
+    """The `info` that `captioning split` stored in these references. None for other references."""
     document: Any = references
     if isinstance(references, str | PathLike):
         path = Path(references).absolute()
@@ -64,7 +64,7 @@ def scored_in(split: Mapping[str, Any], references: ByImage) -> set[str] | None:
 def pair_images(
     captioned: Collection[str], references: ByImage, matchers: Iterable[Matcher]
 ) -> set[str] | None:
-    """The captioned images that show a pair, if nearly all show one of some matcher's pairs; else None."""
+    """The captioned images that show a pair. None unless, for some matcher, nearly all of them do."""
     images = [image for image in captioned if image in references]
     for matcher in matchers:
         shown = matcher([references[image] for image in images]).any(1)
@@ -89,9 +89,9 @@ def require_group(
     files: Mapping[str, str],
     matcher: Matcher,
 ) -> dict[str, int] | None:
-    """Of a published group's test images, how many there are and how many were captioned.
+    """Raise if a published group's test images are missing. Returns their total and captioned counts.
 
-    None if the references do not hold COCO's val2014, on which alone the group has a known set.
+    Returns None unless the references hold COCO's val2014, the only data with known test images.
     """
     pool = list(references)
     if len(pool) != VAL2014:
@@ -106,7 +106,7 @@ def require_group(
         len(missing) <= GROUP_SLACK * wanted.sum()
         and (shown[absent].sum(0) <= PAIR_SLACK * shown.sum(0)).all(),
         f"{system}: there is no caption for {len(missing):,} of the {wanted.sum():,} val2014 images that "
-        f"show a pair of this group: {some(missing)}. Caption them all. To score other images, which "
-        "gives no figure of the benchmark's, name the pairs with --pairs",
+        f"show a pair of this group: {some(missing)}. Caption them all. To score other images, name "
+        "the pairs with --pairs; those scores are not comparable with the benchmark's",
     )
     return {"images": int(wanted.sum()), "scored": int(wanted.sum()) - len(missing)}

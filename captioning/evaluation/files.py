@@ -1,4 +1,4 @@
-"""Results and references as users have them."""
+"""Reads results and references for scoring, and matches the results to the references' images."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -10,18 +10,26 @@ from typing import Any, NamedTuple
 
 from captioning.base.errors import require, some
 from captioning.base.names import image_id, is_picture
-from captioning.datasets.caption_files import EMPTY, REJECTED, CaptionFile, Entry, collect_rows
+from captioning.datasets.caption_files import (
+    EMPTY,
+    REJECTED,
+    CaptionedImage,
+    CaptionFile,
+    group_by_image,
+)
 from captioning.datasets.discovery import caption_files_at, joined
-from captioning.datasets.documents import document_rows
-from captioning.datasets.keys import MissingKey, UnknownLayout, steps
+from captioning.datasets.formats.json_files import open_document
+from captioning.datasets.keys.choice import KeyChooser
+from captioning.datasets.keys.errors import MissingKey, UnknownLayout
+from captioning.datasets.keys.paths import steps
 from captioning.datasets.oddities import check_metrics
-from captioning.datasets.rows import AS_USUAL, Reading, ReadOptions, TextFiles
+from captioning.datasets.rows import AS_USUAL, ReadOptions, TextFiles
 from captioning.evaluation.alignment import check_alignment
 from captioning.evaluation.answers import (
     UNNAMED,
-    Answer,
-    Answers,
-    Source,
+    CaptionSource,
+    ResultEntry,
+    ResultsFile,
     by_image,
     name_by_questions,
     read_answers,
@@ -32,18 +40,18 @@ from captioning.evaluation.ids import ReferenceIds
 log = logging.getLogger(__name__)
 
 type ByImage = dict[str, list[str]]
-type Details = dict[str, Any]  # `protocol`, `cut`, `cleaned` and `references_cleaned`, where any
+type Details = dict[str, Any]  # `protocol`, `cut`, `cleaned` and `references_cleaned`, if set
 
 
 @dataclass(frozen=True)
 class FileOptions:
-    """How to read several files. Each takes the first of the given keys that it has."""
+    """Options for reading results and references. Each file uses the first given key that it has."""
 
     image_key: Sequence[str] = ()
     caption_key: Sequence[str] = ()
     raw: bool = False
     text_files: TextFiles | None = None
-    questions: Source | None = None  # says which image each numbered answer is for
+    questions: CaptionSource | None = None  # says which image each numbered answer is for
     trust_ids: bool = False
     keep_cut: bool = False
 
@@ -53,7 +61,7 @@ class FileOptions:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "FileOptions":
-        """From a command's or a call's options, or a section of params.yaml. A key may come alone."""
+        """Build from a command's or call's options, or from params.yaml. A key may be one string."""
         own = {f.name: given[f.name] for f in fields(cls) if given.get(f.name) is not None}
         for name in own.keys() & {"image_key", "caption_key"}:
             keys = [own[name]] if isinstance(own[name], str) else own[name]
@@ -67,7 +75,7 @@ DEFAULTS = FileOptions()
 class Matched(NamedTuple):
     systems: dict[str, ByImage]  # under the references' ids
     references: ByImage
-    files: dict[str, str]  # of the references' images
+    files: dict[str, str]  # the file name of each reference image
     details: dict[str, Details]  # for each system
 
 
@@ -78,8 +86,8 @@ class ByRow(NamedTuple):
 
 
 @dataclass
-class _Files:
-    """Hands the keys out, and remembers those that no file has."""
+class _KeyedFiles:
+    """Tries the user's keys on each file, and remembers any key that no file has."""
 
     options: FileOptions
     used: set[str | None] = field(default_factory=set)
@@ -94,7 +102,7 @@ class _Files:
             try:
                 found = read(ReadOptions(image, caption, given.raw, given.text_files))
             except MissingKey as error:
-                # The error has the path within a record, and a key may begin at the document.
+                # The error's path starts at a record, but the user's key may start at the document.
                 inner = steps(error.wrong)
                 keys = next(k for k in left[::-1] if k and steps(k[0])[-len(inner) :] == inner)
                 self.lacking.setdefault(keys[0], error)
@@ -111,15 +119,15 @@ class _Files:
                 self.used |= {image, caption}
                 return found
 
-    def results(self, source: Source, name: str) -> Answers:
+    def results(self, source: CaptionSource, name: str) -> ResultsFile:
         answers = self.read(partial(read_answers, source))
         answers.cleaned.warn(name)
         if self.options.questions is not None and answers.only_numbered():
             name_by_questions(answers, self.options.questions)
         return answers
 
-    def references(self, source: Source, is_results: bool) -> CaptionFile:
-        """A harness's file may be given as both. The system's key is then not the references'."""
+    def references(self, source: CaptionSource, is_results: bool) -> CaptionFile:
+        """If one file is both results and references, the results' caption key is not reused."""
         others = [key for key in self.options.caption_key if key not in self.used]
         return self.read(partial(_references, source), others if is_results else None)
 
@@ -129,22 +137,24 @@ class _Files:
                 raise error
 
 
-def _as_named(answers: Answers, by_file: bool) -> list[str]:
+def _as_named(answers: ResultsFile, by_file: bool) -> list[str]:
     keys = answers.entries[0].names
     key = next((k for k in keys if by_file and is_picture(keys[k])), next(iter(keys)))
     return [image_id(a.names.get(key) or next(iter(a.names.values()))) for a in answers.entries]
 
 
-def read_results(source: Source, options: ReadOptions = AS_USUAL) -> ByImage:
-    """One caption, or a ranked list of them, for each image, under the file's own ids."""
+def read_results(source: CaptionSource, options: ReadOptions = AS_USUAL) -> ByImage:
+    """Each image's ranked captions, under the ids that the results file uses."""
     answers = read_answers(source, options)
     found = by_image(answers.entries, _as_named(answers, by_file=False))
     return {image: answer.captions for image, answer in found.items()}
 
 
-def read_unmatched(sources: Mapping[str, Source], options: FileOptions = DEFAULTS) -> Matched:
-    """Without references, an image goes by its file's name if the results have one."""
-    files, found = _Files(options), Matched({}, {}, {}, {})
+def read_unmatched(
+    sources: Mapping[str, CaptionSource], options: FileOptions = DEFAULTS
+) -> Matched:
+    """Read results that have no references. An image is known by its file name, if that is given."""
+    files, found = _KeyedFiles(options), Matched({}, {}, {}, {})
     for name, source in sources.items():
         answers = files.results(source, name)
         entries = by_image(answers.entries, _as_named(answers, by_file=True))
@@ -154,8 +164,8 @@ def read_unmatched(sources: Mapping[str, Source], options: FileOptions = DEFAULT
     return found
 
 
-def _scorable(name: str, answers: Answers, ids: ReferenceIds) -> dict[str, Answer]:
-    """Under the references' ids."""
+def _scorable(name: str, answers: ResultsFile, ids: ReferenceIds) -> dict[str, ResultEntry]:
+    """The results under the references' ids, without images that have no reference left."""
     entries = by_image(answers.entries, ids.images_of(answers.entries, name))
     kept = {image: answer for image, answer in entries.items() if ids.entries[image].captions}
     if lost := [image for image in entries if image not in kept]:
@@ -166,7 +176,11 @@ def _scorable(name: str, answers: Answers, ids: ReferenceIds) -> dict[str, Answe
 
 
 def _checked(
-    name: str, answers: Answers, entries: dict[str, Answer], ids: ReferenceIds, options: FileOptions
+    name: str,
+    answers: ResultsFile,
+    entries: dict[str, ResultEntry],
+    ids: ReferenceIds,
+    options: FileOptions,
 ) -> tuple[ByImage, Details]:
     truths = {image: entry.captions for image, entry in ids.entries.items() if image in entries}
     captions, cut = without_cut(entries, name, options.keep_cut)
@@ -189,10 +203,13 @@ def _checked(
 
 
 def read_results_for(
-    source: Source, images: Sequence[Entry], options: FileOptions = DEFAULTS, name: str = ""
+    source: CaptionSource,
+    images: Sequence[CaptionedImage],
+    options: FileOptions = DEFAULTS,
+    name: str = "",
 ) -> ByRow:
-    """By the rows of a data set's images. Captions of other images are passed over."""
-    files, known, name = _Files(options), ReferenceIds(images), name or f"{source!s:.200}"
+    """Read results, indexed by position in `images`. Captions of other images are ignored."""
+    files, known, name = _KeyedFiles(options), ReferenceIds(images), name or f"{source!s:.200}"
     answers = files.results(source, name)
     files.require_used()
     answers.entries = list(filter(known.has_image_of, answers.entries))
@@ -205,34 +222,34 @@ def read_results_for(
     return ByRow({rows[image]: said for image, said in captions.items()}, details, cut)
 
 
-def _references(source: Source, options: ReadOptions) -> CaptionFile:
+def _references(source: CaptionSource, options: ReadOptions) -> CaptionFile:
     if isinstance(source, str | PathLike):
         return joined(Path(source), caption_files_at(Path(source), True, options))
     name = "the references"
-    layout, rows = document_rows(source, name, Reading.NAMED, options)
-    return collect_rows(Path(name), layout, rows, True, options)
+    opened = open_document(source, name, KeyChooser(options=options))
+    return group_by_image(Path(name), opened, options, scoring=True)
 
 
-def read_references(source: Source, options: ReadOptions = AS_USUAL) -> ByImage:
-    """Any caption file that the pipeline trains on."""
+def read_references(source: CaptionSource, options: ReadOptions = AS_USUAL) -> ByImage:
+    """Each image's reference captions, from a caption file in any layout."""
     entries = ReferenceIds(_references(source, options).entries).entries
     return {image: entry.captions for image, entry in entries.items()}
 
 
-def _is_same(a: Source, b: Source) -> bool:
+def _is_same(a: CaptionSource, b: CaptionSource) -> bool:
     if isinstance(a, str | PathLike) and isinstance(b, str | PathLike):
         return Path(a).resolve() == Path(b).resolve()
     return a is b
 
 
 def read_matched(
-    sources: Mapping[str, Source],
-    references: Source,
+    sources: Mapping[str, CaptionSource],
+    references: CaptionSource,
     options: FileOptions = DEFAULTS,
     metrics: Sequence[str] = (),
 ) -> Matched:
-    """It is an error if the captions would make one of the `metrics` meaningless."""
-    files = _Files(options)
+    """Read and match all files. Raises if the captions make one of the `metrics` meaningless."""
+    files = _KeyedFiles(options)
     given = {name: files.results(source, name) for name, source in sources.items()}
     file = files.references(references, any(_is_same(references, s) for s in sources.values()))
     files.require_used()

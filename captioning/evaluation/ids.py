@@ -1,17 +1,16 @@
-"""Which image of the references each id of a results file means."""
+"""Matches each id in a results file to an image of the references."""
 
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from captioning.base.errors import CaptioningError, NeedsOptions, some
 from captioning.base.names import bare, folded, image_id, is_picture, names_picture
-from captioning.datasets.caption_files import Entry
-from captioning.datasets.columns import OF_IMAGES, last_name
-from captioning.datasets.rows import PARTS
-from captioning.evaluation.answers import Answer, naming_keys
+from captioning.datasets.caption_files import CaptionedImage
+from captioning.datasets.keys.names import OF_IMAGES, last_name
+from captioning.datasets.rows import parts_named_in
+from captioning.evaluation.answers import ResultEntry, naming_keys
 
 log = logging.getLogger(__name__)
 
@@ -19,27 +18,26 @@ ID, FILE = "image id", "file name"
 
 
 def _parts(name: str) -> set[str]:
-    words = re.findall("[a-z]+", name.rpartition("/")[0])
-    return {PARTS[word] for word in words if word in PARTS}
+    return parts_named_in(name.rpartition("/")[0])
 
 
 def _agreement(name: str, file: str) -> tuple[int, bool]:
-    """How many folders they end in alike, and whether their last parts are the same."""
+    """How many trailing folders two paths share, and whether their file names are the same."""
     (last, *ours), (other, *theirs) = name.split("/")[::-1], file.split("/")[::-1]
     same = [a == b for a, b in zip(ours, theirs, strict=False)]
     return [*same, False].index(False), last == other
 
 
 class ReferenceIds:
-    """An image goes by its id, its file's name with or without folders and ending, or an alias."""
+    """Looks up a reference image by id, by alias, or by file name with or without its folders."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[CaptionedImage]) -> None:
         unique = len({image_id(entry.id) for entry in entries}) == len(entries)
         self.entries = {image_id(e.id if unique else e.file): e for e in entries}
 
     @cached_property
-    def _readings(self) -> dict[str, dict[str, list[tuple[str, str]]]]:
-        """For each way to name an image: by a bare name, the whole names and their images."""
+    def _by_naming(self) -> dict[str, dict[str, list[tuple[str, str]]]]:
+        """For each way to name an image, maps a name without folders to its full names and images."""
         found: dict[str, dict[str, list[tuple[str, str]]]] = defaultdict(lambda: defaultdict(list))
         for key, entry in self.entries.items():
             own = [(ID, entry.id)] if entry.id != entry.file else []
@@ -48,7 +46,7 @@ class ReferenceIds:
         return found
 
     def _read(self, way: str, name: str) -> set[str]:
-        found = self._readings.get(way, {}).get(bare(name), [])
+        found = self._by_naming.get(way, {}).get(bare(name), [])
         ours = _parts(name)
         found = [(f, key) for f, key in found if not ours or not _parts(f) or ours & _parts(f)]
         best = max((_agreement(name, file) for file, _ in found), default=None)
@@ -56,18 +54,18 @@ class ReferenceIds:
 
     def _meant(self, name: str, key: str) -> set[str]:
         """The images that a value under `key` may mean."""
-        if (column := last_name(key)) in self._readings and not names_picture(name):
+        if (column := last_name(key)) in self._by_naming and not names_picture(name):
             return self._read(column, name)
-        ways = [FILE] if is_picture(name) and self._read(FILE, name) else list(self._readings)
+        ways = [FILE] if is_picture(name) and self._read(FILE, name) else list(self._by_naming)
         return set().union(*(self._read(way, name) for way in ways))
 
-    def has_image_of(self, answer: Answer) -> bool:
+    def has_image_of(self, answer: ResultEntry) -> bool:
         keys = naming_keys(answer.names) or list(answer.names)[:1]
         names = ((image_id(answer.names[key]), key) for key in keys)
         return any(name in self.entries or self._meant(name, key) for name, key in names)
 
-    def images_of(self, answers: Sequence[Answer], source: str) -> list[str]:
-        """By the first key that fits the whole file. No other key may name another image."""
+    def images_of(self, answers: Sequence[ResultEntry], source: str) -> list[str]:
+        """Each entry's image, by the first key that fits the whole file. Other keys must agree."""
         first = answers[0].names
         keys, faults = naming_keys(first) or list(first)[:1], []
         for key in keys:
@@ -79,7 +77,7 @@ class ReferenceIds:
                 faults.append(error)
                 continue
             images = [found[name] for name in names]
-            # An id that fits in no way is a counter, where a file's name does fit.
+            # If a file name fits and an earlier id does not, that id only numbers the rows.
             passed = [k for k in keys[: keys.index(key)] if not names_picture(first[k])]
             if passed:
                 log.warning(
@@ -98,7 +96,7 @@ class ReferenceIds:
         raise faults[0]
 
     def _require_agreement(
-        self, answers: Sequence[Answer], images: Sequence[str], key: str, other: str
+        self, answers: Sequence[ResultEntry], images: Sequence[str], key: str, other: str
     ) -> None:
         column = last_name(other)
         if column == "imgid" and not any(
@@ -123,7 +121,7 @@ class ReferenceIds:
                 )
 
     def _shown(self, keys: Iterable[str]) -> str:
-        def one(entry: Entry) -> str:
+        def one(entry: CaptionedImage) -> str:
             names = [entry.file, *(f"{way} {name}" for way, name in entry.aliases[:2])]
             others = [name for name in names if name.rpartition(" ")[2] != entry.id]
             return entry.id + (f" ({', '.join(others)})" if others else "")
@@ -131,11 +129,11 @@ class ReferenceIds:
         return some((one(self.entries[key]) for key in keys), 3)
 
     def match(self, names: Collection[str], source: str, column: str = "") -> dict[str, str]:
-        """One way of naming must fit all the `names`, which are from the `column` of `source`."""
+        """Map the `names` in one `column` of `source` to images. One way of naming must fit all."""
         exact = all(name in self.entries for name in names)
         if exact and column != "imgid" and not any(e.aliases for e in self.entries.values()):
             return {name: name for name in names}
-        ways = list(self._readings)
+        ways = list(self._by_naming)
         if any(is_picture(name) and self._read(FILE, name) for name in names):
             ways = [FILE]  # then 1.jpg is that file, and not the image whose id is 1
         elif any(map(is_picture, names)):
@@ -149,7 +147,7 @@ class ReferenceIds:
         }
         if column == "imgid" and column in fitting:
             return fitting[column]
-        if exact:  # as COCO's own tools read it
+        if exact:  # COCO's own tools read the ids this way
             if any(name != key for name, key in fitting.get("imgid", {}).items()):
                 log.warning(
                     "%s: its ids are read as the references' ids, but fit `imgid` too", source
@@ -174,7 +172,7 @@ class ReferenceIds:
         if unknown := [name for name, keys in found.items() if not keys]:
             return (
                 f"the references have no caption for {len(unknown)} of its images: {some(unknown)}. "
-                f"Theirs are {self._shown(list(self.entries)[:3])} and the like"
+                f"Theirs are {self._shown(list(self.entries)[:3])} and so on"
             )
         first: dict[str, str] = {}
         for name, keys in found.items():

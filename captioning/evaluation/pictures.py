@@ -1,4 +1,4 @@
-"""The picture of each scored image, in a user's folder."""
+"""Finds the picture of each scored image in a user's folder."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from captioning.datasets.folders import Folder
 
 
 def _alike(name: str, file: str) -> int:
-    """How many of their last parts are the same."""
+    """How well two paths match: 2 for each trailing folder they share, and 1 for the file name."""
     ours, theirs = (folded(path).split("/")[::-1] for path in (name, file))
     same = [a == b for a, b in zip(ours, theirs, strict=False)]
     return 2 * [*same[1:], False].index(False) + same[0]

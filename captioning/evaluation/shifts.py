@@ -1,4 +1,4 @@
-"""Noticing a run of captions that has slipped against its images, as after a dropped batch.
+"""Detects a run of captions that is shifted against its images, as after a dropped batch.
 
 Each caption is compared with the references of the images near its own in some order. For one
 offset, a row's gain is the log ratio of the caption's fit at that offset to its fit to its own image,
@@ -17,10 +17,12 @@ from scipy.ndimage import uniform_filter1d
 from scipy.sparse import csr_array
 
 REACH = 512  # the largest offset that is tried, in either direction
-AROUND = 33  # offsets whose mean fit stands for chance, since similar images may lie together
+AROUND = 33  # chance is the mean fit over this many offsets, as similar images may be adjacent
 BEST_FIT = 4  # standard deviations above a caption's mean fit; no single row counts for more
-COST = 0.2  # of each row, so that a long run needs a steady gain
-FALSE_REFUSALS = 1e-3  # the chance of one, if each row and offset were a separate test
+COST = 0.2  # subtracted from each row's gain, so that a long run needs a steady gain
+FALSE_REFUSALS = (
+    1e-3  # the probability of a false alarm, if rows and offsets were independent tests
+)
 BLOCK = 512  # rows in memory
 
 
@@ -30,7 +32,7 @@ class Shift(NamedTuple):
     first: int
     last: int
     offset: int
-    clearest: int  # the row that shows it best
+    clearest: int  # the row that shows the shift best
 
 
 def _gains(
@@ -51,7 +53,7 @@ def _gains(
 
 
 def find_shift(captions: csr_array, images: csr_array) -> Shift | None:
-    """The earliest shifted run. Each row has the word vector of a caption, and of its references."""
+    """The earliest shifted run. The matrices hold word vectors of captions and of references."""
     count = images.shape[0]
     reach = min(REACH, count // 2)
     offsets = np.arange(-reach, reach + 1)

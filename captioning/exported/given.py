@@ -22,7 +22,7 @@ class Picture:
     source: Path | Image.Image
 
     def load(self) -> tuple[Image.Image, str]:
-        """Its pixels and its digest, which chooses the entity predictor as in the pipeline."""
+        """The image and its digest. As in the pipeline, the digest selects the entity predictor's fold."""
         if isinstance(self.source, Path):
             return load_image(self.source), file_digest(self.source)
         check_size(self.source)

@@ -1,7 +1,6 @@
-"""`captioning split`: a held-out split as caption files, for those who train elsewhere."""
+"""`captioning split`: writes a held-out split as caption files, for training with other tools."""
 
 import logging
-import os
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,10 +14,11 @@ from captioning.base.new_folders import require_empty, undone_on_fault
 from captioning.benchmark.concepts import BUILT_IN, Concepts
 from captioning.benchmark.matching import Matcher
 from captioning.benchmark.splitting import hold_out, without_leaks
-from captioning.datasets.caption_files import CaptionFile, Entry
+from captioning.datasets.caption_files import CaptionedImage, CaptionFile
 from captioning.datasets.copies import UNCHECKED
 from captioning.datasets.dataset import PARTS, picture_numbers
-from captioning.datasets.packed import TARS
+from captioning.datasets.discovery import common_folder
+from captioning.datasets.formats.tar import full_ending
 from captioning.datasets.rewriting import Rewriter, coco_document
 from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.evaluation.coverage import OWN, WITH_NOUNS, split_info
@@ -27,18 +27,18 @@ from captioning.language.cache import CachedParser
 
 log = logging.getLogger(__name__)
 
-type Sets = Mapping[str, Mapping[str, str]]  # for each set: its images' files, and their parts
+type Sets = Mapping[str, Mapping[str, str]]  # for each set, maps an image's file to its part
 
 
 def _write_own(given: GivenData, file: CaptionFile, sets: Sets, folder: Path) -> None:
     rewriter, name = Rewriter(file), file.path.name
     if not rewriter.is_divisible:
         log.warning(
-            "%s has records of several images, so it is not written in its own layout", name
+            "%s has records that each cover several images, so its sets are written only as COCO JSON",
+            name,
         )
         return
-    top = os.path.commonpath([each.path.absolute().parent for each in given.files])
-    ending = next((e for e in TARS if name.lower().endswith(e)), file.path.suffix)
+    top, ending = common_folder(given.files), full_ending(file.path)
     whole = {image: part for key in PARTS for image, part in sets[key].items()}
     for key, parts in ({**sets, "all": whole} if rewriter.has_splits else sets).items():
         target = folder / key
@@ -82,7 +82,7 @@ def write_split(
     for part, images in rows.items():
         require(
             len(images) > 1,
-            f"these pairs leave {len(images)} {part} images, and it needs 2: `captioning pairs` "
+            f"these pairs leave {len(images)} {part} images, but at least 2 are needed: `captioning pairs` "
             "proposes pairs that fit",
         )
     has_a_word = (matcher.nouns(captions) + matcher.modifiers(captions)).any(1)
@@ -95,7 +95,7 @@ def write_split(
     with undone_on_fault(out):
         for key, images in rows.items():
             examples = [given.examples[image] for image in images]
-            entries = [Entry(e.id, e.file, list(e.captions)) for e in examples]
+            entries = [CaptionedImage(e.id, e.file, list(e.captions)) for e in examples]
             document = coco_document(entries)
             document["info"] = split_info(list(by_pair), test_ids if key == WITH_NOUNS else None)
             write_json(out / f"{key}.json", document)
@@ -118,7 +118,7 @@ def show_split(found: dict[str, Any], out: Path) -> str:
     if found[UNCHECKED]:
         lines.append(f"Copies were not checked for {found[UNCHECKED]:,} images.")
     if found["layout"]:
-        lines.append(f"{out / OWN} has the same in the data's own layout ({found['layout']}).")
+        lines.append(f"{out / OWN} has the same sets in the data's own layout ({found['layout']}).")
     images = shlex.quote(f"{out / WITH_NOUNS}.json")
     lines.append(f"Next: captioning caption {images} --images DIR --model MODEL --json")
     return "\n".join(lines)

@@ -10,23 +10,22 @@ from pathlib import Path
 from captioning.base.errors import require, some
 from captioning.base.names import bare, image_id, is_picture
 from captioning.datasets.caption_files import read_caption_file
-from captioning.datasets.discovery import ENDINGS
 from captioning.datasets.folders import Folder
+from captioning.datasets.formats import TEXT_ENDINGS, arrow
 from captioning.datasets.own import Pictures
-from captioning.datasets.packed import ARROWS, PARQUETS
 from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.exported.given import list_pictures
 
 log = logging.getLogger(__name__)
 
 # Any other file is taken for a picture, whatever its name, unless `--images` is given.
-CAPTION_FILES = (*ENDINGS, *PARQUETS, *ARROWS)
+CAPTION_FILES = (*TEXT_ENDINGS, *arrow.ENDINGS)
 
 type ImageId = int | str
 
 
 def result_ids(paths: Sequence[Path], numbered: bool) -> list[ImageId]:
-    """As a caption file has them: COCO's number, or else the file's name; paths if those repeat."""
+    """Each picture's id in the results: COCO's number or the file name, or paths if names repeat."""
 
     def one(path: Path) -> ImageId:
         coco = re.fullmatch(r"(coco_[a-z]+\d{4}_)?\d{12}", path.stem, re.IGNORECASE)
@@ -43,8 +42,10 @@ def result_ids(paths: Sequence[Path], numbered: bool) -> list[ImageId]:
 @dataclass(frozen=True)
 class Listed:
     paths: list[Path]
-    given_ids: list[ImageId] | None = None  # a caption file's
-    missing: list[str] = field(default_factory=list)  # its pictures that were not found
+    given_ids: list[ImageId] | None = None  # the ids in the caption file, if one was given
+    missing: list[str] = field(
+        default_factory=list
+    )  # the caption file's pictures that were not found
 
     def ids(self, numbered: bool) -> list[ImageId]:
         return self.given_ids or result_ids(self.paths, numbered)

@@ -30,7 +30,7 @@ from captioning.exported.given import Given, Picture, list_pictures
 from captioning.exported.hub_system import HubOptions, HubSystem, is_hub_model
 from captioning.exported.index import Index
 from captioning.exported.manifest import Manifest, Ranking, files_in
-from captioning.exported.new_images import NewImages, Seen
+from captioning.exported.new_images import EncodedPicture, NewImages
 from captioning.systems.parts import Parts
 from captioning.systems.rerankers.base import reranker
 from captioning.systems.system import System
@@ -114,7 +114,7 @@ class Exported:
         pictures: Sequence[Picture],
         embed: bool,
         on_fault: Callable[[CaptioningError], None] | None,
-    ) -> Iterator[Seen]:
+    ) -> Iterator[EncodedPicture]:
         embedder = self.parts.embedder if embed and not self.shared else None
 
         def prepare(picture: Picture) -> tuple[Picture, str, Tensor, Tensor] | None:
@@ -140,7 +140,7 @@ class Exported:
                         vectors = self.shared.project(pooled.half().float())  # as it is stored
                     if self.manifest.regions.geometry:
                         regions = list(map(with_geometry, regions))
-                    yield from map(Seen, good, digests, regions, vectors)
+                    yield from map(EncodedPicture, good, digests, regions, vectors)
 
     def _explain(self, loader: Loader, image: int, words: list[int], beam: int) -> Explanation:
         batch, search = loader.images(np.array([image])), self.system.search

@@ -1,4 +1,4 @@
-"""New pictures beside an export's index, with what a workspace would have stored for them."""
+"""Presents new pictures to an exported system as if a workspace had stored their features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,13 +18,13 @@ from captioning.retrieval.prototypes import global_vectors
 from captioning.store.features import Joined, Regions, RegionStore
 from captioning.systems.parts import Parts
 
-# What the loader has in place of training captions, for a model that reads no prototypes.
+# An empty corpus, which the loader is given if the model uses no prototypes.
 _NONE = Ragged.of([])
 _NO_CORPUS = Corpus(np.zeros(0, np.int64), _NONE, [SPECIAL[END]], _NONE, _NONE, [])
 
 
 @dataclass(frozen=True)
-class Seen:
+class EncodedPicture:
     picture: Picture
     digest: str
     regions: Regions
@@ -32,13 +32,14 @@ class Seen:
 
 
 def _as_stored(vectors: Tensor) -> Tensor:
+    """Round through fp16 as a workspace does, so that retrieval gives the same neighbours."""
     return normalize(normalize(vectors.float()).half().float()).cpu()
 
 
 class NewImages:
-    """A `Collection`: the index's images, if there is an index, and then the `new` ones."""
+    """A `Collection`: the training images in the export's index, if any, then the new pictures."""
 
-    def __init__(self, seen: Sequence[Seen], index: Index | None, parts: Parts) -> None:
+    def __init__(self, seen: Sequence[EncodedPicture], index: Index | None, parts: Parts) -> None:
         self.seen, self.index, self.parts = seen, index, parts
         self.store: RegionStore = Joined(
             index.store if index else None, [each.regions for each in seen]
@@ -63,7 +64,7 @@ class NewImages:
         new = self._new_vectors(source)
         if images.min() >= len(self.pool):
             return new[torch.tensor(images - len(self.pool))]
-        assert self.index and source == self.index.config.retriever  # the index has no other
+        assert self.index and source == self.index.config.retriever  # the only vectors it stores
         return torch.cat([self.index.vectors, new])[torch.tensor(images)]
 
     def entities(self) -> Sequence[Sequence[str]]:

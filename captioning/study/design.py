@@ -1,4 +1,7 @@
-"""A blind, shuffled comparison of two systems' captions (CNM, section 4.3), and its key."""
+"""Designs a blind comparison of two systems' captions (Tian and Oh 2019, section 4.3).
+
+The study's key, `key.json`, records which system wrote each caption. Raters never see the key.
+"""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -20,18 +23,18 @@ SUBSETS = {"colour": lexicon.COLOURS, "count": frozenset(lexicon.NUMBERS)}
 
 
 @dataclass(frozen=True)
-class Item:
+class StudyItem:
     image: str
-    captions: tuple[str, str]  # as shown
-    swapped: bool  # caption 1 is the second system's
-    subsets: list[str]  # those whose words some reference has
+    captions: tuple[str, str]  # in the order that raters see them
+    swapped: bool  # true if the first caption shown is the second system's
+    subsets: list[str]  # the SUBSETS that have a word in one of the image's references
 
 
 @dataclass(frozen=True)
 class Study:
     systems: tuple[str, str]
-    items: dict[str, Item]  # in the order shown, under names that give nothing away
-    identical: int  # images left out, as the two captions have the same words
+    items: dict[str, StudyItem]  # in the order shown, under names that do not reveal the image
+    identical: int  # how many images were left out because both captions have the same words
     version: int = FORMAT_VERSION
 
     def write(self, folder: Path) -> None:
@@ -52,7 +55,7 @@ def design(
     count: int,
     seed: int,
 ) -> Study:
-    """Up to `count` images, drawn evenly. Each system is shown first for half of them."""
+    """Draw up to `count` images at random. Each system is shown first for half of the images."""
     a, b = results
     odd = sorted(a.keys() ^ b.keys())
     require(
@@ -69,5 +72,5 @@ def design(
         shown = (b[image][0], a[image][0]) if swapped else (a[image][0], b[image][0])
         subsets = [name for name, listed in SUBSETS.items() if said & listed]
         # A letter first, or a spreadsheet may take the name for a number.
-        items[f"q{digest([salt, image])[:12]}"] = Item(image, shown, swapped, subsets)
+        items[f"q{digest([salt, image])[:12]}"] = StudyItem(image, shown, swapped, subsets)
     return Study(names, items, len(a) - len(differing))

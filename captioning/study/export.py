@@ -1,4 +1,4 @@
-"""A study of two systems, on a workspace's pictures."""
+"""Writes a preference study of two systems, using a workspace's pictures."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from captioning.base.errors import require, suggestion
 from captioning.base.names import image_id
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
-from captioning.datasets.caption_files import Entry
+from captioning.datasets.caption_files import CaptionedImage
 from captioning.datasets.dataset import read_captions, read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import DEFAULTS, FileOptions, read_results_for
@@ -15,12 +15,12 @@ from captioning.store.layout import DATASET, PARAMS
 from captioning.study.design import Study, design
 from captioning.study.forms import thumbnails, write_batch, write_page
 
-# For the captions that the workspace wrote itself.
+# The workspace's own captions need no cleaning and no checks.
 STORED = FileOptions(raw=True, trust_ids=True, keep_cut=True)
 
 
 def _results_file(name: str, workspace: Path, plan: Plan, split: str | None) -> Path:
-    """A system's, unless the name is a file's."""
+    """The results file for `name`, which is a path or the name of a system in the workspace."""
     if Path(name).is_file() or Path(name).suffix:
         return Path(name)
     splits = plan.params["splits"]
@@ -47,7 +47,8 @@ def export_study(
     require(not address or address.startswith("https://"), "--image-url must begin with https://")
     require(
         not out.exists() or (out.is_dir() and not any(out.iterdir())),
-        f"{out} exists and is not an empty folder: its key may be all that gives some votes a meaning",
+        f"{out} exists and is not an empty folder. "
+        "It may hold the key of an earlier study, whose votes cannot be tallied without that key",
     )
     require((workspace / PARAMS).is_file(), f"{workspace} is not a workspace: give --workspace")
     plan = Plan(read_yaml(workspace / PARAMS))
@@ -55,7 +56,9 @@ def export_study(
     require(config.pictures, "the workspace has imported features, and no pictures to show")
     images, captions = read_images(workspace / DATASET), read_captions(workspace / DATASET)
     ids = [image_id(name, str(DATASET)) for name in images.ids]
-    entries = [Entry(name, images.files[row], captions.of(row)) for row, name in enumerate(ids)]
+    entries = [
+        CaptionedImage(name, images.files[row], captions.of(row)) for row, name in enumerate(ids)
+    ]
     results = []
     for name in names:
         file = _results_file(name, workspace, plan, split)

@@ -1,4 +1,4 @@
-"""Votes, from the page's files or Mechanical Turk's results, and the paper's way to tally them."""
+"""Reads votes from the study page or from Mechanical Turk, and tallies them as Tian and Oh do."""
 
 import csv
 import io
@@ -42,7 +42,7 @@ class Vote(NamedTuple):
 
     @property
     def recency(self) -> tuple[int, int, int]:
-        """Without a revision, the later file is the browser's `votes (1).csv`, or the newer one."""
+        """Orders votes by revision, or else by the number in `votes (1).csv` and the file's date."""
         if self.revision:
             return self.revision, 0, 0
         copy = re.search(r"\((\d+)\)$", self.path.stem)
@@ -50,7 +50,7 @@ class Vote(NamedTuple):
 
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's line and cells, in lower case, under the page's names for the columns."""
+    """Each row's line number and lower-case cells, under the study page's column names."""
     text = read_text(path)
     for separator, header in product(",;\t|", HEADERS):
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
@@ -97,18 +97,18 @@ def _read_file(study: Study, path: Path) -> Iterator[Vote]:
 
 
 def _last(votes: list[Vote]) -> Vote:
-    """Of one rater's votes on one item."""
+    """The latest of one rater's votes on one item."""
     *earlier, last = sorted(votes, key=lambda vote: vote.recency)
     for vote in (vote for vote in earlier if vote.answer != last.answer):
         conflict = f"{last.place}: {last.rater} has already answered {vote.answer} ({vote.place})"
         require(vote.recency < last.recency, f"{conflict}, and nothing tells which came last")
         if not last.revision:
-            log.warning("%s. By its name or date this file is the later, so it counts", conflict)
+            log.warning("%s. This file is later by its name or date, so its vote counts", conflict)
     return last
 
 
 def read_votes(study: Study, paths: Iterable[Path]) -> Votes:
-    """A rater's last answer for an item counts, once. Rejected assignments are left out."""
+    """Only a rater's last answer for an item counts. Rejected assignments are left out."""
     cast: dict[tuple[str, str], list[Vote]] = {}
     for path in paths:
         for vote in _read_file(study, path):
@@ -118,7 +118,7 @@ def read_votes(study: Study, paths: Iterable[Path]) -> Votes:
 
 
 def shares_won(won: Any) -> list[Measure]:
-    """A's and B's shares of the winning answers. `won` is [images, options]."""
+    """A's and B's shares of the winning answers. `won` has shape (images, options)."""
     return [share(won[:, system], won.sum(1)) for system in (0, 1)]
 
 
@@ -134,7 +134,7 @@ def _shares(won: Any) -> dict[str, Any]:
 
 
 def tally(study: Study, votes: Votes) -> dict[str, Any]:
-    """An image gives one vote to the answer that most raters chose; in a tie, one to each of those."""
+    """Each image counts once for the answer that most raters chose, or for each answer in a tie."""
     cast: dict[str, Counter[str]] = {}
     for (name, _), answer in sorted(votes.items()):
         cast.setdefault(name, Counter())[answer] += 1

@@ -9,7 +9,7 @@ from support.caption_files import write
 
 from captioning.base.errors import CaptioningError
 from captioning.base.textfiles import read_json, read_text
-from captioning.datasets.cleaning import Cleaner
+from captioning.datasets.records.cleaning import Cleaner
 from captioning.datasets.rows import ReadOptions
 from captioning.evaluation.files import read_matched, read_references, read_results
 

@@ -13,11 +13,12 @@ from toy import make_store
 from captioning.base.errors import CaptioningError
 from captioning.base.files import write_json
 from captioning.batches.corpus import Corpus
-from captioning.datasets import coco, prepare
-from captioning.datasets.coco import read_coco
+from captioning.datasets import prepare
 from captioning.datasets.dataset import Example, read_captions, read_images, write_dataset
-from captioning.datasets.flickr8k import CAPTIONS, LISTS, read_flickr8k
 from captioning.datasets.location import PrepareConfig, ScenesConfig
+from captioning.datasets.published import coco
+from captioning.datasets.published.coco import read_coco
+from captioning.datasets.published.flickr8k import CAPTIONS, LISTS, read_flickr8k
 from captioning.datasets.scenes import generate
 from captioning.language.stored_parses import write_parses
 from captioning.store import artifacts

@@ -10,7 +10,7 @@ from support.caption_files import picture_bytes, write
 from captioning.base.errors import CaptioningError
 from captioning.base.images import load_image
 from captioning.datasets.caption_files import read_caption_file
-from captioning.datasets.keys import values_at
+from captioning.datasets.keys.paths import values_at
 from captioning.datasets.rows import ReadOptions
 from captioning.evaluation.files import read_references, read_results
 from captioning.reporting.overview import inspect_file

@@ -20,10 +20,10 @@ from captioning.base.textfiles import read_yaml
 from captioning.cli import main
 from captioning.datasets.caption_files import read_caption_file
 from captioning.datasets.dataset import read_images
-from captioning.datasets.flickr8k import read_flickr8k
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.own import read_own
 from captioning.datasets.prepare import prepare
+from captioning.datasets.published.flickr8k import read_flickr8k
 from captioning.evaluation.files import read_references
 from captioning.experiment.params import check_params
 from captioning.workspace.creation import init

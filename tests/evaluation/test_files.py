@@ -8,7 +8,7 @@ from support.caption_files import write
 
 import captioning
 from captioning.base.errors import CaptioningError
-from captioning.datasets.caption_files import Entry
+from captioning.datasets.caption_files import CaptionedImage
 from captioning.evaluation.files import read_matched, read_results_for
 from captioning.reporting.overview import inspect_file
 
@@ -119,7 +119,7 @@ def test_ids_that_fit_in_no_way_or_in_two_are_shown(names, references, message):
 @pytest.mark.parametrize("form", FORMS)
 def test_an_outside_row_finds_its_images_as_score_does(form):
     results = {form.format(n): f"number {n}" for n in (9, 2)}
-    images = [Entry(f"{n}.jpg", f"a/{n}.jpg", ["A dog"]) for n in (1, 2)]
+    images = [CaptionedImage(f"{n}.jpg", f"a/{n}.jpg", ["A dog"]) for n in (1, 2)]
     assert read_results_for(results, images) == ({1: ["number 2"]}, {}, set())
 
 

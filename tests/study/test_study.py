@@ -7,7 +7,7 @@ import pytest
 from studies import FIRST, export, tallied
 
 from captioning.base.errors import CaptioningError
-from captioning.study.design import Item, Study
+from captioning.study.design import Study, StudyItem
 from captioning.study.votes import read_votes, tally
 
 
@@ -30,10 +30,10 @@ def test_a_study_is_blind_balanced_and_has_no_identical_pair(tmp_path):
 STUDY = Study(
     ("old", "new"),
     {
-        "qa": Item("0", ("x", "y"), False, ["colour"]),
-        "qb": Item("1", ("y", "x"), True, ["colour", "count"]),
-        "qc": Item("2", ("x", "y"), False, []),
-        "qd": Item("3", ("x", "y"), False, []),
+        "qa": StudyItem("0", ("x", "y"), False, ["colour"]),
+        "qb": StudyItem("1", ("y", "x"), True, ["colour", "count"]),
+        "qc": StudyItem("2", ("x", "y"), False, []),
+        "qd": StudyItem("3", ("x", "y"), False, []),
     },
     0,
 )
@@ -61,7 +61,7 @@ def test_the_majority_wins_and_a_tie_gives_each_a_vote():
     "text",
     [
         "rater,item,answer\nw,qa,1\nw,qb,good\nrater,item,answer\nw,qa,1",
-        '\ufeffMy votes\r\n\r\nAnswer;Item;Rater\r\n1;QA;W\r\n;;\r\n"Good";qb;w\r\n',
+        '\ufeffMy votes\r\n\r\nAnswer;StudyItem;Rater\r\n1;QA;W\r\n;;\r\n"Good";qb;w\r\n',
         '"HITId","WorkerId","AssignmentStatus","Input.item","Input.caption_1","Answer.answer","Approve"\n'
         '"h","W","Approved","qa","a, b","1"\n"h","V","Rejected","qa","","2"\n'
         '"i","W","","qb","","good"',

@@ -1,15 +1,15 @@
-"""Records as evaluation harnesses and batch APIs write them, with the answer and the ids nested."""
+"""Brings nested values to the top of a row: an API's reply, and names of the image."""
 
+import re
 from typing import Any
 
 from captioning.base.errors import CaptioningError
 from captioning.base.protocol import CUT, PROTOCOL
-from captioning.datasets.cells import picture_in_talk
-from captioning.datasets.columns import IN_RESULTS, OF_IMAGES, is_cut_off, plain
-from captioning.datasets.keys import values_at
+from captioning.datasets.keys.names import CONVERSATIONS, COUNTERS, OF_IMAGES, plain
+from captioning.datasets.keys.paths import values_at
 
-REPLY = "model_response"
-# Where an API's reply lies in a record, where its text lies in the reply, and why it stopped.
+REPLY = "model_response"  # the key that the reply's text is given
+# The paths of an API's reply in a row, of the text in a reply, and of the reason that it stopped.
 REPLIES = ("response.body", "result.message", "response", "")
 TEXTS = (
     "choices.message.content",  # OpenAI's chat completions, and servers that copy them
@@ -29,8 +29,35 @@ STOPS = (
 REQUESTS = ("body.messages", "params.messages")  # in a batch's input file
 
 
+def is_cut_off(reason: object) -> bool:
+    """Whether an API's reason for stopping is the token limit."""
+    return str(reason).lower() in ("length", "max_tokens", "max_output_tokens")
+
+
+def _pictures_in(turns: object) -> list[object]:
+    """Chat templates name a picture among the parts of a message. Qwen-VL names it in the text."""
+    found: list[object] = []
+    for turn in turns if isinstance(turns, list) else ():
+        content = turn.get("content") or turn.get("value") if isinstance(turn, dict) else None
+        if isinstance(content, str):
+            found += re.findall(r"<img>([^<>]+)</img>", content)
+        for part in content if isinstance(content, list) else ():
+            if isinstance(part, dict):
+                names = map(part.get, ("image", "image_url", "path", "url"))
+                found += [*filter(None, names)][:1]
+    return found
+
+
+def with_conversations_picture(values: dict[Any, Any]) -> dict[Any, Any]:
+    """Add the key `image` to a conversation, whose own `id` only numbers the conversation."""
+    for key in () if "image" in values else values.keys() & CONVERSATIONS:
+        if names := values.get("images") or _pictures_in(values[key]):
+            return {**values, "image": names}
+    return values
+
+
 def _texts(reply: object, path: str) -> list[object]:
-    """Choices are ranked captions. The parts of one message are one, without the model's thoughts."""
+    """Several choices are ranked captions. A message's parts are joined, without its reasoning."""
     if path.startswith(("choices", "message")):
         return values_at(reply, path)
     parts = [
@@ -48,19 +75,16 @@ def _with_reply(values: dict[Any, Any], place: str) -> dict[Any, Any]:
             if texts := next(filter(None, (_texts(reply, path) for path in TEXTS)), None):
                 stops = (stop for path in STOPS for stop in values_at(reply, path))
                 rest = {key: v for key, v in values.items() if not isinstance(v, dict | list)}
-                return {
-                    **rest,
-                    REPLY: texts,
-                    **({CUT: True} if any(map(is_cut_off, stops)) else {}),
-                }
-    if "custom_id" in values and values.keys() & {"response", "result"}:
+                return rest | {REPLY: texts} | ({CUT: True} if any(map(is_cut_off, stops)) else {})
+    replies = [values[key] for key in ("response", "result") if key in values]
+    if "custom_id" in values and replies and not any(r and isinstance(r, str) for r in replies):
         cause = values.get("error") or values.get("response") or values.get("result")
         raise CaptioningError(f"{place}: the request failed ({cause!s:.200}): send it again")
     return values
 
 
 def flattened(values: dict[Any, Any], place: str, find_text: bool) -> dict[Any, Any]:
-    """With nested keys that name the image, such as `doc.file_name`, and an API's text."""
+    """Add the nested keys that name the image, such as `doc.file_name`, and an API's text."""
     nested = [key for key, v in values.items() if isinstance(v, dict) and key != PROTOCOL]
     if not nested and values.keys().isdisjoint(("choices", "candidates", "error")):
         return values
@@ -68,12 +92,12 @@ def flattened(values: dict[Any, Any], place: str, find_text: bool) -> dict[Any, 
         f"{key}.{inner}": value
         for key in nested
         for inner, value in values[key].items()
-        # An `id` elsewhere than in lmms-eval's `doc` is a request's or a message's.
+        # Except in lmms-eval's `doc`, a nested `id` belongs to a request or a message.
         if isinstance(value, str | int)
-        and plain(inner) in (IN_RESULTS if key == "doc" else OF_IMAGES)
+        and (plain(inner) in OF_IMAGES or (key == "doc" and plain(inner) in COUNTERS))
     }
     for path in REQUESTS:
-        if pictures := picture_in_talk(values_at(values, path)):
+        if pictures := _pictures_in(values_at(values, path)):
             names["request.image"] = pictures
     has_text = "caption" in values or "filtered_resps" in values
     return (_with_reply(values, place) if find_text and not has_text else values) | names

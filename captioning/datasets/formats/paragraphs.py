@@ -1,7 +1,7 @@
 """Whether the lines of a picture's text file are several captions, or one description.
 
-People who write a caption a line are careless with capitals and full stops, so one file may mislead.
-All the files of a folder are judged together.
+One file may mislead, because people often leave out capitals and full stops. So all the files of
+a folder are judged together.
 """
 
 import re
@@ -10,8 +10,8 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from captioning.base.errors import NeedsOptions
-from captioning.datasets.cleaning import unwrapped
-from captioning.datasets.rows import Reading, ReadOptions
+from captioning.datasets.keys.choice import KeyChooser
+from captioning.datasets.records.cleaning import unwrapped
 
 _ENDS = re.compile(r"""[.!?…]["'”’)\]]*$""")
 _UNFINISHED = re.compile(
@@ -31,8 +31,8 @@ _FUNCTION_WORDS = {"the", "and", "with", "are", "has", "its", "for"}
 
 
 class Lines(Enum):
-    APART = auto()  # each can stand alone
-    UNSURE = auto()  # a weak sign of one description, which captions often show too
+    APART = auto()  # each line can stand alone
+    UNSURE = auto()  # weak evidence of one description, which separate captions often show too
     LINKED = auto()  # paragraphs, or a line that refers to an earlier one
     RUN_ON = auto()  # a sentence goes on in the next line
 
@@ -63,8 +63,8 @@ def _judge(text: str) -> Lines:
     return Lines.UNSURE if moves_on or all(map(_SENTENCES.search, lines)) else Lines.APART
 
 
-def _verdict(text: str, reading: Reading) -> Lines | None:
-    """None for a single line."""
+def _verdict(text: str, of_model: bool) -> Lines | None:
+    """How the lines of one file relate. None if the file has a single line."""
     if len(lines := caption_lines(text)) < 2:
         return None
     kinds: list[str] = []
@@ -73,28 +73,28 @@ def _verdict(text: str, reading: Reading) -> Lines | None:
         return Lines.RUN_ON  # one answer of a chat model
     found = _judge(bare)
     # Under a heading, or in a system's results, lines are seldom several captions.
-    in_doubt = (
-        len(caption_lines(bare)) < len(lines) or lines[0][0] == "#" or reading is Reading.RESULTS
-    )
+    in_doubt = of_model or len(caption_lines(bare)) < len(lines) or lines[0][0] == "#"
     return Lines.LINKED if in_doubt and found is not Lines.RUN_ON else found
 
 
-def lines_are_captions(texts: Mapping[str, str], reading: Reading, options: ReadOptions) -> bool:
-    """`texts` are by their files' names."""
-    if options.text_files:
-        return options.text_files == "lines"
-    found = {name: kind for name, text in texts.items() if (kind := _verdict(text, reading))}
+def lines_are_captions(texts: Mapping[str, str], chooser: KeyChooser) -> bool:
+    """Whether each line is a caption. `texts` maps each file's name to its text."""
+    if chooser.options.text_files:
+        return chooser.options.text_files == "lines"
+    of_model = chooser.role.of_model
+    found = {name: kind for name, text in texts.items() if (kind := _verdict(text, of_model))}
     count = {kind: list(found.values()).count(kind) for kind in Lines}
     if count[Lines.RUN_ON] > 4 * count[Lines.APART]:
         return False
     lengths = {len(caption_lines(text)) for text in texts.values()}
-    tolerated = 1 / 3 if len(lengths) == 1 and max(lengths) > 2 else 1 / 20  # five in each, say
+    # If every file has the same number of lines, such as five, they are probably captions.
+    tolerated = 1 / 3 if len(lengths) == 1 and max(lengths) > 2 else 1 / 20
     joined = count[Lines.RUN_ON] + count[Lines.LINKED]
     if joined <= tolerated * len(found) and count[Lines.APART] >= count[Lines.UNSURE]:
         return True
     example = max(found, key=lambda name: found[name].value)
     raise NeedsOptions(
-        f"{example} has several lines, which could be one description or a caption each",
+        f"{example} has several lines, which could be one description or separate captions",
         ["--text-files", "whole"],
-        "Give --text-files lines for a caption a line; or, for a caption a file",
+        "If each line is a caption, give --text-files lines. If each file is one caption, run",
     )

@@ -1,4 +1,4 @@
-"""Generated scenes: two groups of things on a plain ground, with five captions and their boxes."""
+"""Generated scenes: two groups of objects on a plain background, with five captions and boxes."""
 
 import random
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from captioning.datasets import drawing
 from captioning.datasets.dataset import Example
 from captioning.datasets.folders import Loaded
 from captioning.datasets.location import ScenesConfig
+from captioning.datasets.scenes import drawing
 from captioning.store.artifacts import write_table
 
 COUNTS = {1: "a", 2: "two", 3: "three"}
@@ -20,24 +20,24 @@ SIDES = (("on the left", "on the right"), ("at the top", "at the bottom"))
 
 
 @dataclass(frozen=True)
-class Group:
+class ObjectGroup:
     kind: str
     colour: str
     size: str
     count: int
-    action: str | None  # vehicles do nothing
+    action: str | None  # None for vehicles
 
 
 @dataclass(frozen=True)
 class Scene:
-    groups: tuple[Group, Group]
-    stacked: bool  # one group above the other, or side by side
+    groups: tuple[ObjectGroup, ObjectGroup]
+    stacked: bool  # true if one group is above the other, false if they are side by side
     ground: str
 
 
 def random_scene(rng: random.Random) -> Scene:
     first, second = (
-        Group(
+        ObjectGroup(
             kind,
             rng.choice(list(drawing.COLOURS)),
             rng.choice(list(drawing.SIZES)),
@@ -49,8 +49,8 @@ def random_scene(rng: random.Random) -> Scene:
     return Scene((first, second), rng.random() < 0.5, rng.choice(list(drawing.GROUNDS)))
 
 
-def noun_phrase(group: Group, rng: random.Random, colour: float, size: float) -> str:
-    """Name a group, with its colour and its size at the given chances."""
+def noun_phrase(group: ObjectGroup, rng: random.Random, colour: float, size: float) -> str:
+    """Describe a group. `colour` and `size` are the probabilities of mentioning each."""
     words = [COUNTS[group.count]]
     if rng.random() < size:
         words.append(rng.choice(SIZE_WORDS[group.size]))
@@ -80,7 +80,7 @@ def describe(scene: Scene, rng: random.Random) -> list[str]:
     return captions
 
 
-def render(scene: Scene, rng: random.Random, path: Path) -> list[tuple[Group, drawing.Box]]:
+def render(scene: Scene, rng: random.Random, path: Path) -> list[tuple[ObjectGroup, drawing.Box]]:
     canvas = drawing.Canvas(scene.ground)
     boxes = []
     for side, group in enumerate(scene.groups):
@@ -96,7 +96,7 @@ def render(scene: Scene, rng: random.Random, path: Path) -> list[tuple[Group, dr
 
 
 def generate(config: ScenesConfig, folder: Path) -> Loaded:
-    """Write captioned scenes, and under `boxes/` others, uncaptioned, to train the detector on."""
+    """Write the captioned scenes. Under `boxes/`, write uncaptioned scenes to train the detector."""
     rng = random.Random(f"captioned {config.seed}")
     loaded = Loaded()
     for index in range(config.images):

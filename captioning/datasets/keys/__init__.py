@@ -1,0 +1,1 @@
+"""Step 2 of reading captions: choose the keys that name the image and hold its captions."""
