@@ -4,11 +4,11 @@ import random
 import re
 
 import pytest
-from evaluation.wrong_ids import shifted
 
 from captioning.base.errors import CaptioningError
 from captioning.evaluation.alignment import shifted_run
 from captioning.evaluation.files import FileOptions, read_matched, read_references, read_results
+from measure.wrong_ids import shifted
 
 COUNT = 700  # more than one block of rows
 DRAW = random.Random(0)

@@ -61,7 +61,7 @@ def test_the_majority_wins_and_a_tie_gives_each_a_vote():
     "text",
     [
         "rater,item,answer\nw,qa,1\nw,qb,good\nrater,item,answer\nw,qa,1",
-        '\ufeffMy votes\r\n\r\nAnswer;StudyItem;Rater\r\n1;QA;W\r\n;;\r\n"Good";qb;w\r\n',
+        '\ufeffMy votes\r\n\r\nAnswer;Item;Rater\r\n1;QA;W\r\n;;\r\n"Good";qb;w\r\n',
         '"HITId","WorkerId","AssignmentStatus","Input.item","Input.caption_1","Answer.answer","Approve"\n'
         '"h","W","Approved","qa","a, b","1"\n"h","V","Rejected","qa","","2"\n'
         '"i","W","","qb","","good"',

@@ -41,8 +41,12 @@ def _objects(items: object, name: str, expected: str) -> Iterator[tuple[str, dic
         yield f"{name}, entry {number}", item
 
 
-def _image_keys(image: dict[str, Any], captions: list[str], *aliases: str) -> Keys:
-    return Keys(FILE, ID, captions, "split", [(plain(key), key) for key in aliases if key in image])
+@lru_cache(64)
+def _image_keys(
+    keys: tuple[str, ...], aliases: tuple[str, ...], has_sentences: bool = False
+) -> Keys:
+    present = [(plain(key), key) for key in aliases if key in keys]
+    return Keys(FILE, ID, ["sentences"] if has_sentences else [], "split", present)
 
 
 @lru_cache(64)
@@ -72,7 +76,7 @@ def _coco_rows(document: dict[str, Any], name: str, chooser: KeyChooser) -> Iter
         file = as_written(named or own_id, place)
         if files.setdefault(key_of(own_id), file) != file:
             raise CaptioningError(f"{place}: id {own_id} is that of an earlier image")
-        keys = _image_keys(image, [], "imgid", "filename")
+        keys = _image_keys(tuple(image), ("imgid", "filename"))
         yield Row(place, {**image, ID: own_id, FILE: file}, source, keys)
     for place, source in _objects(annotations, name, EXPECTED):
         if (found := _annotation_keys(tuple(source), caption_key)) is None:
@@ -110,9 +114,7 @@ def _karpathy_rows(images: Any, name: str, chooser: KeyChooser) -> Iterator[Row]
         file = f"{str(image.get('filepath') or '').strip()}/{file}".lstrip("/")
         if file_key and file_key != "filename":
             own_id = file = as_written(next(iter(values_at(source, file_key)), None), place)
-        keys = _image_keys(
-            image, ["sentences"] if image["sentences"] else [], "imgid", "id", "image_id"
-        )
+        keys = _image_keys(tuple(image), ("imgid", "id", "image_id"), bool(image["sentences"]))
         yield Row(place, {**image, ID: own_id, FILE: file}, source, keys)
 
 

@@ -1,3 +1,0 @@
-from measure.wrong_ids import shifted
-
-__all__ = ["shifted"]
