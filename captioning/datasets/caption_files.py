@@ -1,6 +1,7 @@
 """Reads a caption file in any layout: the three steps in order, and then one entry for each image."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -81,7 +82,7 @@ def _part(name: str) -> str | None:
 
 
 def _set_split(image: CaptionedImage, record: CaptionRecord) -> None:
-    if name := str(record.split).strip().lower():
+    if name := unicodedata.normalize("NFKC", str(record.split)).strip().lower():
         place, part = record.row.place, _part(name)
         require(part, f"{place}: the split is {name!r:.40}, not train, val or test")
         require(

@@ -54,6 +54,23 @@ def test_a_printed_list_is_a_list(tmp_path, name, cell):
     assert captions(write(tmp_path / name, content)) == [TWO]
 
 
+def test_a_printed_list_inside_a_list_is_a_list():
+    assert captions({"a.jpg": ["['A dog' 'A puppy']"]}) == [["A dog", "A puppy"]]
+
+
+@pytest.mark.parametrize("name", ["c.csv", "c.xlsx", "c.json", "c.parquet"])
+def test_every_format_reads_numbered_names_and_empty_columns_alike(tmp_path, name):
+    header, *rows = [
+        ("image", "caption_1", "caption_2"),
+        ("a.jpg#0", "", "A"),
+        ("a.jpg#1", "B", ""),
+    ]
+    records = [dict(zip(header, row, strict=True)) for row in rows]
+    path = write(tmp_path / name, [header, *rows] if name in ("c.csv", "c.xlsx") else records)
+    assert read_references(path) == {"a.jpg": ["A", "B"]}
+    assert inspect_file(path)["left_out"] == {}
+
+
 @pytest.mark.parametrize("text", ["[sic] a dog [runs]", "(a dog, a cat)", "a list", "{dog}", "[1]"])
 def test_brackets_alone_make_no_list(tmp_path, text):
     assert captions(write(tmp_path / "c.csv", [("image", "caption"), ("a.jpg", text)])) == [[text]]

@@ -95,6 +95,12 @@ def test_a_stray_quote_between_tabs_swallows_no_row(tmp_path):
     assert said(path) == {"a.jpg": ['"Open says it'], "b.jpg": ['A 12"']}
 
 
+def test_a_split_is_the_same_in_any_unicode_form(tmp_path):
+    rows = [("image", "caption", "split"), ("a.jpg", "A", "train"), ("a.jpg", "B", "ｔｒａｉｎ")]
+    (image,) = read_caption_file(write(tmp_path / "c.csv", rows)).entries
+    assert (image.split, image.captions) == ("train", ["A", "B"])
+
+
 def test_what_is_left_out_is_named(tmp_path, capsys):
     path = write(tmp_path / "c.csv", "image,caption\na.jpg,A dog\nb.jpg,\nc.jpg.1,Gone\na.jpg,...")
     main(["inspect", str(path)])

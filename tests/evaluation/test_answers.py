@@ -200,6 +200,12 @@ def test_a_failed_request_is_no_caption():
         matched([openai("1", "a dog"), failed])
 
 
+@pytest.mark.parametrize("name", ["r.jsonl", "r.csv", "r.xlsx"])
+def test_a_response_that_is_plain_text_is_no_failed_request(tmp_path, name):
+    records = [{"custom_id": i, "response": text, "error": ""} for _, i, text in SAID]
+    assert matched(saved(tmp_path / name, records)) == RIGHT
+
+
 def test_a_padded_batch_repeats_an_image_but_two_captions_are_an_error():
     records = [{"image_id": i, "caption": text} for _, i, text in SAID]
     assert matched(records + records[:2]) == read_results(records * 2) == RIGHT
