@@ -149,7 +149,7 @@ class Pipeline:
         return found
 
     def is_current(self, name: str) -> bool:
-        """Ask once the stages before it have ended. It saves starting DVC to be told the same."""
+        """Whether DVC would skip this stage. Ask only after the stages that it depends on have ended."""
         with self._repo.lock:
             try:
                 return not self._found[name].changed()

@@ -1,4 +1,4 @@
-"""`python -m flows.terminal`: `dvc repro`, which counts its stages and ends with what was found."""
+"""`python -m flows.terminal`: runs the pipeline with a line for each stage, then prints the summary."""
 
 import logging
 import os

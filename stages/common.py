@@ -1,4 +1,4 @@
-"""What every stage script shares: its settings, its files, and how it starts and ends."""
+"""Starts and ends a stage script, and gives the script its settings and files."""
 
 import gc
 import sys

@@ -39,7 +39,7 @@ class Stage:
     # The inputs and sections that dvc.yaml lists for its kind, but that this stage does not read.
     unused: set[str] = field(default_factory=set)
     files: SplitFiles | None = None
-    # Beside its script: recipes such as models.updown, and classes as module:Class.
+    # The code that it runs besides its script: recipes such as models.updown, or module:Class.
     code: list[str] = field(default_factory=list)
     names: list[Any] = field(default_factory=list)  # settings that may name files of the user's
 
@@ -103,7 +103,7 @@ class Plan:
 
     @cached_property
     def stages(self) -> dict[str, Stage]:
-        """By name, each after those that it reads from."""
+        """The stages by name. Each comes after the stages whose outputs it reads."""
         found = [*self._data(), *self._features()]
         for split in self.params["splits"]:
             if self.rows(split) or external_on(self.params, split):

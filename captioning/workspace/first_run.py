@@ -14,7 +14,7 @@ from captioning.base.files import write_json
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_json
 from captioning.benchmark.concepts import BUILT_IN, Concepts
-from captioning.benchmark.proposals import Census, Group
+from captioning.benchmark.proposals import Census, HeldOutGroup
 from captioning.benchmark.sufficiency import RAREST, check_pairs, choose_pairs
 from captioning.datasets.packed import is_packed
 from captioning.datasets.rows import AS_USUAL, ReadOptions
@@ -54,7 +54,7 @@ QUICK_ON_PICTURES: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class DataOptions:
-    """What `init` would be given."""
+    """The options of `captioning run` that describe the data. They are passed on to `init`."""
 
     data: Path
     profile: str | None = None
@@ -81,7 +81,7 @@ class DataOptions:
 
 @dataclass(frozen=True)
 class RunOptions:
-    """What may differ each time. What is not given stays as it is, or is chosen."""
+    """The options that may differ between runs in one workspace. An omitted option keeps its value."""
 
     pairs: Sequence[str] = ()
     systems: Sequence[str] = ()
@@ -122,7 +122,7 @@ def _has_pairs(params: Any, names: Sequence[str]) -> bool:
 
 def _hold_out(
     params: Any, folder: Path, given: GivenData, request: RunOptions
-) -> tuple[Group, str]:
+) -> tuple[HeldOutGroup, str]:
     """Choose the pairs, or check those that were asked for, and say what they leave."""
     held = HeldOut.of(folder) if is_workspace(folder) else HeldOut(validation=VALIDATION)
     known = Concepts(held.concepts or BUILT_IN).for_pairs(request.pairs)

@@ -45,7 +45,7 @@ from captioning.workspace.stage_kinds import definitions, inputs, outputs
 from captioning.workspace.stage_list import FORMAT
 from captioning.workspace.stage_settings import write_settings
 
-# What the earlier pipeline had finished, from before it is replaced until that is carried over.
+# The stages that the earlier pipeline had finished. The file exists only during an update.
 FINISHED = ARTIFACTS / "finished-before-update.json"
 SAVED_PARAMS = ARTIFACTS / "params-before-flow.json"  # its flows wrote into params.yaml
 RETIRED_KINDS = {"watch", "features", "variants", "outside"}  # of stage, in the first two releases
@@ -68,7 +68,7 @@ def _pairs(value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _ran_as_released(entry: dict[str, Any], released: Digests) -> bool:
-    """By its fingerprints, which have recipes' versions, and the digests of files by their paths."""
+    """Whether the stage's old settings files show version 1 of each recipe, and unedited files."""
     paths = (Path(dependency["path"]) for dependency in entry.get("deps", ()))
     for name, value in _pairs([read_json(path) for path in paths if SETTINGS in path.parents]):
         if name in ("stages.decode", "stages.variants", "stages.features"):
@@ -87,7 +87,7 @@ def is_needed() -> bool:
 
 
 def note_finished(released: Digests) -> None:
-    """Call this while the workspace still has the earlier dvc.yaml."""
+    """Record which stages DVC holds up to date. Call this before dvc.yaml is replaced."""
     if FINISHED.exists() or not LOCK.exists():
         return
     require(
@@ -206,7 +206,7 @@ def _spell_out_limits(record: dict[str, Any]) -> None:
 
 
 def carry_over() -> list[str]:
-    """Call this once the workspace has today's dvc.yaml. Says what will run again, and why."""
+    """Call this after dvc.yaml is replaced. Returns notes on the stages that will run again."""
     _carry_params_over()
     if not FINISHED.exists():
         return []

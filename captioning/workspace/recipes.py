@@ -34,7 +34,7 @@ class Recipe:
 
 
 def _module(recipe: str) -> str:
-    """For `stages.NAME`, `models.NAME`, `training.compose`, or a class of ours as `module:Class`."""
+    """The module of `stages.NAME`, `models.NAME`, `training.compose` or a library `module:Class`."""
     if recipe == "training.compose":
         return "captioning.composers.recombining.objective"
     kind, _, name = recipe.partition(".")
@@ -71,7 +71,7 @@ class Recipes:
         return self._digest_of(self._files(_module(recipe)))
 
     def mark(self, recipe: str) -> int | str:
-        """Its version if its code is as released, and else the digest of that code."""
+        """The recipe's version if its code is unmodified, and otherwise the digest of its code."""
         code, declared = self.code(recipe), self.declared.get(recipe)
         return declared.version if declared and declared.code == code else code
 
@@ -82,7 +82,7 @@ class Recipes:
         return [*ours, PLUGIN] if has_model else ours
 
     def marks(self, stage: Stage) -> dict[str, int | str]:
-        """A plug-in's own files are among the stage's `user_paths`."""
+        """The version or digest of all library code that the stage uses, also through a plug-in."""
         ours = self.used_by(stage)
         marks = {recipe: self.mark(recipe) for recipe in ours}
         counted = {name for recipe in ours for name in self._files(_module(recipe))}
@@ -93,7 +93,7 @@ class Recipes:
         return marks
 
     def changes_since(self, versions: Mapping[str, int], stages: Iterable[Stage]) -> list[str]:
-        """What has changed in the recipes that these stages use. A recipe not given was at version 1."""
+        """The change notes of the stages' recipes that are newer than `versions`, which default to 1."""
         used = {recipe for stage in stages for recipe in self.used_by(stage)}
         changes = (
             recipe.change
@@ -103,7 +103,7 @@ class Recipes:
         return list(dict.fromkeys(filter(None, changes)))
 
     def undeclared(self) -> list[str]:
-        """The recipes whose code is not what their version was declared for."""
+        """The recipes whose code has changed since recipes.json was last written."""
         return [name for name, recipe in self.declared.items() if recipe.code != self.code(name)]
 
     def declare(self) -> None:

@@ -26,7 +26,7 @@ def short_digest(path: Path) -> str:
 
 
 def code_files() -> dict[str, Path]:
-    """By its path in a workspace, where each is now."""
+    """Map the workspace path of each script, and of dvc.yaml, to this release's copy."""
     scripts = (path for folder in FOLDERS for path in sorted((TEMPLATE / folder).glob("*.py")))
     return {
         path.relative_to(TEMPLATE).as_posix(): path for path in (*scripts, TEMPLATE / "dvc.yaml")
@@ -51,7 +51,7 @@ def write_record(folder: Path) -> None:
 
 
 def is_source(folder: Path) -> bool:
-    """A checkout is the demo's workspace, and its own release."""
+    """Whether the folder is a checkout of this project. A checkout never needs updated code."""
     return (folder / "hatch_build.py").exists() and (folder / "pyproject.toml").exists()
 
 
@@ -60,7 +60,7 @@ def check_release() -> None:
     require(
         is_source(Path()) or (RELEASE.exists() and read_json(RELEASE) == _installed()),
         f"this workspace was made with another release of captioning than the one at {LIBRARY}. "
-        "Run `captioning update .`, which keeps all that this release computes in the same way, "
+        "Run `captioning update .`, which keeps every result that this release does not change, "
         "or install that release again",
     )
 

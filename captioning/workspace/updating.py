@@ -46,7 +46,7 @@ NOT_IN_GIT = ("reports/*/tables/*", "reports/*/summary.txt", "reports/*/plots/*.
 
 
 def _released(folder: Path) -> Digests:
-    """The files as the workspace's release gave them. The first release recorded that only in git."""
+    """The digests of the workspace's code as it was installed. The first release kept no record but git."""
     if (folder / RELEASE).exists():
         record = read_json(folder / RELEASE)
         return dict(record.get("files", record))
@@ -65,7 +65,7 @@ def _digest(path: Path) -> str | None:
 
 
 def _aside(folder: Path) -> Path:
-    """This update's own folder under `kept`, which its marker remembers."""
+    """The folder under `kept` for this update. An interrupted update goes on with the same folder."""
     if not (folder / UPDATING).exists():
         free = next(n for n in count(1) if not _is_there(folder / KEPT / str(n)))
         write_text(folder / UPDATING, str(free))
@@ -153,7 +153,7 @@ def _notes(folder: Path, aside: Path, ours: set[str]) -> list[str]:
 
 
 def _commit(folder: Path, ours: set[str]) -> list[str]:
-    """The workspace works without the commit, so a hook or a merge that stops it is only said."""
+    """Commit the new code. The workspace works without the commit, so a failure is only a note."""
     staged = differing(folder, "--cached") & differing(folder)  # versions that only the index has
     gone = differing(folder, "--diff-filter=D", "HEAD", "--", *FOLDERS, COPY, WATCHED) - staged
     paths = {str(RELEASE), *ours}
@@ -164,7 +164,7 @@ def _commit(folder: Path, ours: set[str]) -> list[str]:
     try:
         commit(folder, "Update the pipeline's code", *paths, gone=sorted(gone))
     except CaptioningError as error:
-        return [f"The update is whole, but not committed, since {error}"]
+        return [f"The update is complete, but not committed, since {error}"]
     return [
         f"Kept the version of {name} that you had staged, in git's index." for name in staged & ours
     ]
@@ -202,7 +202,7 @@ def update(folder: Path) -> list[str]:
                 stages = plan_of(Path(), read_yaml(PARAMS)).stages.values()
                 said += Recipes().changes_since(record.get("recipes", {}), stages)
         except CaptioningError as error:
-            said.append(f"Mend this before `dvc repro`: {error}")
+            said.append(f"Fix this before `dvc repro`: {error}")
     write_record(folder)
     every = code | {name: TEMPLATE / name for name in SETTINGS}
     ours = {name for name, path in every.items() if _digest(folder / name) == short_digest(path)}

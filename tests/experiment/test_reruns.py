@@ -1,4 +1,4 @@
-"""Further seeds, variants and outside rows, with a dual encoder and the editor, in one workspace."""
+"""Further seeds, variants and outside rows, with a dual encoder and composer_first, in one workspace."""
 
 import json
 from contextlib import chdir
@@ -120,7 +120,7 @@ def test_systems_also_caption_images_that_only_have_the_noun(work):
     assert captioned.isdisjoint(ids[image] for image in (*split.train, *split.val))
 
 
-def test_an_editor_that_is_never_sure_changes_nothing(work):
+def test_a_rewriting_search_that_is_never_sure_changes_nothing(work):
     assert said(work, "never") == said(work, "updown") != said(work, "composer_first")
 
 

@@ -111,7 +111,7 @@ def test_running_again_keeps_the_users_edits_and_takes_new_options(run):
     assert systems(first) == {"updown", "analogy", "composer_first", "composer_learned"}
     assert list(first.splits) == ["common"] and not first.outside
     assert "train@common+seen-updown" in Plan(read_yaml(Path("photos-run/params.yaml"))).stages
-    assert read_yaml(Path("photos-run/data/concepts.yaml"))["colour"] == {"purple": ["purple"]}
+    assert read_yaml(Path("photos-run/data/concepts.yaml"))["animate"] == {"goat": ["goat"]}
 
     edit_params(Path("photos-run/params.yaml"), {"models.updown.systems.updown.beam": 2})
     text = Path("photos-run/params.yaml").read_text()

@@ -184,7 +184,9 @@ def test_every_system_of_the_coco_profile_through_detectron2_stanza_and_open_cli
     assert "COCO's 80 classes" not in pages["rac"] and "another detector" in pages["rac"]
     assert re.search(r"trained with 5 +(\| +[\d.]+ \([^|]+){4}\|", pages["rac"])
     assert re.search(r"w/o \(Mod\+AMIL\) +\| modules_noisy_or", pages["cnm"])
-    assert "none of its systems" not in pages["rac"] + pages["cnm"].partition("## Figures 1")[0]
+    assert "Left out" not in pages["rac"]
+    # Tables 2 and 4 need a scene-graph score, which this run does not compute.
+    assert all(f"## {title} (" in pages["cnm"] for title in ("Table 1", "Table 3", "Figure 5"))
     assert re.search(r"CLIP's prototypes[^|]+\| (held|failed|could not tell)", pages["claims"])
     report = (work / "reports/coco/README.md").read_text()
     assert all(
