@@ -78,13 +78,13 @@ def regions_note() -> str:
     made = RegionStore(REGIONS).made_by
     if made["backend"] == "imported":
         return (
-            "This run's regions are imported. They are the papers' kind if they are the published "
+            "This run's regions are imported. They match the papers' regions if they are the published "
             f"bottom-up features, from {THEIRS}."
         )
     ours = "another detector" if made["backend"] == "detectron2" else "a grid, with no detector"
     if made.get("weights") == "zoo" and made["config"].startswith("COCO-"):
         ours = (
-            "one trained on COCO's 80 classes, with no attributes, and on train2017, which has all "
-            "but 5,000 of val2014's images: it has seen the boxes of most test images"
+            "a detector trained on COCO's 80 classes, with no attributes. Its training set, train2017, "
+            "has all but 5,000 of val2014's images, so it has seen the boxes of most test images"
         )
-    return f"**The regions are not the papers'.** Theirs come from {THEIRS}; these from {ours}."
+    return f"**The regions are not the papers'.** Theirs come from {THEIRS}. This run's come from {ours}."

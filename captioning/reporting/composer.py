@@ -76,8 +76,7 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
 
 
 def composer_page(run: Run, out: Path) -> str:
-    kinds = sorted(run.results, key=lambda kind: kind == "standard")
-    blocks = [block for kind in kinds for block in _split(run, kind, out)]
+    blocks = [block for kind in run.kinds for block in _split(run, kind, out)]
     if not blocks:
         return ""
     return page(

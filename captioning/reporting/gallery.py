@@ -7,7 +7,6 @@ from PIL import Image
 
 from captioning.base.files import atomic, write_text
 from captioning.base.images import load_image
-from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_json
 from captioning.datasets.dataset import Captions, read_captions, read_images
 from captioning.datasets.location import PrepareConfig
@@ -81,7 +80,7 @@ def _section(
 def write_gallery(run: Run, count: int, out: Path) -> bool:
     """Show `count` images of each split. Return whether there were any to show."""
     files = read_images(DATASET).files
-    config = load_settings(PrepareConfig, run.params["prepare"], "prepare")
+    config = run.matrix.shared(PrepareConfig, "prepare")
     if not (count and config.pictures):
         why = "`report.gallery` is 0" if config.pictures else "the data set has no pictures"
         write_text(out / "README.md", f"This run has no gallery, because {why}.\n")

@@ -14,7 +14,7 @@ from captioning.reporting.markdown import listed, page, section, table_or_line
 from captioning.reporting.plots import plot_recall, plot_steps, plot_trade
 from captioning.reporting.rows import ReportRow, readable
 from captioning.reporting.run import Run
-from captioning.reporting.samples import protocol_notes, sample_blocks
+from captioning.reporting.samples import protocol_notes, sample_note, sample_table, sampled_rows
 from captioning.reporting.tables import ReportTable, TableCell, label
 from captioning.reporting.verdicts import NEGLIGIBLE, judged
 from captioning.reporting.wording import (
@@ -60,10 +60,11 @@ def _decoding(system: SystemConfig) -> str:
     )
     prior = system.prior_weight and f"against the prior, λ {system.prior_weight:g}"
     edit = system.edit and (
-        f"edits at {system.edit.threshold:g}" + "".join(f", no {p}" for p in system.edit.without)
+        f"edits at threshold {system.edit.threshold:g}"
+        + "".join(f", no {p}" for p in system.edit.without)
     )
-    diverse = system.diversity and f"diverse, at {system.diversity:g}"
-    search = plan or edit or diverse or system.search_name.replace("beam", "plain")
+    diverse = system.diversity and f"diverse beam, penalty {system.diversity:g}"
+    search = plan or edit or diverse or system.search_name.replace("beam", "plain beam")
     return f"{search}; {prior}" if prior else search
 
 
@@ -216,7 +217,9 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     )
     if first:
         yield scores_table(run, kind, "first captions", first).publish(out, kind)
-    yield from sample_blocks(run, kind, list(first), out)
+    for number, row in enumerate(sampled_rows(run, kind), 1):
+        yield sample_note(run, kind, row)
+        yield sample_table(run, kind, row, list(first)).publish(out, f"{kind}_sample_{number}")
     if first and groups > 1:
         yield "### Each group"
         yield _by_group(run, kind, first).publish(out, f"{kind}_by_group")
@@ -260,7 +263,6 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
 
 
 def scores_page(run: Run, out: Path) -> str:
-    kinds = sorted(run.results, key=lambda kind: kind == "standard")
     return page(
         f"# Every score: {run.params['profile']}",
         warning(run),
@@ -272,5 +274,5 @@ def scores_page(run: Run, out: Path) -> str:
         "not called better. More recall with clearly worse pair precision or unattested pairs is a "
         "*trade-off*.",
         f"{SENSE} {OPEN}",
-        *(block for kind in kinds for block in _split(run, kind, out)),
+        *(block for kind in run.kinds for block in _split(run, kind, out)),
     )

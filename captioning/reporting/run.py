@@ -117,6 +117,10 @@ class SplitRun:
         return [self.scores[key], *(self.scores[f"{key}@{seed}"] for seed in further)]
 
 
+def _categories(splits: list[SplitRun]) -> dict[str, str]:
+    return {pair: name for split in splits for pair, name in split.scoring["categories"].items()}
+
+
 def pooled(groups: list[Scores], categories: dict[str, str]) -> Scores:
     """Average over groups. Recall and false alarms give every pair equal weight."""
 
@@ -233,7 +237,7 @@ class Run:
 
     @classmethod
     def over(cls, plan: Plan, splits: list[SplitRun]) -> Self:
-        categories = {k: v for run in splits for k, v in run.scoring["categories"].items()}
+        categories = _categories(splits)
         rows, seeds = {}, {}
         for kind in KINDS:
             if groups := [run for run in splits if run.kind == kind]:
@@ -335,8 +339,7 @@ class Run:
         """The baseline's scores at its first seed, on the sample that the row `key` captioned."""
         groups = self.groups(kind)
         found = [group.scores.get(on_sample_of(key)) for group in groups]
-        categories = {k: v for group in groups for k, v in group.scoring["categories"].items()}
-        return pooled(list(filter(None, found)), categories) if all(found) else None
+        return pooled(list(filter(None, found)), _categories(groups)) if all(found) else None
 
     def metric(self, name: str) -> str:
         """Expand a metric's short name: `R` to this run's R@K, and `graph` to SPICE or GraphF."""
@@ -345,6 +348,11 @@ class Run:
         if name.startswith("graph"):
             return graph + name.removeprefix("graph")
         return self.recall + name[1:] if name.split("/")[0] == "R" else name
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds of split that have results, with the standard split last."""
+        return sorted(self.results, key=lambda kind: kind == "standard")
 
     @property
     def matrix(self) -> Matrix:

@@ -1,7 +1,6 @@
 """Compare external systems that captioned only a sample with the baseline on the same sample."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 from captioning.reporting.markdown import escape
 from captioning.reporting.rows import ReportRow
@@ -41,12 +40,6 @@ def sample_note(run: Run, kind: str, row: ReportRow) -> str:
             f" The figures are rough: its rarest pair has {min(sizes)} of these images{lacking}."
         )
     return note
-
-
-def sample_blocks(run: Run, kind: str, metrics: Sequence[str], out: Path) -> Iterator[str]:
-    for number, row in enumerate(sampled_rows(run, kind), 1):
-        yield sample_note(run, kind, row)
-        yield sample_table(run, kind, row, metrics).publish(out, f"{kind}_sample_{number}")
 
 
 def protocol_notes(run: Run, kind: str) -> str:

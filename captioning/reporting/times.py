@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from captioning.base.textfiles import read_json
-from captioning.reporting.markdown import escape, page, table_or_line
+from captioning.reporting.markdown import escape, page, section, table_or_line
 from captioning.reporting.run import Run
 from captioning.store.layout import TIMES
 
@@ -23,7 +23,7 @@ def time_page(run: Run) -> str:
         "time slowed each other. A stage whose output came from elsewhere, such as a cache, is not listed."
         + (" In a stage's name, `+` is followed by a variant or a seed." if joined else ""),
         *(
-            f"## {escape(name)}\n\n{table_or_line(['Stage', 'Seconds'], rows)}"
+            section(f"## {escape(name)}", table_or_line(["Stage", "Seconds"], rows))
             for name, rows in machines.items()
         ),
     )
