@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
@@ -59,6 +59,12 @@ class CaptionFile:
     @property
     def has_pictures(self) -> bool:
         return self.entries[0].picture is not None
+
+
+def unique_ids(images: Sequence[CaptionedImage]) -> list[str]:
+    """The images' ids, or their file names if two images share an id."""
+    are_unique = len({image_id(image.id) for image in images}) == len(images)
+    return [image.id if are_unique else image.file for image in images]
 
 
 def read_records(opened: OpenedFile) -> Iterator[CaptionRecord]:

@@ -13,7 +13,12 @@ from captioning.base.errors import require, some
 from captioning.base.files import digest
 from captioning.base.names import bare, folded, image_id, is_other_format, is_picture
 from captioning.base.plugins import is_plugin
-from captioning.datasets.caption_files import CaptionedImage, CaptionFile, read_caption_file
+from captioning.datasets.caption_files import (
+    CaptionedImage,
+    CaptionFile,
+    read_caption_file,
+    unique_ids,
+)
 from captioning.datasets.copies import copies_among, find_copies
 from captioning.datasets.dataset import Example
 from captioning.datasets.discovery import (
@@ -109,9 +114,9 @@ def gather(files: Sequence[CaptionFile], pictures: Pictures | None) -> Loaded:
         # With a text file for each picture, uncaptioned pictures are already in `left_out`.
         if files[0].layout != TEXT_FILES and (others := pictures.others(found)):
             log.warning("pictures with no caption are not used (%d): %s", len(others), some(others))
-    unique = len({image_id(entry.id) for entry in entries}) == len(entries)
     loaded.examples = [
-        Example(e.id if unique else e.file, e.file, e.captions, e.split, "") for e in entries
+        Example(own_id, entry.file, entry.captions, entry.split, "")
+        for own_id, entry in zip(unique_ids(entries), entries, strict=True)
     ]
     return loaded
 

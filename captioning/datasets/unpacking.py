@@ -11,7 +11,7 @@ from captioning.base.errors import require
 from captioning.base.files import write_json
 from captioning.base.images import picture_format
 from captioning.base.names import image_id, is_picture
-from captioning.datasets.caption_files import CaptionedImage
+from captioning.datasets.caption_files import CaptionedImage, unique_ids
 from captioning.datasets.formats import pictures_in
 from captioning.datasets.formats.opened import picture_digest
 from captioning.datasets.rewriting import coco_document
@@ -37,17 +37,15 @@ def _file_name(name: str, data: bytes, taken: set[str]) -> str:
 
 def unpack(shards: Sequence[Path], entries: Sequence[CaptionedImage], folder: Path) -> None:
     wanted = defaultdict(list)
-    for entry in entries:
-        wanted[entry.picture].append(entry)
-    unique = len({image_id(entry.id) for entry in entries}) == len(entries)
+    for own_id, entry in zip(unique_ids(entries), entries, strict=True):
+        wanted[entry.picture].append((own_id, entry))
     written, taken = [], set[str]()
     for shard in tqdm(shards, "unpack", unit="shard", delay=2):
         for data in pictures_in(shard):
-            for entry in wanted.pop(picture_digest(data), ()):
+            for own_id, entry in wanted.pop(picture_digest(data), ()):
                 name = f"images/{_file_name(entry.file, data, taken)}"
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(data)
-                own = entry.id if unique else entry.file
-                written.append(CaptionedImage(own, name, entry.captions, entry.split))
+                written.append(CaptionedImage(own_id, name, entry.captions, entry.split))
     require(not wanted, f"{shards[0]}, or a file beside it, changed while it was read")
     write_json(folder / "captions.json", coco_document(written, numbers=False))

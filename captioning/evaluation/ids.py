@@ -7,7 +7,7 @@ from functools import cached_property
 
 from captioning.base.errors import CaptioningError, NeedsOptions, some
 from captioning.base.names import bare, folded, image_id, is_picture, names_picture
-from captioning.datasets.caption_files import CaptionedImage
+from captioning.datasets.caption_files import CaptionedImage, unique_ids
 from captioning.datasets.keys.names import OF_IMAGES, last_name
 from captioning.datasets.rows import parts_named_in
 from captioning.evaluation.answers import ResultEntry, naming_keys
@@ -32,8 +32,7 @@ class ReferenceIds:
     """Looks up a reference image by id, by alias, or by file name with or without its folders."""
 
     def __init__(self, entries: Sequence[CaptionedImage]) -> None:
-        unique = len({image_id(entry.id) for entry in entries}) == len(entries)
-        self.entries = {image_id(e.id if unique else e.file): e for e in entries}
+        self.entries = dict(zip(map(image_id, unique_ids(entries)), entries, strict=True))
 
     @cached_property
     def _by_naming(self) -> dict[str, dict[str, list[tuple[str, str]]]]:

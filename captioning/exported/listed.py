@@ -9,7 +9,7 @@ from pathlib import Path
 
 from captioning.base.errors import require, some
 from captioning.base.names import bare, image_id, is_picture
-from captioning.datasets.caption_files import read_caption_file
+from captioning.datasets.caption_files import read_caption_file, unique_ids
 from captioning.datasets.folders import Folder
 from captioning.datasets.formats import TEXT_ENDINGS, arrow
 from captioning.datasets.own import Pictures
@@ -62,9 +62,7 @@ def _in_caption_file(path: Path, images: Path | None, reading: ReadOptions) -> L
     for reason, places in file.left_out.items():
         log.warning("left out %s (%d): %s", reason, len(places), some(places))
     pictures, beside = Pictures(Folder(images or file.folder)), file.folder.resolve()
-    names = [entry.id for entry in file.entries]
-    if len(set(map(image_id, names))) < len(names):
-        names = [entry.file for entry in file.entries]
+    names = unique_ids(file.entries)
     numbers = all(re.fullmatch("[0-9]{1,15}", name) for name in names)  # as COCO's tools expect
     paths, ids, missing = [], list[ImageId](), []
     for name, entry in zip(names, file.entries, strict=True):

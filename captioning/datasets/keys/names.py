@@ -57,8 +57,11 @@ class FileRole:
 
     image_names: Sequence[str]
     caption_names: Sequence[re.Pattern[str]]  # the first pattern that matches any key is used
-    # The file belongs to a model's run. Its rows may be an API's replies or go by a counter, and
-    # its captions may be any text, so a key like `prediction` goes before `caption_names`.
+    # The file belongs to a model's run, which changes these rules:
+    # - A key such as `prediction` goes before `caption_names`, and a row may be an API's reply.
+    # - Every key that may name the image is kept, so that the references can check them all.
+    # - A number may stand for the image, in a table with no header or as the key of an object.
+    # - A caption may be any text, even one that looks like a broken list or has several lines.
     of_model: bool = False
     # The user said that the file holds captions. Otherwise {"0": "cat"} may be a list of classes.
     is_certain: bool = True

@@ -88,9 +88,9 @@ def build_records(rows: Iterable[Row], role: FileRole) -> Iterator[CaptionRecord
             tuple(_aliases(values, keys, own_id)) if keys.aliases else (),
             bool(keys.rejected) and any(is_true(values[key]) for key in keys.rejected),
         )
-        if role.of_model:
+        if keys.chosen:
             cut, prompt, protocol = map(values.get, (keys.cut, keys.prompt, PROTOCOL))
-            record.id_key = str(keys.id) if keys.chosen else ""
+            record.id_key = str(keys.id)
             record.cut = cut is not None and (is_true(cut) or is_cut_off(cut))
             record.protocol = protocol if isinstance(protocol, dict) else None
             record.prompt = prompt if isinstance(prompt, str) else ""
