@@ -18,12 +18,12 @@ def _inspect(args: Namespace) -> None:
 
 
 def _pairs(args: Namespace) -> None:
-    from captioning.benchmark.proposals import Wanted
+    from captioning.benchmark.proposals import GroupRequirements
     from captioning.experiment.given_data import is_workspace
     from captioning.reporting.overview import propose_pairs, show_pairs
     from captioning.workspace.pairs import HeldOut, apply_proposal
 
-    wanted = Wanted(args.groups, args.size, args.min_test, args.min_apart)
+    wanted = GroupRequirements(args.groups, args.size, args.min_test, args.min_apart)
     folder = args.data if is_workspace(args.data) else Path() if args.apply else None
     require(
         not folder or is_workspace(folder),
