@@ -1,1 +1,1 @@
-"""The one beam search, and sampling."""
+"""Generating captions from a model, by beam search or by sampling."""

@@ -1,8 +1,12 @@
-"""The one beam search. B images, W the beam's width, R live hypotheses, V words, T steps.
+"""The beam search that every model uses.
 
-Each step keeps an image's W best extensions. Those that end the caption leave the beam, and
-captions rank by their summed log-probability, with no length penalty. With G guides for
-each image, each has a beam of its own, and "image" below stands for an image under one guide.
+Shapes: B images, W beam width, R live hypotheses, V words, T steps.
+
+Each step keeps an image's W best extensions. An extension that ends the caption leaves the beam.
+Captions are ranked by their summed log-probability, with no length penalty.
+
+A *guide* restricts the first words of a caption. With G guides per image, each guide has a beam of
+its own, and "image" below means an image under one guide.
 """
 
 from typing import NamedTuple
@@ -27,10 +31,10 @@ class Hypothesis(NamedTuple):
 
 
 class Beams(NamedTuple):
-    """Each image's kept captions, best first."""
+    """Each image's finished captions, best first."""
 
-    scores: Tensor  # [B, keep]; NEVER where there are too few
-    words: Tensor  # [B, keep, T], filled up with END
+    scores: Tensor  # [B, keep]; NEVER where an image has fewer captions
+    words: Tensor  # [B, keep, T], padded with END
 
 
 class Extensions(NamedTuple):
@@ -40,14 +44,17 @@ class Extensions(NamedTuple):
 
 
 class WeightedPrior(NamedTuple):
-    """A caption scores log p(c | x) - λ log p(c): RAC's equation 16."""
+    """A prior to subtract, so that a caption scores log p(c | x) - λ log p(c) (RAC's equation 16)."""
 
     model: Captioner  # p(c)
     weight: float  # λ
 
 
 def ban(logits: Tensor, first: int) -> Tensor:
-    """Rule out, in place, what no caption says. The `first` rows begin one, so they cannot end it."""
+    """Set the logits of START and UNKNOWN to -inf, in place.
+
+    The `first` rows are at the start of a caption, so END is banned for them too.
+    """
     for word in (START, UNKNOWN):
         logits[:, word].fill_(NEVER)
     logits[:first, END].fill_(NEVER)
@@ -55,10 +62,10 @@ def ban(logits: Tensor, first: int) -> Tensor:
 
 
 def best_extensions(logits: Tensor, scores: Tensor, layout: Layout, width: int) -> Extensions:
-    """Each image's W best, where a word scores logit + `scores`.
+    """Return each image's W best extensions. A word scores its logit plus its hypothesis's score.
 
-    The W best words lie within the W chunks of words whose maxima are best, so only those are
-    sorted: a maximum is far cheaper than `topk`.
+    The vocabulary is cut into chunks. The W best words lie in the W chunks with the highest maxima,
+    so only those chunks are sorted: a maximum is far cheaper than `topk`.
     """
     rows, words = logits.shape
     whole = words // CHUNK * CHUNK
@@ -80,7 +87,7 @@ def best_extensions(logits: Tensor, scores: Tensor, layout: Layout, width: int) 
 
 
 class BeamSearch:
-    """Holds tables made from the model's weights: make a new one when those change."""
+    """A beam search over one model. It caches tables of the weights, so rebuild it when they change."""
 
     groups = 1
 
@@ -91,9 +98,10 @@ class BeamSearch:
         prior: WeightedPrior | None = None,
         rules: Rules = NO_RULES,
     ) -> None:
-        """`prune` drops rows that cannot matter and shares work between siblings.
+        """With `prune`, hypotheses that cannot win are dropped, and siblings share their parent's work.
 
-        It changes no caption. It needs the scores on the host, so it is off on a GPU.
+        Pruning changes no caption. It has to read the scores on the CPU, so by default it is off on
+        a GPU.
         """
         self.model = model.eval()
         self.prune = model.device.type == "cpu" if prune is None else prune
@@ -111,11 +119,12 @@ class BeamSearch:
         allowed: Tensor | None = None,
         penalty: Tensor | None = None,
     ) -> list[list[Hypothesis]]:
-        """Each image's `keep` best captions, best first; all of the beam by default.
+        """Return each image's `keep` best captions, best first. By default, return the whole beam.
 
-        `allowed` is [B, G, L, V]: under each guide, the words that may stand at the first L places.
-        The model chooses among those, and pays nothing for the others being ruled out.
-        `penalty` is [B, T, V], and is taken from each word's log-probability at each place.
+        `allowed` [B, G, L, V] says which words each guide permits at the first L positions. The
+        probabilities are renormalized over those words, so a caption loses no score by following a
+        guide.
+        `penalty` [B, T, V] is subtracted from each word's log-probability at each position.
         """
         keep = min(keep or width, width)
         scores, captions = self.search(images, width, max_words, keep, allowed, penalty)
@@ -138,7 +147,7 @@ class BeamSearch:
         allowed: Tensor | None = None,
         penalty: Tensor | None = None,
     ) -> Beams:
-        """As a call, but the result stays on the device."""
+        """Run the search as `__call__` does, but return tensors that stay on the device."""
         guides = 1 if allowed is None else allowed.shape[1]
         count, device = len(images.regions) * guides, images.regions.device
         with mixed_precision(device):
@@ -150,26 +159,30 @@ class BeamSearch:
         words, scores = torch.full_like(image, START), torch.zeros(count, device=device)
         said = image.new_empty(count, 0)
         state: State | None = None
-        unseen: State | None = None  # the prior's state
+        prior_state: State | None = None
         parents = None
         done_scores = scores.new_full((count, keep), NEVER)
         done = image.new_full((count, keep, max_words), END)
         for step in range(max_words):
-            reading = layout.merged(guides)
+            image_layout = layout.merged(guides)
             with mixed_precision(device):
-                logits, state = self.model.step(self.tables, memory, reading, words, state, parents)
+                logits, state = self.model.step(
+                    self.tables, memory, image_layout, words, state, parents
+                )
             if predictor and shares is not None:
-                logits = logits + predictor.bias(shares[reading.image], said)
+                logits = logits + predictor.bias(shares[image_layout.image], said)
             if allowed is not None and step < allowed.shape[2]:
                 logits = logits.masked_fill_(~allowed.flatten(0, 1)[layout.image, step], NEVER)
             logits = logits.float().log_softmax(1)
             if self.prior:
                 (prior, weight), tables = self.prior, self.prior_tables
                 with mixed_precision(device):
-                    usual, unseen = prior.step(tables, None, reading, words, unseen, parents)
-                logits.sub_(usual.float().log_softmax(1), alpha=weight)
+                    prior_logits, prior_state = prior.step(
+                        tables, None, image_layout, words, prior_state, parents
+                    )
+                logits.sub_(prior_logits.float().log_softmax(1), alpha=weight)
             if penalty is not None:
-                logits.sub_(penalty[reading.image, step])
+                logits.sub_(penalty[image_layout.image, step])
             self.rules.apply(logits, said)
             ban(logits, first=0 if step else count)
             scores, rows, words = best_extensions(logits, scores, layout, width)
@@ -182,7 +195,8 @@ class BeamSearch:
             padded = F.pad(said, (0, max_words - step - 1), value=END)
             done = torch.cat([done, padded], 1).gather(1, order.expand_as(done))
 
-            # With no prior, scores only fall: a row no better than the last kept caption is lost.
+            # Without a prior, scores only fall. So a hypothesis that is no better than the worst
+            # kept caption can be dropped.
             lost = ended if self.prior else ended | (scores <= done_scores[:, -1:])
             scores = scores.masked_fill(lost, NEVER)
             slots = scores.shape[1]
@@ -197,5 +211,5 @@ class BeamSearch:
             if self.prune:
                 rows, parents = rows.unique(return_inverse=True)
             state = tuple(part.index_select(0, rows) for part in state)
-            unseen = unseen and tuple(part.index_select(0, rows) for part in unseen)
+            prior_state = prior_state and tuple(part.index_select(0, rows) for part in prior_state)
         return Beams(done_scores, done)

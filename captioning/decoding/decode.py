@@ -1,4 +1,4 @@
-"""Captions for many images."""
+"""Run a search over many images, in batches."""
 
 from collections.abc import Iterator
 from typing import Protocol
@@ -8,14 +8,14 @@ from captioning.batches.packing import ImageBatch, to_device
 from captioning.decoding.beam import Hypothesis
 from captioning.models.base import Captioner
 
-FULL_BATCH = 64  # the limit on length up to which a batch has all its rows
+FULL_BATCH = 64  # above this `max_words`, batches get proportionally fewer rows
 
 
 class Search(Protocol):
-    """A `BeamSearch`, or something that steers one."""
+    """A `BeamSearch`, or a search that is built on one."""
 
     model: Captioner
-    groups: int  # beams for each image
+    groups: int  # the number of beams per image
 
     def __call__(
         self, images: ImageBatch, width: int, max_words: int, keep: int
@@ -31,9 +31,9 @@ def decode(
     keep: int,
     rows: int = 500,
 ) -> Iterator[list[Hypothesis]]:
-    """Each image's best captions, with about `rows` hypotheses in a batch.
+    """Yield each image's best captions, decoding about `rows` hypotheses in a batch.
 
-    A batch of long captions has fewer, since a transformer keeps a state for each token.
+    Batches of long captions are smaller, since a transformer caches a state for each token.
     """
     rows = rows * FULL_BATCH // max(max_words, FULL_BATCH)
     parts = chunks(images, max(1, rows // max(width * search.groups, 5)))

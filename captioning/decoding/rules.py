@@ -1,8 +1,8 @@
 """Two rules that keep a beam search from ending a description early, or repeating itself.
 
-Every word lowers a caption's probability, so a plain beam ends a description after a sentence or
-two. Made to go on, it says its likeliest sentence again and again (Melas-Kyriazi et al. 2018).
-It imports no torch, since the plan reads these settings.
+Every word lowers a caption's probability, so a plain beam search ends a long description after a
+sentence or two. If it is forced to go on, it repeats its likeliest sentence (Melas-Kyriazi et al.
+2018). This module does not import torch, since the plan reads these settings.
 """
 
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -14,22 +14,23 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 NO_REPEAT = 4
-# Taken from a word's log-probability. It is finite, so a search that has no other word goes on.
+# Subtracted from the log-probability of a word that breaks a rule. It is finite, so that the search
+# can go on when every word breaks one.
 PENALTY = 1000.0
 
 
 class Rules(NamedTuple):
     min_words: int = 0  # a caption cannot end before it has this many tokens
-    no_repeat: int = 0  # no run of this many tokens occurs twice in a caption; 0 allows any
+    no_repeat: int = 0  # no n-gram of this length may occur twice; 0 turns the rule off
 
     @classmethod
     def fitted(cls, lengths: Lengths, max_words: int) -> Self:
-        """For training captions of these lengths. Short captions need no rule."""
+        """Return the rules that suit training captions of these lengths. Short captions get none."""
         aim = description_length(lengths, max_words)
         return cls(aim, NO_REPEAT) if aim else cls()
 
     def apply(self, logits: "Tensor", said: "Tensor") -> None:
-        """Penalize, in place, each word [R, V] that would break a rule after the tokens [R, T]."""
+        """Lower, in place, the `logits` [R, V] of words that would break a rule after `said` [R, T]."""
         count, run = said.shape[1], self.no_repeat
         if count < self.min_words:
             logits[:, END] -= PENALTY

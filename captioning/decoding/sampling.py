@@ -1,4 +1,4 @@
-"""Captions drawn from a model, for self-critical training."""
+"""Sample captions from a model, for self-critical training."""
 
 import torch
 from torch import Tensor
@@ -11,17 +11,18 @@ from captioning.models.recurrence import draw
 
 
 @torch.no_grad()
-def sample[Memory, Tables](
-    model: Captioner[Memory, Tables],
-    memory: Memory,
+def sample[MemoryT, TablesT](
+    model: Captioner[MemoryT, TablesT],
+    memory: MemoryT,
     layout: Layout,
     greedy: Tensor,
     max_words: int,
     shares: Tensor | None = None,
 ) -> list[list[int]]:
-    """A caption for each row, with its end token if it reached one. `greedy` rows take the best word.
+    """Return a caption for each row, including its end token if it reached one.
 
-    `shares` are what the model's word predictor expects of each image, if it has one.
+    Rows where `greedy` is true take the likeliest word at each step, and the others sample.
+    `shares` is the output of the model's word predictor for each image, if the model has one.
     """
     tables, state = model.tables(), None
     live = torch.arange(len(greedy), device=greedy.device)
@@ -34,7 +35,7 @@ def sample[Memory, Tables](
         ban(logits, first=len(logits) * (step == 0))
         words = torch.where(greedy[live], logits.argmax(1), draw(logits))
         said[live, step], state = words, new
-        if words.is_cpu:  # a GPU would wait for the host to see which rows have ended
+        if words.is_cpu:  # on a GPU, dropping finished rows would force a synchronization
             going = (words != END).nonzero()[:, 0]
             if not len(going):
                 break

@@ -1,4 +1,4 @@
-"""What a model attended to as it said each word of a caption."""
+"""Record a model's attention at each word of a caption."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,13 +15,13 @@ INITIAL = "initial estimate"
 
 
 class EntityPair(NamedTuple):
-    prototype: int  # which of the image's prototypes it is from
+    prototype: int  # the index of the pair's prototype, among the image's prototypes
     word: int
 
 
 @dataclass(frozen=True)
 class Trace:
-    """T words, M regions, Y entity pairs. Each row of weights sums to one."""
+    """Attention weights at T words, over M regions and Y entity pairs. Each row sums to one."""
 
     regions: NDArray[np.float32]  # [T, M]
     pairs: list[EntityPair]  # Y
@@ -31,7 +31,7 @@ class Trace:
 
 @torch.no_grad()
 def trace(model: Captioner, image: ImageBatch, words: Sequence[int]) -> Trace:
-    """`image` is a batch of one."""
+    """Return the model's attention as it reads the caption `words`. `image` is a batch of one image."""
     caption = to_device(pack([words], [0], 1).captions, model.device)
     weights = model.eval().attention(to_device(image, model.device), caption)
     found = {name: each.float().cpu().numpy() for name, each in weights.items()}

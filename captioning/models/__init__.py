@@ -1,1 +1,1 @@
-"""One file for each model, and what they share."""
+"""The captioning models, one to a file, and the layers that they share."""

@@ -1,8 +1,8 @@
 """RAC's analogical reasoning editor (Shi et al. 2021, section 3.4): UpDown, plus equations 11 to 14.
 
-B images, Y entity pairs of an image, R rows, A attention units, V words.
+Shapes: B images, Y entity pairs of an image, R rows, A attention units, V words.
 
-Nothing here feeds back into the recurrence, so in training it all runs once, after the time loop.
+The editor does not feed back into the LSTMs, so in training it runs once, after the time loop.
 `plain/analogy.py` has the same equations for one caption, a step at a time.
 """
 
@@ -15,23 +15,23 @@ from torch.nn import functional as F
 
 from captioning.batches.packing import ImageBatch, Layout, Packed
 from captioning.models import updown
-from captioning.models.attentive import Attentive, Pairs, Seen
+from captioning.models.attentive import Attentive, EncodedPairs, RegionMemory
 from captioning.models.base import NetworkConfig
 from captioning.models.recurrence import attend
 
-COPYING = 4.0  # what a pair with all the weight adds, at first, to its own word's logit
-BEND = 0.7  # where tanh is most curved
-CONTRAST, SHARPNESS = 3.0, 32.0  # the first sizes of W_rb and W_b
+COPYING = 4.0  # the initial boost to the logit of a pair's word, when that pair has all of β
+BEND = 0.7  # the initial key bias: the point where tanh is most curved
+CONTRAST, SHARPNESS = 3.0, 32.0  # the initial scales of W_rb and W_b
 
 
 @dataclass(frozen=True)
 class AnalogyOptions:
-    prototype_gradients: bool = False  # train the LSTMs through their run over the prototypes too
+    prototype_gradients: bool = False  # also backpropagate through the pass over the prototypes
     pooling: Literal["attention", "mean"] = "attention"  # the mean is the ablation of section 4.4.2
 
 
-class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
-    """Comes before a decoder among a model's base classes."""
+class AnalogyEditor[MemoryT: RegionMemory, TablesT](Attentive[MemoryT, TablesT]):
+    """A mixin that adds the editor to a decoder. List it before the decoder in the base classes."""
 
     needs_prototypes = True
     options: AnalogyOptions
@@ -49,9 +49,10 @@ class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
 
     @torch.no_grad()
     def start_from(self, frequencies: Tensor) -> None:
-        """The editor starts by copying the words of the pairs whose regions are most like r̂.
+        """Initialize the editor to copy the words of the pairs whose regions are most similar to r̂.
 
-        At small random weights tanh is almost linear, so r̂ cancels in equation 12's softmax.
+        With small random weights, tanh is almost linear, so r̂ would cancel in equation 12's
+        softmax.
         """
         super().start_from(frequencies)
         training = self.training
@@ -61,7 +62,8 @@ class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
         squares = words.square().sum(1, keepdim=True).clamp(min=1)
         self.pair_output.weight.copy_(COPYING * words / squares)
         if self.options.pooling == "attention":
-            # Two units that read a difference d and -d add up to a peak at d = 0.
+            # Pair up the units so that one gets the difference d = query - key and the other gets
+            # -d. The sum of the two then peaks at d = 0.
             query, units = self.pair_query.weight, self.network.attention
             query.sub_(query.mean(1, keepdim=True)).mul_(CONTRAST)
             query[units - units // 2 :] = -query[: units // 2]
@@ -69,8 +71,12 @@ class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
             self.pair_key.bias.fill_(BEND)
             self.pair_score.weight.fill_(SHARPNESS / units)
 
-    def encode(self, images: ImageBatch) -> Memory:
-        """The analogy entity pairs: each entity word, with the regions attended to as it came next."""
+    def encode(self, images: ImageBatch) -> MemoryT:
+        """Encode the images, and build the analogy entity pairs from their prototypes.
+
+        A pair is an entity word of a prototype's caption, with the region feature that the decoder
+        attended to when it predicted that word.
+        """
         prototypes = images.prototypes
         assert prototypes is not None
         captions, entities, layout = prototypes.captions, prototypes.entities, prototypes.layout
@@ -78,21 +84,22 @@ class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
         if self.options.pooling == "attention":
             learning = torch.is_grad_enabled() and self.options.prototype_gradients
             with torch.set_grad_enabled(learning):
-                theirs = self.remember(prototypes.images, often=False)
+                theirs = self.encode_regions(prototypes.images, many_tokens=False)
                 _, alpha = self.unroll(theirs, captions)
                 seen = captions.tokens[entities].mix(alpha[entities], theirs.regions)
             keys = self.pair_key(seen)
         said = self.embed(captions.targets[entities])
         memory = super().encode(images)
-        # W (Σ β e) = Σ β (W e), and an image has fewer pairs than tokens.
+        # W (Σ β e) = Σ β (W e). Projecting the pairs is cheaper, as there are fewer pairs than
+        # tokens.
         real = torch.ones_like(entities, dtype=torch.bool)
         if prototypes.real is not None:
             real, said = prototypes.real, said * prototypes.real[:, None]
         parts = keys, self.pair_output(said), real
-        return replace(memory, pairs=Pairs(*map(layout.spread, parts)))
+        return replace(memory, pairs=EncodedPairs(*map(layout.spread, parts)))
 
-    def analogies(self, memory: Memory, layout: Layout, alpha: Tensor) -> Tensor:
-        """Equations 11 and 12: β [R, Y]."""
+    def analogies(self, memory: MemoryT, layout: Layout, alpha: Tensor) -> Tensor:
+        """Return the attention β [R, Y] over the entity pairs (equations 11 and 12)."""
         assert memory.pairs
         if self.options.pooling == "mean":
             real = memory.pairs.mask[layout.image].to(memory.pairs.logits.dtype)
@@ -102,8 +109,8 @@ class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
             query, memory.pairs.keys, self.pair_score.weight[0], memory.pairs.mask, layout
         )
 
-    def edit(self, logits: Tensor, memory: Memory, layout: Layout, alpha: Tensor) -> Tensor:
-        """Equations 13 and 14: a linear map of [h²; r̃]. With no pairs, r̃ is zero."""
+    def edit(self, logits: Tensor, memory: MemoryT, layout: Layout, alpha: Tensor) -> Tensor:
+        """Add the term of r̃ to the logits (equations 13 and 14). With no pairs, r̃ is zero."""
         assert memory.pairs
         beta = self.analogies(memory, layout, alpha)
         return layout.mix(beta, memory.pairs.logits).add_(logits)
@@ -114,7 +121,12 @@ class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
         return {"regions": alpha, "pairs": self.analogies(memory, captions.tokens, alpha)}
 
     def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
-        """Does β land on the next word when a pair has it, and does the loss depend on the pairs?"""
+        """Measure whether the editor uses its prototypes.
+
+        `offered` says whether some pair has the next word, and `landed` whether β is then highest
+        on such a pair. The loss is computed with the image's own pairs, another image's pairs, and
+        none.
+        """
         assert images.prototypes is not None
         memory, layout, theirs = self.encode(images), captions.tokens, images.prototypes
         h2, alpha = self.unroll(memory, captions)
@@ -126,8 +138,8 @@ class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
         assert pairs
         variants = {
             "loss": pairs,
-            # Those of the image before it in the batch.
-            "loss_borrowed": Pairs(*(x.roll(1, 0) for x in vars(pairs).values())),
+            # The pairs of the previous image in the batch.
+            "loss_borrowed": EncodedPairs(*(x.roll(1, 0) for x in vars(pairs).values())),
             "loss_without": replace(pairs, logits=torch.zeros_like(pairs.logits)),
         }
         chance = right.sum(1) / (words >= 0).sum(1)
@@ -146,5 +158,5 @@ class AnalogyEditor[Memory: Seen, Tables](Attentive[Memory, Tables]):
         }
 
 
-class Analogy(AnalogyEditor[updown.Memory, updown.Tables], updown.UpDown):
+class Analogy(AnalogyEditor[updown.UpDownMemory, updown.UpDownTables], updown.UpDown):
     Options = AnalogyOptions

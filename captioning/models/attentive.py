@@ -1,6 +1,6 @@
-"""A decoder that attends to regions, with a place for RAC's editor to add to its logits.
+"""The base of decoders that attend to regions. RAC's editor hooks into them through `edit`.
 
-B images, M regions, N tokens, H hidden units, A attention units, Y entity pairs, V words.
+Shapes: B images, M regions, N tokens, H hidden units, A attention units, Y entity pairs, V words.
 """
 
 from abc import abstractmethod
@@ -13,20 +13,24 @@ from captioning.models.base import Captioner
 
 
 @dataclass(frozen=True)
-class Pairs:
+class EncodedPairs:
+    """RAC's analogy entity pairs: the entity words of an image's prototypes, with their regions."""
+
     keys: Tensor  # [B, Y, A]: W_hb r̂'_i; with mean pooling, A is 0
     logits: Tensor  # [B, Y, V]: the term of e_i in equation 14; zero beyond the last pair
     mask: Tensor  # [B, Y]
 
 
 @dataclass(frozen=True)
-class Seen:
+class RegionMemory:
+    """The encoded regions of a batch of images, and their entity pairs if the model is RAC."""
+
     regions: Tensor  # [B, M, H]: r_i
     mask: Tensor | None  # [B, M]
-    pairs: Pairs | None = field(default=None, kw_only=True)
+    pairs: EncodedPairs | None = field(default=None, kw_only=True)
 
 
-class Attentive[Memory: Seen, Tables](Captioner[Memory, Tables]):
+class Attentive[MemoryT: RegionMemory, TablesT](Captioner[MemoryT, TablesT]):
     takes_padding = True
     dropout: nn.Dropout
 
@@ -34,23 +38,28 @@ class Attentive[Memory: Seen, Tables](Captioner[Memory, Tables]):
     def embed(self, words: Tensor) -> Tensor: ...
 
     @abstractmethod
-    def remember(self, images: ImageBatch, often: bool) -> Memory:
-        """`often` says that each image will be read for more tokens than it has regions."""
+    def encode_regions(self, images: ImageBatch, many_tokens: bool) -> MemoryT:
+        """Encode the regions, without RAC's entity pairs.
+
+        `many_tokens` says that more tokens will attend to each image than it has regions. It is
+        then cheaper to project every region once than to project each token's attended feature.
+        """
 
     @abstractmethod
-    def unroll(self, memory: Memory, captions: Packed) -> tuple[Tensor, Tensor]:
-        """Teacher forcing: the top state [N, H] and α [N, M] at every token."""
+    def unroll(self, memory: MemoryT, captions: Packed) -> tuple[Tensor, Tensor]:
+        """Return the top hidden state [N, H] and the attention α [N, M], with teacher forcing."""
 
-    def encode(self, images: ImageBatch) -> Memory:
-        return self.remember(images, often=True)
+    def encode(self, images: ImageBatch) -> MemoryT:
+        return self.encode_regions(images, many_tokens=True)
 
-    def edit(self, logits: Tensor, memory: Memory, layout: Layout, alpha: Tensor) -> Tensor:
+    def edit(self, logits: Tensor, memory: MemoryT, layout: Layout, alpha: Tensor) -> Tensor:
+        """Return the logits unchanged. RAC overrides this to add its editor's term."""
         return logits
 
-    def logits(self, memory: Memory, layout: Layout, top: Tensor, alpha: Tensor) -> Tensor:
+    def logits(self, memory: MemoryT, layout: Layout, top: Tensor, alpha: Tensor) -> Tensor:
         return self.edit(self.output(self.dropout(top)), memory, layout, alpha)
 
-    def predict(self, memory: Memory, captions: Packed) -> Tensor:
+    def predict(self, memory: MemoryT, captions: Packed) -> Tensor:
         return self.logits(memory, captions.tokens, *self.unroll(memory, captions))
 
     def attention(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:

@@ -1,4 +1,7 @@
-"""What the trainer and the beam search ask of every model."""
+"""`Captioner`: the interface between a model and the trainer or the beam search.
+
+Shapes: B images, M regions, R rows (captions or beam hypotheses), N tokens in a batch.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -18,12 +21,13 @@ from captioning.batches.vocabulary import Tokenizer
 from captioning.models.recurrence import lstm
 from captioning.models.word_predictor import WordPredictor
 
-type State = tuple[Tensor, ...]  # one row for each hypothesis
+type State = tuple[Tensor, ...]  # the decoder's state; each tensor has one row per hypothesis
 type WordLists = dict[str, list[int]]
 
-# A model's own types. Callers only hand them back, and so can write `Captioner` without them.
-MemoryT = TypeVar("MemoryT", default=Any)  # what `encode` gives
-TablesT = TypeVar("TablesT", default=Any)  # what `tables` gives
+# Each model chooses these two types. Callers only pass their values back to the model, and so can
+# write `Captioner` without type arguments.
+MemoryT = TypeVar("MemoryT", default=Any)  # the encoded images, which `encode` returns
+TablesT = TypeVar("TablesT", default=Any)  # the precomputed weights, which `tables` returns
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class NetworkConfig:
 
 
 class ModelOptions(Protocol):
-    """`models.<name>.options`, as the dataclass that the model names in `Options`."""
+    """The settings under `models.<name>.options`: an instance of the model's `Options` class."""
 
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
 
@@ -53,35 +57,38 @@ class NoOptions:
 class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
     Options: ClassVar[type] = NoOptions  # the type of `models.<name>.options`
     needs_prototypes: ClassVar[bool] = False
-    needs_word_lists: ClassVar[bool] = False  # if so, they are the constructor's last argument
-    takes_padding: ClassVar[bool] = False  # its loss is the same on `batches/fixed.py`'s batches
+    # If true, the constructor takes them as its last argument.
+    needs_word_lists: ClassVar[bool] = False
+    # True if padded batches (`batches/fixed.py`) give the same loss.
+    takes_padding: ClassVar[bool] = False
     brings_tokenizer: ClassVar[bool] = False
-    # It learns from the split's captions alone. None, for a plug-in that declares nothing.
+    # True if the model learns from no text but the split's captions. None for a plug-in that does
+    # not say.
     closed: ClassVar[bool | None] = True
-    output: nn.Linear  # to the logits
+    output: nn.Linear  # the layer that produces the logits
 
     def __init__(
         self, network: NetworkConfig, words: int, width: int, options: ModelOptions
     ) -> None:
-        """`words` is the size of its tokenizer, and `width` that of a region's features."""
+        """`words` is the size of the vocabulary, and `width` the size of a region's feature vector."""
         super().__init__()
         self.network, self.words, self.width, self.options = network, words, width, options
         self.lists: WordLists = {}
         self.lstm = lstm
-        self.word_predictor: WordPredictor | None = None  # if it is trained to compose
+        self.word_predictor: WordPredictor | None = None  # set when training the learned composer
 
     @classmethod
     def make_tokenizer(cls, options: Any) -> Tokenizer | None:
-        """Its own, if it `brings_tokenizer`. Other models use the split's list of words."""
+        """Return the model's own tokenizer, or None if it uses the split's vocabulary."""
         return None
 
     @classmethod
     def save_pretrained(cls, options: Any, folder: Path) -> None:
-        """For an export: write what it loads from elsewhere than its checkpoint, if anything."""
+        """Write into an export's `folder` any pretrained files that the checkpoint does not hold."""
 
     @classmethod
-    def reading_from(cls, options: Any, folder: Path) -> Any:
-        """The options under which it loads that from the folder."""
+    def options_for_folder(cls, options: Any, folder: Path) -> Any:
+        """Return options that load the pretrained files from `folder` and not from the Hub."""
         return options
 
     @property
@@ -89,7 +96,7 @@ class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
         return next(self.parameters()).device
 
     def features(self, images: ImageBatch) -> tuple[Tensor, Tensor]:
-        """The regions [B, M, width], normalized if the network says so, and their mean."""
+        """Return the region features [B, M, width] and their mean, after any `network.normalize`."""
         features, mask = images.regions.to(next(self.parameters()).dtype), images.mask
         if self.network.normalize:
             features = F.layer_norm(features, (self.width,))
@@ -98,50 +105,51 @@ class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
         return features, (features * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
     def start_from(self, frequencies: Tensor) -> None:
-        """Make an untrained model predict each word at its share of the training tokens.
+        """Initialize the output bias, so that the untrained model predicts the word frequencies.
 
-        Left to learn those shares, the LSTMs saturate to do it, and need epochs to recover.
+        If the LSTMs have to learn those frequencies, they saturate and need epochs to recover.
         """
         self.output.bias.detach().copy_(frequencies.log())
 
     def fit_start(self, frequencies: Tensor, batches: Iterable[tuple[ImageBatch, Packed]]) -> None:
-        """Set the first weights that need a pass over the training images and their captions."""
+        """Initialize any weights that are fitted by a pass over the training images and captions."""
 
     @abstractmethod
     def encode(self, images: ImageBatch) -> MemoryT:
-        """The memory: all that is computed once an image, for all its captions and beams."""
+        """Encode the images. The result, called the memory, serves all their captions and beams."""
 
     @abstractmethod
     def predict(self, memory: MemoryT, captions: Packed) -> Tensor:
-        """Teacher forcing: logits [N, words] at every token."""
+        """Return the logits [N, words] at every token, with teacher forcing."""
 
     def expecting(self, images: ImageBatch, captions: Packed) -> Packed:
-        """The captions with the term that decoding would add to their logits, if there is one."""
+        """Attach the word predictor's logit bias to the captions, if the model has a predictor."""
         if not (predictor := self.word_predictor):
             return captions
         return replace(captions, bias=predictor.packed_bias(predictor(images), captions))
 
     def loss(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
-        """The mean loss a token.
+        """Return the mean loss per token.
 
-        In a model with scheduled sampling, an input word is its own draw with chance `sampling`.
+        `sampling` is the probability of scheduled sampling: that an input word is replaced by one
+        sampled from the model. Models without scheduled sampling ignore it.
         """
         logits = self.predict(self.encode(images), captions)
         return F.cross_entropy(captions.biased(logits), captions.targets)
 
     def backward(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
-        """Give the parameters their gradients, and return the loss."""
+        """Run the forward and backward passes, and return the loss."""
         with mixed_precision(images.regions.device):
             loss = self.loss(images, captions, sampling)
         loss.backward()
         return loss.detach()
 
     def begin_epoch(self, epoch: int) -> None:
-        """Called with the number of cross-entropy epochs that are done."""
+        """Prepare for an epoch. `epoch` is the number of finished cross-entropy epochs."""
 
     @abstractmethod
     def tables(self) -> TablesT:
-        """All that decoding can compute once from the weights alone."""
+        """Precompute whatever decoding needs that depends only on the weights."""
 
     @abstractmethod
     def step(
@@ -153,21 +161,21 @@ class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
         state: State | None,
         parents: Tensor | None,
     ) -> tuple[Tensor, State]:
-        """Logits [R, words] for the word after `words`, and the new state.
+        """Decode one step. Return the logits [R, words] of the word after `words`, and the new state.
 
-        `state` is None at the first step. Row r continues `state`'s row `parents[r]`, or its row r
-        if `parents` is None: work on the state alone is thus done once for all its children.
+        `state` is None at the first step. Row r continues row `parents[r]` of `state`, or row r if
+        `parents` is None. So a model can process a parent's state once for all of its children.
         """
 
     def compile_steps(self) -> None:
-        """Pass the time loop's LSTM cells through `torch.compile`."""
-        # Not `attend`: compiled by torch 2.10 for a CPU, it gave its keys wrong gradients.
+        """Compile the LSTM cell with `torch.compile`."""
+        # `attend` is not compiled: on a CPU, torch 2.10 then computes wrong gradients for its keys.
         self.lstm = torch.compile(lstm, dynamic=True)
 
     @abstractmethod
     def attention(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
-        """Each token's weights: over "regions", and over "pairs" or "modules" if it has those."""
+        """Return each token's attention weights, keyed by "regions" and any "pairs" or "modules"."""
 
     def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
-        """Checks of the model's own parts: for each, the values to be averaged in the report."""
+        """Return diagnostics of the model's components, by name. The report averages each tensor."""
         return {}

@@ -1,10 +1,10 @@
-"""BUTR (Nikolaus et al. 2019), which RAC calls UR: one model that both generates and ranks.
+"""BUTR (Nikolaus et al. 2019), which RAC calls UR: a model that generates captions and ranks them.
 
-B images, M regions, R rows, N tokens, H hidden units, A attention units, V words.
+Shapes: B images, M regions, R rows, N tokens, H hidden units, A attention units, V words.
 
-The first LSTM reads the words alone. Its last state embeds the caption, and each of its states
-queries the regions for the second LSTM, which generates. There is no scheduled sampling, since the
-ranking loss needs the true caption.
+The first LSTM reads only the words. Its last state is the caption's embedding, for ranking. Each of
+its states is also the attention query for the second LSTM, which generates the caption. There is no
+scheduled sampling, since the ranking loss needs the true caption.
 `plain/butr.py` has the same model for one caption, a step at a time.
 """
 
@@ -29,21 +29,21 @@ from captioning.models.recurrence import Dropout, Shared, advance, attend, carry
 @dataclass(frozen=True)
 class ButrOptions:
     margin: float = 0.2
-    alpha: float = 2.5  # how hard GradNorm pushes the task that lags
+    alpha: float = 2.5  # how strongly GradNorm favours the task that is learning more slowly
 
     def __post_init__(self) -> None:
         at_least(0, self, "margin", "alpha")
 
 
 @dataclass(frozen=True)
-class Memory:
-    regions: Tensor  # [B, M, H], in the joint space
+class ButrMemory:
+    regions: Tensor  # [B, M, H], in the joint image-text space
     mask: Tensor | None  # [B, M]
     keys: Tensor  # [B, M, A]
     gates: Tensor  # [B, M, 4H]: each region's term in the second LSTM
 
 
-class Tables(NamedTuple):
+class ButrTables(NamedTuple):
     word_gates: Tensor  # [V, 4H]: each word's term in the first LSTM
     read_state: Shared
     write_state: Shared
@@ -51,9 +51,10 @@ class Tables(NamedTuple):
 
 
 def ranking_loss(similarity: Tensor, owner: Tensor, margin: float) -> Tensor:
-    """From the cosines [R, B]: hinges on the hardest other image, and the hardest other caption.
+    """Return the hinge loss on each caption's hardest negative image and hardest negative caption.
 
-    An image's own other captions are no negatives.
+    `similarity` [R, B] has the cosines of captions and images, and `owner` each caption's image.
+    Other captions of the same image do not count as negatives.
     """
     own = owner[:, None] == torch.arange(similarity.shape[1], device=owner.device)
     matched = similarity.gather(1, owner[:, None])[:, 0]
@@ -62,7 +63,7 @@ def ranking_loss(similarity: Tensor, owner: Tensor, margin: float) -> Tensor:
     return (margin + hardest - matched).relu().sum(0).mean()
 
 
-class Butr(Captioner[Memory, Tables]):
+class Butr(Captioner[ButrMemory, ButrTables]):
     Options = ButrOptions
     options: ButrOptions
 
@@ -72,7 +73,7 @@ class Butr(Captioner[Memory, Tables]):
         super().__init__(network, words, width, options)
         hidden = network.hidden
         self.dropout = Dropout(network.dropout)
-        # What the two tasks share
+        # Layers that ranking and generation share
         self.embedding = nn.Embedding(words, network.embedding)
         self.read_word = gate_map(network.embedding, hidden, bias=True)
         self.read_state = gate_map(hidden, hidden)
@@ -90,32 +91,37 @@ class Butr(Captioner[Memory, Tables]):
         self.output = nn.Linear(hidden, words)
         self.balance = GradNorm(2, options.alpha)
 
-    def encode(self, images: ImageBatch) -> Memory:
+    def encode(self, images: ImageBatch) -> ButrMemory:
         regions = self.dropout(self.project_region(self.features(images)[0]))
-        return Memory(regions, images.mask, self.key(regions), self.write_region(regions))
+        return ButrMemory(regions, images.mask, self.key(regions), self.write_region(regions))
 
     def read(self, captions: Packed) -> Tensor:
+        """Run the first LSTM over the captions, and return its state [N, H] at every token."""
         gates = self.read_word(self.dropout(self.embedding(captions.inputs)))
         return recur(self.lstm, gates, self.read_state.weight, captions.sizes)
 
-    def look(self, memory: Memory, layout: Layout, text: Tensor) -> tuple[Tensor, Tensor]:
-        """The second LSTM's input gates, and α."""
+    def attend_to_regions(
+        self, memory: ButrMemory, layout: Layout, text: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Attend to the regions. Return the second LSTM's input gates and the attention α."""
         alpha = attend(self.query(text), memory.keys, self.score.weight[0], memory.mask, layout)
         return layout.mix(alpha, memory.gates) + self.write_text(text), alpha
 
-    def write(self, memory: Memory, captions: Packed, text: Tensor) -> Tensor:
-        gates, _ = self.look(memory, captions.tokens, text)
+    def write(self, memory: ButrMemory, captions: Packed, text: Tensor) -> Tensor:
+        """Run the second LSTM over the first LSTM's states `text`, and return the logits [N, V]."""
+        gates, _ = self.attend_to_regions(memory, captions.tokens, text)
         states = recur(self.lstm, gates, self.write_state.weight, captions.sizes)
         logits: Tensor = self.output(self.dropout(states))
         return logits
 
-    def predict(self, memory: Memory, captions: Packed) -> Tensor:
+    def predict(self, memory: ButrMemory, captions: Packed) -> Tensor:
         return self.write(memory, captions, self.read(captions))
 
     def attention(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
-        return {"regions": self.look(self.encode(images), captions.tokens, self.read(captions))[1]}
+        _, alpha = self.attend_to_regions(self.encode(images), captions.tokens, self.read(captions))
+        return {"regions": alpha}
 
-    def image_vectors(self, memory: Memory) -> Tensor:
+    def image_vectors(self, memory: ButrMemory) -> Tensor:
         scores = self.pool(memory.regions).float()
         if memory.mask is not None:
             scores = scores.masked_fill(~memory.mask[..., None], -torch.inf)
@@ -128,13 +134,14 @@ class Butr(Captioner[Memory, Tables]):
         vectors = F.normalize(self.project_caption(self.read(packed)[packed.last]))
         return packed.rows.spread(vectors)[:, 0]
 
-    def cosines(self, memory: Memory, captions: Packed, text: Tensor) -> Tensor:
+    def cosines(self, memory: ButrMemory, captions: Packed, text: Tensor) -> Tensor:
+        """Return the cosine similarity [R, B] of every caption with every image."""
         said = F.normalize(self.project_caption(text[captions.last]).float())
-        # Not a matrix product, which a GPU would round to bf16's two digits.
+        # A matrix product would run in bf16 on a GPU, which keeps only two digits.
         return (said[:, None] * self.image_vectors(memory)).sum(2)
 
     def losses(self, images: ImageBatch, captions: Packed) -> tuple[Tensor, Tensor]:
-        """Of generation, and of ranking."""
+        """Return the generation loss and the ranking loss."""
         memory, text = self.encode(images), self.read(captions)
         logits = captions.biased(self.write(memory, captions, text))
         generation = F.cross_entropy(logits, captions.targets)
@@ -150,7 +157,7 @@ class Butr(Captioner[Memory, Tables]):
         return losses[0].detach()
 
     def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
-        """Does a caption pick its own image out of the batch, and where did GradNorm end?"""
+        """Return whether each caption ranks its own image first, and the ranking loss's weight."""
         picked = self.cosines(self.encode(images), captions, self.read(captions)).argmax(1)
         return {
             "ranked_first": picked == captions.rows.image,
@@ -158,15 +165,15 @@ class Butr(Captioner[Memory, Tables]):
             "ranking_weight": self.balance.weights[1:],
         }
 
-    def tables(self) -> Tables:
+    def tables(self) -> ButrTables:
         layers = (self.read_state, self.write_state, self.output)
         read, write, output = (Shared(layer.weight) for layer in layers)
-        return Tables(self.read_word(self.embedding.weight), read, write, output)
+        return ButrTables(self.read_word(self.embedding.weight), read, write, output)
 
     def step(
         self,
-        tables: Tables,
-        memory: Memory,
+        tables: ButrTables,
+        memory: ButrMemory,
         layout: Layout,
         words: Tensor,
         state: State | None,
@@ -178,6 +185,6 @@ class Butr(Captioner[Memory, Tables]):
             reading = carry(tables.read_state, h1, c1, parents)
             writing = carry(tables.write_state, h2, c2, parents)
         h1, c1 = advance(self.lstm, reading, tables.word_gates.index_select(0, words))
-        gates, _ = self.look(memory, layout, h1)
+        gates, _ = self.attend_to_regions(memory, layout, h1)
         h2, c2 = advance(self.lstm, writing, gates)
         return tables.output(h2).add_(self.output.bias), (h1, c1, h2, c2)

@@ -1,4 +1,4 @@
-"""A trained model as one safetensors file, with all that is needed to build it again."""
+"""Write and read checkpoints: a safetensors file with a model's weights and its configuration."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -16,8 +16,8 @@ from captioning.models.word_predictor import WordPredictor
 from captioning.store.artifacts import Header
 from captioning.store.weights import read_weights, read_weights_header, write_weights
 
-PRETRAINED = "pretrained"  # a folder beside an export's checkpoint, in place of the Hub
-STEP = "@step."  # no attribute of a module begins so
+PRETRAINED = "pretrained"  # the folder in an export that holds files from the Hub
+STEP = "@step."  # the prefix of a snapshot's tensors; no parameter's name can start with it
 
 
 def write_model(
@@ -27,14 +27,18 @@ def write_model(
     training: Mapping[str, Any],
     kept: Mapping[str, torch.Tensor] | None = None,
 ) -> None:
-    """`kept` has the weights of some steps of training, each name led by its step and a dot."""
+    """Write a checkpoint.
+
+    `kept` holds snapshots of the weights at earlier training steps, under names `STEP.PARAMETER`.
+    """
     made_by: Header = {
         "architecture": name,
         "network": asdict(model.network),
         "options": asdict(model.options),
         "words": model.words,
         "width": model.width,
-        "lists": list(model.lists.items()),  # in order, which the header's keys are not
+        # A list, since the header does not keep the order of keys.
+        "lists": list(model.lists.items()),
         "training": training,
     }
     if predictor := model.word_predictor:
@@ -46,7 +50,10 @@ def write_model(
 def read_model(
     path: Path, device: torch.device, trust_code: bool = False, step: int | None = None
 ) -> Captioner:
-    """Importing a module runs it, so a file can name one only if the caller trusts it."""
+    """Load a checkpoint in evaluation mode. `step` selects a snapshot from that training step.
+
+    A checkpoint that names a plug-in class needs `trust_code`, since importing the class runs code.
+    """
     tensors, made_by = read_weights(path, "captioner")
     name = made_by["architecture"]
     require(
@@ -58,7 +65,7 @@ def read_model(
     network = NetworkConfig(**made_by["network"])
     options: Any = load_settings(kind.Options, made_by["options"], "options", str(path))
     if (folder := path.with_name(PRETRAINED)).is_dir():
-        options = kind.reading_from(options, folder)
+        options = kind.options_for_folder(options, folder)
     lists = [dict(made_by["lists"])] if kind.needs_word_lists else []
     model = kind(network, made_by["words"], made_by["width"], options, *lists)
     if sizes := made_by.get("word_predictor"):
@@ -78,7 +85,7 @@ def read_model(
 
 
 def save_pretrained(path: Path) -> None:
-    """Put beside a checkpoint what its model would load from the Hub."""
+    """Save the Hub files that the checkpoint at `path` needs into a folder beside it."""
     made_by = read_weights_header(path, "captioner")
     kind = architecture(made_by["architecture"])
     options: Any = load_settings(kind.Options, made_by["options"], "options", str(path))

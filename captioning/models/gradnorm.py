@@ -1,4 +1,4 @@
-"""GradNorm (Chen, Badrinarayanan, Lee and Rabinovich 2018): loss weights that balance the tasks."""
+"""GradNorm (Chen, Badrinarayanan, Lee and Rabinovich 2018): learned weights for several tasks' losses."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 
 class GradNorm(nn.Module):
-    first: Tensor  # L_i(0); zero until the first step
+    first: Tensor  # L_i(0), each task's first loss; zero until the first step
 
     def __init__(self, tasks: int, alpha: float) -> None:
         super().__init__()
@@ -17,11 +17,11 @@ class GradNorm(nn.Module):
 
     @property
     def weights(self) -> Tensor:
-        """w_i. A softmax keeps them positive, with the number of tasks as their sum."""
+        """The loss weights w_i. A softmax keeps them positive and makes them sum to the task count."""
         return len(self.logits) * self.logits.softmax(0)
 
     def imbalance(self, losses: Tensor, norms: Tensor) -> Tensor:
-        """L_grad = Σ |G_i - mean(G) r_i^α|, where G_i = w_i ‖∇L_i‖, and the target is a constant."""
+        """Return L_grad = Σ |G_i - mean(G) r_i^α|, with G_i = w_i ‖∇L_i‖ and a constant target."""
         self.first.copy_(torch.where(self.first > 0, self.first, losses))
         left = losses / self.first.clamp(min=1e-8)
         pulls = self.weights * norms
@@ -31,9 +31,10 @@ class GradNorm(nn.Module):
     def backward(
         self, losses: Sequence[Tensor], parameters: Sequence[Tensor], shared: Sequence[Tensor]
     ) -> None:
-        """Give `parameters` the gradient of Σ w_i L_i, and the weights that of L_grad.
+        """Backpropagate Σ w_i L_i into `parameters`, and L_grad into the loss weights.
 
-        One pass for each task yields both: its norm is taken over the `shared` parameters.
+        One backward pass per task serves both. Gradient norms are taken over the `shared`
+        parameters.
         """
         norms, common = [], set(shared)
         for weight, loss in zip(self.weights.detach(), losses, strict=True):

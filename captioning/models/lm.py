@@ -1,9 +1,10 @@
-"""A causal language model that reads a picture as a prefix, as in ClipCap (Mokady et al. 2021).
+"""A causal language model that gets the image as a prefix, as in ClipCap (Mokady et al. 2021).
 
-B images, P prefix tokens, D the model's width.
+Shapes: B images, P prefix tokens, D the language model's hidden size.
 
-In training, an image's prefix and all its captions lie in one sequence, and a mask lets each caption
-see the prefix and itself. So the prefix is computed once, and almost nothing is padding.
+In training, an image's prefix and all its captions are packed into one sequence. An attention mask
+lets each caption see only the prefix and itself. So the prefix is computed once, and there is
+almost no padding.
 """
 
 from collections.abc import Iterable
@@ -30,8 +31,8 @@ from captioning.models.base import Captioner, NetworkConfig, State
 from captioning.models.recurrence import follow
 from captioning.models.word_predictor import summary
 
-RIDGE = 1.0  # added to each feature's variance, where their mean variance is 1
-COMMON = 0.01  # a token with this share of the text counts half in the projector's fit
+RIDGE = 1.0  # the ridge penalty, relative to the features' mean variance
+COMMON = 0.01  # a token of this frequency gets half weight in the projector's fit
 TINY = 1e-12
 
 
@@ -40,9 +41,9 @@ class LmOptions:
     model: str = "HuggingFaceTB/SmolLM2-135M"  # a name on the Hub, or a folder
     revision: str | None = None  # a checkpoint records the commit that it was trained from
     tuning: Literal["frozen", "lora", "full"] = "lora"
-    pretrained: bool = True  # or the same network from random weights
-    prefix: int = 6  # tokens made from the picture
-    rank: int = 16  # of LoRA
+    pretrained: bool = True  # if false, the same architecture starts from random weights
+    prefix: int = 6  # the number of prefix tokens that represent the image
+    rank: int = 16  # LoRA's rank
 
     def __post_init__(self) -> None:
         at_least(1, self, "prefix", "rank")
@@ -50,7 +51,7 @@ class LmOptions:
 
 
 class Projector(nn.Module):
-    """A linear map from a picture's summary to the prefix, with entries of about 1."""
+    """A linear map from an image's pooled features to prefix embeddings, with entries of about 1."""
 
     middle: Tensor
     spread: Tensor
@@ -62,31 +63,36 @@ class Projector(nn.Module):
         self.register_buffer("spread", torch.ones(()))
 
     def forward(self, images: ImageBatch) -> Tensor:
-        # Inputs of length 1 make the weights large beside Adam's steps, so the fit is not lost.
+        # Scale the inputs to a norm of about 1. The fitted weights are then large compared with
+        # Adam's steps, so early training does not erase the fit.
         prefix: Tensor = self.linear((summary(images) - self.middle) / self.spread)
         return prefix.view(len(prefix), self.tokens, -1)
 
-    def _wanted(self, captions: Packed, count: int, meanings: Tensor) -> Tensor:
-        """[B, P D]: token p is the sum of the meanings in the p-th part of a caption, on average."""
+    def _targets(self, captions: Packed, count: int, embeddings: Tensor) -> Tensor:
+        """Return the regression targets [B, P × D] for the prefix.
+
+        Each caption is cut into P parts. The target for prefix token p is the sum of the token
+        embeddings in part p, averaged over the image's captions.
+        """
         caption = torch.cat([torch.arange(size) for size in captions.sizes])
         step = torch.arange(len(captions.sizes)).repeat_interleave(torch.tensor(captions.sizes))
         image = captions.tokens.image
         place = image * self.tokens + step * self.tokens // caption.bincount()[caption]
-        sums = meanings.new_zeros(count * self.tokens, meanings.shape[1])
-        sums.index_add_(0, place, meanings[captions.targets])
+        sums = embeddings.new_zeros(count * self.tokens, embeddings.shape[1])
+        sums.index_add_(0, place, embeddings[captions.targets])
         return sums.view(count, -1) / image[step == 0].bincount(minlength=count)[:, None].clamp(1)
 
     @torch.no_grad()
-    def fit(self, batches: Iterable[tuple[ImageBatch, Packed]], meanings: Tensor) -> None:
-        """A ridge regression, on the CPU, after which the prefix reads as a rough caption.
+    def fit(self, batches: Iterable[tuple[ImageBatch, Packed]], embeddings: Tensor) -> None:
+        """Fit the projector by ridge regression on the CPU, so that the prefix resembles a caption.
 
-        From random weights it takes the language model epochs to notice the picture.
+        With a random projector, the language model takes epochs to start using the image.
         """
         inputs = len(self.middle)
         sums = torch.zeros(1 + inputs, 1 + inputs + self.linear.out_features, dtype=torch.float64)
         for images, captions in batches:
             seen = F.pad(summary(images), (1, 0), value=1).double()
-            wanted = self._wanted(captions, len(seen), meanings)
+            wanted = self._targets(captions, len(seen), embeddings)
             sums.addmm_(seen.T, torch.cat([seen, wanted], 1))
         means = sums[0, 1:] / sums[0, 0]
         covariances = sums[1:, 1:] / sums[0, 0] - means[:inputs, None] * means
@@ -101,7 +107,7 @@ class Projector(nn.Module):
 
 
 def _keep_tokens(lm: Any, kept: list[int]) -> None:
-    """Cut the embeddings and the output layer down to these tokens, in this order."""
+    """Restrict the embeddings and the output layer to the `kept` tokens, in that order."""
     embedding, head = lm.get_input_embeddings(), lm.get_output_embeddings()
     tied = head.weight is embedding.weight
     embedding.weight, embedding.padding_idx = nn.Parameter(embedding.weight.detach()[kept]), None
@@ -111,7 +117,7 @@ def _keep_tokens(lm: Any, kept: list[int]) -> None:
 
 
 def _leave_out_of_checkpoints(lm: nn.Module) -> None:
-    """Frozen weights are not stored: the Hub has them."""
+    """Exclude the frozen weights from the state dict, since they can be loaded from the Hub."""
     weights = lm.named_parameters(remove_duplicate=False)
     frozen = {f"lm.{name}" for name, weight in weights if not weight.requires_grad}
 
@@ -127,18 +133,21 @@ def _leave_out_of_checkpoints(lm: nn.Module) -> None:
 
 
 def _sequences(tokens: Tensor) -> Tensor:
-    """Each image's sequence, from its count of tokens. The longest shares with the shortest."""
+    """Return the index of the sequence that each image is packed into, given its count of `tokens`.
+
+    A sequence holds two images: the longest goes with the shortest, and so on inwards.
+    """
     place = tokens.argsort(stable=True).argsort()
     return torch.minimum(place, len(tokens) - 1 - place)
 
 
 class Lm(Captioner[Tensor, None]):
-    """Its memory is the prefix [B, 1 + P, D], and its state the keys and values of every layer."""
+    """The memory is the prefix [B, 1 + P, D]. The decoding state is every layer's key-value cache."""
 
     Options = LmOptions
     options: LmOptions
     brings_tokenizer = True
-    closed = False  # even with random weights, its tokenizer has read other text
+    closed = False  # even with random weights, since the tokenizer was trained on other text
 
     @classmethod
     def make_tokenizer(cls, options: LmOptions) -> Subwords:
@@ -151,7 +160,7 @@ class Lm(Captioner[Tensor, None]):
         _keep_tokens(lm, self.make_tokenizer(options).kept)
         with torch.no_grad():
             embeddings = lm.get_input_embeddings()(torch.arange(words))
-        self.scale: Tensor  # stored, since embeddings that are trained or random change
+        self.scale: Tensor  # the embeddings' initial scale; stored, since they can change
         self.register_buffer("scale", embeddings.std())
         self.projector = Projector(width, options.prefix, embeddings.shape[1])
         if not options.pretrained:
@@ -170,11 +179,14 @@ class Lm(Captioner[Tensor, None]):
             lm = inject_adapter_in_model(lora, lm)
         _leave_out_of_checkpoints(lm)
         self.lm = lm
-        self._check_shortcuts()
+        self._check_mask_and_cache()
 
     @torch.no_grad()
-    def _check_shortcuts(self) -> None:
-        """Some models ignore a mask, positions or a cache that they are given, as recurrent ones do."""
+    def _check_mask_and_cache(self) -> None:
+        """Refuse a language model that ignores the attention mask, position ids or key-value cache.
+
+        Packing and cached decoding rely on all three. Recurrent models, for example, ignore them.
+        """
         prefix = self.eval().encode(ImageBatch(torch.randn(1, 1, self.width)))
         inputs = torch.cat([prefix, self.embed(torch.tensor([[START, 6]]))], 1)
         alone = self.lm(inputs_embeds=inputs).logits[0, -1]
@@ -207,14 +219,16 @@ class Lm(Captioner[Tensor, None]):
         self.projector.fit(batches, (embeddings - usual) * weights[:, None])
 
     def encode(self, images: ImageBatch) -> Tensor:
-        # Pretrained models lean on the token that begins a text, so that comes first.
+        # Pretrained models rely on the beginning-of-text token, so it comes first. Its id here is
+        # UNKNOWN.
         seen = self.projector(images) * self.scale
         first = self.embed(torch.full((len(seen), 1), UNKNOWN, device=seen.device))
         return torch.cat([first, seen.to(first.dtype)], 1)
 
     def predict(self, memory: Tensor, captions: Packed) -> Tensor:
         count, length = memory.shape[:2]
-        # For each token, the prefixes' first: its image, its caption (-1 for all) and its position.
+        # For each token, with all prefix tokens first: its image, its caption (-1 for a prefix
+        # token, which all captions share) and its position.
         image = np.r_[np.arange(count).repeat(length), captions.tokens.image.cpu().numpy()]
         caption = np.r_[np.full(count * length, -1), *map(np.arange, captions.sizes)]
         steps = np.arange(len(captions.sizes)).repeat(captions.sizes)
@@ -246,6 +260,7 @@ class Lm(Captioner[Tensor, None]):
         return None
 
     def _continue(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
+        """Feed `inputs` after the cached `state`. Return the last logits and the extended cache."""
         from transformers import DynamicCache
 
         cache = DynamicCache(list(zip(state[::2], state[1::2], strict=True)) or None)
@@ -277,5 +292,5 @@ class Lm(Captioner[Tensor, None]):
         save_language_model(options.model, options.revision, options.pretrained, folder)
 
     @classmethod
-    def reading_from(cls, options: LmOptions, folder: Path) -> LmOptions:
+    def options_for_folder(cls, options: LmOptions, folder: Path) -> LmOptions:
         return replace(options, model=str(folder), revision=None)

@@ -1,7 +1,7 @@
-"""The detectors of CNM (Tian and Oh 2019): objects (section 3.2) and attributes (section 3.3).
+"""CNM's object detector (section 3.2) and attribute modules (section 3.3; Tian and Oh 2019).
 
 The paper does not number its equations. Here (3.2a) is the first one displayed in section 3.2.
-B images, R rows, N tokens, O objects, K modules, L words of the longest module, E word-vector size.
+Shapes: B images, R rows, N tokens, O objects, K modules, L words of the largest module, E embedding size.
 """
 
 from dataclasses import dataclass
@@ -17,12 +17,15 @@ from captioning.models.recurrence import Shared
 
 
 def one_hot_loss(log_p: Tensor, right: Tensor) -> Tensor:
-    """Binary cross-entropy of a distribution against a one-hot vector, summed over the last axis."""
+    """Return the binary cross-entropy against the one-hot vector `right`, summed over the last axis."""
     return -torch.where(right, log_p, torch.log1p(-log_p.exp().clamp(max=1 - 1e-6))).sum(-1)
 
 
 class ObjectDetector(nn.Module):
-    """Stacked noisy-or. Without `stacked`, the first noisy-or alone."""
+    """CNM's stacked noisy-or: one detector over the regions, and one over their mean.
+
+    If `stacked` is false, there is only the first.
+    """
 
     words: Tensor  # [O]
 
@@ -34,21 +37,29 @@ class ObjectDetector(nn.Module):
         self.whole = nn.Sequential(*layers) if stacked else None
 
     def start_from(self, frequencies: Tensor) -> None:
-        """An image has about as many regions as its captions have distinct words."""
+        """Initialize the biases from the word frequencies.
+
+        A word's frequency serves as its probability per region, since an image has about as many
+        regions as its captions have distinct words.
+        """
         rates = frequencies.to(self.words.device)[self.words].log()
         self.regions.bias.detach().copy_(rates)
         if self.whole:
             self.whole.get_parameter("2.bias").detach().copy_(rates + 3)
 
     def forward(self, images: ImageBatch, mean: Tensor) -> Tensor:
-        """log(1 - P) of each detector: [1 or 2, B, O]."""
+        """Return log(1 - P) for each detector, image and object: [1 or 2, B, O]."""
         absent = [self.regions.log_absent(images)]  # (3.2a)
         if self.whole:
             absent.append(F.logsigmoid(-self.whole(mean).float()))  # (3.2b)
         return torch.stack(absent)
 
     def loss(self, log_absent: Tensor, captions: Packed, vocabulary: int) -> Tensor:
-        """(3.4b) for each detector, summed over captions. Any caption's object is the image's."""
+        """Return loss (3.4b), summed over detectors and captions.
+
+        An object counts as present in an image if any of the image's captions in the batch names
+        it.
+        """
         said = log_absent.new_zeros(captions.rows.images * vocabulary, dtype=torch.bool)
         said.index_fill_(0, captions.tokens.image * vocabulary + captions.targets, True)
         image = captions.rows.image
@@ -68,7 +79,10 @@ class ModuleWeights:
 
 
 class AttributeModules(nn.Module):
-    """K two-layer networks, side by side in one pair of tensors, and the attention over them."""
+    """The K attribute modules and the attention over them.
+
+    Each module is a two-layer network. Their weights are stacked, so that all run at once.
+    """
 
     words: Tensor  # [K, L]; -1 beyond a module's last word
 
@@ -94,7 +108,7 @@ class AttributeModules(nn.Module):
     def forward(
         self, weights: ModuleWeights, inputs: Tensor, state: Tensor, initial: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """ĉ [R, E], log P^m [R, K, L] and log α̂ [R, K + 1], from h^s and w^init."""
+        """Return ĉ [R, E], log P^m [R, K, L] and log α̂ [R, K + 1]. `state` is h^s, `initial` w^init."""
         count = len(self.words)
         hidden = weights.hidden(inputs).add_(self.hidden.bias).relu_()
         logits = weights.labels(hidden.unflatten(1, (count, -1)).transpose(0, 1)) + self.label_bias
@@ -109,7 +123,7 @@ class AttributeModules(nn.Module):
         return composed, log_p.transpose(0, 1), log_alpha.T
 
     def loss(self, log_p: Tensor, log_alpha: Tensor, targets: Tensor) -> Tensor:
-        """Σ_m L^m + L_c, summed over tokens."""
+        """Return the attribute and composition losses, Σ_m L^m + L_c, summed over tokens."""
         right = self.words == targets[:, None, None]  # [N, K, L]
         active = right.any(2)  # M^m
         attributes = one_hot_loss(log_p, right) * active  # (3.4c)

@@ -1,7 +1,7 @@
 """Compositional neural module networks (CNM; Tian and Oh 2019): the three LSTMs, and the loss.
 
 The paper does not number its equations. Here (3.1a) is the first one displayed in section 3.1.
-B images, M regions, R rows, N tokens, H hidden units, A attention units, O objects, V words.
+Shapes: B images, M regions, R rows, N tokens, H hidden units, A attention units, O objects, V words.
 `plain/modules.py` has the equations as printed, for one caption, a step at a time.
 """
 
@@ -18,7 +18,7 @@ from captioning.models.base import Captioner, NetworkConfig, State, WordLists
 from captioning.models.module_parts import AttributeModules, ModuleWeights, ObjectDetector
 from captioning.models.recurrence import Dropout, Shared, attend, follow, gate_map
 
-OBJECTS = "object"  # the word list that is no module's
+OBJECTS = "object"  # the name of the detector's word list; every other list is a module's
 
 type Attribute = Literal["colour", "count", "size", "spatial", "semantic"]
 
@@ -29,12 +29,13 @@ class ModulesOptions:
     attributes: list[Attribute] = field(
         default_factory=lambda: ["colour", "count", "size", "spatial", "semantic"]
     )
-    word_lists: dict[str, list[str]] = field(default_factory=dict)  # more modules, or other words
+    # Adds modules, or replaces a module's words.
+    word_lists: dict[str, list[str]] = field(default_factory=dict)
     object_words: int = 1000
     attribute_words: int = 200
     detector_epochs: int = 5
     vectors: Literal["learned", "spacy", "glove"] = "learned"
-    vectors_from: str | None = None  # spaCy's model, or GloVe's text file
+    vectors_from: str | None = None  # the name of a spaCy model, or a GloVe text file
 
     def __post_init__(self) -> None:
         at_least(1, self, "object_words", "attribute_words", "detector_epochs")
@@ -42,7 +43,7 @@ class ModulesOptions:
 
 
 @dataclass(frozen=True)
-class Memory:
+class CnmMemory:
     regions: Tensor  # [B, M, H]
     mask: Tensor | None  # [B, M]
     keys: Tensor  # [B, M, A]
@@ -63,7 +64,7 @@ class AttributeWeights(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Weights:
+class CnmWeights:
     """The matrices that every step uses."""
 
     attention: Shared
@@ -74,13 +75,13 @@ class Weights:
     modules: AttributeWeights | None
 
 
-class Tables(NamedTuple):
-    weights: Weights
+class CnmTables(NamedTuple):
+    weights: CnmWeights
     word_gates: Tensor  # [V, 4H]: each word's term in the A-LSTM
     output: Shared
 
 
-class Modules(Captioner[Memory, Tables]):
+class Modules(Captioner[CnmMemory, CnmTables]):
     Options = ModulesOptions
     options: ModulesOptions
     needs_word_lists = True
@@ -98,7 +99,7 @@ class Modules(Captioner[Memory, Tables]):
         hidden, size = network.hidden, network.embedding
         self.dropout = Dropout(network.dropout)
         self.embedding = nn.Embedding(words, size).requires_grad_(options.vectors == "learned")
-        nn.init.normal_(self.embedding.weight, std=0.4)  # as GloVe's are
+        nn.init.normal_(self.embedding.weight, std=0.4)  # the scale of GloVe's vectors
         self.project_region = nn.Linear(width, hidden)
         self.project_mean = nn.Linear(width, hidden)
 
@@ -107,7 +108,7 @@ class Modules(Captioner[Memory, Tables]):
             stacked = options.objects == "stacked"
             self.detector = ObjectDetector(lists[OBJECTS], width, hidden, stacked)
             self.object_gate = nn.Linear(2 * hidden, len(lists[OBJECTS]))
-            nn.init.ones_(self.object_gate.bias)  # open: a shut ReLU gets no gradient
+            nn.init.ones_(self.object_gate.bias)  # start open, as a closed ReLU gets no gradient
         named = size * bool(self.detector)
         if modules := [listed for name, listed in lists.items() if name != OBJECTS]:
             self.attributes = AttributeModules(modules, 2 * hidden + named, network)
@@ -134,7 +135,7 @@ class Modules(Captioner[Memory, Tables]):
         if self.detector:
             self.detector.requires_grad_(epoch < self.options.detector_epochs)
 
-    def encode(self, images: ImageBatch) -> Memory:
+    def encode(self, images: ImageBatch) -> CnmMemory:
         features, mean = self.features(images)
         regions = self.dropout(self.project_region(features).relu_())
         mean_gates = self.attention_mean(self.dropout(self.project_mean(mean).relu_()))
@@ -142,9 +143,9 @@ class Modules(Captioner[Memory, Tables]):
         if self.detector:
             log_absent = self.detector(images, mean)
             objects = -log_absent.sum(0).expm1()  # (3.2c)
-        return Memory(regions, images.mask, self.key(regions), mean_gates, log_absent, objects)
+        return CnmMemory(regions, images.mask, self.key(regions), mean_gates, log_absent, objects)
 
-    def weights(self) -> Weights:
+    def weights(self) -> CnmWeights:
         embedding, objects, modules = self.embedding.weight, None, None
         if self.detector:
             gate = Shared(self.object_gate.weight)
@@ -154,12 +155,20 @@ class Modules(Captioner[Memory, Tables]):
             modules = AttributeWeights(Shared(self.initial.weight), Shared(embedding.T), own)
         layers = (self.attention_state, self.query, self.visual, self.semantic)
         attention, query, visual, semantic = (Shared(layer.weight) for layer in layers)
-        return Weights(attention, query, visual, semantic, objects, modules)
+        return CnmWeights(attention, query, visual, semantic, objects, modules)
 
     def cell(
-        self, weights: Weights, memory: Memory, layout: Layout, gates: Tensor, state: State | None
+        self,
+        weights: CnmWeights,
+        memory: CnmMemory,
+        layout: Layout,
+        gates: Tensor,
+        state: State | None,
     ) -> tuple[State, dict[str, Tensor]]:
-        """One step, from the word's and v̄'s `gates`: the new state, and what the losses read."""
+        """Run the three LSTMs for one step. Return the new state, and the outputs that the losses use.
+
+        `gates` is the sum of the word's and v̄'s terms in the A-LSTM.
+        """
         zeros = gates.new_zeros(len(gates), self.network.hidden, dtype=torch.float32)
         ha, ca, hv, cv, hs, cs = state or (zeros,) * 6
         ha, ca = self.lstm(weights.attention(torch.cat([ha, hs], 1)).add_(gates), ca)
@@ -186,7 +195,7 @@ class Modules(Captioner[Memory, Tables]):
         hs, cs = self.lstm(gates, cs)
         return (ha, ca, hv, cv, hs, cs), found | {"semantic": hs}
 
-    def unroll(self, memory: Memory, captions: Packed) -> dict[str, Tensor]:
+    def unroll(self, memory: CnmMemory, captions: Packed) -> dict[str, Tensor]:
         weights, steps = self.weights(), []
         inputs = self.attention_word(self.dropout(self.embedding(captions.inputs)))
         inputs = inputs + memory.mean_gates.index_select(0, captions.tokens.image)
@@ -197,12 +206,12 @@ class Modules(Captioner[Memory, Tables]):
             steps.append(found)
         return {name: torch.cat([found[name] for found in steps]) for name in steps[0]}
 
-    def predict(self, memory: Memory, captions: Packed) -> Tensor:
+    def predict(self, memory: CnmMemory, captions: Packed) -> Tensor:
         logits: Tensor = self.output(self.dropout(self.unroll(memory, captions)["semantic"]))
         return logits
 
     def loss(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
-        """(3.4e), summed over the captions and divided by their tokens."""
+        """Return loss (3.4e), summed over the captions and divided by the number of tokens."""
         memory, targets = self.encode(images), captions.targets
         found = self.unroll(memory, captions)
         final = self.output(self.dropout(found["semantic"]))
@@ -229,7 +238,11 @@ class Modules(Captioner[Memory, Tables]):
         return {"regions": found["regions"], **modules}
 
     def probe(self, images: ImageBatch, captions: Packed) -> dict[str, Tensor]:
-        """At an attribute word: is its module the most attended, and the word that module's best?"""
+        """Check the modules at each token that is an attribute word.
+
+        Return whether the word's module gets the most attention, and whether that module ranks the
+        word first.
+        """
         if not self.attributes:
             return {}
         found = self.unroll(self.encode(images), captions)
@@ -239,14 +252,14 @@ class Modules(Captioner[Memory, Tables]):
             "attribute_right": found["log_p"][token, module].argmax(1) == word,
         }
 
-    def tables(self) -> Tables:
+    def tables(self) -> CnmTables:
         word_gates = self.attention_word(self.embedding.weight)
-        return Tables(self.weights(), word_gates, Shared(self.output.weight))
+        return CnmTables(self.weights(), word_gates, Shared(self.output.weight))
 
     def step(
         self,
-        tables: Tables,
-        memory: Memory,
+        tables: CnmTables,
+        memory: CnmMemory,
         layout: Layout,
         words: Tensor,
         state: State | None,

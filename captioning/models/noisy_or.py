@@ -1,4 +1,4 @@
-"""A detector that fires for an image if it fires for any region. All of it is in log space."""
+"""A noisy-or detector: a label is present in an image if any region has it. Computed in log space."""
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +9,7 @@ from captioning.batches.packing import ImageBatch
 
 class NoisyOr(nn.Linear):
     def log_absent(self, images: ImageBatch) -> Tensor:
-        """log Π_i (1 - p_i) for each label: [B, labels]."""
+        """Return the log-probability [B, labels] that each label is absent: log Π_i (1 - p_i)."""
         regions = F.layer_norm(images.regions.float(), (self.in_features,))
         each = F.softplus(self(regions).float())
         if images.mask is not None:
@@ -18,5 +18,6 @@ class NoisyOr(nn.Linear):
 
 
 def noisy_or_loss(log_absent: Tensor, present: Tensor) -> Tensor:
+    """Return the binary cross-entropy, summed over labels and averaged over images."""
     log_present = torch.log(-torch.expm1(log_absent.clamp(max=-1e-7)))
     return -torch.where(present, log_present, log_absent).sum(1).mean()

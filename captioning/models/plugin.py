@@ -1,6 +1,6 @@
-"""`captioning.Model`, the base of a user's own captioner, and what fits one to the trainer.
+"""`captioning.Model`, the base class for a user's own captioner, and its adapter to `Captioner`.
 
-B images, M regions, R rows (captions or beams), V words.
+Shapes: B images, M regions, R rows (captions or beam hypotheses), V words.
 """
 
 from abc import ABC, abstractmethod
@@ -21,37 +21,43 @@ type Tensors = tuple[Tensor, ...]
 
 
 class Model(nn.Module, ABC):
-    """A captioner as two functions. Training, beam search and export are built on them."""
+    """A captioner defined by `encode` and `step`. Training, beam search and export use those two."""
 
     Options: ClassVar[type] = NoOptions  # a dataclass, filled from `models.<name>.options`
-    closed: ClassVar[bool | None] = None  # True if it has read no text but the split's; else False
+    # Set to True if the model is trained on no text but the split's captions, and to False
+    # otherwise.
+    closed: ClassVar[bool | None] = None
 
     def __init__(self, network: NetworkConfig, words: int, width: int, options: Any) -> None:
-        """`words` is V, and `width` the size of a region's features."""
+        """`words` is the vocabulary size V, and `width` the size of a region's feature vector."""
         super().__init__()
 
     @classmethod
     def make_tokenizer(cls, options: Any) -> Tokenizer | None:
-        """Its own tokenizer, whose size is then V. Without one it uses the split's list of words."""
+        """Return the model's own tokenizer, whose size is then V, or None for the split's vocabulary."""
         return None
 
     @abstractmethod
     def encode(self, regions: Tensor, mask: Tensor) -> Tensors:
-        """From regions [B, M, width], real where `mask` [B, M] is true: any tensors [B, ...]."""
+        """Encode `regions` [B, M, width] as a tuple of tensors, each of shape [B, ...].
+
+        `mask` [B, M] is true for real regions and false for padding.
+        """
 
     @abstractmethod
     def step(self, image: Tensors, words: Tensor, state: Tensors | None) -> tuple[Tensor, Tensors]:
-        """Logits [R, V] for the word after `words` [R], and the new state: any tensors [R, ...].
+        """Return the logits [R, V] of the word after `words` [R], and the new state.
 
-        `image` has what `encode` gave for each row's image. `state` is None at the first word.
+        The state is a tuple of tensors, each of shape [R, ...], and is None at the first word.
+        `image` is the result of `encode`, indexed so that row r holds the image of row r.
         """
 
     def start_from(self, frequencies: Tensor) -> None:
-        """Called before training, with each word's share [V] of the training tokens."""
+        """Optionally initialize weights from each word's relative frequency [V] in training."""
 
 
 class Adapter(Captioner):
-    """It holds the user's model, so that no name of ours can clash with one of theirs."""
+    """Makes a `Model` into a `Captioner`. It wraps the model, so their attribute names cannot clash."""
 
     wraps: ClassVar[type[Model]]
 
@@ -119,23 +125,26 @@ class Adapter(Captioner):
         if state is not None and parents is not None:
             state = tuple(part.index_select(0, parents) for part in state)
         logits, state = self._step(memory, layout, words, state)
-        return logits.clone(), state  # the search writes into them
+        return logits.clone(), state  # the search modifies the logits in place
 
     def attention(self, images: ImageBatch, captions: Packed) -> Any:
         raise CaptioningError(f"{self.wraps.__name__} does not show what it attends to")
 
 
 def plugin_architecture(name: str) -> type[Captioner]:
+    """Import and check the class `module:Class`, and return it as a subclass of `Captioner`."""
     found = plugin_class(name, "architecture")
     if not issubclass(found, Model | Captioner):
         raise CaptioningError(f"architecture is {name}, which is no subclass of captioning.Model")
     missing = " and ".join(sorted(found.__abstractmethods__))
     require(not missing, f"architecture is {name}, which lacks the method {missing}")
-    require(is_dataclass(found.Options), f"architecture is {name}, whose Options is no dataclass")
+    require(
+        is_dataclass(found.Options), f"architecture is {name}, whose Options is not a dataclass"
+    )
     if issubclass(found, Captioner):
         own = (base for base in found.__mro__ if not base.__module__.startswith("captioning."))
         if not any("closed" in vars(base) for base in own):
-            found.closed = None  # the library's declaration is of the library's models alone
+            found.closed = None  # a plug-in must not inherit this claim from a built-in model
         return found
     members = {"wraps": found, "Options": found.Options, "closed": found.closed}
     members["brings_tokenizer"] = (

@@ -13,13 +13,13 @@ from captioning.models.base import Captioner, ModelOptions, NetworkConfig, State
 from captioning.models.recurrence import Dropout, Shared, advance, carry, gate_map, recur
 
 
-class Tables(NamedTuple):
+class PriorTables(NamedTuple):
     word_gates: Tensor  # [words, 4 × hidden]
     state: Shared
     output: Shared
 
 
-class Prior(Captioner[None, Tables]):
+class Prior(Captioner[None, PriorTables]):
     def __init__(
         self, network: NetworkConfig, words: int, width: int, options: ModelOptions
     ) -> None:
@@ -43,8 +43,8 @@ class Prior(Captioner[None, Tables]):
         count = images.regions.shape[1]
         return {"regions": torch.full((len(captions.targets), count), 1 / count)}
 
-    def tables(self) -> Tables:
-        return Tables(
+    def tables(self) -> PriorTables:
+        return PriorTables(
             self.word(self.embedding.weight),
             Shared(self.state.weight),
             Shared(self.output.weight),
@@ -52,7 +52,7 @@ class Prior(Captioner[None, Tables]):
 
     def step(
         self,
-        tables: Tables,
+        tables: PriorTables,
         memory: None,
         layout: Layout,
         words: Tensor,

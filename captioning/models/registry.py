@@ -1,4 +1,4 @@
-"""What `models.<name>.architecture` can name."""
+"""The architectures that `models.<name>.architecture` can name."""
 
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from captioning.base.plugins import is_plugin
 if TYPE_CHECKING:
     from captioning.models.base import Captioner
 
-# Imported on demand, so that a model's stages depend on its own file and no other's.
+# Imported on demand, so that a model's stages depend only on that model's code.
 ARCHITECTURES = {
     "updown": "captioning.models.updown:UpDown",
     "analogy": "captioning.models.analogy:Analogy",
@@ -20,9 +20,10 @@ ARCHITECTURES = {
     "prior": "captioning.models.prior:Prior",
     "lm": "captioning.models.lm:Lm",
 }
-# Those that need nothing but torch.
+# The architectures that need no library but torch.
 SELF_CONTAINED = [name for name in ARCHITECTURES if name != "lm"]
-# Those with `needs_prototypes`, for the plan, which is made without torch.
+# The architectures with `needs_prototypes`. They are listed here so that the plan need not import
+# torch.
 READS_PROTOTYPES = ("analogy", "analogy_transformer")
 
 

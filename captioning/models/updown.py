@@ -1,8 +1,8 @@
 """UpDown (Anderson et al. 2018), numbered as equations 6 to 10 of RAC (Shi et al. 2021).
 
-B images, M regions, R rows, N tokens, H hidden units, A attention units, V words.
+Shapes: B images, M regions, R rows, N tokens, H hidden units, A attention units, V words.
 
-An LSTM's gates are a sum with one term for each input, so each input has its own matrix here, and
+An LSTM's gates are a sum with one term for each input. So each input has its own matrix here, and
 the terms that do not depend on the recurrence are computed outside the time loop.
 `plain/updown.py` has the same equations for one caption, a step at a time.
 """
@@ -17,20 +17,20 @@ from torch.nn import functional as F
 
 from captioning.base.devices import send
 from captioning.batches.packing import ImageBatch, Layout, Packed
-from captioning.models.attentive import Attentive, Seen
+from captioning.models.attentive import Attentive, RegionMemory
 from captioning.models.base import ModelOptions, NetworkConfig, State
 from captioning.models.recurrence import Dropout, Shared, advance, attend, carry, draw, gate_map
 
 
 @dataclass(frozen=True)
-class Memory(Seen):
+class UpDownMemory(RegionMemory):
     keys: Tensor  # [B, M, A]: W_ra r_i
     mean_gates: Tensor  # [B, 4H]: the mean region's term in equation 6
-    region_gates: Callable[[Tensor, Layout], Tensor]  # from α, the term of r̂ in equation 10
+    region_gates: Callable[[Tensor, Layout], Tensor]  # maps α to the term of r̂ in equation 10
 
 
 @dataclass(frozen=True)
-class Recurrent:
+class RecurrentWeights:
     """The matrices that every step uses."""
 
     bottom_state: Shared
@@ -39,13 +39,13 @@ class Recurrent:
     top_bottom: Shared
 
 
-class Tables(NamedTuple):
-    recurrent: Recurrent
+class UpDownTables(NamedTuple):
+    recurrent: RecurrentWeights
     word_gates: Tensor  # [V, 4H]: each word's term in equation 6
     output: Shared
 
 
-class UpDown(Attentive[Memory, Tables]):
+class UpDown(Attentive[UpDownMemory, UpDownTables]):
     def __init__(
         self, network: NetworkConfig, words: int, width: int, options: ModelOptions
     ) -> None:
@@ -73,13 +73,14 @@ class UpDown(Attentive[Memory, Tables]):
         embedded: Tensor = self.dropout(self.embedding(words).relu())
         return embedded
 
-    def remember(self, images: ImageBatch, often: bool) -> Memory:
+    def encode_regions(self, images: ImageBatch, many_tokens: bool) -> UpDownMemory:
         features, mean = self.features(images)
         regions = self.dropout(self.project_region(features).relu_())
         mean_gates = self.bottom_mean(self.dropout(self.project_mean(mean).relu_()))
 
-        # Equation 9, and its term in 10. As α sums to one, W(Σ α r) + b = Σ α (W r + b).
-        if often:
+        # Equation 9, and the term of r̂ in equation 10. Since α sums to one, W(Σ α r) + b = Σ α (W
+        # r + b).
+        if many_tokens:
             projected = Shared(self.top_region(regions).mT)
 
             def region_gates(alpha: Tensor, layout: Layout) -> Tensor:
@@ -90,22 +91,25 @@ class UpDown(Attentive[Memory, Tables]):
             def region_gates(alpha: Tensor, layout: Layout) -> Tensor:
                 return project(layout.mix(alpha, regions)) + self.top_region.bias
 
-        return Memory(regions, images.mask, self.key(regions), mean_gates, region_gates)
+        return UpDownMemory(regions, images.mask, self.key(regions), mean_gates, region_gates)
 
-    def recurrent(self) -> Recurrent:
+    def recurrent(self) -> RecurrentWeights:
         layers = (self.bottom_state, self.query, self.top_state, self.top_bottom)
-        return Recurrent(*(Shared(layer.weight) for layer in layers))
+        return RecurrentWeights(*(Shared(layer.weight) for layer in layers))
 
     def cell(
         self,
-        weights: Recurrent,
-        memory: Memory,
+        weights: RecurrentWeights,
+        memory: UpDownMemory,
         layout: Layout,
         gates: Tensor,
         state: State | None,
         parents: Tensor | None = None,
     ) -> tuple[State, Tensor]:
-        """One step, from the word's and the mean region's `gates`: (h¹, c¹, h², c²), and α."""
+        """Run both LSTMs for one step. Return the new state (h¹, c¹, h², c²) and the attention α.
+
+        `gates` is the sum of the word's and the mean region's terms in equation 6.
+        """
         bottom = top = None
         if state is not None:
             h1, c1, h2, c2 = state
@@ -119,9 +123,9 @@ class UpDown(Attentive[Memory, Tables]):
         return (h1, c1, h2, c2), alpha
 
     def unroll(
-        self, memory: Memory, captions: Packed, sampling: float = 0
+        self, memory: UpDownMemory, captions: Packed, sampling: float = 0
     ) -> tuple[Tensor, Tensor]:
-        """Teacher forcing: h² [N, H] and α [N, M] at every token."""
+        """Return h² [N, H] and α [N, M] at every token, with teacher forcing."""
         weights, inputs = self.recurrent(), self.bottom_word(self.embed(captions.inputs))
         inputs = inputs + memory.mean_gates.index_select(0, captions.tokens.image)
         word_gates = Shared(self.bottom_word.weight) if sampling else None
@@ -151,7 +155,7 @@ class UpDown(Attentive[Memory, Tables]):
     def resample(
         self,
         word_gates: Shared,
-        memory: Memory,
+        memory: UpDownMemory,
         layout: Layout,
         gates: Tensor,
         h2: Tensor,
@@ -159,12 +163,16 @@ class UpDown(Attentive[Memory, Tables]):
         chance: float,
         fixed: bool,
     ) -> Tensor:
-        """Scheduled sampling: by `chance`, a row's gates become those of a word that the model draws."""
-        if fixed:  # shapes: so draw for every row, and pick on the device
+        """Apply scheduled sampling to one step's input `gates`.
+
+        With probability `chance`, a row's gates are replaced by those of a word sampled from the
+        model.
+        """
+        if fixed:  # shapes must not vary, so sample for every row and select on the device
             words = self.draw(memory, layout, h2, alpha)
             own = word_gates(self.embed(words)) + memory.mean_gates.index_select(0, layout.image)
             return own.where(torch.rand(len(own), 1, device=own.device) < chance, gates)
-        # The host picks the rows, so it need not wait for the device.
+        # The CPU picks the rows, so that it need not wait for the GPU.
         picked = (torch.rand(len(gates)) < chance).nonzero()[:, 0]
         if not len(picked):
             return gates
@@ -174,18 +182,18 @@ class UpDown(Attentive[Memory, Tables]):
         return gates.index_copy(0, rows, own)
 
     @torch.no_grad()
-    def draw(self, memory: Memory, layout: Layout, h2: Tensor, alpha: Tensor) -> Tensor:
+    def draw(self, memory: UpDownMemory, layout: Layout, h2: Tensor, alpha: Tensor) -> Tensor:
         return draw(self.logits(memory, layout, h2, alpha))
 
     def loss(self, images: ImageBatch, captions: Packed, sampling: float = 0) -> Tensor:
-        """Equation 2."""
+        """Return the cross-entropy per token (equation 2)."""
         memory = self.encode(images)
         logits = self.logits(memory, captions.tokens, *self.unroll(memory, captions, sampling))
         return F.cross_entropy(captions.biased(logits), captions.targets)
 
-    def tables(self) -> Tables:
+    def tables(self) -> UpDownTables:
         every_word = torch.arange(self.words, device=self.device)
-        return Tables(
+        return UpDownTables(
             self.recurrent(),
             self.bottom_word(self.embed(every_word)),
             Shared(self.output.weight),
@@ -193,8 +201,8 @@ class UpDown(Attentive[Memory, Tables]):
 
     def step(
         self,
-        tables: Tables,
-        memory: Memory,
+        tables: UpDownTables,
+        memory: UpDownMemory,
         layout: Layout,
         words: Tensor,
         state: State | None,

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from captioning.batches.packing import Layout
-from captioning.models.attentive import Pairs, Seen
+from captioning.models.attentive import EncodedPairs, RegionMemory
 from captioning.models.base import NetworkConfig
 from captioning.models.registry import architecture
 
@@ -18,6 +18,6 @@ def test_an_untrained_editor_copies_the_word_of_the_likest_regions(name, units):
     assert model.training
     regions = torch.rand(1, 4, 64)
     logits = model.pair_output(model.eval().embed(said))[None]
-    pairs = Pairs(model.pair_key(regions), logits, torch.ones(1, 4, dtype=torch.bool))
-    memory, rows = Seen(regions, None, pairs=pairs), Layout.of([0] * 4, 1)
+    pairs = EncodedPairs(model.pair_key(regions), logits, torch.ones(1, 4, dtype=torch.bool))
+    memory, rows = RegionMemory(regions, None, pairs=pairs), Layout.of([0] * 4, 1)
     assert model.edit(torch.zeros(4, 20), memory, rows, torch.eye(4)).argmax(1).equal(said)

@@ -19,12 +19,12 @@ class Prototype(NamedTuple):
     is_entity: Sequence[bool]
 
 
-class Pair(NamedTuple):
+class AnalogyPair(NamedTuple):
     entity: Tensor  # e_i
     attended: Tensor  # r̂'_i
 
 
-def run(model: Model, features: Tensor, words: Sequence[int]) -> Iterator[updown.Step]:
+def run(model: Model, features: Tensor, words: Sequence[int]) -> Iterator[updown.DecoderStep]:
     if isinstance(model, Analogy):
         return updown.run(model, features, words)
     return transformer.run(model, features, words)
@@ -34,18 +34,18 @@ def embed(model: Model, word: int) -> Tensor:
     return updown.embed(model, word) if isinstance(model, Analogy) else model.embedding.weight[word]
 
 
-def entity_pairs(model: Model, prototypes: Sequence[Prototype]) -> Iterator[Pair]:
-    """Each entity of a prototype's caption, with what the decoder attended to as it came next."""
+def entity_pairs(model: Model, prototypes: Sequence[Prototype]) -> Iterator[AnalogyPair]:
+    """Yield each entity word of the prototypes, with the feature attended to when predicting it."""
     for features, words, is_entity in prototypes:
         with torch.set_grad_enabled(model.options.prototype_gradients):
             steps = list(run(model, features, words[:-1]))
         for word, wanted, step in zip(words, is_entity, steps, strict=True):
             if wanted:
-                yield Pair(embed(model, word), step.attended)
+                yield AnalogyPair(embed(model, word), step.attended)
 
 
-def analogy(model: Model, attended: Tensor, pairs: Sequence[Pair]) -> Tensor:
-    """r̃: the entities, by how like r̂ their own regions are."""
+def analogy(model: Model, attended: Tensor, pairs: Sequence[AnalogyPair]) -> Tensor:
+    """Return r̃: the entities' embeddings, weighted by how similar their regions are to r̂."""
     if not pairs:
         return torch.zeros(model.network.embedding)
     entities = torch.stack([pair.entity for pair in pairs])

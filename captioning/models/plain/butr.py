@@ -11,7 +11,7 @@ from captioning.models.plain.layers import lstm
 
 
 def read(model: Butr, words: Sequence[int]) -> Iterator[Tensor]:
-    """The states of the first LSTM, which sees the words alone."""
+    """Yield the states of the first LSTM, which reads only the words."""
     h = c = torch.zeros(model.network.hidden)
     for word in [START, *words]:
         h, c = lstm([model.read_word, model.read_state], [model.embedding.weight[word], h], c)
@@ -19,7 +19,7 @@ def read(model: Butr, words: Sequence[int]) -> Iterator[Tensor]:
 
 
 def log_probabilities(model: Butr, features: Tensor, words: Sequence[int]) -> Tensor:
-    """Generation: each of those states queries the regions for the second LSTM."""
+    """Generation: each state of the first LSTM is the attention query for the second LSTM."""
     regions, logits = model.project_region(features), []
     second = model.write_region, model.write_text, model.write_state
     h = c = torch.zeros(model.network.hidden)
@@ -31,7 +31,7 @@ def log_probabilities(model: Butr, features: Tensor, words: Sequence[int]) -> Te
 
 
 def cosine(model: Butr, features: Tensor, words: Sequence[int]) -> Tensor:
-    """Ranking: the pooled regions against the first LSTM's last state."""
+    """Ranking: return the cosine between the pooled regions and the first LSTM's last state."""
     regions = model.project_region(features)
     image = model.pool(regions)[:, 0].softmax(0) @ regions
     *_, last = read(model, words)

@@ -21,9 +21,9 @@ class Composition(NamedTuple):
     attention: Tensor  # α̂: over the modules, and then the initial estimate
 
 
-class Step(NamedTuple):
+class CnmStep(NamedTuple):
     initial: Tensor  # the V-LSTM's logits
-    final: Tensor  # the S-LSTM's
+    final: Tensor  # the S-LSTM's logits
     composition: Composition | None  # if there are modules
 
 
@@ -32,7 +32,7 @@ def module_lists(model: Modules) -> list[list[int]]:
 
 
 def detections(model: Modules, features: Tensor) -> list[Tensor]:
-    """Section 3.2: P_or, then P_att, for as many as the model has."""
+    """Return the object probabilities of section 3.2: P_or, and P_att if the detector is stacked."""
     if not model.detector:
         return []
     p = model.detector.regions(layer_norm(features, [model.width])).sigmoid()
@@ -43,7 +43,7 @@ def detections(model: Modules, features: Tensor) -> list[Tensor]:
 
 
 def compose(model: Modules, inputs: Tensor, hs: Tensor, initial: Tensor) -> Composition:
-    """Section 3.3."""
+    """Run the attribute modules and combine their outputs (section 3.3)."""
     parts, E, units = model.attributes, model.embedding.weight, model.network.attention
     assert parts
     distributions, vectors = [], []
@@ -65,7 +65,7 @@ def compose(model: Modules, inputs: Tensor, hs: Tensor, initial: Tensor) -> Comp
     return Composition(beta * w_init + (1 - beta) * c, distributions, alpha_hat)  # (3.3g)
 
 
-def run(model: Modules, features: Tensor, words: Sequence[int]) -> Iterator[Step]:
+def run(model: Modules, features: Tensor, words: Sequence[int]) -> Iterator[CnmStep]:
     """Section 3.1: feed START, and then `words`, to the A-LSTM, the V-LSTM and the S-LSTM."""
     regions = model.project_region(features).relu()
     mean = model.project_mean(features.mean(0)).relu()
@@ -86,7 +86,7 @@ def run(model: Modules, features: Tensor, words: Sequence[int]) -> Iterator[Step
             composition = compose(model, torch.cat([seen, hs, *detected]), hs, initial)
             detected.append(composition.vector)
         hs, cs = lstm([model.semantic], [hs, hv, *detected], cs)
-        yield Step(initial, model.output(hs), composition)
+        yield CnmStep(initial, model.output(hs), composition)
 
 
 def log_probabilities(model: Modules, features: Tensor, words: Sequence[int]) -> Tensor:
@@ -94,12 +94,12 @@ def log_probabilities(model: Modules, features: Tensor, words: Sequence[int]) ->
 
 
 def entropy(p: Tensor, right: Sequence[bool]) -> Tensor:
-    """With the usual signs, which are not the printed ones."""
+    """Return the binary cross-entropy. It has the usual signs; the paper misprints them."""
     return binary_cross_entropy(p, torch.tensor(right).float(), reduction="sum")
 
 
 def loss(model: Modules, features: Tensor, targets: Sequence[int], said: Collection[int]) -> Tensor:
-    """Section 3.4, for one caption. `said` is every word of the image's captions."""
+    """Return one caption's loss (section 3.4). `said` holds every word of the image's captions."""
     present = [word in said for word in model.lists.get(OBJECTS, [])]
     terms = [entropy(p, present) for p in detections(model, features)]  # (3.4b)
     for y, step in zip(targets, run(model, features, targets[:-1]), strict=True):

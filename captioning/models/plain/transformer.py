@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from torch.nn.functional import multi_head_attention_forward
 
 from captioning.batches.vocabulary import START
-from captioning.models.plain.updown import Step
+from captioning.models.plain.updown import DecoderStep
 from captioning.models.transformer import Transformer
 
 
 def position(step: int, size: int) -> Tensor:
-    """Section 3.5."""
+    """Return the sinusoidal position encoding of section 3.5."""
     angles = [step / 10_000 ** ((i - i % 2) / size) for i in range(size)]
     return torch.tensor([math.cos(x) if i % 2 else math.sin(x) for i, x in enumerate(angles)])
 
@@ -27,7 +27,10 @@ def attention(
     out: nn.Linear,
     hidden: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """Section 3.2: the result, and the heads' mean weights. `weight` is W^Q, W^K and W^V, stacked."""
+    """Return multi-head attention's output and its weights, averaged over heads (section 3.2).
+
+    `weight` is W^Q, W^K and W^V, stacked.
+    """
     mixed, alpha = multi_head_attention_forward(
         query=x,
         key=source,
@@ -48,8 +51,8 @@ def attention(
     return mixed, alpha
 
 
-def run(model: Transformer, features: Tensor, words: Sequence[int]) -> Iterator[Step]:
-    """Feed START, and then `words`. r̂ is the regions under the last layer's attention."""
+def run(model: Transformer, features: Tensor, words: Sequence[int]) -> Iterator[DecoderStep]:
+    """Feed START and then `words`. r̂ is the regions weighted by the last layer's attention."""
     size, heads, count = model.network.hidden, model.options.heads, len(words) + 1
     x = model.project_word(model.embedding.weight[[START, *words]])
     x = x + torch.stack([position(step, size) for step in range(count)])
@@ -62,7 +65,7 @@ def run(model: Transformer, features: Tensor, words: Sequence[int]) -> Iterator[
         seen, alpha = attention(y, regions, heads, weight, layer.query.bias, layer.region_out)
         x = x + seen
         x = x + layer.feed(layer.norms[2](x))  # section 3.3
-    return map(Step, model.norm(x), alpha @ regions)
+    return map(DecoderStep, model.norm(x), alpha @ regions)
 
 
 def log_probabilities(model: Transformer, features: Tensor, words: Sequence[int]) -> Tensor:

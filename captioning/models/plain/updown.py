@@ -11,7 +11,7 @@ from captioning.models.plain.layers import lstm
 from captioning.models.updown import UpDown
 
 
-class Step(NamedTuple):
+class DecoderStep(NamedTuple):
     top: Tensor  # h²
     attended: Tensor  # r̂
 
@@ -20,8 +20,8 @@ def embed(model: UpDown, word: int) -> Tensor:
     return model.embedding.weight[word].relu()
 
 
-def run(model: UpDown, features: Tensor, words: Sequence[int]) -> Iterator[Step]:
-    """Feed START, and then `words`."""
+def run(model: UpDown, features: Tensor, words: Sequence[int]) -> Iterator[DecoderStep]:
+    """Feed START and then `words` to the decoder, and yield its output at each step."""
     regions = model.project_region(features).relu()
     mean = model.project_mean(features.mean(0)).relu()
     bottom = model.bottom_state, model.bottom_mean, model.bottom_word
@@ -35,7 +35,7 @@ def run(model: UpDown, features: Tensor, words: Sequence[int]) -> Iterator[Step]
         alpha = a.softmax(0)  # (8)
         attended = alpha @ regions  # (9)
         h2, c2 = lstm(top, [h2, h1, attended], c2)  # (10)
-        yield Step(h2, attended)
+        yield DecoderStep(h2, attended)
 
 
 def log_probabilities(model: UpDown, features: Tensor, words: Sequence[int]) -> Tensor:

@@ -1,18 +1,18 @@
-"""Parts for time loops. To read a model, this is all that you need to know of them.
+"""Building blocks for recurrent decoders. This summary is enough to read the models.
 
     Shared(W)(x)                x Wᵀ, for a matrix that every step uses
-    gate_map(inputs, hidden)    the matrix of one input's term in an LSTM's gates
-    lstm(gates, c)              the new (h, c), from the sum of those terms
-    carry(W, h, c, parents)     what the next step needs of this one: h Wᵀ, and c
-    advance(lstm, past, gates)  that next step; with no past, the first
-    follow(rows, parents)       in a beam, the row of each hypothesis's parent
+    gate_map(inputs, hidden)    the linear layer from one input to an LSTM's four gates
+    lstm(gates, c)              the new (h, c), from the sum of those layers' outputs
+    carry(W, h, c, parents)     the previous state's contribution to a step: h Wᵀ, and c
+    advance(lstm, past, gates)  one LSTM step from that contribution, or from a zero state
+    follow(rows, parents)       reorders rows in a beam: each hypothesis gets its parent's row
     recur(lstm, gates, W, ...)  a whole LSTM over packed captions
     attend(query, keys, w, ...) softmax(w · tanh(key + query)), over a row's own image
-    draw(logits)                a word from each row's softmax
-    Dropout(p)                  as torch's
+    draw(logits)                samples a word from each row's softmax
+    Dropout(p)                  the same as torch's, but faster on a CPU
 
-`tuned.py` has the code that runs, and `products.py` its matrix product. `plain.py` has the obvious
-version of each operation, and tests/models/test_recurrence.py holds the two equal.
+`tuned.py` has the optimized code that runs, and `products.py` its matrix product. `plain.py` has a
+simple version of each operation, and tests/models/test_recurrence.py checks that the two agree.
 """
 
 from captioning.models.recurrence.tuned import (

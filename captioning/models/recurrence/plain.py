@@ -1,4 +1,4 @@
-"""What each operation of `tuned.py` computes, with no thought for speed."""
+"""Simple reference versions of the operations in `tuned.py`."""
 
 import torch
 from torch import Tensor
@@ -19,7 +19,7 @@ def lstm(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
 def advance(
     matrix: Tensor, h: Tensor, c: Tensor, parents: Tensor, gates: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """`carry`, and then `advance`."""
+    """Compute the same as `tuned.carry` followed by `tuned.advance`."""
     return lstm(shared(matrix, h[parents]) + gates, c[parents])
 
 

@@ -1,4 +1,4 @@
-"""The matrix product under `Shared`: few rows at a time, against one matrix, many times over."""
+"""The matrix product that `Shared` uses, tuned for multiplying a few rows by one matrix many times."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,7 +9,7 @@ from captioning.base.devices import has_bf16
 from captioning.base.kernels import Backend, backend, onednn_linear
 
 TYPICAL_ROWS = 128
-BLOCK_ROWS = 64  # that oneDNN takes at a time against a laid-out matrix, with AVX2
+BLOCK_ROWS = 64  # with AVX2, oneDNN multiplies a prepacked matrix by this many rows at a time
 TILE = 16  # rows that AMX multiplies at once
 
 
@@ -21,10 +21,11 @@ def _backend_for(matrix: Tensor) -> Backend:
 
 
 def spare_rows(x: Tensor, rows: int, multiple: int = TILE) -> int:
-    """How many rows of zeros bring `rows` like x's to one of a few sizes, where that pays.
+    """Return how many zero rows pad `rows` up to a multiple of `multiple`, or 0 without AMX and bf16.
 
-    For AMX, oneDNN compiles each new shape, which takes as long as ten products, and it keeps only
-    1,024. Captions end at any step, so their shapes are several thousand.
+    With AMX, oneDNN compiles a kernel for each new shape, which takes as long as ten products, and
+    it caches only 1,024. Captions end at any step, so unpadded batches have several thousand
+    shapes.
     """
     amx = x.is_cpu and x.dtype == torch.bfloat16 and torch.cpu._is_amx_tile_supported()
     return -rows % multiple if amx and x.dim() == 2 else 0
@@ -38,7 +39,7 @@ def _linear(x: Tensor, matrix: Tensor) -> Tensor:
 
 
 def summed_product(gradients: Sequence[Tensor], inputs: Sequence[Tensor]) -> Tensor:
-    """The sum of `gradient.mT @ x` over the steps, as one product."""
+    """Return the sum of `gradient.mT @ x` over all steps, computed as one product."""
     spare = spare_rows(inputs[0], sum(map(len, inputs)), 4 * TILE)
     left, right = (
         torch.cat([*parts, parts[0].new_zeros(spare, parts[0].shape[1])] if spare else [*parts], -2)
@@ -48,10 +49,10 @@ def summed_product(gradients: Sequence[Tensor], inputs: Sequence[Tensor]) -> Ten
 
 
 def prepare_product(matrix: Tensor) -> Callable[[Tensor], Tensor]:
-    """`x @ matrix.mT`, as a function of x.
+    """Return a function that computes `x @ matrix.mT`.
 
-    A CPU's library lays a matrix out anew for every product, which is a third of the time with few
-    rows. So do that once. The layout serves any number of rows.
+    On a CPU, MKL and oneDNN repack the matrix for every product, which takes a third of the time
+    when x has few rows. So it is packed once here. The packed matrix works for any number of rows.
     """
     chosen = _backend_for(matrix)
     if chosen == "mkl":
@@ -60,14 +61,14 @@ def prepare_product(matrix: Tensor) -> Callable[[Tensor], Tensor]:
     if chosen == "onednn":
         packed = torch.ops.mkldnn._reorder_linear_weight(matrix.contiguous(), TYPICAL_ROWS)
         if torch.backends.cpu.get_cpu_capability() == "AVX2":
-            # It shares whole blocks among the threads, so 72 rows would take as long as 128.
+            # oneDNN gives whole blocks to its threads, so 72 rows would take as long as 128.
             return lambda x: _linear(x, packed if len(x) <= BLOCK_ROWS else matrix)
         return lambda x: _linear(x, packed)
     return lambda x: x @ matrix.mT
 
 
 def product_back(gradient: Tensor, matrix: Tensor) -> Tensor:
-    """`gradient @ matrix`. Laying out the transpose would cost as much as one loop saves by it."""
+    """Return `gradient @ matrix`. Packing the transpose would cost as much as it saves in one loop."""
     if matrix.dtype == torch.bfloat16 and _backend_for(matrix) == "onednn":
         return _linear(gradient, matrix.T)
     return gradient @ matrix

@@ -1,4 +1,4 @@
-"""The parts for time loops, tuned for speed. `plain.py` says what each one computes."""
+"""Building blocks for recurrent decoders, tuned for speed. `plain.py` has simple versions."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,10 +13,11 @@ type Cell = Callable[[Tensor, Tensor | None], tuple[Tensor, Tensor]]  # `lstm`, 
 
 
 class Shared:
-    """`x @ matrix.mT`, for a matrix that every step of a loop uses.
+    """Computes `x @ matrix.mT`, for a matrix that every step of a loop uses.
 
-    Autograd would form and add up a matrix-sized gradient at each step. This keeps each step's
-    input and output gradient, and forms the matrix's gradient as one product after the loop.
+    Autograd would compute and accumulate a matrix-sized gradient at each step. This class saves
+    each step's input and output gradient, and computes the matrix's gradient as one product after
+    the loop.
     """
 
     def __init__(self, matrix: Tensor) -> None:
@@ -37,7 +38,7 @@ class Shared:
 
 
 class _AfterLoop(torch.autograd.Function):
-    """Every step depends on this node's ticket, so its backward runs after all of theirs."""
+    """Computes the matrix's gradient. Every step depends on its output, so its backward runs last."""
 
     @staticmethod
     def forward(ctx: Any, matrix: Tensor, tape: list[tuple[Tensor, Tensor]]) -> Tensor:
@@ -53,6 +54,8 @@ class _AfterLoop(torch.autograd.Function):
 
 
 class _InLoop(torch.autograd.Function):
+    """One step's product. Its backward saves the input and the gradient for `_AfterLoop`."""
+
     @staticmethod
     def forward(ctx: Any, x: Tensor, _: Tensor | None, shared: Shared) -> Tensor:
         ctx.save_for_backward(x, shared.matrix)
@@ -68,7 +71,7 @@ class _InLoop(torch.autograd.Function):
 
 
 def gate_map(inputs: int, hidden: int, bias: bool = False) -> nn.Linear:
-    """One input's share of an LSTM's four gates, initialised as `nn.LSTMCell` would."""
+    """Return a linear layer from one input to an LSTM's four gates, initialized as in `nn.LSTMCell`."""
     layer = nn.Linear(inputs, 4 * hidden, bias)
     for parameter in layer.parameters():
         nn.init.uniform_(parameter, -(hidden**-0.5), hidden**-0.5)
@@ -76,40 +79,43 @@ def gate_map(inputs: int, hidden: int, bias: bool = False) -> nn.Linear:
 
 
 def lstm(gates: Tensor, cell: Tensor | None) -> tuple[Tensor, Tensor]:
-    """The new (h, c) from the summed gates: input, forget, output, candidate."""
+    """Return the new (h, c), given the gates in the order input, forget, output, candidate."""
     size = gates.shape[1] // 4
     switches, candidate = gates.split([3 * size, size], 1)
     write, keep, show = switches.sigmoid().chunk(3, 1)
-    new = (write * candidate.tanh()).float()  # the cell adds up many steps: never in bf16
+    new = (write * candidate.tanh()).float()  # the cell accumulates over steps, so keep it in fp32
     if cell is not None:
         new = torch.addcmul(new, keep, cell)
     return show * new.tanh(), new
 
 
-class Past(NamedTuple):
-    """All that an LSTM's step takes from the one before."""
+class PreviousState(NamedTuple):
+    """The previous state's contribution to an LSTM step."""
 
     gates: Tensor  # [R, 4H]: the old state's term
     cell: Tensor  # [R, H]
 
 
 def follow(rows: Tensor, parents: Tensor | None) -> Tensor:
-    """Each hypothesis gets its parent's row; with no `parents`, its own."""
+    """Give each hypothesis its parent's row. With no `parents`, return the rows unchanged."""
     return rows if parents is None else rows.index_select(0, parents)
 
 
-def carry(matrix: Shared, h: Tensor, c: Tensor, parents: Tensor | None) -> Past:
-    """The product comes before `follow`, so a parent's is formed once for all its children."""
-    return Past(follow(matrix(h), parents), follow(c, parents))
+def carry(matrix: Shared, h: Tensor, c: Tensor, parents: Tensor | None) -> PreviousState:
+    """Prepare (h, c) for the next step. The product is computed per parent, and then reordered."""
+    return PreviousState(follow(matrix(h), parents), follow(c, parents))
 
 
-def advance(cell: Cell, past: Past | None, gates: Tensor) -> tuple[Tensor, Tensor]:
-    """The new (h, c), from the other inputs' `gates`. It uses `past` up; None is a zero state."""
+def advance(cell: Cell, past: PreviousState | None, gates: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the new (h, c). `gates` is the sum of the terms of all inputs but the previous state.
+
+    `past` is modified in place. None stands for a zero state.
+    """
     return cell(gates, None) if past is None else cell(past.gates.add_(gates), past.cell)
 
 
 def recur(cell: Cell, inputs: Tensor, matrix: Tensor, sizes: list[int]) -> Tensor:
-    """The states [N, H] of an LSTM whose packed input gates are all known beforehand."""
+    """Run an LSTM over packed input gates that are all known in advance. Return its states [N, H]."""
     recurrent, states, kept = Shared(matrix), list[Tensor](), None
     for gates in inputs.split(sizes):
         if kept is not None:
@@ -122,31 +128,36 @@ def recur(cell: Cell, inputs: Tensor, matrix: Tensor, sizes: list[int]) -> Tenso
 def attend(
     query: Tensor, keys: Tensor, vector: Tensor, mask: Tensor | None, layout: Layout
 ) -> Tensor:
-    """softmax(vector · tanh(key + query)) over each row's own image: [R, A], [B, M, A] to [R, M]."""
-    # The keys are gathered straight into the buffer that the sum needs in any case.
+    """Return the additive attention [R, M] of each row over the regions of its own image.
+
+    That is softmax(vector · tanh(key + query)), for queries [R, A] and keys [B, M, A].
+    """
+    # `index_select` allocates the buffer that the sum needs anyway, so the rest runs in place.
     if query.is_cpu:
-        # tanh x = 2σ(2x) - 1, and the softmax drops the constant. On AMD's processors torch's σ is
-        # ten times as fast as its tanh. In bf16 it would be too coarse; autocast leaves `mv` alone.
+        # tanh x = 2σ(2x) - 1, and the softmax ignores the constant. On AMD's processors torch's σ
+        # is ten times as fast as its tanh. bf16 would be too coarse for this form, so it uses `mv`,
+        # which autocast leaves in fp32.
         keys, query = 2 * keys.to(vector.dtype), 2 * query.to(vector.dtype)
         switches = keys.index_select(0, layout.image).add_(query[:, None]).sigmoid_()
         scores = switches.flatten(0, 1).mv(2 * vector).view(switches.shape[:2])
     else:
         scores = keys.index_select(0, layout.image).add_(query[:, None]).tanh_() @ vector
     if mask is not None:
-        # Not -inf: an image with nothing to attend to must not give NaN.
+        # With -inf, an image with nothing to attend to would give NaN.
         scores = scores.masked_fill(~mask[layout.image], torch.finfo(scores.dtype).min)
     return scores.softmax(1)
 
 
 def draw(logits: Tensor) -> Tensor:
-    """A word for each row, by the inverse distribution function: `multinomial` is much slower."""
+    """Sample a word for each row by inverting the CDF, which is much faster than `multinomial`."""
     reach = logits.float().softmax(1).cumsum(1)
-    point = (1 - torch.rand_like(reach[:, :1])) * reach[:, -1:]  # above 0, so never a banned word
+    # The point is above 0, so a word of probability 0 is never drawn.
+    point = (1 - torch.rand_like(reach[:, :1])) * reach[:, -1:]
     return torch.searchsorted(reach, point)[:, 0].clamp(max=logits.shape[1] - 1)
 
 
 class Dropout(nn.Dropout):
-    """On a CPU, draws four 16-bit numbers at a time, which is four times faster than torch's."""
+    """Dropout that is four times as fast as torch's on a CPU: one 64-bit draw masks four values."""
 
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and self.p and x.is_cpu):
