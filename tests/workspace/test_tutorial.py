@@ -32,7 +32,7 @@ def blocks(language):
 def write_photos(scratch, folder):
     folder.mkdir()
     rows = [blocks("csv")[0].splitlines()[0].split(",")]
-    for number, scene in enumerate(generate(ScenesConfig(400, 1), scratch).examples):
+    for number, scene in enumerate(generate(ScenesConfig(600, 1), scratch).examples):
         Image.open(scratch / scene.file).save(folder / f"{number:04}.jpg")
         rows += [[f"{number:04}.jpg", caption] for caption in scene.captions[:2]]
     with (folder / "captions.csv").open("w", newline="") as file:
@@ -97,7 +97,7 @@ def test_the_tutorial_leads_from_photographs_to_an_answer(tmp_path, monkeypatch,
     report, said = tmp_path / "photos-run/reports/photos", " ".join(printed["run"].out.split())
     sentences = (report / "summary.txt").read_text().splitlines()
     assert len(sentences) == 3 and said.index("takes about") < said.index(" ".join(sentences))
-    assert "Of 400 pictures" in said and "photos-run/reports/photos/README.md" in said
+    assert "Of 600 pictures" in said and "photos-run/reports/photos/README.md" in said
     assert "train@common-analogy" in printed["run"].err
     check_the_page(report)
     assert re.search(r"0001\.jpg\t\w", printed["caption"].out)
