@@ -234,8 +234,3 @@ def propose(census: Census, wanted: GroupRequirements) -> list[HeldOutGroup]:
         f"pairs have these test images: {census.commonest()}",
     )
     return groups
-
-
-# The old names, until their last two callers are renamed.
-Group = HeldOutGroup
-Wanted = GroupRequirements

@@ -23,10 +23,6 @@ class Split:
         images: NDArray[np.int64] = getattr(self, name)
         return images
 
-    def without_test(self) -> "Split":
-        """Drop the test images and the metadata, so that changing either does not retrain a model."""
-        return Split(self.train, self.val, self.test[:0], {})
-
     def write(self, path: Path) -> None:
         parts = [self.part(name) for name in PARTS]
         names = np.repeat(PARTS, [len(part) for part in parts])
