@@ -15,7 +15,7 @@ from captioning.composers.labels import nouns_in
 from captioning.composers.rewriting.drafts import Draft, InventoryIndex
 from captioning.composers.rewriting.evidence_training import EvidenceConfig
 from captioning.composers.rewriting.inventory import count_words
-from captioning.datasets.flickr8k import read_flickr8k
+from captioning.datasets.published.flickr8k import read_flickr8k
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 from captioning.language.scene_graph import scene_graph

@@ -13,11 +13,11 @@ from captioning.base.errors import require
 from captioning.base.files import write_json
 from captioning.base.protocol import CUT, PROTOCOL
 from captioning.benchmark.split import Split
-from captioning.datasets.caption_files import Entry
+from captioning.datasets.caption_files import CaptionedImage
 from captioning.datasets.dataset import Captions, Images, read_captions, read_images, read_lists
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.rewriting import coco_document
-from captioning.evaluation.answers import Source
+from captioning.evaluation.answers import CaptionSource
 from captioning.evaluation.coverage import WITH_NOUNS, require_all
 from captioning.evaluation.files import FileOptions, read_results_for
 from captioning.experiment.controls import read_controls
@@ -38,10 +38,13 @@ def _sampled(wanted: list[int], size: int, part: str) -> list[int]:
     return [image for image in wanted if image in drawn]
 
 
-def _read(source: Source, config: ExternalConfig, name: str, wanted: list[int]) -> Entries:
+def _read(source: CaptionSource, config: ExternalConfig, name: str, wanted: list[int]) -> Entries:
     """With the text that is to be scored: cleaned, and empty if it was cut off."""
     images, captions = read_images(DATASET), read_captions(DATASET)
-    known = [Entry(id_, images.files[row], captions.of(row)) for row, id_ in enumerate(images.ids)]
+    known = [
+        CaptionedImage(id_, images.files[row], captions.of(row))
+        for row, id_ in enumerate(images.ids)
+    ]
     options = FileOptions.of(asdict(config) | ({"trust_ids": True} if config.model else {}))
     given, details, cut = read_results_for(source, known, options, name)
     protocol = {PROTOCOL: details[PROTOCOL]} if PROTOCOL in details else {}
@@ -57,7 +60,7 @@ def _read(source: Source, config: ExternalConfig, name: str, wanted: list[int]) 
     }
 
 
-def _from_model(stage: Context, config: ExternalConfig, wanted: list[int]) -> Source:
+def _from_model(stage: Context, config: ExternalConfig, wanted: list[int]) -> CaptionSource:
     from captioning.vision.hub_captioner import HubCaptioner  # only now, with torch
 
     images = read_images(DATASET)
@@ -92,7 +95,9 @@ def _write_data(
     hidden = set(wanted)
     for name, rows in {**captioned, "test": sorted(hidden), WITH_NOUNS: sorted(hidden)}.items():
         entries = [
-            Entry(images.ids[row], images.files[row], [] if row in hidden else captions.of(row))
+            CaptionedImage(
+                images.ids[row], images.files[row], [] if row in hidden else captions.of(row)
+            )
             for row in rows
         ]
         write_json(folder / f"{name}.json", coco_document(entries))

@@ -155,6 +155,3 @@ def group_by_image(
         raise NotCaptions(f"{path} has no caption")
     require(kept, f"{path} has no caption")
     return CaptionFile(path, opened.layout, kept, left_out, emptied, clean, options)
-
-
-Entry = CaptionedImage  # old name

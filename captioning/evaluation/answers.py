@@ -149,6 +149,3 @@ def without_cut(
     }
     kept = any(answer.cut and captions[image][0] for image, answer in answers.items())
     return captions, ({CUT: cut} if cut else {}) | ({"cut_kept": True} if kept else {})
-
-
-type Source = CaptionSource  # old name

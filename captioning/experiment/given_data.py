@@ -15,7 +15,6 @@ from captioning.base.names import image_id, is_picture
 from captioning.base.plugins import importing_from
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
-from captioning.datasets import flickr8k
 from captioning.datasets.caption_files import CaptionFile
 from captioning.datasets.copies import UNCHECKED, copies_among, mark_copies, not_checked
 from captioning.datasets.dataset import (
@@ -27,10 +26,13 @@ from captioning.datasets.dataset import (
 )
 from captioning.datasets.discovery import caption_files_at
 from captioning.datasets.folders import Folder, Loaded, usual_picture_folder
+from captioning.datasets.formats import pictures_in
+from captioning.datasets.formats.arrow import BATCH
+from captioning.datasets.formats.opened import picture_digest
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.oddities import warn_of_oddities
 from captioning.datasets.own import Pictures, draw_parts, gather, read_own, split_own
-from captioning.datasets.packed import BATCH, picture_digest, pictures_in
+from captioning.datasets.published import flickr8k
 from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.datasets.thumbnails import read_thumbnails, thumbnail
 from captioning.evaluation.needs import check_parser

@@ -9,9 +9,9 @@ from typing import Any
 from captioning.base.errors import some
 from captioning.benchmark.concepts import BUILT_IN, Concepts
 from captioning.benchmark.proposals import Census, GroupRequirements, propose
-from captioning.datasets.cleaning import describe_cleaning
 from captioning.datasets.discovery import caption_files_at, joined
 from captioning.datasets.oddities import warn_of_oddities
+from captioning.datasets.records.cleaning import describe_cleaning
 from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.experiment.given_data import read_data
 from captioning.language.cache import CachedParser

@@ -16,7 +16,7 @@ from captioning.base.textfiles import read_json
 from captioning.benchmark.concepts import BUILT_IN, Concepts
 from captioning.benchmark.proposals import Census, HeldOutGroup
 from captioning.benchmark.sufficiency import RAREST, check_pairs, choose_pairs
-from captioning.datasets.packed import is_packed
+from captioning.datasets.formats import is_shard
 from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.evaluation.needs import check_parser
 from captioning.experiment.given_data import GivenData, is_workspace, read_data
@@ -154,7 +154,7 @@ def _hold_out(
 
 def _shard_digests(data: Path, folder: Path) -> list[str]:
     """The workspace has its own copy of the pictures in shards, so DVC does not watch the shards."""
-    files = [file for file in files_under(data.absolute()) if is_packed(file)]
+    files = [file for file in files_under(data.absolute()) if is_shard(file)]
     files = [file for file in files if not file.resolve().is_relative_to(folder.resolve())]
     with chdir(folder):  # where the digests of large files are kept
         return list(map(path_digest, files))

@@ -11,7 +11,6 @@ from typing import Any
 from captioning.base.errors import require, some
 from captioning.base.names import is_picture
 from captioning.base.settings import load_settings
-from captioning.datasets import coco, flickr8k
 from captioning.datasets.caption_files import CaptionFile, read_caption_file
 from captioning.datasets.dataset import Example
 from captioning.datasets.discovery import find_caption_files, joined
@@ -19,6 +18,7 @@ from captioning.datasets.folders import Folder, Loaded, usual_picture_folder
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.oddities import warn_of_oddities
 from captioning.datasets.own import Pictures, gather, pictures_at_hand, read_own, split_own
+from captioning.datasets.published import coco, flickr8k
 from captioning.datasets.rows import ReadOptions
 from captioning.datasets.unpacking import unpack
 from captioning.store.layout import USER_FILES

@@ -14,7 +14,7 @@ from scipy.stats import kendalltau
 import captioning
 from captioning.benchmark.concepts import PUBLISHED, Concepts
 from captioning.benchmark.matching import Matcher
-from captioning.datasets.flickr8k import read_flickr8k
+from captioning.datasets.published.flickr8k import read_flickr8k
 from captioning.evaluation import api, overlap
 from captioning.evaluation.files import read_references
 from captioning.evaluation.graphs import f_scores

@@ -22,7 +22,7 @@ from captioning.base.errors import CaptioningError
 from captioning.base.files import file_digest
 from captioning.base.protocol import PROMPTS
 from captioning.cli import main
-from captioning.datasets.caption_files import Entry
+from captioning.datasets.caption_files import CaptionedImage
 from captioning.datasets.rewriting import coco_document
 from captioning.vision import hub_captioner
 from captioning.vision.hub_captioner import HubCaptioner
@@ -363,7 +363,10 @@ def test_a_caption_file_names_the_pictures_and_gives_their_ids(model, paths, tmp
         return json.loads(capsys.readouterr().out)
 
     # Each id is another picture's name, so that results by file name would be scored wrongly.
-    entries = [Entry("3", "in/1.png", ["a dog"]), Entry("1", "in/3.png", ["a cat"])]
+    entries = [
+        CaptionedImage("3", "in/1.png", ["a dog"]),
+        CaptionedImage("1", "in/3.png", ["a cat"]),
+    ]
     folder = str(paths[0].parent)
     expected = captioning.load(model("blip")).caption([paths[1], paths[3]])
     found = [(entry["image_id"], entry["caption"]) for entry in run(entries, "--images", folder)]
@@ -371,7 +374,7 @@ def test_a_caption_file_names_the_pictures_and_gives_their_ids(model, paths, tmp
     with pytest.raises(SystemExit, match="give their folder as --images"):
         run(entries)
     with pytest.raises(SystemExit, match="1 of 3 pictures could not be read"):
-        run([Entry("9", "gone.png", ["a dog"]), *entries], "--images", folder)
+        run([CaptionedImage("9", "gone.png", ["a dog"]), *entries], "--images", folder)
     printed = capsys.readouterr()
     assert "gone.png" in printed.err and len(json.loads(printed.out)) == 2
     with pytest.raises(SystemExit, match="or one caption file and --images"):

@@ -19,7 +19,8 @@ from toy import make_corpus, make_store
 
 from captioning.batches.loader import Loader
 from captioning.batches.vocabulary import SPECIAL, Vocabulary
-from captioning.datasets import drawing, scenes
+from captioning.datasets import scenes
+from captioning.datasets.scenes import drawing
 from captioning.models.base import NetworkConfig
 from captioning.models.registry import architecture
 from captioning.training.config import SelfCriticalConfig, TrainConfig
