@@ -21,12 +21,12 @@ def benchmark_wordings(parse: Parse, target: Target) -> set[Wording]:
 
 
 def _is_form_of(token: Token, concept: Concept) -> bool:
-    """A noun matches whatever its tag, as in the benchmark. Other words need the right tag."""
+    """Check whether the token is a form of the concept. As in the benchmark, a noun may have any tag."""
     return token.text in concept.forms and concept.pos in ("NOUN", token.pos)
 
 
 def _modifiers(parse: Parse, noun: int, pos: str) -> list[int]:
-    """Return the tokens that stand where the noun's verbs, or its adjectives, would stand."""
+    """Return the tokens that the rule takes for the noun's verbs, or for its adjectives, by `pos`."""
     predicates = [parse[noun].head] if parse[noun].dep == "nsubj" else []
     if pos == "VERB":
         return predicates + children(parse, noun, "acl", "acl:relcl")

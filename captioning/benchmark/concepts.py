@@ -134,7 +134,7 @@ class Concepts:
         for category in POS:
             for typed, synonyms in getattr(file, category, {}).items():
                 name = typed.strip().lower()
-                require(name not in self._concepts, f"{path}: the concept {name} is there twice")
+                require(name not in self._concepts, f"{path}: the concept {name} is listed twice")
                 words = frozenset(word.strip().lower() for word in (name, *synonyms))
                 self._concepts[name] = Concept(name, category, words)
         if file.built_in:
@@ -164,7 +164,7 @@ class Concepts:
             return _shipped(PUBLISHED).extended(own.values())
         return self
 
-    def _as(self, word: str, pos: str) -> Concept | None:
+    def _concept_as(self, word: str, pos: str) -> Concept | None:
         """Return the concept for this word and part of speech, or None if there can be none."""
         if word in self._concepts:
             return self._concepts[word] if self._concepts[word].pos == pos else None
@@ -193,7 +193,7 @@ class Concepts:
         self._check_spelling(word)
         is_action = unlisted.base_form(word, "VERB") in ACTIONS
         order = ("VERB", "NOUN", "ADJ") if is_action else ("NOUN", "ADJ", "VERB")
-        found = next(filter(None, (self._as(word, pos) for pos in order)), None)
+        found = next(filter(None, (self._concept_as(word, pos) for pos in order)), None)
         if found is None:
             raise CaptioningError(f"{name!r} is not a noun, an adjective or a verb")
         return found
@@ -205,7 +205,7 @@ class Concepts:
         for word in words:
             self._check_spelling(word)
         for order in _likely_orders(*words):
-            first, second = map(self._as, words, order)
+            first, second = map(self._concept_as, words, order)
             if first and second:
                 return Pair(name, *((first, second) if first.pos == "NOUN" else (second, first)))
         raise CaptioningError(
@@ -224,7 +224,7 @@ class Concepts:
     def group(self, name: str) -> list[str]:
         if name not in self.groups:
             known = ", ".join(self.groups) or "none"
-            raise CaptioningError(f"there is no group {name}; there are {known}")
+            raise CaptioningError(f"there is no group {name}; the groups are: {known}")
         return self.groups[name]
 
 

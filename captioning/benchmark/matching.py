@@ -27,7 +27,7 @@ type Captions = Sequence[Sequence[str]]  # the captions of each image
 
 
 def default_rule(targets: Sequence[Target]) -> Rule:
-    """The four published groups use the benchmark's rule, so that scores compare with published ones."""
+    """Choose the benchmark's rule for the four published groups, and the prose rule otherwise."""
     return "benchmark" if nikolaus.group_of(targets) else "prose"
 
 
@@ -54,7 +54,7 @@ def prose_wordings(found: CaptionPairs, target: Target) -> set[Wording]:
 
 
 class WordSearchHits(NamedTuple):
-    """The indices of the targets whose noun, whose modifier, or all of whose words a caption contains."""
+    """The indices of the targets whose noun, modifier or every word a word search finds in a caption."""
 
     nouns: Columns = ()
     modifiers: Columns = ()
@@ -80,7 +80,7 @@ class Matcher:
         self._said: dict[str, dict[int, set[Wording]]] = {}  # by text, then by column
 
     def __call__(self, images: Captions) -> Counts:
-        """Count the captions that say the target."""
+        """For each image and target, count the captions that say the target."""
         texts = (text for captions in images for text in captions if text not in self._said)
         self._match({text: own for text in texts if (own := self._find(text).all_words)})
         return self._count([self._said.get(text, ()) for text in texts] for texts in images)

@@ -62,9 +62,11 @@ class Occurrences:
                     self._captions[word].add((image, place))
                 for word, pos in found[text].words:
                     self._words[word, pos].add(image)
-                    self._words[word, "NOUN"].add(image)  # nouns match whatever their tag
+                    # A noun concept matches a word with any tag.
+                    self._words[word, "NOUN"].add(image)
                 for name, word, pos in found[text].spellings:
                     self._pairs[name].setdefault((word, pos), []).append(image)
+        # Each returns a set of images: those with a concept, a pair, or both words of a pair.
         self.having, self.saying = cache(self._having), cache(self._saying)
         self.with_both_words = cache(self._with_both_words)
 

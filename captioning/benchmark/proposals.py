@@ -19,7 +19,7 @@ from captioning.language.cache import CachedParser
 
 MOST_HELD_OUT = 0.3  # the largest share of the training images that one group may remove
 LEAST_KEPT = 0.5  # the share of each concept's training images that must remain
-MOST_USES = 2  # pairs per concept in a group; concepts that share words count as one
+MOST_USES = 2  # the most pairs of a group that may use one concept, or overlapping concepts
 # The largest share of a group's pairs that may be about people, who are in most captions and would
 # otherwise fill the group.
 MOST_PEOPLE = 0.5
@@ -30,10 +30,12 @@ type NewWords = dict[str, dict[str, list[str]]]  # concepts to add, in a concept
 
 @dataclass(frozen=True)
 class GroupRequirements:
+    """How many `groups` to propose, each with up to `size` pairs."""
+
     groups: int = 1
     size: int = 6
-    min_test: int = 20
-    min_apart: int = 50
+    min_test: int = 20  # the fewest test images of each pair
+    min_apart: int = 50  # the fewest training images that each concept must keep
 
     def __post_init__(self) -> None:
         at_least(1, self, "groups", "size", "min_apart")
@@ -133,6 +135,7 @@ class Census:
         return len(self.source)
 
     def new_words(self, pairs: Iterable[Pair]) -> NewWords:
+        """Return the concepts of these pairs that the concept file does not list yet."""
         new: NewWords = {}
         for concept in (concept for pair in pairs for concept in (pair.noun, pair.other)):
             if concept not in self.known and concept in self.frequent:
@@ -140,6 +143,8 @@ class Census:
         return new
 
     def group(self, pairs: Sequence[Pair]) -> HeldOutGroup:
+        """Count the images of the split that holds out these pairs."""
+
         def mask(images: Callable[[Pair], Set[int]]) -> NDArray[np.bool_]:
             found = np.zeros(len(self), bool)
             found[[image for pair in pairs for image in images(pair)]] = True
@@ -208,6 +213,7 @@ class Census:
         return chosen
 
     def _fits(self, pairs: Sequence[Pair], wanted: GroupRequirements) -> bool:
+        """Check that holding out these pairs leaves enough training and test images."""
         group = self.group(pairs)
         return len(self.pool) - group.train <= MOST_HELD_OUT * len(self.pool) and all(
             found.test >= wanted.min_test

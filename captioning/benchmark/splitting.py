@@ -39,11 +39,12 @@ class SplitConfig:
     pairs: list[str] = field(default_factory=list)
     concepts: list[str] = field(default_factory=list)
     keep: float = 0.05  # the share of a rare concept's images that stays in training
-    validation: float = 1  # the share of held-out training images that validate; the rest test
+    # The share of held-out training images used for validation; the rest are test images.
+    validation: float = 1
     lists: str | None = None  # `published`, or a file of image ids to start from
     seed: int = 0
     seed_offset: int = 0  # added to the seed of every model trained on this split
-    controls: int = 500  # the most images per pair for noun, and for modifier, false alarms
+    controls: int = 500  # the most images per pair on which each kind of false alarm is counted
     concept_file: str | None = None  # synonym sets to use in place of the built-in ones
     group: str | int | None = None  # a group from the concept file, in place of `pairs`
 
@@ -118,7 +119,7 @@ def listed_parts(path: Path, listed: Sequence[Sequence[str]], ids: list[str]) ->
         require(
             not unknown,
             f"{path}: {part}_images_split has ids that the data set lacks: {some(unknown)}. With "
-            "`lists: null` a split is derived from the captions that there are",
+            "`lists: null` the split is derived from the data set's own captions",
         )
         parts.append(np.unique(np.array([rows[name] for name in names], np.int64)))
     images, times = np.unique(np.concatenate(parts), return_counts=True)

@@ -70,7 +70,7 @@ def _is_worn(phrase: Phrase) -> bool:
 
 
 def _cannot_do(things: list[Phrase], verb: Verb, after: Phrase | Verb | None) -> bool:
-    """A room does not hang on a wall, and a table does not sit on a plate."""
+    """Rule out unlikely subjects: a room does not hang on a wall, nor does a table sit on a plate."""
     nouns = {thing.noun for thing in things}
     if nouns <= word_classes.PLACES:
         return verb.lemma not in word_classes.SHOWING

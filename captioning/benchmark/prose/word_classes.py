@@ -50,12 +50,14 @@ NOT_PARTICIPLES = word_list(
     "icing landing lettering lighting living marking morning netting opening outing padding parking "
     "piercing railing scaffolding seating setting siding topping wedding"
 )
-# In "a bedroom with a picture hanging on the wall", the place does nothing.
+# Places, which are not a participle's subject: in "a bedroom with a picture hanging on the wall",
+# the bedroom does not hang.
 PLACES = word_list(
     "airport area bathroom beach bedroom city field harbor highway intersection kitchen market "
     "office park restaurant road room runway shop sidewalk station store street yard"
 )
-# Furniture stands on a floor, and never on a plate or on a table.
+# Furniture. It can stand on a floor, but is not the subject of "sitting on a plate" or "on a
+# table".
 FURNITURE = word_list(
     "bed bench cabinet chair couch counter countertop desk dresser fridge nightstand oven "
     "refrigerator shelf sofa stove table"
@@ -67,14 +69,14 @@ STUFFS = word_list(
     "glass ham iron leather marble meat metal mushroom onion pepperoni plastic sausage spinach "
     "steel stone strawberry tile tomato vanilla vegetable wicker wood"
 )
-# "The animal" may be a dog that was named before.
+# General nouns that can refer back: "the animal" may be a dog that was named before.
 KINDS = {
     **dict.fromkeys(("animal", "creature", "pet"), ANIMALS),
     **dict.fromkeys(PEOPLE - MALE - FEMALE, PEOPLE),
     **dict.fromkeys(("child", "kid", "toddler", "baby"), word_list("boy girl")),
     "vehicle": VEHICLES,
 }
-# In "a group of women", it is the women who act.
+# Group nouns, which pass their verb on: in "a group of women", the women are the subject.
 GROUPS = word_list(
     "assortment breed bunch class cluster collection couple crowd dozen family fleet flock gaggle "
     "gathering group handful herd kind line litter lot number pack pair piece pile row series set "
@@ -136,7 +138,7 @@ ONLY_THINGS = word_list(
     "advertise bloom burn contain cover crash dangle depict flow glow grow line overhang overlook "
     "protrude say shine surround"
 )
-# The rider does these, not the horse.
+# Verbs whose subject is the rider, and not the horse.
 ONLY_PEOPLE = word_list("hold carry laugh ride smile talk wave wear")
 DRESSING = word_list("clad clothe dress wear")
 POSTURES = word_list("crouch lay lie perch seat sit sprawl stand")  # "is seated" is not passive
@@ -152,7 +154,7 @@ LINKING = word_list("appear be become color colour look paint remain seem")
 NOT_ACTIONS = word_list(
     "appear be become depict feature have include indicate remain resemble seem suggest"
 )
-# "begins to run" counts as "run".
+# Verbs after which an infinitive counts as happening: "begins to run" counts as "run".
 UNDER_WAY = word_list("appear begin continue look manage seem start")
 PARTICLES = word_list("around away back down in off on out over up")  # "lie down"
 PRESENT = word_list("appear depict here present see show there visible")

@@ -21,7 +21,9 @@ from captioning.composers.planning.inventory import KINDS, PlannerInventory
 from captioning.store.weights import read_weights, write_weights
 
 TINY = 1e-30
-LIKENESS = 4  # the exponent of two nouns' cosine; at 0, dogs would be blue as often as shirts
+SIMILARITY_POWER = (
+    4  # the exponent of two nouns' cosine; at 0, dogs would be blue as often as shirts
+)
 ANY_NOUN, ANY_CLASS = 1e-3, 0.1  # smoothing, so that no pair has probability 0
 
 
@@ -35,8 +37,8 @@ def borrowed_counts(every: Tensor, classes: Tensor, nouns: int) -> Tensor:
     others = 1 - torch.eye(nouns, len(every), device=every.device)
     for members in classes.T:
         counts = every * members
-        taste = F.normalize(counts / counts.sum(0).clamp(min=1).sqrt())
-        theirs = ((taste[:nouns] @ taste.T) ** LIKENESS * others + ANY_NOUN) @ counts
+        profile = F.normalize(counts / counts.sum(0).clamp(min=1).sqrt())
+        theirs = ((profile[:nouns] @ profile.T) ** SIMILARITY_POWER * others + ANY_NOUN) @ counts
         borrowed += F.normalize(theirs, 1) * (counts[:nouns].sum(1, True) + ANY_CLASS)
     return borrowed
 

@@ -30,6 +30,7 @@ class PlannedSearch:
         self.model, self.groups = search.model, 1 + config.plans
 
     def slots(self, noun: int, adjective: int, verb: int) -> Iterator[list[str]]:
+        """Return the allowed word forms at each of a plan's first positions."""
         words = self.planner.inventory
         phrase = [words.modifiers[adjective], words.subjects[noun], words.modifiers[verb]]
         phrase = list(filter(None, phrase))
@@ -48,10 +49,10 @@ class PlannedSearch:
                 for mask, forms in zip(masks, self.slots(*plan), strict=False):
                     mask.fill_(False)[self.vocabulary.encode(forms)] = True
         beams = self.search(images, width, max_words, keep, allowed.to(images.regions.device))
-        return [_in_turn(own)[:keep] for own in batched(beams, self.groups)]
+        return [_interleave(own)[:keep] for own in batched(beams, self.groups)]
 
 
-def _in_turn(beams: tuple[list[Hypothesis], ...]) -> list[Hypothesis]:
+def _interleave(beams: tuple[list[Hypothesis], ...]) -> list[Hypothesis]:
     """Interleave the beams: every best caption, then every second best, and so on, without repeats."""
     found: dict[tuple[int, ...], Hypothesis] = {}
     for hypothesis in filter(None, chain(*zip_longest(*beams))):

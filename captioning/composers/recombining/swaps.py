@@ -20,7 +20,8 @@ CROWDS = ("crowd", "family", "somebody", "someone")  # "a man" cannot become the
 OTHER_SEX = {"his": "her", "her": "his", "he": "she", "she": "he"}
 LEAST_COLOURED = 5  # a noun's colour is swapped only if the noun has a colour this many times
 TRUSTED = 20  # the number of colour words at which a noun's own frequencies get half weight
-LIKENESS, ANY_NOUN = 4, 1e-3  # the exponent of two nouns' cosine, and the least weight of a noun
+# When weighting other nouns by similarity: the exponent of their cosine, and the least weight.
+SIMILARITY_POWER, ANY_NOUN = 4, 1e-3
 
 type Coloured = Iterable[tuple[str, str]]  # colours, each with the lemma of the noun it describes
 
@@ -47,17 +48,18 @@ def coloured_nouns(trees: Trees, corpus: Corpus, images: Indices) -> dict[int, C
     return dict(found)
 
 
-def _sort_of(lemma: str) -> str:
+def _noun_kind(lemma: str) -> str:
     if lemma in lexicon.COMMON_ANIMALS:
         return "animal"
     return "person" if lemma in lexicon.ANIMATE else "thing"
 
 
 def _creatures(tags: Mapping[str, Tag]) -> dict[str, Replacements]:
+    """Map each common word for a person or an animal to the words that may replace it."""
     groups = defaultdict(list)
     for word, tag in sorted(tags.items(), key=lambda each: (-each[1].count, each[0])):
         if tag.pos in NOUNS and tag.lemma in lexicon.ANIMATE and tag.lemma not in CROWDS:
-            groups[_sort_of(tag.lemma), word != tag.lemma or word == "people"].append(word)
+            groups[_noun_kind(tag.lemma), word != tag.lemma or word == "people"].append(word)
     found: dict[str, Replacements] = {}
     for words in (group[:CREATURES] for group in groups.values()):
         counts = np.array([tags[word].count for word in words], float)
@@ -75,17 +77,17 @@ def _colour_chances(counts: Mapping[str, Counter[str]]) -> dict[str, Replacement
     if not nouns:
         return {}
     table = np.array([[counts[noun][colour] for colour in colours] for noun in nouns], float)
-    totals, sorts = table.sum(1), np.array(list(map(_sort_of, nouns)))
+    totals, sorts = table.sum(1), np.array(list(map(_noun_kind, nouns)))
     kin = ((sorts[:, None] == sorts) + ANY_NOUN) * totals / (totals + TRUSTED)
     np.fill_diagonal(kin, 0)
-    tastes = table / (totals[:, None] + TRUSTED)
+    frequencies = table / (totals[:, None] + TRUSTED)
     for column, own in enumerate(table.T):
         rest = np.delete(table, column, 1)
         rest /= np.linalg.norm(rest, axis=1, keepdims=True).clip(1e-9)
-        weights = ((rest @ rest.T) ** LIKENESS + ANY_NOUN) * kin
+        weights = ((rest @ rest.T) ** SIMILARITY_POWER + ANY_NOUN) * kin
         borrowed = weights @ (own / totals) / weights.sum(1).clip(1e-12)
-        tastes[:, column] = np.maximum(tastes[:, column], borrowed)
-    return {noun: Replacements(colours, taste) for noun, taste in zip(nouns, tastes, strict=True)}
+        frequencies[:, column] = np.maximum(frequencies[:, column], borrowed)
+    return {noun: Replacements(colours, row) for noun, row in zip(nouns, frequencies, strict=True)}
 
 
 class Swaps:

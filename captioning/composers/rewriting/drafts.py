@@ -19,8 +19,9 @@ GROUP_LEAD = 1.5  # a singular subject must be this many times likelier to repla
 # These subjects are true of many pictures, so they say less.
 GENERAL = ("person", "people", "child")
 GENERAL_WORTH = 0.4  # the factor on the probability of a GENERAL subject
-LATER_THING = 3.0  # the factor on the threshold for later objects, which drafts often make up
-KEPT = 0.5  # the share of the threshold above which a draft's adjective stays beside a new one
+# Multiplies the threshold for objects after the first noun, which drafts often make up.
+LATER_THING = 3.0
+KEPT = 0.5  # an old adjective is kept if its probability exceeds this share of the threshold
 OPENERS = ("DET", "NUM", "PRON")
 DESCRIBING = ("in", "with", "of", "wearing", "dressed")  # these start a description of the subject
 PLURAL = ("people", "children", "men", "women")
@@ -64,6 +65,8 @@ class InventoryIndex:
 
 @dataclass
 class Draft:
+    """A generated caption that is being edited, with the evidence model's probabilities for its image."""
+
     said: list[str]
     lookup: InventoryIndex
     chances: NDArray[np.float32]  # [nouns, modifiers]

@@ -23,17 +23,20 @@ from captioning.store.weights import read_weights, write_weights
 FOLDS = 3
 FEATURES = {"probes": slice(0, 2), "text": slice(2, 8)}  # positions among the F features
 # The position of the two features for the pair's own count; the priors and the class follow.
-TOLD = 8
-COUNT, HIDDEN = 13 + len(CLASSES), 32
-COUNTED = 0.5  # the share that is kept of the logit's gain from the pair's own count
-LIKENESS, ANY_NOUN = 8, 1e-3  # the exponent of two nouns' cosine, and the least weight of a noun
-TRUSTED = 20  # the number of modifiers of a class at which a noun gets half weight
-SHARP = 100  # brings a dual encoder's cosines to the scale of logits
+OWN_COUNT = 8
+FEATURE_COUNT, HIDDEN = 13 + len(CLASSES), 32
+OWN_COUNT_WEIGHT = 0.5  # how much of the logit's gain from the pair's own count is kept
+# When weighting other nouns by similarity: the exponent of their cosine, and the least weight.
+SIMILARITY_POWER, ANY_NOUN = 8, 1e-3
+TRUSTED = 20  # a noun that has this many modifiers of a class gets half weight in the priors
+COSINE_SCALE = 100  # brings a dual encoder's cosines to the scale of logits
 RARE = 1e-3  # added to a share before its logarithm
 
 
 class Probe(nn.Module):
-    usual: Tensor  # the mean of `look` over each noun's images
+    """A linear classifier of modifiers, on the regions that a noun attends to. It also scores subjects."""
+
+    usual: Tensor  # the mean of `pooled` over each noun's images
 
     def __init__(self, nouns: int, modifiers: int, width: int) -> None:
         super().__init__()
@@ -43,7 +46,7 @@ class Probe(nn.Module):
         nn.init.zeros_(self.subjects.weight)
         self.register_buffer("usual", torch.zeros(nouns, 2 * width))
 
-    def look(self, regions: Tensor, mask: Tensor | None, image: Tensor, noun: Tensor) -> Tensor:
+    def pooled(self, regions: Tensor, mask: Tensor | None, image: Tensor, noun: Tensor) -> Tensor:
         """Return [R, 2 width]: the first region (a grid's whole image) and the noun's attended regions."""
         logits = regions @ self.queries.T
         if mask is not None:
@@ -75,7 +78,7 @@ class Evidence(nn.Module):
         nouns, modifiers = len(words.nouns), len(words.modifiers)
         self.probes = [Probe(nouns, modifiers, width) for _ in range(FOLDS)]
         self.classifiers = [
-            nn.Sequential(nn.Linear(COUNT, HIDDEN), nn.SiLU(), nn.Linear(HIDDEN, 1))
+            nn.Sequential(nn.Linear(FEATURE_COUNT, HIDDEN), nn.SiLU(), nn.Linear(HIDDEN, 1))
             for _ in classifiers
         ]
         self.parts = nn.ModuleList([*self.probes, *self.classifiers])
@@ -100,13 +103,15 @@ class Evidence(nn.Module):
         """Return scaled image-phrase cosines [images, N, A + 1], or zeros without a dual encoder."""
         if vectors is None or not self.phrases.shape[2]:
             return self.counts.new_zeros(images, *self.phrases.shape[:2])
-        return SHARP * (vectors @ self.phrases.flatten(0, 1).T).view(-1, *self.phrases.shape[:2])
+        return COSINE_SCALE * (vectors @ self.phrases.flatten(0, 1).T).view(
+            -1, *self.phrases.shape[:2]
+        )
 
     def matches(self, cosines: Tensor) -> Tensor:
-        """[images, N, A]: how much better the phrase fits the picture than its noun alone does."""
+        """Return how much better each pair's phrase fits an image than its noun does: [images, N, A]."""
         return (cosines[..., :-1] - cosines[..., -1:]) * self.asked
 
-    def _lead(self, scores: Tensor, prior: Tensor) -> Tensor:
+    def _log_softmax_by_class(self, scores: Tensor, prior: Tensor) -> Tensor:
         """Return the log-softmax of the modifiers' scores within each class."""
         spread = (scores + prior)[..., None].masked_fill(self.classes == 0, -1e4)
         return (scores + prior - spread.logsumexp(1) @ self.classes.T).clamp(min=-12)
@@ -122,8 +127,8 @@ class Evidence(nn.Module):
         every, same = torch.cat([counts, self.further]), self.classes @ self.classes.T
         others = 1 - torch.eye(nouns, len(every), device=counts.device)
         # [A, N + FURTHER, A]: for each modifier, the counts of the other modifiers in its class.
-        taste = F.normalize(every * (same - torch.eye(len(same)).to(same))[:, None], dim=2)
-        weights = ((taste[:, :nouns] @ taste.mT) ** LIKENESS + ANY_NOUN) * others
+        profile = F.normalize(every * (same - torch.eye(len(same)).to(same))[:, None], dim=2)
+        weights = ((profile[:, :nouns] @ profile.mT) ** SIMILARITY_POWER + ANY_NOUN) * others
         total = every @ same
         shares, trust = every / total.clamp(min=1), total / (total + TRUSTED)
         alike = (weights * (shares * trust).T[:, None]).sum(2)
@@ -139,34 +144,34 @@ class Evidence(nn.Module):
     def features(
         self, probed: Tensor, cosines: Tensor, image: Tensor, noun: Tensor, priors: Tensor
     ) -> Tensor:
-        """Return the classifier's input [R, A, F], without the pair's own count. `knowing` adds that."""
+        """Return the classifier's input [R, A, F], with the pair's own count left at zero."""
         every = self.matches(cosines)
         matches, own = every[image, noun], priors[:, noun]
         above, unknown = matches - self.usual[noun], torch.zeros_like(probed)
         elsewhere = (every.sum(1) / self.asked.sum(0).clamp(min=1))[image]
-        found = [probed, self._lead(probed, own[0]) / 3]
+        found = [probed, self._log_softmax_by_class(probed, own[0]) / 3]
         found += [
             matches / 2,
             above / 2,
-            self._lead(above, own[0]) / 3,
-            self._lead(matches, unknown) / 3,
-            self._lead(self.usual[noun], unknown) / 3,
+            self._log_softmax_by_class(above, own[0]) / 3,
+            self._log_softmax_by_class(matches, unknown) / 3,
+            self._log_softmax_by_class(self.usual[noun], unknown) / 3,
             (matches - elsewhere) / 2,
         ]
         found += [unknown, unknown, *(own / 2 + 2)]
         return torch.cat([torch.stack(found, 2), self.classes.expand(len(noun), -1, -1)], 2)
 
-    def knowing(self, features: Tensor, share: Tensor) -> Tensor:
-        """Add the pair's own count.
+    def with_own_count(self, features: Tensor, share: Tensor) -> Tensor:
+        """Return the features with the pair's own training count filled in.
 
         `share` [R, A] is the modifier's frequency with the noun in training.
         """
         told = features.clone()
-        told[..., TOLD], told[..., TOLD + 1] = 1, (share + RARE).log() / 2 + 2
+        told[..., OWN_COUNT], told[..., OWN_COUNT + 1] = 1, (share + RARE).log() / 2 + 2
         return told
 
     def classifier(self, which: int, features: Tensor) -> Tensor:
-        kept = torch.ones(COUNT, device=features.device)
+        kept = torch.ones(FEATURE_COUNT, device=features.device)
         for left_out in self.classifier_names[which].split():
             kept[FEATURES[left_out]] = 0
         logits: Tensor = self.classifiers[which](features * kept)[..., 0]
@@ -193,13 +198,15 @@ class Evidence(nn.Module):
         count, nouns = len(regions), len(self.counts)
         image, noun = torch.ones(count, nouns, device=regions.device).nonzero().T
         probed = torch.stack(
-            [p(p.look(regions, images.mask, image, noun), noun) for p in self.probes]
+            [p(p.pooled(regions, images.mask, image, noun), noun) for p in self.probes]
         )
         cosines = self.cosines(images.vectors, count)
         features = self.features(probed.mean(0), cosines, image, noun, self.trained_priors)
-        told = self.knowing(features, (self.counts / self.named[:, None].clamp(min=1))[noun])
+        told = self.with_own_count(features, (self.counts / self.named[:, None].clamp(min=1))[noun])
         unknown = self.classifier(which, features)
-        chances = (unknown + COUNTED * (self.classifier(which, told) - unknown).relu()).sigmoid()
+        chances = (
+            unknown + OWN_COUNT_WEIGHT * (self.classifier(which, told) - unknown).relu()
+        ).sigmoid()
         subjects = torch.stack([probe.subjects(regions[:, 0]) for probe in self.probes]).mean(0)
         return (
             chances.unflatten(0, (count, nouns)) * self.asked,

@@ -44,8 +44,8 @@ class EvidenceBatch(NamedTuple):
     images: ImageBatch
     image: Tensor  # each row's index in `images`
     noun: Tensor
-    times: Tensor  # [R, 1]
-    bound: Tensor  # [R, A]
+    times: Tensor  # [R, 1]: the number of the image's captions that have the noun
+    bound: Tensor  # [R, A]: the number of those captions that give the noun each modifier
     subjects: Tensor  # [images, N + 1]: the share of its captions whose subject is each noun
 
 
@@ -106,7 +106,7 @@ def _fit_probe(
     def losses() -> Iterator[Tensor]:
         for rows in map(examples, tqdm(parts, "evidence", mininterval=2, delay=2)):
             regions = evidence.regions(rows.images)
-            seen = probe.look(regions, rows.images.mask, rows.image, rows.noun)
+            seen = probe.pooled(regions, rows.images.mask, rows.image, rows.noun)
             with torch.no_grad():  # a running mean, which follows the attention as it learns
                 met.mul_(MEAN_DECAY).index_add_(0, rows.noun, torch.ones_like(rows.times[:, 0]))
                 step = (seen - probe.usual[rows.noun]) / met[rows.noun, None]
@@ -142,11 +142,11 @@ def _out_of_fold(
     priors = evidence.priors(share * evidence.named[:, None])
     for rows in map(examples, chunks(images[:CLASSIFIER_IMAGES], 256)):
         regions, noun = evidence.regions(rows.images), rows.noun
-        probed = probe(probe.look(regions, rows.images.mask, rows.image, noun), noun)
+        probed = probe(probe.pooled(regions, rows.images.mask, rows.image, noun), noun)
         cosines = evidence.cosines(rows.images.vectors, len(regions))
         features = evidence.features(probed, cosines, rows.image, noun, priors)
         features = torch.where(
-            shown[noun, :, None], evidence.knowing(features, share[noun]), features
+            shown[noun, :, None], evidence.with_own_count(features, share[noun]), features
         )
         yield (
             [features, rows.bound, rows.times, evidence.asked[noun]],
@@ -178,7 +178,7 @@ def _fit_classifiers(evidence: Evidence, found: list[tuple[list[Tensor], list[Te
 
 
 @torch.no_grad()
-def _ask_encoder(evidence: Evidence, texts: Callable[[Sequence[str]], Tensor]) -> None:
+def _embed_phrases(evidence: Evidence, texts: Callable[[Sequence[str]], Tensor]) -> None:
     cells = F.pad(evidence.asked, (0, 1), value=True).nonzero()
     last = len(evidence.words.modifiers)
     phrases = [evidence.words.phrase(n, None if m == last else m) for n, m in cells.tolist()]
@@ -213,7 +213,7 @@ def fit_evidence(
     evidence.counts, evidence.named = examples.counts(images)
     evidence.further[:] = torch.tensor(said.further)
     if texts:
-        _ask_encoder(evidence, texts)
+        _embed_phrases(evidence, texts)
         for rows in map(examples, chunks(images, 256)):
             cosines = evidence.cosines(rows.images.vectors, len(rows.subjects))
             matches = evidence.matches(cosines)[rows.image, rows.noun] * rows.times

@@ -15,7 +15,7 @@ from captioning.language.tree import NOUNS, Parse
 CLASSES = ("verb", "size", "other", "colour")  # adjectives in the order in which they are said
 VERB, SIZE, OTHER, COLOUR = range(len(CLASSES))
 CLOTHING = ("wear", "dress")  # these describe the subject, and must not compete with its action
-FURTHER = 300  # how many more nouns are counted, only to estimate the modifiers' priors
+FURTHER = 300  # the number of extra nouns that are counted only to estimate the modifiers' priors
 ACTIVE = 0.3  # a noun is given verbs only if this share of its mentions have a verb
 
 
