@@ -1,4 +1,4 @@
-"""Prefect flows. They read the graph of stages from DVC, and never restate it."""
+"""Prefect flows that run the pipeline. They read the graph of stages from DVC."""
 
 import os
 

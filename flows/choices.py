@@ -1,7 +1,8 @@
-"""A run's splits, systems and overrides. params.yaml is only read.
+"""Apply a flow run's choice of splits, systems and overrides, without editing params.yaml.
 
-A run with parameters of its own writes them to a temporary file, which an environment variable names
-for its stages. The run writes their settings files itself, in place of DVC's `settings` stage.
+If the run's parameters differ from params.yaml, they are written to a temporary file, and an
+environment variable gives its path to the stages. The run then writes the stages' settings files
+itself, and DVC's `settings` stage is skipped.
 """
 
 import os
@@ -31,13 +32,13 @@ from captioning.store.layout import PARAMS, SETTINGS
 from captioning.workspace.planning import make_plan, refresh_plan
 from captioning.workspace.release import check_release
 from captioning.workspace.stage_settings import FLOW_PARAMS
-from flows.finished import still_holding, with_captions
+from flows.finished import up_to_date_rows, with_captions
 from flows.overrides import overridden
 
-# The usual systems of the two training flows.
+# The default systems of the flows `train-analogy` and `train-modules`.
 RAC = ("analogy", "analogy_rank", "updown", "composer_first", "composer_learned")
 CNM = ("modules", "updown", "updown_greedy")
-TURN = Path(".dvc/tmp/flow.lock")  # runs share the outputs, so they take turns
+RUN_LOCK = Path(".dvc/tmp/flow.lock")  # runs write the same outputs, so only one may run at a time
 THE_REST = (
     "For the rest, run `dvc repro` or `prefect deployment run reproduce/default`, whose `-p systems=` "
     "and `-p splits=` choose among them. They reuse what this run trains, unless it has overrides."
@@ -45,9 +46,9 @@ THE_REST = (
 
 
 @dataclass(frozen=True)
-class Chosen:
+class RunPlan:
     plan: Plan
-    params_file: Path | None = None  # holds its parameters, if they differ from params.yaml
+    params_file: Path | None = None  # holds the run's parameters, if they differ from params.yaml
 
     @property
     def is_custom(self) -> bool:
@@ -55,7 +56,7 @@ class Chosen:
 
     @property
     def variables(self) -> dict[str, str]:
-        """For the environment of the run's stages."""
+        """The environment variables to set for the run's stages."""
         return {FLOW_PARAMS: str(self.params_file)} if self.params_file else {}
 
 
@@ -73,7 +74,7 @@ def _write_settings(params: Any, file: Path) -> Plan:
 
 @contextmanager
 def _restoring_settings() -> Iterator[None]:
-    """Put the settings files back afterwards, so that `dvc status` names the overridden stages."""
+    """Restore the settings files afterwards, so that `dvc status` reports the overridden stages."""
     before = {path: read_text(path) for path in SETTINGS.glob("[!.]*")}
     try:
         yield
@@ -88,12 +89,17 @@ def _restoring_settings() -> Iterator[None]:
 def _with_earlier_rows(
     whole: Plan, wanted: RowSelection, file: Path, tell: Callable[[str], object]
 ) -> RowSelection:
+    """Add to the `wanted` report rows those that an earlier run finished and that are up to date.
+
+    `tell` is given a line each for the rows that are run, kept and left out.
+    """
     choice = widened(whole, wanted, with_captions(whole))
     if earlier := choice - wanted:
         holding: RowSelection = set()
-        with suppress(CaptioningError):  # if the wanted rows are at fault too, their run says why
+        # If the error is in the wanted rows, running them reports it.
+        with suppress(CaptioningError):
             plan = _write_settings(restricted(whole, choice), file)
-            holding = still_holding(plan, earlier, wanted)
+            holding = up_to_date_rows(plan, earlier, wanted)
         choice = widened(whole, wanted, holding)
     for what, rows in (
         ("Running", wanted),
@@ -109,7 +115,7 @@ def _with_earlier_rows(
 
 
 def _list_usual_stages() -> None:
-    with suppress(CaptioningError):  # params.yaml may be half edited; the next run says so
+    with suppress(CaptioningError):  # params.yaml may be in mid-edit; the next run reports that
         refresh_plan()
 
 
@@ -121,8 +127,12 @@ def chosen(
     usual: Sequence[str] = (),
     tell: Callable[[str], object] = partial(print, flush=True),  # noqa: B008
     pick: Callable[[Plan], RowSelection] | None = None,
-) -> Iterator[Chosen]:
-    """List the run's stages for DVC while the block lasts. `pick` chooses in place of the lists."""
+) -> Iterator[RunPlan]:
+    """Write this run's list of stages to plan.json, and restore the usual list when the block ends.
+
+    `usual` holds the default systems. If `pick` is given, it selects the rows in place of `splits`
+    and `systems`.
+    """
     check_release()
     params = read_yaml(PARAMS)
     whole = make_plan(overridden(params, overrides) if overrides else params)
@@ -141,7 +151,7 @@ def chosen(
             report = own["report"] = dict(own.get("report", {}))
             for key, lines in (("overrides", overrides), ("left_out", left_out)):
                 report[key] = [*report.get(key, ()), *lines]
-            yield Chosen(_write_settings(own, file), file)
+            yield RunPlan(_write_settings(own, file), file)
         else:
             refresh_plan(params)
-            yield Chosen(whole)
+            yield RunPlan(whole)

@@ -1,4 +1,4 @@
-"""Ending the runs that were killed. Prefect learns of a run's end only from a living process."""
+"""Mark killed runs as Crashed. Prefect would show them as Running, since no process reports their end."""
 
 import os
 import signal
@@ -42,7 +42,7 @@ def end_with_serve() -> None:
 
 
 def finish_crash(_: Flow[..., Any] | None, run: FlowRun, state: State[Any]) -> None:
-    """A hook for a crashed run: log the cause, and end the tasks, which Prefect leaves Running."""
+    """Log why a run crashed, and mark its tasks as Crashed, which Prefect would leave as Running."""
     flow_run_logger(run).error("%s", state.message)
     flush_logs()
     runs = FlowRunFilter.model_validate({"id": {"any_": [run.id]}})
@@ -58,12 +58,14 @@ def _crash(message: str, **which: Any) -> None:
     with get_client(sync_client=True) as client:
         for run in client.read_flow_runs(flow_run_filter=runs):
             state: State[Any] = Crashed(message=f"{message} {_RESUME}")
-            finish_crash(None, run, state)  # first, so that a kill here leaves the run to be found
+            # Do this first: if this process is killed here, the run is still unfinished and is
+            # found again.
+            finish_crash(None, run, state)
             client.set_flow_run_state(run.id, state, force=True)
 
 
 def crash_abandoned_runs(deployments: Sequence[UUID]) -> None:
-    """For a `captioning serve` that has started no run yet, so that any unfinished run is dead."""
+    """Mark these deployments' unfinished runs as Crashed. Call this before `serve` starts any run."""
     _crash(
         "`captioning serve` was killed, or its machine went down, during this run.",
         deployment_id={"any_": list(deployments)},
@@ -72,9 +74,10 @@ def crash_abandoned_runs(deployments: Sequence[UUID]) -> None:
 
 @contextmanager
 def as_current_run() -> Iterator[None]:
-    """Record this run while it holds the workspace's lock. An earlier record is of a killed run.
+    """Record this run's id while it holds the workspace's lock.
 
-    This covers the runs that `captioning serve` did not start, such as those of a work pool.
+    A record that is already there belongs to a killed run, which is marked as Crashed. This covers
+    runs that `captioning serve` did not start, such as those of a work pool.
     """
     if CURRENT_RUN.exists() and (killed := read_json(CURRENT_RUN)) != flow_run.id:
         _crash("This run was killed, or its machine went down.", id={"any_": [killed]})

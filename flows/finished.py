@@ -1,4 +1,7 @@
-"""The rows that an earlier run finished, and whether they still hold. A narrow run keeps those."""
+"""Find the report rows that an earlier run finished and that are still up to date.
+
+A run of only some splits or systems keeps those rows in its report.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -14,6 +17,8 @@ from flows.graph import Pipeline
 
 
 def with_captions(plan: Plan) -> RowSelection:
+    """Return the rows whose captions exist on disk."""
+
     def has_captions(split: str, name: str) -> bool:
         row = plan.rows(split).get(name)
         return (row.captions(row.first) if row else SplitFiles(split).external(name)).exists()
@@ -22,7 +27,7 @@ def with_captions(plan: Plan) -> RowSelection:
 
 
 def _trainings(row: PlannedRow, condition: Condition) -> Iterator[str]:
-    """The stages whose networks and vectors the row decodes with."""
+    """Yield the stages that make the networks and embeddings that the row needs for decoding."""
     rewarded = condition.systems[row.system][1].self_critical
     yield f"{'self_critical' if rewarded else 'train'}@{condition.name}-{row.model}"
     for helper in condition.helpers(row.model, row.system):
@@ -30,10 +35,11 @@ def _trainings(row: PlannedRow, condition: Condition) -> Iterator[str]:
         yield f"{helper}@{features if helper == 'embed' else condition.name}"
 
 
-def still_holding(plan: Plan, rows: RowSelection, wanted: RowSelection) -> RowSelection:
-    """Of `rows`, those that need no training. `plan` has them and the `wanted`, and is on disk.
+def up_to_date_rows(plan: Plan, rows: RowSelection, wanted: RowSelection) -> RowSelection:
+    """Return those `rows` whose stages are all up to date.
 
-    Only a model that has a wanted row may be decoded again for them.
+    `plan` must cover both `rows` and `wanted`, and must already be written to disk. A stale
+    decoding stage does not count against a row if a wanted row runs that stage anyway.
     """
 
     def decodings(split: str, name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The stages as DVC sees them.
+"""Read the graph of stages from DVC, and check or run single stages.
 
 DVC's commands do not give the graph with each stage's `meta`, and take a second each to start. So this
 module, `stage.py` and `overrides.py` call DVC's internals, and pyproject.toml pins its version.
@@ -27,18 +27,19 @@ from captioning.experiment.plan import Plan
 from captioning.store.layout import LOCK, PARAMS, REPORTS
 
 IN_USE = Path(".dvc/tmp/rwlock")
-# The stages that a run with its own settings skips.
+# These stages read params.yaml directly, so a run with its own parameters skips them.
 READS_PARAMS = ("plan", "inputs", "links", "settings")
 
 
 @dataclass(frozen=True)
 class DvcStage:
     name: str
-    after: tuple[str, ...]
+    after: tuple[str, ...]  # the stages that it depends on
     gpus: int
     pages: tuple[Path, ...]  # the Markdown files among its outputs
     report: Path | None = None  # the report's folder, for the stage that writes it
-    # False for the report of a run that overrides `profile`: dvc.yaml names another folder.
+    # Whether DVC records the stage. False for the report of a run that overrides `profile`, since
+    # dvc.yaml names another folder as the output.
     is_recorded: bool = True
 
 
@@ -49,12 +50,12 @@ def find_key(params: Any, key: str) -> Any:
 
 
 def _gpus(stage: Any, plan: Plan) -> int:
-    """`meta.gpus` is a number, or a key of the stage's own settings."""
+    """Return the stage's number of GPUs. `meta.gpus` is a number, or the key of a setting that has it."""
     wanted = find_key(stage.meta, "gpus") or 0
     if isinstance(wanted, str):
         planned = plan.stages.get(stage.addressing)
         wanted = find_key(planned.settings if planned else plan.params, wanted) or 1
-    return wanted if isinstance(wanted, int) else 1  # the `settings` stage names a wrong value
+    return wanted if isinstance(wanted, int) else 1  # the `settings` stage reports a wrong value
 
 
 def _describe(stage: Any, graph: Any, plan: Plan) -> DvcStage:
@@ -75,7 +76,7 @@ def _describe(stage: Any, graph: Any, plan: Plan) -> DvcStage:
 
 
 def search_path() -> str:
-    """A PATH on which a stage's `python` is this one."""
+    """Return a PATH on which a stage's `python` is the current interpreter."""
     return os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
 
 
@@ -101,10 +102,11 @@ def _is_held(locks: Any) -> bool:
     return False
 
 
-def _mend(repo: Any) -> None:
-    """DVC rewrites two files in place, so a kill at that moment cuts them, and it then refuses them.
+def _repair_lock_files(repo: Any) -> None:
+    """Remove DVC's rwlock file if it is stale or damaged, and move a damaged dvc.lock aside.
 
-    Without dvc.lock, DVC takes the finished stages from its run cache.
+    DVC rewrites both files in place, so a kill can truncate them, and DVC then refuses to run.
+    Without dvc.lock, DVC restores the finished stages from its run cache.
     """
     try:
         if IN_USE.exists() and not _is_held(json.loads(IN_USE.read_bytes())):
@@ -119,12 +121,12 @@ def _mend(repo: Any) -> None:
 
 
 class Pipeline:
-    """`stages` are in the order that `dvc repro` takes. For one thread only, as DVC is."""
+    """The workspace's DVC stages, in the order of `dvc repro`. Like DVC, it is not thread-safe."""
 
     def __init__(self, plan: Plan, is_custom: bool = False) -> None:
         self._repo = Repo(_wait_for_lock=True)
         with self._repo.lock:
-            _mend(self._repo)
+            _repair_lock_files(self._repo)
             graph = get_active_graph(self._repo.index.graph)
             order = plan_repro(graph, collect_stages(self._repo, ["dvc.yaml"]))
             self._recorded = list(self._read_lock().get("stages", ()))
@@ -132,7 +134,8 @@ class Pipeline:
             graph.remove_nodes_from(
                 [s for s in order if s.addressing.split("@")[0] in READS_PARAMS]
             )
-        graph = transitive_reduction(graph)  # the same order, and few enough edges to draw
+        # Keeps the ordering, with few enough edges for Prefect to draw.
+        graph = transitive_reduction(graph)
         self._found = {stage.addressing: stage for stage in order if stage in graph}
         self.stages = [_describe(stage, graph, plan) for stage in self._found.values()]
         require(self.stages, "dvc.yaml has no stages")
@@ -142,7 +145,7 @@ class Pipeline:
         return parse_yaml_for_update(LOCK.read_text("utf-8"), LOCK) if LOCK.exists() else {}
 
     def upstream(self, *names: str) -> set[str]:
-        """These stages and all that they wait for."""
+        """Return these stages, and all stages that they depend on directly or indirectly."""
         found = set(names)
         for stage in reversed(self.stages):
             found.update(stage.after if stage.name in found else ())
@@ -153,7 +156,7 @@ class Pipeline:
         with self._repo.lock:
             try:
                 return not self._found[name].changed()
-            except DvcException:  # running the stage reports it, or waits for it to pass
+            except DvcException:  # running the stage will report the error, or wait for a lock
                 return False
 
     def reproduce(self, name: str) -> None:
@@ -162,7 +165,7 @@ class Pipeline:
         self._repo.reproduce(name, single_item=True)
 
     def order_lock(self) -> None:
-        """DVC adds an entry as its stage ends. Put new ones where `dvc repro` would have."""
+        """Sort dvc.lock's new entries into the order of `dvc repro`. DVC adds them as stages finish."""
         with self._repo.lock:
             lock = self._read_lock()
             entries = lock.get("stages", {})

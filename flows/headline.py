@@ -1,4 +1,4 @@
-"""`python -m flows.headline`: `dvc repro` for the first table of each paper alone."""
+"""`python -m flows.headline`: run only the stages that the main table of each paper needs."""
 
 from captioning.base.errors import require
 from captioning.experiment.narrowing import RowSelection, everything

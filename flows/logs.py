@@ -1,6 +1,6 @@
-"""A run's log, as `prefect deployment run --watch` needs it.
+"""Adapt a run's log to `prefect deployment run --watch`.
 
-That command prints the names of states and the log. It never prints a state's message.
+That command prints the log and the names of states, but never a state's message.
 """
 
 import logging
@@ -13,14 +13,14 @@ _RUNS = logging.getLogger("prefect.flow_runs")  # the tasks' logger shares its h
 
 
 class _Escaping(logging.Formatter):
-    """`--watch` reads the log as Rich's markup. It would drop `[recall]`, and crash on `[/data]`."""
+    """Escapes brackets. `--watch` reads Rich's markup, so it drops `[recall]` and crashes on `[/data]`."""
 
     def format(self, record: logging.LogRecord) -> str:
         return escape(super().format(record))
 
 
 def _is_informative(record: logging.LogRecord) -> bool:
-    """Prefect ends a failed run with a traceback of its own engine, which would bury the cause."""
+    """Filter out the traceback of Prefect's own engine after a failed run, which would bury the cause."""
     return not (record.exc_info and isinstance(record.exc_info[1], FailedRun))
 
 
@@ -35,6 +35,6 @@ def prepare_logs() -> None:
 
 
 def flush_logs() -> None:
-    """Prefect sends logs in batches, and `--watch` stops listening soon after the run's last state."""
+    """Send the pending log lines now, since `--watch` stops listening soon after the run ends."""
     for handler in _handlers():
         handler.flush()

@@ -1,7 +1,7 @@
-"""A run's changes to params.yaml, in the syntax of `dvc exp run -S`.
+"""Apply a run's overrides to the parameters. They are in the syntax of `dvc exp run -S`.
 
-DVC demands a `+` before any key that the file leaves to its default, as its only guard against a
-mistyped key. Here no `+` is needed, since the result is checked against the types of the settings.
+To guard against typos, DVC demands a `+` before any key that params.yaml does not have. Here no `+`
+is needed, since the result is checked against the types of the settings.
 """
 
 import re
@@ -22,7 +22,7 @@ from captioning.base.textfiles import read_json
 from captioning.store.layout import PARAMS
 from flows.graph import find_key
 
-# The sections whose entries the user names. No type can tell that such a name is mistyped.
+# The sections whose entries the user names. Type checking cannot detect a typo in such a name.
 _NAMED = re.compile(r"splits|outside|(models|variants)(\.[^.]+\.systems)?")
 # Hydra, which parses overrides for DVC, takes other characters only between quotes.
 _NEEDS_QUOTES = re.compile(r"[^\w\s./:+@%*?|$-]", re.ASCII)
@@ -30,7 +30,7 @@ _HYDRA_SYNTAX = re.compile(r"""^[\[{'"]|\\|\$\{""")  # a list, dict, quote, esca
 
 
 def _unknown_names(params: Any, key: str) -> Iterator[tuple[str, str]]:
-    """Each section and name that `key` passes through, where the section has only other names."""
+    """Yield (section, name) for each name in the dotted `key` that its non-empty section lacks."""
     parts = key.split(".")
     for index in range(1, len(parts) - 1):
         section = ".".join(parts[:index])
@@ -62,21 +62,29 @@ def _for_hydra(params: Any, overrides: Sequence[str]) -> Iterator[str]:
 
 
 def apply(params: Any, overrides: Sequence[str]) -> Any:
-    """By way of JSON, in which no two keys share a value, as they can through a YAML anchor."""
+    """Return `params` with the overrides applied.
+
+    This goes through JSON, so that keys which share a value through a YAML anchor become
+    independent.
+    """
     with TemporaryDirectory() as folder:
         write_json(draft := Path(folder, "params.json"), params)
         try:
             apply_overrides(draft, list(_for_hydra(params, overrides)))
         except (DvcException, OmegaConfBaseException) as error:
             fault = error.__cause__ if isinstance(error, DvcException) else error
-            which = getattr(fault, "override", None)  # a syntax error has it, and does not print it
+            # A syntax error has this attribute, but does not print it.
+            which = getattr(fault, "override", None)
             named = f"the override {which.lstrip('+')!r}" if which else "an override"
             raise CaptioningError(f"cannot apply {named}: {fault}") from None
         return read_json(draft)
 
 
 def overridden(params: Any, overrides: Sequence[str]) -> Any:
-    """The changed parameters, checked whole: the run may go on to leave out a mistyped part."""
+    """Apply the overrides, and check all the resulting parameters.
+
+    The check comes before any rows are left out, so a typo in an unused part is still reported.
+    """
     from captioning.experiment.params import check_params  # imports torch
 
     changed = apply(params, overrides)

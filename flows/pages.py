@@ -1,4 +1,4 @@
-"""A stage's Markdown outputs, as Prefect artifacts."""
+"""Publish a stage's Markdown outputs as Prefect artifacts."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ _LOCAL_LINK = re.compile(r"(?<!\\)!?\[([^\[\]]*)\]\((?!https?://|#)([^()\s]+)\)"
 
 
 def publish(page: Path, copy: Path | None = None) -> None:
-    """The artifact's key comes from the page's path. Its description names the `copy`, if any."""
+    """Publish a page under a key made from its path. The description gives the path of any `copy`."""
     name = page.absolute().relative_to(Path.cwd())
     create_markdown_artifact(
         _LOCAL_LINK.sub(r"\1 (`\2`)", page.read_text(encoding="utf-8")),

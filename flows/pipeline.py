@@ -1,4 +1,4 @@
-"""The flows. Each runs the pipeline of the workspace that is the current folder."""
+"""The three Prefect flows. Each runs the pipeline of the workspace in the current folder."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,23 +9,24 @@ from prefect import Flow, State, flow, get_run_logger
 from prefect.states import Failed
 
 from captioning.base.errors import CaptioningError, require
-from flows.choices import CNM, RAC, TURN, chosen
+from flows.choices import CNM, RAC, RUN_LOCK, chosen
 from flows.crashes import as_current_run, end_with_serve, finish_crash
 from flows.graph import dvc_errors
 from flows.logs import flush_logs, prepare_logs
 from flows.running import run_pipeline
 from flows.slots import Slots, default_cpu_slots, visible_gpus
 
-end_with_serve()  # on import, which is before Prefect marks the run as Running
+end_with_serve()  # at import, so that it starts before Prefect marks the run as Running
 
 Names = str | list[str]
 
 DESCRIPTION = """{}
 
 - `splits`, `systems`: names in params.yaml. By default every split, and {}.
-  Rows that an earlier run finished stay in the report, if their inputs hold.
-- `overrides`: one or a list, such as `train.epochs=4`, of any key. They last for this run.
-- `cpu_slots`: stages at once on the CPUs; 0 chooses. `gpu_slots`: stages at once on each GPU.
+  Rows that an earlier run finished stay in the report if they are still up to date.
+- `overrides`: KEY=VALUE, such as `train.epochs=4`, or a list of those. They apply to this run only.
+- `cpu_slots`: how many stages run at once on the CPUs; 0 chooses automatically.
+- `gpu_slots`: how many stages run at once on each GPU.
 """
 
 
@@ -45,7 +46,7 @@ def _run(
     log = get_run_logger()
     try:
         require(Path(".dvc").is_dir(), f"{Path.cwd()} is not a workspace")
-        turn = FileLock(TURN)
+        turn = FileLock(RUN_LOCK)
         try:
             turn.acquire(blocking=False)
         except Timeout:
@@ -76,7 +77,7 @@ def _flow(name: str, summary: str, systems: str) -> Callable[[Callable[..., Any]
     )
 
 
-@_flow("reproduce", "What `dvc repro` does, with stages side by side.", "every system")
+@_flow("reproduce", "Run the pipeline as `dvc repro` does, but in parallel.", "every system")
 def reproduce(
     splits: Names = "",
     systems: Names = "",

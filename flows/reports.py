@@ -1,4 +1,4 @@
-"""A copy of each run's report, since the next run writes to the same folder."""
+"""Keep a copy of each run's report, since the next run overwrites the report's folder."""
 
 import re
 import shutil
@@ -13,14 +13,14 @@ from captioning.base.errors import CaptioningError
 from captioning.base.files import write_text
 from captioning.store.layout import REPORTS
 
-COPIES = REPORTS / "flow-runs"  # no profile's name has a hyphen
+COPIES = REPORTS / "flow-runs"  # cannot clash with a profile, whose name has no hyphen
 
 
 def keep_report(report: Path) -> Path:
     """Copy the folder, and name the copy in the run's log and in an artifact."""
     name = re.sub(r"[^A-Za-z0-9]+", "-", f"{flow_run.flow_name} {flow_run.name}")[:100]
     copy = COPIES.absolute() / f"{datetime.now():%Y-%m-%d-%H%M%S}-{name}"
-    scratch = COPIES / ".partial"  # runs take turns
+    scratch = COPIES / ".partial"  # a fixed name is safe, as only one run works at a time
     write_text(COPIES / ".gitignore", "*\n")  # a report holds the data set's photographs
     shutil.rmtree(scratch, ignore_errors=True)
     try:

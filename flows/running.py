@@ -1,4 +1,4 @@
-"""One Prefect task for each DVC stage, started once its inputs are made and a slot is free."""
+"""Run each DVC stage as a Prefect task, once its dependencies have finished and a slot is free."""
 
 import os
 import re
@@ -18,17 +18,17 @@ from prefect.futures import PrefectFuture
 from prefect.states import Cancelled, Completed, Failed
 
 from captioning.base.errors import CaptioningError, some
-from flows.choices import Chosen
+from flows.choices import RunPlan
 from flows.graph import DvcStage, Pipeline, search_path
 from flows.pages import publish
 from flows.reports import keep_report
-from flows.slots import Slots, Taken
+from flows.slots import HeldGpus, Slots
 from flows.stage import STARTING
 
 BAR_SECONDS = 20
-CAUSE_LINES = 200  # the cause of a failure is looked for in so many last lines of output
+CAUSE_LINES = 200  # how many last lines of output are searched for the cause of a failure
 _BAR = re.compile(r"\d%\|.*\]$")
-_ERROR = re.compile(r"(?:^|\])error: (.*)")  # it may follow a bar on its line
+_ERROR = re.compile(r"(?:^|\])error: (.*)")  # it may follow a progress bar on the same line
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
 
 
@@ -41,9 +41,9 @@ class Processes:
         self._lock = threading.Lock()
         self.stopped = False
 
-    def start(self, stage: DvcStage, gpus: Taken) -> subprocess.Popen[str] | None:
-        # Idle threads sleep, and leave the cores to the other stages. Their number is left as it
-        # is: it changes the last bits of a sum, and so would change dvc.lock.
+    def start(self, stage: DvcStage, gpus: HeldGpus) -> subprocess.Popen[str] | None:
+        # Let idle threads sleep, to leave the cores to other stages. Do not change the number of
+        # threads: that would change the rounding of sums, and so the hashes in dvc.lock.
         variables = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "PYTHONUNBUFFERED": "1"}
         variables |= {**self._variables, "PATH": search_path()}
         if gpus:
@@ -60,7 +60,7 @@ class Processes:
                 env=variables,
                 encoding="utf-8",
                 errors="replace",
-                start_new_session=True,  # a terminal's Ctrl-C is for the flow, which then stops it
+                start_new_session=True,  # Ctrl-C goes only to the flow, which then stops the stage
             )
             self._started.append(process)
         return process
@@ -76,7 +76,7 @@ class Processes:
 
 
 def _lines(process: subprocess.Popen[str]) -> Iterator[str]:
-    """Its output as it comes, with a progress bar only now and then: Prefect stores every line."""
+    """Yield the process's output lines. Most progress bar updates are dropped, as Prefect stores all."""
     assert process.stdout
     shown = time.monotonic()
     with process.stdout as output:
@@ -91,7 +91,7 @@ def _lines(process: subprocess.Popen[str]) -> Iterator[str]:
 
 
 def _cause(output: Sequence[str], status: int) -> str:
-    """Why a stage failed, from the end of its output. The last `error:` there is DVC's own."""
+    """Extract the cause of a stage's failure from its output. The last `error:` line is DVC's own."""
     errors = {i: found[1] for i, line in enumerate(output) if (found := _ERROR.search(line))}
     if not errors:
         return f"DVC ended with status {status}"
@@ -99,15 +99,15 @@ def _cause(output: Sequence[str], status: int) -> str:
     if first < last:  # the stage's own message, which may have several lines
         return "\n".join([errors[first], *output[first + 1 : last]])
     by_dvc = "\n".join([errors[last], *output[last + 1 :]])
-    # The line before is the end of a traceback, or the last that the stage printed.
+    # The line before DVC's error is the end of a traceback, or the stage's last output.
     return f"{by_dvc}\nIts last output was: {output[last - 1]}" if last else by_dvc
 
 
-@task(cache_policy=NO_CACHE, persist_result=False)  # DVC's is the only cache
-def run_stage(stage: DvcStage, processes: Processes | None, gpus: Taken = ()) -> State[Any]:
-    """Without `processes`, the stage is known to be up to date.
+@task(cache_policy=NO_CACHE, persist_result=False)  # caching is left to DVC
+def run_stage(stage: DvcStage, processes: Processes | None, gpus: HeldGpus = ()) -> State[Any]:
+    """Run one stage, and publish its pages. `processes` is None if the stage is up to date.
 
-    The result of the stage that writes the report is the folder of this run's copy.
+    For the stage that writes the report, the task's result is the folder with this run's copy.
     """
     ran = False
     if processes is not None:
@@ -139,7 +139,7 @@ def run_stage(stage: DvcStage, processes: Processes | None, gpus: Taken = ()) ->
 def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[str, State[Any]]:
     futures: dict[str, PrefectFuture[Any]] = {}
     states: dict[str, State[Any]] = {}
-    held: dict[str, Taken] = {}
+    held: dict[str, HeldGpus] = {}
     stale: set[str] = set()
     ended: SimpleQueue[str] = SimpleQueue()
 
@@ -170,8 +170,8 @@ def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[st
     return states
 
 
-def run_pipeline(run: Chosen, slots: Slots) -> State[Any]:
-    """The run's last state. Its result is the folder with the copy of the report, if it has one."""
+def run_pipeline(run: RunPlan, slots: Slots) -> State[Any]:
+    """Run all stages, and return the flow's final state. Its result is the report's copy, if any."""
     processes = Processes(run.variables)
     with closing(Pipeline(run.plan, run.is_custom)) as pipeline:
         try:
@@ -188,7 +188,7 @@ def run_pipeline(run: Chosen, slots: Slots) -> State[Any]:
     if failed:
         causes = "".join(f"\n{name}: {states[name].message}" for name in failed)
         return Failed(
-            message=f"Failed: {some(failed)}. Not run for that: {some(blocked) or 'none'}."
+            message=f"Failed: {some(failed)}. Skipped as a result: {some(blocked) or 'none'}."
             f"{causes}{where}"
         )
     return Completed(

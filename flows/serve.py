@@ -1,4 +1,4 @@
-"""`python -m flows.serve [PORT]`: a Prefect server on loopback, and the deployments of this workspace."""
+"""`python -m flows.serve [PORT]`: start a Prefect server on loopback, and serve this workspace's flows."""
 
 import asyncio
 import ctypes
@@ -33,14 +33,14 @@ def _listens(host: str, port: int) -> bool:
 
 
 def _end_with_parent() -> None:
-    """Or a killed `serve` would leave its server holding the port."""
+    """Make the server exit when `serve` dies. Otherwise it would keep holding the port."""
     if sys.platform == "linux":
         set_parent_death_signal = 1
         ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGTERM)
 
 
 def _lock_database() -> FileLock:
-    """A second server on one database would take the first one's live runs for killed ones."""
+    """Lock Prefect's database. A second server would mark the first one's live runs as crashed."""
     home = Path(os.environ["PREFECT_HOME"]).expanduser()
     lock = FileLock(home / "serve.lock")
     try:
@@ -64,8 +64,9 @@ def _server(url: str) -> Iterator[str]:
     origins = f"http://127.0.0.1:{port},http://localhost:{port}"
     variables = {
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(HOME.absolute() / "ui"),  # not site-packages
-        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origins,  # or any web page could start a run
-        # For `--watch`, whatever the workspace's prefect.toml says: `update` leaves that file.
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origins,  # otherwise any web page could start a run
+        # `--watch` needs these two. An older workspace's prefect.toml may lack them, since `update`
+        # does not change that file.
         "PREFECT_SERVER_LOGS_STREAM_OUT_ENABLED": "true",
         "PREFECT_SERVER_LOGS_STREAM_PUBLISHING_ENABLED": "true",
         **os.environ,
@@ -74,9 +75,9 @@ def _server(url: str) -> Iterator[str]:
     server = subprocess.Popen(
         [sys.executable, "-m", "prefect", "server", "start", *options],
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,  # a banner; its log goes to stderr
+        stdout=subprocess.DEVNULL,  # stdout has only a banner; the log goes to stderr
         env=variables,
-        start_new_session=True,  # after Ctrl-C it must still hear how the runs ended
+        start_new_session=True,  # the server must survive Ctrl-C, to record how the runs ended
         preexec_fn=_end_with_parent,
     )
     try:
@@ -94,7 +95,7 @@ def _server(url: str) -> Iterator[str]:
 
 
 def _make_ctrl_c_cancel() -> None:
-    """On SIGINT Prefect kills a run outright. On SIGTERM it cancels it, and the run tidies up."""
+    """Turn SIGINT into SIGTERM. Prefect kills a run on the first, but cancels it cleanly on the second."""
 
     def relay() -> None:
         signal.sigwait([signal.SIGINT])
@@ -130,9 +131,11 @@ def main(port: str | None = None) -> None:
             )
             for flow in (train_analogy, train_modules, reproduce)
         ]
-        crash_abandoned_runs(cast(list[UUID], deployments))  # no coroutines outside an event loop
+        # Outside an event loop, these are ids and not coroutines.
+        crash_abandoned_runs(cast(list[UUID], deployments))
         os.environ[SERVE_PID] = str(os.getpid())
-        setting = f"PREFECT_API_URL={url} " if port else ""  # or it is read from prefect.toml
+        # Without a port, the client reads prefect.toml.
+        setting = f"PREFECT_API_URL={url} " if port else ""
         print(
             f"Prefect is at {address}. In another terminal, in this folder:\n"
             f"  {setting}prefect deployment run train-analogy/default --watch\n"

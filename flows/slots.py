@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from captioning.base.errors import require
 from captioning.base.hardware import cores
 
-type Taken = tuple[str, ...]  # the GPUs that a stage holds; none for a stage in a CPU slot
+type HeldGpus = tuple[str, ...]  # the GPUs that a stage holds; none for a stage in a CPU slot
 
 
 def visible_gpus() -> list[str]:
-    """As CUDA_VISIBLE_DEVICES names them. Not by torch, which would take seconds to import."""
+    """List the GPUs by their names in CUDA_VISIBLE_DEVICES, without the seconds of importing torch."""
     if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         names = [name.strip() for name in chosen.split(",")]
         return [name for name in names if name and name != "-1"]
@@ -25,7 +25,11 @@ def visible_gpus() -> list[str]:
 
 
 def default_cpu_slots() -> int:
-    """A stage takes every core unless OMP_NUM_THREADS limits it. Two overlap their start-up."""
+    """Return 2, or more if OMP_NUM_THREADS leaves cores free.
+
+    By default a stage uses every core. A second slot lets one stage start up while another
+    computes.
+    """
     threads = os.environ.get("OMP_NUM_THREADS", "")
     return max(2, cores() // int(threads)) if threads.isdecimal() and int(threads) else 2
 
@@ -35,8 +39,11 @@ class Slots:
         require(min(cpus, per_gpu) >= 1, "cpu_slots and gpu_slots must be at least 1")
         self._cpus, self._gpus = cpus, dict.fromkeys(gpus, per_gpu)
 
-    def take(self, gpus: int) -> Taken | None:
-        """None if the stage must wait. With no GPU to be had, every stage takes a CPU slot."""
+    def take(self, gpus: int) -> HeldGpus | None:
+        """Reserve a slot and return its GPUs, or return None if the stage must wait.
+
+        If the machine has no GPU, every stage takes a CPU slot.
+        """
         if gpus and self._gpus:
             taken = sorted(self._gpus, key=lambda gpu: -self._gpus[gpu])[:gpus]
             if not all(self._gpus[gpu] for gpu in taken):
@@ -49,7 +56,7 @@ class Slots:
         self._cpus -= 1
         return ()
 
-    def give_back(self, taken: Taken) -> None:
+    def give_back(self, taken: HeldGpus) -> None:
         self._cpus += not taken
         for gpu in taken:
             self._gpus[gpu] += 1

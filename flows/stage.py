@@ -1,9 +1,9 @@
-"""`python -m flows.stage NAME`: `dvc repro --single-item NAME`, until its input is closed.
+"""`python -m flows.stage NAME`: run `dvc repro --single-item NAME`, and stop when stdin is closed.
 
-The flow holds the other end of that pipe. So the stage ends if the flow is cancelled, and also if
-the flow is killed and can do nothing.
+The flow holds the other end of that pipe. So the stage stops if the flow is cancelled, and even if
+the flow is killed.
 
-`python -m flows.stage report FOLDER` is for a report that goes elsewhere than dvc.yaml says.
+`python -m flows.stage report FOLDER` writes the report to a folder other than the one in dvc.yaml.
 """
 
 import os
@@ -35,7 +35,8 @@ _stopped = threading.Event()
 def _stop_with(flow: int) -> None:
     os.read(flow, 1)
     _stopped.set()
-    # End the command and let DVC fail by itself: killed, it could leave dvc.lock half written.
+    # Kill the stage's command, and let DVC fail by itself. Killing DVC could leave dvc.lock half
+    # written.
     deadline = time.monotonic() + GRACE_SECONDS
     while time.monotonic() < deadline:
         for process in psutil.Process().children(recursive=True):
@@ -46,9 +47,10 @@ def _stop_with(flow: int) -> None:
 
 
 def _announce_command(name: str) -> None:
-    """DVC's result does not say whether it ran the command or used its run cache.
+    """Print STARTING when DVC launches the stage's command.
 
-    It gives a stage's command the variable DVC_STAGE, and Python reports each new process.
+    DVC's result does not say whether it ran the command or used its run cache. So an audit hook
+    watches for a new process that has the variable DVC_STAGE.
     """
 
     def notice(event: str, arguments: tuple[Any, ...]) -> None:

@@ -1,4 +1,4 @@
-"""`python -m flows.terminal`: runs the pipeline with a line for each stage, then prints the summary."""
+"""`python -m flows.terminal`: run the pipeline without Prefect, and print the report's summary."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ from captioning.base.textfiles import read_text
 from captioning.experiment.narrowing import RowSelection
 from captioning.experiment.plan import Plan
 from captioning.store.layout import REPORTS
-from flows.choices import TURN, chosen
+from flows.choices import RUN_LOCK, chosen
 from flows.graph import Pipeline, dvc_errors
 
 
@@ -35,9 +35,9 @@ def _run_stages(pipeline: Pipeline) -> None:
 def main(pick: Callable[[Plan], RowSelection] | None = None) -> None:
     with plain_errors(), dvc_errors():
         require(len(sys.argv) == 1, "this command takes no arguments")
-        require(TURN.parents[1].is_dir(), "run this in a workspace")
+        require(RUN_LOCK.parents[1].is_dir(), "run this in a workspace")
         with (
-            FileLock(TURN),
+            FileLock(RUN_LOCK),
             chosen(pick=pick) as run,
             closing(Pipeline(run.plan, run.is_custom)) as pipeline,
         ):

@@ -1,1 +1,1 @@
-"""What every layer uses: errors, settings, files, pictures, devices."""
+"""Utilities that every layer uses: errors, settings, files, images and devices."""

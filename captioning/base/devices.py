@@ -1,4 +1,4 @@
-"""Where tensors live, and in what precision they are computed."""
+"""Choose the torch device and the precision, and move tensors to the device."""
 
 import ctypes
 import platform
@@ -25,13 +25,14 @@ def pick_device(name: DeviceName = "auto") -> torch.device:
 
 
 def bf16(device_type: str) -> torch.autocast:
-    # No cache: a weight first cast under `no_grad`, as for prototypes, would then get no gradient.
+    # Autocast's cache is off: a weight that was first cast under `no_grad`, as for prototypes,
+    # would get no gradient from the cached copy.
     return torch.autocast(device_type, torch.bfloat16, cache_enabled=False)
 
 
 @cache
 def has_bf16(device: torch.device) -> bool:
-    """In hardware. Elsewhere it is emulated, and slower than fp32."""
+    """Check whether the device supports bf16 in hardware. Emulated bf16 is slower than fp32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
@@ -51,14 +52,14 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:
-    """Copy to the device. From pinned memory the host need not wait for the GPU's queue."""
+    """Copy a tensor to the device. A GPU copy goes through pinned memory, so that it is asynchronous."""
     if device.type == "cuda" and tensor.is_cpu:
         tensor = tensor.pin_memory()
     return tensor.to(device, non_blocking=device.type == "cuda")
 
 
 def keep_freed_memory() -> None:
-    """Have glibc reuse large blocks, where it would hand them back and fault each page in again."""
+    """Make glibc keep large freed blocks for reuse, which saves a page fault for each page."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4
         ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
@@ -66,13 +67,17 @@ def keep_freed_memory() -> None:
 
 
 def tune_process() -> None:
-    """For a process that is all ours."""
+    """Apply the process-wide speed settings. Call this only in our own stages and commands."""
     keep_freed_memory()
     use_fastest_products()
 
 
 def precision_name(device: torch.device | DeviceName, elsewhere: bool) -> str:
-    """What extraction will compute in. If that is done `elsewhere`, only the settings are known."""
+    """Name the precision that feature extraction will use.
+
+    If it runs `elsewhere`, on a cluster, the hardware is unknown, so the name describes the
+    settings.
+    """
     if elsewhere:
         return f"{PRECISION.get()} on {device}"
     return precision_on(pick_device(device) if isinstance(device, str) else device)

@@ -1,4 +1,4 @@
-"""The user's cache folder, and downloads into it that outlast a broken line."""
+"""The user's cache folder, and downloads that resume after a broken connection."""
 
 import functools
 import logging
@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 CHUNK = 2**16
 TIMEOUT_SECONDS = 60
 FIRST_WAIT_SECONDS = 1.0  # doubled after each failure
-# Failures in a row that bring no new bytes: from a server that never gave any, and from one that did.
+# How many failures in a row with no new bytes end a download: if the server never sent any bytes,
+# and if it did.
 ATTEMPTS_UNANSWERED, ATTEMPTS = 3, 9
 BUSY = (408, 429, 500, 502, 503, 504)
 ELSEWHERE = "set CAPTIONING_CACHE to a folder that can be written"
@@ -45,13 +46,16 @@ def cache_folder(*parts: str) -> Path:
 
 @functools.cache
 def _scratch(cause: str) -> TemporaryDirectory[str]:
-    log.warning("%s. Going on without it", cause)
+    log.warning("%s. Continuing without the cache", cause)
     return TemporaryDirectory(prefix="captioning-")
 
 
 def cache_or_scratch(name: str) -> Path:
-    """For work that can be done again. If the cache cannot be written, as in many containers, a
-    folder that lasts as long as this process."""
+    """Return a cache folder for results that can be recomputed.
+
+    If the cache cannot be written, as in many containers, return a temporary folder that lasts as
+    long as this process.
+    """
     try:
         folder = cache_folder(name)
         require(os.access(folder, os.W_OK), f"cannot write the cache folder {folder}: {ELSEWHERE}")
@@ -66,7 +70,7 @@ def _size(path: Path) -> int:
 
 
 def _receive(url: str, part: Path) -> None:
-    """One request, for what `part` lacks. It ends well only once `part` has the announced size."""
+    """Make one request for the bytes that `part` lacks. Raise an error if it is still incomplete."""
     import requests
 
     have = _size(part)
@@ -76,7 +80,7 @@ def _receive(url: str, part: Path) -> None:
         if status == 416:
             if given == f"bytes */{have}":
                 return
-            part.unlink(missing_ok=True)  # it is longer than the server's file
+            part.unlink(missing_ok=True)  # the partial file is longer than the server's file
         if status in (416, *BUSY):
             raise requests.ConnectionError(f"the server answers {status} {reply.reason}")
         require(status in (200, 206), f"the server answers {status} {reply.reason}")
@@ -87,7 +91,7 @@ def _receive(url: str, part: Path) -> None:
             if span is None:
                 raise CaptioningError(f"the server was asked for byte {have} on, and sends {given}")
             total = int(span[1])
-        else:  # the whole file, whatever was asked for
+        else:  # the server sends the whole file, even if a range was requested
             require(not _PAGE.match(first), "the server answers with a web page, not the file")
             have, total = 0, int(reply.headers.get("Content-Length", 0))
         with (
@@ -109,6 +113,7 @@ def _receive(url: str, part: Path) -> None:
 
 
 def _fetch(url: str, path: Path, sha256: str | None) -> None:
+    """Download `url` to `path`, retrying and resuming after network errors, and verify any checksum."""
     import requests
     import tenacity
 
@@ -122,7 +127,7 @@ def _fetch(url: str, path: Path, sha256: str | None) -> None:
         nonlocal most, failures
         failures = 1 if _size(part) > most else failures + 1
         most = max(most, _size(part))
-        log.warning("%s broke off at %s bytes", url, f"{_size(part):,}")
+        log.warning("the download of %s was interrupted at %s bytes", url, f"{_size(part):,}")
 
     errors = requests.exceptions
     tenacity.Retrying(
@@ -142,7 +147,10 @@ def _fetch(url: str, path: Path, sha256: str | None) -> None:
 
 @contextmanager
 def _downloading(url: str, path: Path, advice: str) -> Iterator[None]:
-    """One process at a time. A fault of the disk is not the download's, and passes through."""
+    """Lock `path` against other processes, and add `advice` to a download error.
+
+    Disk errors are not download errors, and pass through unchanged.
+    """
     import requests
 
     with FileLock(path.with_name(f".{path.name}.lock")):
@@ -155,7 +163,7 @@ def _downloading(url: str, path: Path, advice: str) -> Iterator[None]:
 
 
 def download(url: str, folder: Path, advice: str, sha256: str) -> Path:
-    """The file at `url`, in `folder`. It is fetched unless it is there with that checksum."""
+    """Download `url` into `folder` and return its path, unless it is there with the right checksum."""
     path = folder / url.rsplit("/", 1)[-1]
     with _downloading(url, path, advice):
         if not (path.exists() and file_digest(path) == sha256):
@@ -164,7 +172,10 @@ def download(url: str, folder: Path, advice: str, sha256: str) -> Path:
 
 
 def download_and_unpack(url: str, folder: Path, advice: str, sha256: str | None = None) -> None:
-    """Unpack the zip archive at `url` into `folder`, once. One that is put there by hand is used."""
+    """Download a zip archive and unpack it into `folder`, unless that has been done already.
+
+    An archive that the user has put into `folder` is used in place of a download.
+    """
     archive = folder / url.rsplit("/", 1)[-1]
     done = folder / f".{archive.name}.done"
     with _downloading(url, archive, advice):
@@ -173,7 +184,7 @@ def download_and_unpack(url: str, folder: Path, advice: str, sha256: str | None 
         if not archive.exists():
             _fetch(url, archive, sha256)
         try:
-            with zipfile.ZipFile(archive) as members:  # which checks each member's CRC
+            with zipfile.ZipFile(archive) as members:  # extracting checks each member's CRC
                 for member in tqdm(members.infolist(), "unpack", unit="file", delay=2):
                     members.extract(member, folder)
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:

@@ -1,4 +1,4 @@
-"""How commands and stages report to a terminal, and how they end."""
+"""How commands and stages print warnings and errors, and how they exit."""
 
 import errno
 import logging
@@ -18,12 +18,13 @@ DISK_FULL = "the disk is full. Free some space and run the command again: finish
 
 
 def end_with_parent() -> None:
-    """End a stage whose DVC is killed, or it would go on writing beside its own rerun."""
+    """Kill this stage if its DVC process dies. An orphan would write to the same files as a rerun."""
     if "DVC_STAGE" not in os.environ:
         return
     import psutil
 
-    above = []  # up to DVC, which gives that variable to its children; a shell may lie between
+    # Collect the ancestors up to DVC, the first without DVC_STAGE. A shell may lie in between.
+    above = []
     with suppress(psutil.Error):
         for process in psutil.Process().parents():
             above.append(process)
@@ -41,7 +42,7 @@ def end_with_parent() -> None:
 
 @contextmanager
 def plain_errors(stage: str | None = None) -> Iterator[None]:
-    """Warnings go to stderr. A fault that the user can mend exits 1, without a traceback."""
+    """Print warnings to stderr, and turn an error that the user can fix into a message and exit 1."""
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("warning: %(message)s"))
     logger = logging.getLogger("captioning")

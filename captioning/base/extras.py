@@ -1,4 +1,4 @@
-"""Heavy libraries are optional. A command that lacks one says which extra has it."""
+"""Heavy libraries are optional. If one is missing, the error names the pip extra that installs it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

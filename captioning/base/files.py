@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all, and naming contents by their digest."""
+"""Atomic file writes, and digests of files and values."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ def _flush(path: Path) -> None:
 
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:
-    """Scratch files that a killed process of this machine left behind."""
+    """Delete the scratch files that killed processes on this machine left behind."""
     for file in folder.iterdir():
         writer = file.name.removeprefix(prefix).removesuffix(".partial")
         if file.name.startswith(prefix) and writer.isdecimal():
@@ -30,19 +30,19 @@ def _remove_abandoned(folder: Path, prefix: str) -> None:
             except ProcessLookupError:
                 file.unlink(missing_ok=True)
             except PermissionError:
-                pass  # alive, and another user's
+                pass  # the process is alive, and belongs to another user
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` only if the block ends well, and is on the disk."""
+    """Yield a scratch path to write to. If the block succeeds, flush it and rename it to `path`."""
     prefix = f".{path.name}.{platform.node()}."
     scratch = path.with_name(f"{prefix}{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(path.parent, prefix)
         yield scratch
-        _flush(scratch)  # a network disk may say only now that it is full
+        _flush(scratch)  # a network disk may not report that it is full until now
         scratch.replace(path)
         with suppress(OSError):  # not every file system can flush a folder
             _flush(path.parent)
@@ -73,5 +73,5 @@ def file_digest(path: Path) -> str:
 
 
 def digest(value: object) -> str:
-    """A stable name for anything that JSON can hold."""
+    """Return a stable hash of any value that can be written as JSON."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

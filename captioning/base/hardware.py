@@ -1,4 +1,4 @@
-"""The machine: its cores, and its description for reports."""
+"""Facts about this machine: its cores, its description for reports, and the memory used."""
 
 import os
 import platform
@@ -27,7 +27,7 @@ def describe_hardware() -> str:
 
 
 def peak_memory() -> dict[str, int]:
-    """The most that this process has held, in bytes."""
+    """Return this process's peak RAM and GPU memory, in bytes."""
     unit = 1 if sys.platform == "darwin" else 1024
     torch = sys.modules.get("torch")
     on_gpu = torch.cuda.max_memory_reserved() if torch and torch.cuda.is_initialized() else 0

@@ -1,4 +1,4 @@
-"""Keeping transformers and the Hub's client from talking, to the user or to the Hub."""
+"""Silence the warnings of transformers and the Hub client, and stop their unrequested network calls."""
 
 import logging
 import os
@@ -7,13 +7,13 @@ from contextlib import contextmanager
 
 SWITCHES = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
-    "DISABLE_SAFETENSORS_CONVERSION": "1",  # or transformers asks the Hub to convert a model
-    "USE_HUB_KERNELS": "NO",  # or it downloads compiled layers from the Hub, and runs them
+    "DISABLE_SAFETENSORS_CONVERSION": "1",  # stops transformers asking the Hub to convert a model
+    "USE_HUB_KERNELS": "NO",  # stops transformers downloading and running compiled kernels
 }
 
 
 def _is_no_advert(record: logging.LogRecord) -> bool:
-    """The Hub tells every client without a token to get one."""
+    """Filter out the Hub's reminder to get a token, which every anonymous client receives."""
     return "unauthenticated requests" not in record.getMessage()
 
 
@@ -25,9 +25,9 @@ def quiet_hub() -> None:
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    """It warns of harmless things in sound models, such as SigLIP's token ids or an unused head.
+    """Hide transformers' warnings, such as harmless ones about SigLIP's token ids or an unused head.
 
-    That also hides its report of missing weights, so whoever loads a model must check for them.
+    This also hides the warning about missing weights, so the caller must check for those.
     """
     quiet_hub()
     from transformers.utils import logging as logs

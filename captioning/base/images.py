@@ -1,4 +1,4 @@
-"""The one image loader."""
+"""The image loader that all of the library uses."""
 
 import io
 import logging
@@ -45,14 +45,14 @@ def _opened(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
 
 
 def picture_size(path: Path) -> tuple[int, int]:
-    """The upright picture's width and height."""
+    """Return the picture's width and height after any EXIF rotation."""
     with _opened(path) as file:
         turned = file.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         return (file.height, file.width) if turned else file.size
 
 
 def picture_format(data: bytes) -> str:
-    """Pillow's name for it in lower case, or "" if it is no picture."""
+    """Return Pillow's lower-case name for the data's image format, or "" if it is not an image."""
     try:
         return str(Image.open(io.BytesIO(data)).format).lower()
     except (OSError, ValueError, Image.DecompressionBombError):
@@ -66,11 +66,11 @@ def _decoded(file: Image.Image, at_least: int | None) -> Image.Image:
 
 
 def load_image(path: Path, at_least: int | None = None, data: bytes | None = None) -> Image.Image:
-    """The picture as a viewer shows it: upright, RGB, with transparency over white.
+    """Load a picture as a viewer would show it: upright, in RGB, with transparency shown as white.
 
-    Of a JPEG that lacks its end, the rest is grey. With `at_least`, a JPEG may be decoded smaller,
-    which is quicker, down to that many pixels a side. `data` has the bytes of a picture that lies
-    inside the file at `path`, as in a tar shard.
+    The missing part of a truncated JPEG is grey. With `at_least`, a JPEG may be decoded faster at a
+    reduced size, down to that many pixels per side. For a picture inside another file, such as a
+    tar shard, pass its bytes as `data`.
     """
     with _opened(path, data) as file:
         try:
@@ -78,7 +78,8 @@ def load_image(path: Path, at_least: int | None = None, data: bytes | None = Non
         except OSError as error:
             if file.format not in ("JPEG", "MPO") or "truncated" not in str(error):
                 raise
-            # Not Pillow's LOAD_TRUNCATED_IMAGES: it holds for all threads, and hides any damage.
+            # Add the missing end marker. Pillow's LOAD_TRUNCATED_IMAGES would affect all threads,
+            # and would hide other damage too.
             whole = (data or path.read_bytes()) + JPEG_END
             image = _decoded(Image.open(io.BytesIO(whole)), at_least)
             log.warning("%s is cut short: it is read as far as it goes", path)
@@ -97,7 +98,7 @@ def as_rgb(image: Image.Image) -> Image.Image:
 def load_batches[T](
     paths: Sequence[Path], prepare: Callable[[Image.Image], T], size: int
 ) -> Iterator[list[T]]:
-    """Prepared images in order, with the next batch decoding while this one is used."""
+    """Yield batches of loaded and prepared images in order, decoding one batch ahead in threads."""
     with ThreadPoolExecutor() as pool:
         waiting = None
         for chunk in batched(paths, size):

@@ -1,7 +1,8 @@
-"""Which of torch's back ends forms matrix products on this processor.
+"""Choose the library that computes matrix products on this CPU.
 
-torch sends fp32 to MKL, which takes a slow path on AMD's processors, where oneDNN does not.
-The choice goes by the maker and not by a timing, so that a rerun rounds as the first run did.
+torch sends fp32 products to MKL, which is slow on AMD's processors. oneDNN is not. The choice
+depends on the CPU's vendor and not on a timing, so that a rerun has the same rounding as the first
+run.
 """
 
 import os
@@ -18,7 +19,7 @@ from torch import Tensor
 from captioning.base.errors import require
 
 VARIABLE = "CAPTIONING_PRODUCTS"
-WORTH = 2**22  # multiplications, below which calling oneDNN costs more than it saves
+WORTH = 2**22  # below this many multiplications, calling oneDNN costs more than it saves
 
 type Backend = Literal["mkl", "onednn", "plain"]
 
@@ -30,7 +31,7 @@ def _made_by_amd() -> bool:
 
 
 def available_backends() -> list[Backend]:
-    """The likely fastest first."""
+    """List the usable back ends, starting with the one that is likely to be fastest."""
     if not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
         return ["plain"]
     return ["onednn", "mkl", "plain"] if _made_by_amd() else ["mkl", "onednn", "plain"]
@@ -43,7 +44,7 @@ def backend() -> Backend:
 
 
 def onednn_linear(x: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`x @ matrix.T + bias`. The matrix may be one that oneDNN has laid out."""
+    """Compute `x @ matrix.T + bias` with oneDNN. The matrix may be one that oneDNN has prepacked."""
     if not (matrix.is_mkldnn or matrix.is_contiguous() or matrix.T.is_contiguous()):
         matrix = matrix.contiguous()
     product: Tensor = torch.ops.mkldnn._linear_pointwise(x, matrix, bias, "none", [], "")
@@ -57,9 +58,9 @@ def _is_worth(a: Tensor, b: Tensor) -> bool:
 
 
 def _route() -> torch.library.Library:
-    """Until it is destroyed, large fp32 products go to oneDNN, forward and backward.
+    """Send large fp32 products to oneDNN, forward and backward, until the result is destroyed.
 
-    That covers networks from outside too: a Hub backbone, or a user's model.
+    This overrides torch's own kernels, so it also covers a Hub backbone or a user's model.
     """
     own_mm, own_addmm = (torch.library.get_kernel(f"aten::{n}", "CPU") for n in ("mm", "addmm"))
 
@@ -73,7 +74,7 @@ def _route() -> torch.library.Library:
         return own_addmm.call_boxed(keys, bias, a, b, **scales)
 
     library = torch.library.Library("aten", "IMPL")
-    with warnings.catch_warnings(action="ignore"):  # that a kernel is overridden
+    with warnings.catch_warnings(action="ignore"):  # torch warns that a kernel is overridden
         library.impl("mm", mm, "CPU", with_keyset=True, allow_override=True)
         library.impl("addmm", addmm, "CPU", with_keyset=True, allow_override=True)
     return library
@@ -81,6 +82,7 @@ def _route() -> torch.library.Library:
 
 @contextmanager
 def fastest_products() -> Iterator[None]:
+    """Use the fastest back end for matrix products within the block."""
     library = _route() if backend() == "onednn" else None
     try:
         yield
@@ -91,5 +93,5 @@ def fastest_products() -> Iterator[None]:
 
 @cache
 def use_fastest_products() -> object:
-    """For good, in a process that is all ours: a stage, a worker or a command."""
-    return _route() if backend() == "onednn" else None  # which the cache keeps alive
+    """Use the fastest back end for the rest of the process. Call this only in our own processes."""
+    return _route() if backend() == "onednn" else None  # `cache` keeps the override alive

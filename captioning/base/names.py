@@ -1,4 +1,4 @@
-"""The ways that files write one image's name."""
+"""Recognize and normalize image names and ids, which different files write in different ways."""
 
 import logging
 import re
@@ -29,30 +29,33 @@ def is_address(name: str) -> bool:
 
 
 def names_picture(text: str) -> bool:
-    """As a file, or as an address, which may have any ending."""
+    """Check whether the text is a picture's file name, or a URL with any ending."""
     return is_picture(text) or is_address(text)
 
 
 def is_other_format(name: str) -> bool:
-    """A picture that Pillow does not read."""
+    """Check whether the name is that of a picture in a format that Pillow cannot read."""
     return _OTHER_FORMAT.search(name) is not None
 
 
 def warn_of_other_formats(names: Iterable[str], folder: object) -> None:
     if found := list(filter(is_other_format, names)):
         log.warning(
-            "%s: passed over pictures in a format that is not read (%d): %s",
+            "%s: skipped pictures in an unsupported format (%d): %s",
             *(folder, len(found), some(found)),
         )
 
 
 def folded(name: str) -> str:
-    """The same for a path as Windows, macOS and Linux write it."""
+    """Normalize a path's case, Unicode form and slashes, so that it is the same on every system."""
     return unicodedata.normalize("NFC", name).lower().replace("\\", "/")
 
 
 def whole_number(text: str, place: str) -> str:
-    """A spreadsheet or pandas may have written 11 as 11.0, or as 1.1E+01."""
+    """Restore an integer id that a spreadsheet or pandas rewrote, such as 11.0 or 1.1E+01 for 11.
+
+    Other text is returned unchanged. It is an error if rounding has lost digits of the id.
+    """
     if not (found := _DECIMAL.fullmatch(text)):
         return text
     if found[2] and len(found[1] or "") < int(found[2]) > 9:
@@ -65,6 +68,7 @@ def whole_number(text: str, place: str) -> str:
 
 
 def as_written(value: object, place: str) -> str:
+    """Return an id as text, keeping its case and leading zeros. `place` is for error messages."""
     if type(value) is int:
         return str(value)
     if isinstance(value, float) and value.is_integer():
@@ -75,14 +79,14 @@ def as_written(value: object, place: str) -> str:
 
 
 def image_id(value: object, place: str = "") -> str:
-    """42, 42.0, "42" and "000042" are one image; names match in any letter case."""
+    """Normalize an image id: 42, 42.0, "42" and "000042" all give "42", and names are lower-cased."""
     plain_number = isinstance(value, str) and value.isdecimal()
     text = str(value) if plain_number else folded(as_written(value, place))
     return text.lstrip("0") or "0" if text.isdecimal() else text
 
 
 def bare(name: str) -> str:
-    """Without folder or ending: val2014/COCO_val2014_000000000042.jpg is image 42."""
+    """Strip a name's folder, extension and COCO prefix: val2014/COCO_val2014_000000000042.jpg gives 42."""
     name = _QUERY.sub(r"\1", folded(name)) if "://" in name else folded(name)
     stem = _ENDING.sub("", name.rpartition("/")[2])
     stem = re.sub(r"^coco_[a-z]+\d{4}_(?=\d+$)", "", stem)

@@ -1,4 +1,4 @@
-"""A folder that a command fills: nothing in it is written over, and a fault leaves none of it."""
+"""Output folders of commands. They must start empty, and are cleaned up if the command fails."""
 
 import shutil
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ def require_empty(folder: Path) -> None:
 
 @contextmanager
 def undone_on_fault(folder: Path) -> Iterator[None]:
+    """Require `folder` to be empty or absent, and restore that state if the block raises an error."""
     require_empty(folder)
     was_there = folder.exists()
     try:

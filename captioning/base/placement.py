@@ -1,4 +1,4 @@
-"""The `device` of params.yaml, for parts that are built far from it; and a GPU that is too small."""
+"""Make the `device` setting available to any code, and explain a GPU's out-of-memory errors."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ _BATCH = (
     "train.images_per_batch, in the model's own `train` if it has one. That changes the result; "
     "train.processes shares each batch among GPUs, and does not"
 )
-# By stage, the parameters that its use of memory grows with.
+# For each stage, the parameters to lower if it runs out of GPU memory.
 TO_LOWER = {
     "detector": "detector.batch_size",
     "regions": "regions.batch_size",
@@ -45,7 +45,11 @@ def using_device(name: DeviceName) -> Iterator[None]:
 
 
 def _out_of_memory(error: BaseException | None) -> bool:
-    """By its words, and through its causes: stanza, cuBLAS and our own loaders raise other types."""
+    """Check whether the error, or an error that caused it, says that the GPU is out of memory.
+
+    This reads the message, since stanza, cuBLAS and our own loaders raise different exception
+    types.
+    """
     signs = ("CUDA out of memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
     return error is not None and (
         any(sign in str(error) for sign in signs) or _out_of_memory(error.__context__)
@@ -54,12 +58,13 @@ def _out_of_memory(error: BaseException | None) -> bool:
 
 @contextmanager
 def naming_memory(stage: str | None = None) -> Iterator[None]:
+    """Turn a GPU's out-of-memory error into a message that names the stage's parameter to lower."""
     try:
         yield
     except Exception as error:
         if not _out_of_memory(error):
             raise
-        lower = f"Lower {TO_LOWER[stage]}. Or free" if stage in TO_LOWER else "Free"
+        lower = f"Lower {TO_LOWER[stage]}. Or stop" if stage in TO_LOWER else "Stop"
         raise CaptioningError(
-            f"the GPU ran out of memory. {lower} the GPU of other programs, or choose the device cpu"
+            f"the GPU ran out of memory. {lower} other programs that use it, or set the device to cpu"
         ) from None

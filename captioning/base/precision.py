@@ -1,11 +1,11 @@
-"""The `precision` of params.yaml, which holds for all that is run within `using_precision`."""
+"""The `precision` setting, which applies to all code that runs inside `using_precision`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal
 
-# Of matrix products alone. None is bf16 on a GPU that has it, and fp32 on any CPU.
+# It affects only matrix products. None means bf16 on a GPU that supports it, and fp32 on any CPU.
 type Precision = Literal["fp32", "bf16", "auto"] | None
 
 PRECISION: ContextVar[Precision] = ContextVar("precision", default=None)

@@ -1,4 +1,4 @@
-"""Progress on stderr, for a step that turns out to be long."""
+"""A progress bar on stderr, which appears only if a step takes more than a few seconds."""
 
 from collections.abc import Iterable
 

@@ -1,8 +1,8 @@
-"""How a model was asked for its captions, as a results file records it.
+"""The captioning protocol in a results file: a record of how the model was prompted and decoded.
 
-A results file is COCO's list. An entry may also have `protocol`, a flat object that is the same
-in every entry, so that any subset of the file keeps it; and `"cut": true` if the token limit
-stopped its caption.
+A results file is a list in COCO's format. Each entry may also have `protocol`, a flat object. It is
+repeated in every entry, so that any subset of the file keeps it. An entry has `"cut": true` if the
+token limit stopped its caption.
 """
 
 import json
@@ -21,7 +21,7 @@ PROMPTS = {
 
 
 def describe(protocol: Protocol) -> str:
-    """One line of plain text, with every key of the record."""
+    """Format the protocol's keys and values as one line of text."""
     return ", ".join(
         f"{key} {json.dumps(value, ensure_ascii=False)}" for key, value in protocol.items()
     )

@@ -1,4 +1,4 @@
-"""Typed settings from plain values. A wrong key or type is an error that names it."""
+"""Build typed settings from YAML or JSON values. A wrong key or type is an error that names the key."""
 
 import json
 from dataclasses import is_dataclass
@@ -24,7 +24,7 @@ def load_settings[T](kind: type[T], values: object, where: str, file: str = "par
 
 
 def without_defaults(kind: Any, values: object, where: str) -> Any:
-    """The plain values that `load_settings` would build the same object from."""
+    """Check `values` as settings of type `kind`, and return those that differ from the defaults."""
     settings = load_settings(kind, values, where)
     return _adapter(kind).dump_python(settings, mode="json", exclude_defaults=True)
 

@@ -1,4 +1,4 @@
-"""Which source files a module imports, read from the source without running it."""
+"""Find the source files that a module depends on, by parsing it without running it."""
 
 import ast
 import site
@@ -13,12 +13,12 @@ from captioning.base.files import digest, file_digest
 
 
 class SourceNames(NamedTuple):
-    imports: frozenset[str]  # dotted names, whose last part may be a module's attribute
-    strings: frozenset[str]  # its string literals, any of which may name a file
+    imports: frozenset[str]  # dotted names; the last part may be an attribute of a module
+    strings: frozenset[str]  # string literals, any of which may be a file name
 
 
 def _nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """All below `node`, but for what only a type checker runs."""
+    """Yield all descendants of `node`, except for `if TYPE_CHECKING` blocks."""
     for child in ast.iter_child_nodes(node):
         if not (isinstance(child, ast.If) and getattr(child.test, "id", "") == "TYPE_CHECKING"):
             yield child
@@ -75,7 +75,7 @@ def code_digest(file: Path) -> str:
 
 
 def _files_of(name: str, root: Path) -> Iterator[Path]:
-    """Importing a name runs each package above it too."""
+    """Yield the files that importing `name` runs: the module's, and those of its parent packages."""
     for part in name.split("."):
         root /= part
         yield from filter(Path.is_file, (root.with_name(f"{part}.py"), root / "__init__.py"))
@@ -85,18 +85,22 @@ def _files_of(name: str, root: Path) -> Iterator[Path]:
 
 @lru_cache(4096)
 def _scan(file: Path, root: Path, *stamp: int) -> tuple[frozenset[str], list[Path]]:
-    """What a file imports, and the files beside it that it names."""
+    """Return the names that a file imports, and the data files beside it that its strings name.
+
+    `stamp` is only part of the cache key, so that an edited file is read again.
+    """
     source = read_source(file, root)
     names = {text.rpartition("/")[2] for text in source.strings}
-    # An export carries these, so not a hidden file such as .env.
+    # These files are copied into exports, so hidden files such as .env are left out.
     beside = (path for path in file.parent.glob("[!.]*") if path.name in names)
     return source.imports, [path for path in beside if path.is_file() and path.suffix != ".py"]
 
 
 def reach(module: str, root: Path, within: str = "", without: str = "") -> list[Path]:
-    """The module's file, all that it imports from `root`, and the files beside those that they name.
+    """List the module's file, the files under `root` that it imports, and the data files they name.
 
-    `within` and `without` are a top-level package to keep to, and one to keep out of.
+    Imports are followed recursively. If `within` is given, only that top-level package is followed.
+    The top-level package `without` is never followed.
     """
     found: set[Path] = set()
     waiting, seen = [module], {module}
@@ -115,10 +119,10 @@ def reach(module: str, root: Path, within: str = "", without: str = "") -> list[
 
 
 def plugin_sources(name: str) -> tuple[Path, list[Path]]:
-    """For `module:Class`: the folder that it is imported from, and its own files there."""
+    """For the plug-in `module:Class`, return the folder that it is imported from and its files."""
     module = name.partition(":")[0]
     top = module.partition(".")[0]
-    spec = find_spec(top)  # of the top level, so that none of the plug-in's code runs
+    spec = find_spec(top)  # looking up only the top level runs none of the plug-in's code
     places = [*(spec.submodule_search_locations or [str(spec.origin)])] if spec else []
     require(places, f"{name}: there is no {module.replace('.', '/')}.py here, nor such a package")
     root = Path(places[0]).absolute().parent

@@ -1,4 +1,4 @@
-"""Users' text files: UTF-8, with or without a BOM, and errors that name the file and line."""
+"""Read users' text, JSON and YAML files as UTF-8, with errors that name the file and the line."""
 
 import json
 from pathlib import Path
@@ -29,8 +29,8 @@ def decode_text(data: bytes, path: Path | str) -> str:
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
-    """The lines that are not blank, stripped, with their numbers."""
-    lines = enumerate(read_text(path).split("\n"), 1)  # splitlines also breaks at U+2028
+    """Return (line number, stripped line) for each line that is not blank."""
+    lines = enumerate(read_text(path).split("\n"), 1)  # `splitlines` would also break at U+2028
     return [(number, line.strip()) for number, line in lines if line.strip()]
 
 
@@ -39,7 +39,10 @@ def read_json(path: Path) -> Any:
 
 
 class RepeatedKeys:
-    """An `object_pairs_hook` for JSON that notes a key with two values, of which Python keeps one."""
+    """An `object_pairs_hook` that detects a JSON key with two different values.
+
+    Python's parser would silently keep the last value.
+    """
 
     def __init__(self) -> None:
         self.fault = ""

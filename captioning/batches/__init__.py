@@ -1,1 +1,1 @@
-"""From stored features and captions to a model's batches."""
+"""Turn stored features and captions into batches for a model."""

@@ -1,4 +1,4 @@
-"""Stored prototypes: for each image, the rows of the K training captions chosen for it."""
+"""Read and write prototypes: for each image, the corpus rows of its K retrieved training captions."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Every caption's words, with what the parser found in them, in flat arrays."""
+"""The words of every caption, and the entities that the parser found in them, as flat arrays."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from captioning.store.artifacts import read_table
 
 @dataclass(frozen=True)
 class Ragged:
-    """Lists of numbers, end to end: row r is `values[offsets[r]:offsets[r + 1]]`."""
+    """Lists of different lengths in one flat array: row r is `values[offsets[r]:offsets[r + 1]]`."""
 
     values: NDArray[Any]
     offsets: NDArray[np.integer]
@@ -50,11 +50,11 @@ class Ragged:
 
 @dataclass(frozen=True)
 class Corpus:
-    images: NDArray[np.int64]  # each caption's image, in rising order
+    images: NDArray[np.int64]  # each caption's image, in ascending order
     words: Ragged  # indices into `spellings`
     spellings: list[str]
     is_entity: Ragged  # for each word: is it an object, an attribute or a predicate?
-    entities: Ragged  # each caption's set of those, as indices into `lemmas`
+    entities: Ragged  # each caption's set of entity words, as indices into `lemmas`
     lemmas: list[str]
 
     @classmethod
@@ -69,16 +69,19 @@ class Corpus:
         )
 
     def captions_of(self, images: NDArray[np.integer]) -> Ragged:
-        """For each of the images, the rows of its captions."""
+        """Return the row numbers of each image's captions."""
         every = np.searchsorted(self.images, np.arange(images.max(initial=0) + 2))
         return Ragged(np.arange(len(self.images)), every).take(images)
 
     def spelled(self, rows: Iterable[int]) -> Iterator[list[str]]:
+        """Yield the captions in `rows` as lists of strings."""
         return ([self.spellings[word] for word in self.words[row].tolist()] for row in rows)
 
     def encoded(self, tokenizer: Tokenizer) -> Ragged:
+        """Return every caption as the tokenizer's ids."""
         each = Ragged.of(tokenizer.encode([word]) for word in self.spellings)
-        if (each.lengths == 1).all():  # which needs a third of the memory
+        # With one token per word, this path needs a third of the memory.
+        if (each.lengths == 1).all():
             return Ragged(each.values[self.words.values], self.words.offsets)
         tokens = each.take(self.words.values)
         return Ragged(tokens.values, tokens.offsets[self.words.offsets])

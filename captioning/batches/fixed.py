@@ -1,6 +1,6 @@
-"""Batches in a few fixed shapes, for CUDA graphs: padded so that no loss or gradient changes.
+"""Batches padded to a few fixed shapes, for CUDA graphs. The padding changes no loss or gradient.
 
-B images, M regions, C captions of an image, K prototypes, T steps.
+Shapes: B images, M regions, C captions per image, K prototypes, T steps.
 """
 
 from collections.abc import Sequence
@@ -17,8 +17,8 @@ from captioning.batches.packing import ImageBatch, Layout, Packed, Prototypes, p
 from captioning.batches.vocabulary import END
 from captioning.store.features import RegionStore
 
-IGNORED = -100  # the target that `cross_entropy` passes over
-STEP = 4  # T is a multiple of this, or the longest possible
+IGNORED = -100  # the target that `cross_entropy` ignores
+STEP = 4  # T is rounded up to a multiple of this, but not beyond the length limit
 
 
 def _steps(longest: int, most: int) -> int:
@@ -30,7 +30,7 @@ def _grid[T](rows: Sequence[Sequence[T]], steps: int, fill: T) -> list[list[T]]:
 
 
 class FixedRegions:
-    """Every batch has the store's largest M. With `hold`, all features stay on the device."""
+    """Pads every batch to the store's largest M. With `hold`, all features are kept on the device."""
 
     def __init__(self, store: RegionStore, device: torch.device, hold: bool) -> None:
         self.store, self.device = store, device
@@ -46,7 +46,7 @@ class FixedRegions:
 
     @staticmethod
     def size(store: RegionStore) -> int:
-        """In bytes, if held."""
+        """Return the bytes that all the padded features would take on the device."""
         most = max(len(store[image].features) for image in range(len(store)))
         return 2 * len(store) * most * store.width
 
@@ -68,7 +68,10 @@ class FixedLoader:
         self.loader, self.regions, self.each, self.max_words = loader, regions, each, max_words
 
     def captions(self, images: Indices, rng: np.random.Generator) -> tuple[Packed, int]:
-        """B × C captions of T steps, the very ones that `Loader` draws; and their real tokens."""
+        """Return the captions that `Loader` would draw, and their number of real tokens.
+
+        They are padded to B × C captions of T steps.
+        """
         rows = [
             row
             for own in self.loader.targets(images, self.each, self.max_words, rng)
@@ -87,10 +90,11 @@ class FixedLoader:
         return ImageBatch(batch.regions, batch.mask, self._prototypes(chosen[images]))
 
     def _prototypes(self, chosen: NDArray[np.int64]) -> Prototypes:
-        """B × K, in which every token stands as an entity, and `real` says which are."""
+        """Return B × K padded prototypes. All tokens are listed as entities; `real` marks true ones."""
         rows, device = chosen.ravel(), self.regions.device
         said = [self.loader.prototype(row) if row >= 0 else ([], []) for row in rows.tolist()]
-        # Twice as coarse: each pair of lengths, of captions and of prototypes, is a graph.
+        # Round twice as coarsely as for captions, since each combination of the two lengths needs
+        # its own graph.
         steps = -(-max(len(words) for words, _ in said) // (2 * STEP)) * 2 * STEP
         words = _grid([words for words, _ in said], steps, END)
         captions, source = pack(words, np.arange(len(rows)), len(rows))

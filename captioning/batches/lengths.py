@@ -1,4 +1,4 @@
-"""Limits on the length of a caption that follow the training captions. Lengths count tokens."""
+"""Limits on caption length, in tokens, that are derived from the training captions."""
 
 import math
 
@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 type Lengths = NDArray[np.integer]
 
-WHOLE = 0.99  # the share of the training captions that the limit leaves whole
-# The papers' limits. A limit that follows the data is never lower, and keeps their ratio.
+WHOLE = 0.99  # the share of the training captions that must not be truncated
+# The papers' limits for training and decoding. Derived limits are never lower, and keep this ratio.
 PAPERS_TRAINING, PAPERS_DECODING = 16, 20
-LONG = 24  # captions whose median length is above this are descriptions
+LONG = 24  # above this median length, captions count as long descriptions
 
 
 def training_limit(lengths: Lengths) -> int:
@@ -22,6 +22,9 @@ def decoding_limit(lengths: Lengths, min_words: int = 0) -> int:
 
 
 def description_length(lengths: Lengths, max_words: int) -> int:
-    """The length for decoding to aim at, which leaves room to end a sentence. 0 for short captions."""
+    """Return the minimum length to decode for long descriptions, or 0 for short captions.
+
+    It is the median length, capped so that there is room to finish a sentence before `max_words`.
+    """
     aim = min(int(np.median(lengths)), max_words * PAPERS_TRAINING // PAPERS_DECODING)
     return aim if aim > LONG else 0

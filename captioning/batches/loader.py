@@ -1,4 +1,4 @@
-"""From the stores to a model's batches."""
+"""Build a model's batches from the region store and the corpus."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -27,7 +27,7 @@ def chunks(items: Indices, size: int) -> list[Indices]:
 
 
 def prefetch[A, B](make: Callable[[A], B], items: Iterable[A], ahead: int = 3) -> Iterator[B]:
-    """`map`, in order, on a thread that keeps a few results ahead of the reader."""
+    """Like `map`, but a background thread computes up to `ahead` results in advance."""
     with ThreadPoolExecutor(1) as pool:
         waiting: deque[Future[B]] = deque()
         for item in items:
@@ -47,31 +47,33 @@ class Loader:
         prototypes: NDArray[np.int64] | None = None,
         punctuated: Corpus | None = None,
     ) -> None:
-        """`prototypes` is [images, K]: rows of the corpus, or -1 where there are too few.
+        """`prototypes` [images, K] holds rows of the corpus, and -1 where an image has fewer than K.
 
-        `punctuated` is the corpus with full stops, if models are to learn to write them.
+        `punctuated` is the corpus with full stops added. Give it if models should learn to write
+        them.
         """
         self.store, self.corpus, self.vocabulary = store, corpus, vocabulary
         self.prototypes = prototypes
-        self.vectors: torch.Tensor | None = None  # [images, width], for a search that reads them
+        # [images, width], for a search that uses embeddings.
+        self.vectors: torch.Tensor | None = None
         self.tokenizer: Tokenizer = vocabulary
         self.ids = corpus.encoded(vocabulary)
         self.written = punctuated or corpus  # the captions that a model learns to write
         self.written_ids = punctuated.encoded(vocabulary) if punctuated else self.ids
-        self.rows = corpus.captions_of(np.arange(len(store)))  # of each image's captions
+        self.rows = corpus.captions_of(np.arange(len(store)))  # the rows of each image's captions
 
     def use(self, tokenizer: Tokenizer | None) -> None:
-        """Give captions in a model's own tokens, if it has any. Those spell words alone."""
+        """Encode captions with a model's own tokenizer, if given. Such a tokenizer gets no full stops."""
         if tokenizer is not None:
             self.tokenizer, self.ids = tokenizer, self.corpus.encoded(tokenizer)
             self.written, self.written_ids = self.corpus, self.ids
 
     def lengths(self, images: Indices) -> Lengths:
-        """The number of tokens in each caption of the images."""
+        """Return the number of tokens in each caption of the images."""
         return self.written_ids.lengths.take(self.corpus.captions_of(images).values)
 
     def images(self, images: Indices) -> ImageBatch:
-        """What a model sees of the images. Their own captions have no part in it."""
+        """Return a model's input for these images. It never includes their own captions."""
         batch = region_batch(self.store, images)
         chosen = None if self.prototypes is None else self._prototypes(self.prototypes[images])
         vectors = None if self.vectors is None else self.vectors[torch.tensor(images)]
@@ -80,7 +82,7 @@ class Loader:
     def targets(
         self, images: Indices, each: int, max_words: int, rng: np.random.Generator
     ) -> Iterator[list[list[int]]]:
-        """For every image, up to `each` of its captions."""
+        """For each image, yield up to `each` randomly chosen captions as training targets."""
         for image in images:
             rows = self.rows[image]
             drawn = rng.choice(rows, each, replace=False) if len(rows) > each else rows
@@ -94,9 +96,10 @@ class Loader:
         return pack([row for own in targets for row in own], owners, len(images)).captions
 
     def prototype(self, row: int) -> tuple[list[int], list[bool]]:
-        """A caption's words, and which of them are entities."""
+        """Return a caption's word ids up to its last entity, and which of those words are entities."""
         entity = self.corpus.is_entity[row] & (self.ids[row] != UNKNOWN)
-        stop = np.flatnonzero(entity).max(initial=0) + 1  # nothing later makes a pair
+        # Later words cannot affect an analogy pair.
+        stop = np.flatnonzero(entity).max(initial=0) + 1
         return self.ids[row][:stop].tolist(), entity[:stop].tolist()
 
     def _prototypes(self, chosen: NDArray[np.int64]) -> Prototypes:

@@ -1,7 +1,7 @@
-"""Batches without padding.
+"""Packed batches, in which captions of different lengths need no padding.
 
-B images, M regions, R captions or beams ("rows"), N tokens, K prototypes, Y entities of an image.
-All index arithmetic is done here on the host, so that no time loop has to ask the device.
+Shapes: B images, M regions, R rows (captions or beam hypotheses), N tokens, P prototypes.
+All indices are computed here on the CPU, so that a decoder's time loop never waits for the GPU.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,10 @@ from captioning.batches.vocabulary import END, START
 
 @dataclass(frozen=True)
 class Layout:
-    """Which image each row belongs to. Rows read their image's tensors in place through this."""
+    """Maps rows to their images, so that rows can share an image's tensors without copying them.
+
+    Each image has `slots` places in a grid [B, slots], and each row occupies one place.
+    """
 
     image: Tensor  # [R]
     place: Tensor  # [R]: image * slots + the row's own slot
@@ -28,6 +31,7 @@ class Layout:
 
     @classmethod
     def of(cls, owners: ArrayLike, images: int) -> Self:
+        """Build the layout of rows whose images are `owners`, in a batch of `images` images."""
         image = np.asarray(owners, np.int64)
         order = np.argsort(image, kind="stable")
         slot = np.empty_like(image)
@@ -39,7 +43,7 @@ class Layout:
         return replace(self, image=self.image[rows], place=self.place[rows])
 
     def merged(self, count: int) -> Self:
-        """With every `count` images in a row taken for one."""
+        """Return the layout in which each run of `count` consecutive images counts as one image."""
         if count == 1:
             return self
         return replace(
@@ -47,44 +51,47 @@ class Layout:
         )
 
     def spread(self, rows: Tensor, fill: float = 0) -> Tensor:
-        """[R, ...] to [B, slots, ...]."""
+        """Scatter rows [R, ...] into a grid [B, slots, ...], with `fill` in the unused places."""
         grid = rows.new_full((self.images * self.slots, *rows.shape[1:]), fill)
         return grid.index_copy_(0, self.place, rows).view(self.images, self.slots, *rows.shape[1:])
 
     def collect(self, grid: Tensor) -> Tensor:
-        """[B, slots, ...] to [R, ...]."""
+        """Gather the rows [R, ...] from a grid [B, slots, ...]. This is the inverse of `spread`."""
         return grid.flatten(0, 1).index_select(0, self.place)
 
     def mix(self, weights: Tensor, values: Tensor) -> Tensor:
-        """Each row's weighted sum of its image's values: [R, M], [B, M, D] to [R, D]."""
+        """Return each row's sum [R, D] of its image's `values` [B, M, D], under `weights` [R, M]."""
         return self.collect(torch.bmm(self.spread(weights), values))
 
 
 @dataclass(frozen=True)
 class Packed:
-    """Captions step by step, longest first, so that step t is the first `sizes[t]` rows."""
+    """Captions in time-major order, like torch's `PackedSequence`.
+
+    Captions are sorted longest first, so the first `sizes[t]` of them are still running at step t.
+    """
 
     inputs: Tensor  # [N]
     targets: Tensor  # [N]
     sizes: list[int]
     rows: Layout  # of the R captions
     tokens: Layout  # of the N tokens
-    last: Tensor  # [R]: each caption's last token
-    padded: bool = False  # to a fixed shape, as in `fixed.py`
-    bias: Tensor | None = None  # [N, words]: the term of a model's word predictor in its logits
+    last: Tensor  # [R]: the index of each caption's last token
+    padded: bool = False  # true if padded to a fixed shape by `fixed.py`
+    bias: Tensor | None = None  # [N, words]: the word predictor's bias on the logits
 
     def biased(self, logits: Tensor) -> Tensor:
-        """What a loss reads. In fp32, since CUDA would leave it in bf16."""
+        """Add any `bias` to the logits, and cast them to fp32. On CUDA a loss would stay in bf16."""
         return logits.float() if self.bias is None else logits.float() + self.bias
 
 
 class Packing(NamedTuple):
     captions: Packed
-    source: NDArray[np.int64]  # [N]: each token's place in the targets, laid end to end
+    source: NDArray[np.int64]  # [N]: each token's index in the concatenated targets
 
 
 def pack(targets: Sequence[Sequence[int]], owners: ArrayLike, images: int) -> Packing:
-    """Pack the words to predict. `owners` has each caption's image."""
+    """Pack captions, given as lists of target ids. `owners` holds each caption's image."""
     lengths = np.array([len(target) for target in targets], np.int64)
     order = np.argsort(-lengths, kind="stable")
     running = np.arange(lengths.max())[:, None] < lengths[order]
@@ -104,17 +111,20 @@ def pack(targets: Sequence[Sequence[int]], owners: ArrayLike, images: int) -> Pa
 
 
 def as_target(words: Sequence[int], max_words: int) -> list[int]:
-    """A caption that is cut gets no end token, which would teach the model to stop mid-phrase."""
+    """Append the end token to a caption, or truncate it to `max_words`.
+
+    A truncated caption gets no end token, which would teach the model to stop in mid-phrase.
+    """
     return [*words, END] if len(words) <= max_words else list(words[:max_words])
 
 
 @dataclass(frozen=True)
 class Prototypes:
     images: "ImageBatch"  # the P prototypes of the whole batch
-    captions: Packed  # one each, up to its last entity
+    captions: Packed  # one caption per prototype, cut after its last entity
     entities: Tensor  # the tokens of `captions` that are entities
-    layout: Layout  # which query image each entity serves
-    real: Tensor | None = None  # in a batch of fixed shape, false for the entities that fill it up
+    layout: Layout  # maps each entity to the image that retrieved its prototype
+    real: Tensor | None = None  # in a batch of fixed shape, false for entities that are padding
 
 
 @dataclass(frozen=True)
@@ -122,11 +132,11 @@ class ImageBatch:
     regions: Tensor  # [B, M, width]
     mask: Tensor | None = None  # [B, M], true for real regions; None if all are
     prototypes: Prototypes | None = None
-    vectors: Tensor | None = None  # [B, width]: a dual encoder's, for a search that reads them
+    vectors: Tensor | None = None  # [B, width]: image embeddings, for a search that uses them
 
 
 def to_device[T](value: T, device: torch.device) -> T:
-    """Send every tensor in a batch, however deep."""
+    """Move a tensor, or every tensor in nested dataclasses, to the device."""
     moved: Any = value
     if isinstance(value, Tensor):
         moved = send(value, device)

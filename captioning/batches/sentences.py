@@ -1,4 +1,4 @@
-"""Full stops, for data whose captions have several sentences. Other captions have no punctuation."""
+"""Add full stops to captions that have several sentences. Other captions have no punctuation."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -17,7 +17,7 @@ MARKS = (".", "!", "?")
 
 
 def sentence_ends(parses: Path, corpus: Corpus) -> NDArray[np.bool_]:
-    """For each word of the corpus, whether it is the last of a sentence."""
+    """Return, for each word of the corpus, whether it is the last word of a sentence."""
     trees, _ = read_table(parses / "trees.parquet", "trees")
     tokens, offsets = trees["word"].combine_chunks(), corpus.words.offsets
     start = offsets[pc.list_parent_indices(tokens).to_numpy()]
@@ -31,7 +31,7 @@ def sentence_ends(parses: Path, corpus: Corpus) -> NDArray[np.bool_]:
 
 
 def with_stops(corpus: Corpus, ends: NDArray[np.bool_]) -> Corpus:
-    """The corpus with a full stop, as a word of its own, after each sentence."""
+    """Return the corpus with a full stop, as a word of its own, after each sentence."""
     after = np.flatnonzero(ends) + 1
     offsets = corpus.words.offsets + np.searchsorted(after, corpus.words.offsets, "right")
     return replace(
@@ -43,7 +43,7 @@ def with_stops(corpus: Corpus, ends: NDArray[np.bool_]) -> Corpus:
 
 
 def as_learned(parses: Path, corpus: Corpus, rows: NDArray[np.integer]) -> Corpus:
-    """The corpus with full stops if most of the training `rows` have several sentences."""
+    """Return the corpus, with full stops added if most training `rows` have several sentences."""
     ends = sentence_ends(parses, corpus)
     sentences = np.diff(np.r_[0, np.cumsum(ends)][corpus.words.offsets])
     return with_stops(corpus, ends) if np.median(sentences[rows]) > 1 else corpus

@@ -21,9 +21,10 @@ def _parses_digest(parses: Path, split: Split) -> str:
 
 
 def write_training_images(split: Split, parses: Path, path: Path) -> None:
-    """Training stages depend on this file and not on all the parses.
+    """Write the training and validation images, with a digest of the parses of their captions.
 
-    So a change to the test images or to their captions retrains nothing.
+    Training stages depend on this file and not on all the parses. So a change to the test images or
+    to their captions retrains nothing.
     """
     Split(split.train, split.val, split.test[:0], {"parses": _parses_digest(parses, split)}).write(
         path

@@ -1,4 +1,4 @@
-"""Words and their ids: what every tokenizer offers, and the split's own list of words."""
+"""The `Tokenizer` interface, and `Vocabulary`, the default tokenizer with one id per word."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,12 +16,15 @@ SPECIAL = ("<start>", "<end>", "<unknown>")
 
 
 class Tokenizer(Protocol):
-    """Between a caption's lower-case words and a model's ids, of which 0 to 2 are those above."""
+    """Converts between a caption's lower-case words and a model's token ids.
+
+    The ids 0, 1 and 2 must be the start, end and unknown tokens.
+    """
 
     def __len__(self) -> int: ...
 
     def encode(self, words: Iterable[str]) -> list[int]:
-        """One or more ids for each word, which do not depend on the words around it."""
+        """Return one or more ids for each word. A word's ids must not depend on its neighbours."""
 
     def decode(self, ids: Iterable[int]) -> list[str]: ...
 
@@ -35,7 +38,7 @@ class VocabularyConfig:
 
 
 class Vocabulary:
-    """The tokenizer of a model that brings none."""
+    """The words of a split's training captions. Models without their own tokenizer use this."""
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)

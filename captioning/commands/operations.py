@@ -1,4 +1,4 @@
-"""Checking a workspace, serving it with Prefect, and the cache that workspaces share."""
+"""`captioning doctor`, `serve` and `cache`: check a workspace, serve it, and manage the feature cache."""
 
 import os
 import sys
@@ -35,7 +35,7 @@ def _doctor(args: Namespace) -> None:
     from captioning.workspace.release import check_release
     from captioning.workspace.upkeep import check_cluster, check_dvc
 
-    sys.dont_write_bytecode = True  # into the workspace
+    sys.dont_write_bytecode = True  # a check must not write into the workspace
     sys.path.append(str(Path.cwd()))  # for the user's own classes, as a stage finds them
     check_release()
     values = read_yaml(PARAMS)
@@ -45,7 +45,7 @@ def _doctor(args: Namespace) -> None:
     for found in chain(doctor.examine(), around):
         print(f"{'ok' if found.ok else 'FAULT':5}  {found.part:8}  {found.text}", flush=True)
         faults += [] if found.ok else [found.part]
-    require(not faults, f"mend these before a run: {', '.join(faults)}")
+    require(not faults, f"fix these before a run: {', '.join(faults)}")
     if args.rehearse:
         from captioning.workspace.rehearsal import rehearse
 
@@ -73,8 +73,8 @@ def _cache(args: Namespace) -> None:
 
 
 def register(command: AddCommand) -> None:
-    cache = command("cache", _cache, "show or clear the features that workspaces share")
-    cache.add_argument("--clear", action="store_true", help="delete them")
+    cache = command("cache", _cache, "show the size of the shared feature cache, or clear it")
+    cache.add_argument("--clear", action="store_true", help="delete the cached features")
     doctor = command("doctor", _doctor, "check a workspace's data, weights, Java, GPU and disk")
     doctor.add_argument(
         "--rehearse",
@@ -85,5 +85,10 @@ def register(command: AddCommand) -> None:
     serve.add_argument("--port", type=int, help="(default: as in prefect.toml, 4200)")
     for added in (doctor, serve):
         added.add_argument(
-            "folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="(default: here)"
+            "folder",
+            type=Path,
+            nargs="?",
+            default=Path(),
+            metavar="DIR",
+            help="(default: the current folder)",
         )

@@ -1,4 +1,4 @@
-"""From a data set to an answer, in one command."""
+"""`captioning run`: make a workspace for a data set, run the pipeline, and print the summary."""
 
 import textwrap
 from argparse import Namespace
@@ -24,6 +24,7 @@ def _names(text: str) -> list[str]:
 
 
 def _chosen(plan: "Plan") -> list[str]:
+    """Describe the plan's held-out pairs, systems and features, in a line each."""
     from captioning.experiment.conditions import seeds_of
     from captioning.workspace.pairs import pair_splits
 
@@ -42,7 +43,7 @@ def _chosen(plan: "Plan") -> list[str]:
 
 
 def _workspace(args: Namespace) -> tuple[Path, list[str]]:
-    """Made, or brought into line with the options; and what there is to say of that."""
+    """Create the workspace, or apply the options to an existing one. Return it, and notes to print."""
     from captioning.experiment.given_data import is_workspace
     from captioning.workspace.first_run import DataOptions, RunOptions, resume, start
 
@@ -91,19 +92,34 @@ def register(command: AddCommand) -> None:
         metavar="DATA",
         help="a folder of pictures and captions, a caption file, or a workspace",
     )
-    add("--out", type=Path, metavar="DIR", help="the workspace (default: DATA's name, and -run)")
-    add("--pairs", type=_names, default=[], help="as in black_dog,woman_ride (default: it picks)")
+    add("--out", type=Path, metavar="DIR", help="the workspace (default: DATA's name plus -run)")
+    add(
+        "--pairs",
+        type=_names,
+        default=[],
+        help="the pairs to hold out, as in black_dog,woman_ride (default: chosen from the data)",
+    )
     add(
         "--systems",
         type=_names,
         default=[],
-        help="to train beside updown and updown_seen (default: analogy,composer_first,composer_learned)",
+        help="the systems to train besides updown and updown_seen (default: "
+        "analogy,composer_first,composer_learned)",
     )
-    add("--seeds", type=int, metavar="N", help="how many times to train each (default: 1)")
-    add("--anyway", action="store_true", help="train even if the data is too small to tell much")
+    add(
+        "--seeds",
+        type=int,
+        metavar="N",
+        help="how many seeds to train each model with (default: 1)",
+    )
+    add(
+        "--anyway",
+        action="store_true",
+        help="train even if the data is too small for a reliable result",
+    )
     add(
         "--profile",
         choices=("flickr8k", "coco"),
-        help="take its encoders and sizes (default: flickr8k's, with quicker encoders)",
+        help="use this profile's encoders and model sizes (default: flickr8k, with faster encoders)",
     )
     add_data_options(run)

@@ -1,4 +1,4 @@
-"""Making and updating a workspace."""
+"""`captioning init` and `captioning update`: make a workspace, and bring it up to date."""
 
 import shlex
 import textwrap
@@ -43,7 +43,7 @@ def _update(args: Namespace) -> None:
 
 
 def add_data_options(command: ArgumentParser) -> None:
-    """Those that `init` and `run` share."""
+    """Add the options that `init` and `run` share."""
     command.add_argument(
         "--images", type=Path, metavar="DIR", help="the pictures, if not beside the captions"
     )
@@ -51,21 +51,21 @@ def add_data_options(command: ArgumentParser) -> None:
         "--features",
         type=Path,
         metavar="PATH",
-        help="region features to import: a TSV or HDF5 file, or a folder of those or of .npz or .npy",
+        help="region features to import: a TSV or HDF5 file, or a folder of TSV, HDF5 or NumPy files",
     )
     command.add_argument(
         "--channels",
         choices=("first", "last"),
-        help="the channel axis of the features' arrays (default: as their shape shows)",
+        help="the channel axis of the features' arrays (default: inferred from their shape)",
     )
     command.add_argument(
         "--feature-index",
         type=Path,
         metavar="FILE",
-        help="a JSON file, such as cocotalk.json, with the id that names each picture's features",
+        help="a JSON file, such as cocotalk.json, that maps each picture to its features' id",
     )
     command.add_argument(
-        "--ablations", action="store_true", help="add every ablation of both papers, as coco has"
+        "--ablations", action="store_true", help="add all the ablations of the RAC and CNM papers"
     )
     command.add_argument(
         "--lists",
@@ -92,6 +92,6 @@ def register(command: AddCommand) -> None:
     update = command(
         "update",
         _update,
-        "list a workspace's stages after an edit, and give it this release's code",
+        "refresh a workspace's list of stages, and upgrade it to the installed release",
     )
     update.add_argument("folder", type=Path, metavar="DIR")

@@ -122,7 +122,7 @@ class Captioner(nn.Module, ABC, Generic[MemoryT, TablesT]):
     def predict(self, memory: MemoryT, captions: Packed) -> Tensor:
         """Return the logits [N, words] at every token, with teacher forcing."""
 
-    def expecting(self, images: ImageBatch, captions: Packed) -> Packed:
+    def with_word_bias(self, images: ImageBatch, captions: Packed) -> Packed:
         """Attach the word predictor's logit bias to the captions, if the model has a predictor."""
         if not (predictor := self.word_predictor):
             return captions

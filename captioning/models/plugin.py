@@ -135,7 +135,9 @@ def plugin_architecture(name: str) -> type[Captioner]:
     """Import and check the class `module:Class`, and return it as a subclass of `Captioner`."""
     found = plugin_class(name, "architecture")
     if not issubclass(found, Model | Captioner):
-        raise CaptioningError(f"architecture is {name}, which is no subclass of captioning.Model")
+        raise CaptioningError(
+            f"architecture is {name}, which is not a subclass of captioning.Model"
+        )
     missing = " and ".join(sorted(found.__abstractmethods__))
     require(not missing, f"architecture is {name}, which lacks the method {missing}")
     require(

@@ -143,7 +143,7 @@ models:
   updown_greedy:  # UpDown with CNM's settings
     architecture: updown
     network: {embedding: 300, hidden: 512}
-    # 50,000 steps, which end at half the rate
+    # About 50,000 steps, by the end of which the learning rate has halved
     train: {epochs: 56, images_per_batch: 128, beta1: 0.8, decay: 0.9804, decay_every: 1, decay_after: 20, sampling_step: 0.0}
     systems:
       updown_greedy: {beam: 1, splits: [standard]}
@@ -198,7 +198,7 @@ models:
       analogy_transformer: {beam: 5, splits: [common]}
 
 variants:
-  seen:  # as many training images, with the held-out pairs left in
+  seen:  # a control: a training set of the same size, with the held-out pairs left in
     systems: {updown: {}}
     splits: [common]
     seen: true

@@ -1,4 +1,4 @@
-# What `init --profile demo --ablations` lays over demo.yaml, before it adds the papers' ablations.
+# `init --profile demo --ablations` applies these settings over demo.yaml, and then adds the papers' ablations.
 embed:
   backend: dual
   dual: {model: google/siglip-base-patch16-224}
@@ -51,7 +51,7 @@ models:
       analogy_transformer: {beam: 5, splits: [common]}
 
 variants:
-  seen:  # as many training images, with the held-out pairs left in
+  seen:  # a control: a training set of the same size, with the held-out pairs left in
     systems: {updown: {}}
     splits: [common]
     seen: true

@@ -31,7 +31,8 @@ embed:
 
 parse: {backend: spacy, model: en_core_web_md, batch_size: 256}
 
-# Each group has a colour of a creature and of a thing, a size or age of each, and both kinds of verb.
+# Each group has six pairs: a colour with an animate noun and with an inanimate one, a size or age with
+# each kind of noun, a transitive verb and an intransitive verb.
 # Every pair has at least 20 test images.
 splits:
   standard:
@@ -106,7 +107,7 @@ models:  # the profiles flickr8k_* have the other systems
       modules: {beam: 5, beams: {standard: 1}}
 
 variants:
-  seen:  # as many training images, with the held-out pairs left in
+  seen:  # a control: a training set of the same size, with the held-out pairs left in
     systems: {updown: {}}
     splits: [common]
     seen: true

@@ -1,5 +1,5 @@
-# What is left when no part has read text from outside the split?
-# Each section here takes the place of that in flickr8k.yaml. A split that is only named is as there.
+# How well do the systems do when no part of them was trained on text from outside the split?
+# Each section here replaces that section of flickr8k.yaml. A split with no settings keeps its settings from there.
 profile: flickr8k_closed
 
 regions:

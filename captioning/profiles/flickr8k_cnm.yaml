@@ -1,5 +1,5 @@
 # Which of CNM's parts matter?
-# Each section here takes the place of that in flickr8k.yaml. A split that is only named is as there.
+# Each section here replaces that section of flickr8k.yaml. A split with no settings keeps its settings from there.
 profile: flickr8k_cnm
 
 seeds: [0, 1, 2]

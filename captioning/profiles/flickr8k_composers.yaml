@@ -1,5 +1,5 @@
-# How do the ways to compose compare, and what does each of their parts add?
-# Each section here takes the place of that in flickr8k.yaml. A split that is only named is as there.
+# How do the three composers compare, and what does each of their parts add?
+# Each section here replaces that section of flickr8k.yaml. A split with no settings keeps its settings from there.
 profile: flickr8k_composers
 
 splits:
@@ -42,7 +42,7 @@ models:
       analogy_composing: {beam: 5}
 
 variants:
-  seen:  # as many training images, with the held-out pairs left in
+  seen:  # a control: a training set of the same size, with the held-out pairs left in
     systems: {updown: {}}
     splits: [common]
     seen: true

@@ -1,5 +1,5 @@
-# Does a pretrained language model compose?
-# Each section here takes the place of that in flickr8k.yaml. A split that is only named is as there.
+# Can a pretrained language model say the held-out pairs?
+# Each section here replaces that section of flickr8k.yaml. A split with no settings keeps its settings from there.
 profile: flickr8k_lm
 
 splits:
@@ -27,7 +27,7 @@ models:
       lm_scratch: {beam: 5, splits: [common]}
 
 variants:
-  seen:  # as many training images, with the held-out pairs left in
+  seen:  # a control: a training set of the same size, with the held-out pairs left in
     systems: {updown: {}, lm: {}, lm_at_40: {}, lm_scratch: {}}
     splits: [common]
     seen: true

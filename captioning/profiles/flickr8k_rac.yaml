@@ -1,5 +1,5 @@
-# Which of RAC's parts matter? Its ablations, with UR and rare concepts.
-# Each section here takes the place of that in flickr8k.yaml. A split that is only named is as there.
+# Which of RAC's parts matter? This runs its ablations, the UR baseline and the rare-concept split.
+# Each section here replaces that section of flickr8k.yaml. A split with no settings keeps its settings from there.
 profile: flickr8k_rac
 
 splits:
@@ -84,7 +84,7 @@ models:
       analogy_transformer: {beam: 5, splits: [common]}
 
 variants:
-  half:  # of the training images
+  half:  # train on half of the training images
     systems: {updown: {}, analogy: {}}
     splits: [common]
     share: 0.5

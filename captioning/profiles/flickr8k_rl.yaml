@@ -1,5 +1,5 @@
 # What does self-critical training add?
-# Each section here takes the place of that in flickr8k.yaml. A split that is only named is as there.
+# Each section here replaces that section of flickr8k.yaml. A split with no settings keeps its settings from there.
 profile: flickr8k_rl
 
 seeds: [0, 1, 2]

@@ -1,1 +1,1 @@
-"""Artifacts: their formats, their places, and the shards that they are made in."""
+"""Stored artifacts: their file formats, their paths, and the shards in which they are computed."""

@@ -1,4 +1,4 @@
-"""Stored tables. Each carries its kind, a format version and what made it."""
+"""Read and write Parquet tables. Each has a header with its kind, format version and provenance."""
 
 import json
 import os
@@ -26,7 +26,7 @@ def make_header(kind: str, made_by: Mapping[str, Any]) -> dict[str, str]:
 
 
 def check_header(text: str | bytes | None, kind: str, path: Path) -> Header:
-    """Return what made the artifact, once it is known to be a `kind` that this release reads."""
+    """Check that a header is of this `kind` and of a readable version. Return its `made_by` record."""
     try:
         header = json.loads(text or "{}")
     except ValueError as error:
@@ -46,8 +46,9 @@ def schema_header(schema: pa.Schema, kind: str, path: Path) -> Header:
 
 
 def damaged(path: Path, cause: Exception) -> CaptioningError:
-    # DVC links an output to its cache, and trusts a read-only cached file unread, so it would
-    # bring the damage back for ever. It checks a file that is writable and newer.
+    """Return the error for a damaged artifact, and make DVC notice the damage."""
+    # An output is a link into DVC's cache, and DVC does not re-hash a read-only cached file. It
+    # would keep restoring the damaged copy. Making the file writable and newer forces a check.
     with suppress(OSError):
         found = path.stat()
         if stat.S_IMODE(found.st_mode) == 0o444 and (found.st_nlink > 1 or path.is_symlink()):
@@ -60,6 +61,7 @@ def damaged(path: Path, cause: Exception) -> CaptioningError:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
+    """Turn an error in reading an artifact into a message that says what to do."""
     try:
         yield
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""Running shards on a Dask cluster whose workers see the workspace at the same path."""
+"""Compute shards on a Dask cluster. Its workers must see the workspace at the same path."""
 
 import os
 import pickle
@@ -17,10 +17,11 @@ from captioning.base.errors import CaptioningError, require
 from captioning.base.files import digest, file_digest
 from captioning.base.hardware import share_of_cores
 
-# Not a parameter: where the work is done must not make DVC do it again.
+# This is not in params.yaml, since changing where a stage runs must not make DVC rerun it.
 VARIABLE = "CAPTIONING_CLUSTER"
 LIBRARY = Path(__file__).parents[1]
-# Taken on import, since a worker goes on running the code that it has loaded.
+# A digest of the library's code. It is computed on import, since a worker keeps running the code
+# that it loaded even if the files change.
 CODE = digest(
     sorted(
         file_digest(file)
@@ -29,7 +30,8 @@ CODE = digest(
     )
 )
 
-_one_at_a_time = threading.Lock()  # a shard takes the worker's whole device, and its folder
+# A shard uses the worker's whole device, and changes its working directory.
+_one_at_a_time = threading.Lock()
 _tools: dict[str, Any] = {}
 
 
@@ -56,13 +58,16 @@ def check_worker(code: str, workspace: Path) -> None:
     require(workspace.is_dir(), f"a worker cannot see {workspace}: it must be on a shared disk")
     require(
         code == CODE,
-        f"a worker runs other code than this stage ({LIBRARY}): restart the workers with "
+        f"a worker's library differs from this stage's ({LIBRARY}): restart the workers with "
         "that library, by `python -m dask worker`",
     )
 
 
 def _share_cores() -> None:
-    """Among the workers of this machine. Dask's nanny sets the variable itself, as may a user."""
+    """Divide this machine's cores among its workers, unless OMP_NUM_THREADS is set.
+
+    The user may set that variable, and Dask's nanny process sets it too.
+    """
     from distributed import get_client, get_worker
 
     if (torch := sys.modules.get("torch")) and "OMP_NUM_THREADS" not in os.environ:
@@ -93,7 +98,8 @@ def run_on_cluster[Shard](address: str, job: Any, shards: Sequence[Shard]) -> It
         if not client.nthreads():
             tqdm.write(f"{job.name}: waiting for a worker to join {address}")
         run = uuid4().hex
-        # As bytes, so that the scheduler need not import torch, and a worker checks its code first.
+        # Send the job as pickled bytes. The scheduler then need not import torch, and a worker can
+        # check its version of the code before unpickling.
         futures = {
             client.submit(
                 _work,
@@ -109,7 +115,7 @@ def run_on_cluster[Shard](address: str, job: Any, shards: Sequence[Shard]) -> It
             for future in as_completed(futures, loop=client.loop):
                 future.result()
                 shard = futures.pop(future)
-                future.release()  # or Dask would compute it again if its worker died
+                future.release()  # otherwise Dask would recompute it if its worker died
                 yield shard
         except KilledWorker as error:
             raise CaptioningError(

@@ -1,4 +1,4 @@
-"""The digest of a file or a folder. In a large one, only files that have changed are read again."""
+"""Hash a file or a folder. In a large folder, only the files that have changed are read again."""
 
 import os
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ def has_linked_folder(path: Path) -> bool:
 
 
 def files_under(path: Path) -> list[Path]:
-    """A file itself, or a folder's files without Python's caches and half-written ones."""
+    """List a file, or the files of a folder, leaving out Python's caches and half-written files."""
     found = (path, *sorted(Path(parent, name) for parent, _, names in walk(path) for name in names))
     return [file for file in found if file.is_file() and file.suffix not in (".pyc", ".partial")]
 

@@ -1,4 +1,4 @@
-"""One unit vector for each image, stored in fp16."""
+"""Read and write image embeddings: one unit vector per image, stored in fp16."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,7 +1,8 @@
-"""What has been extracted from pictures, kept in the user's cache for every workspace.
+"""The cache of extracted features, which all of a user's workspaces share.
 
-A recipe has a folder of Arrow files, each of which lists the digests of its rows' pictures. Files
-are only ever added, whole, so workspaces can share the folder and a killed run loses one at most.
+Each extraction recipe has a folder of Arrow files. A file has one row per picture, and lists the
+digests of those pictures. Files are written atomically and never changed, so several workspaces can
+use the folder at once, and a killed process loses at most one file.
 """
 
 import shutil
@@ -33,6 +34,8 @@ def clear_extracted() -> None:
 
 
 class Extracted:
+    """The cached results of one extraction job, looked up by a picture's digest."""
+
     def __init__(self, job: Job[Any, Any]) -> None:
         self.job, self.folder = job, extracted_folder() / f"{job.name}-{digest(job.recipe)}"
         self._rows: dict[str, tuple[pa.Table, int]] = {}
@@ -40,7 +43,8 @@ class Extracted:
 
     def _read(self) -> None:
         for path in sorted(self.folder.glob("*.arrow")):
-            with suppress(pa.ArrowException, OSError):  # a cut file's pictures are extracted again
+            # Skip a damaged file, so its pictures are extracted again.
+            with suppress(pa.ArrowException, OSError):
                 table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
                 for row, name in enumerate(table.schema.metadata[b"pictures"].decode().split()):
                     self._rows.setdefault(name, (table, row))
@@ -51,7 +55,10 @@ class Extracted:
     def fill(
         self, paths: Sequence[Path] | Sequence[str], digests: Sequence[str], size: int
     ) -> None:
-        """Extract the pictures that are not here yet, `size` to a file. With none, no model loads."""
+        """Extract the pictures that are not cached yet, writing `size` of them to each file.
+
+        If all are cached, the model is not loaded.
+        """
         pictures = dict(zip(digests, paths, strict=True))
         missing = [name for name in pictures if name not in self._rows]
         if kept := len(pictures) - len(missing):
@@ -70,7 +77,7 @@ class Extracted:
         self._read()
         require(
             self._rows.keys() >= pictures.keys(),
-            f"{self.folder} lacks what was just extracted: it was cleared meanwhile, or a worker "
+            f"{self.folder} lacks features that were just extracted: it was cleared, or a worker "
             "does not share it",
         )
 

@@ -1,4 +1,4 @@
-"""The region store: fp16 features in sharded, memory-mapped Arrow files, one row an image."""
+"""The region store: fp16 features in sharded, memory-mapped Arrow files, with one row per image."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,12 +24,12 @@ class Regions:
     """The M regions of one image."""
 
     features: NDArray[np.floating]  # [M, width]
-    boxes: NDArray[np.floating]  # [M, 4]: left, top, right, bottom, as shares of the image
+    boxes: NDArray[np.floating]  # [M, 4]: left, top, right, bottom, each from 0 to 1
     classes: NDArray[np.integer]  # [M]: the detector's class, -1 for none, or STAND_IN
 
     @classmethod
     def blank(cls, width: int) -> Self:
-        """The stand-in for an image of which nothing is known."""
+        """Return one stand-in region with zero features, for an image that has no regions."""
         return cls(np.zeros((1, width), np.float16), np.array([WHOLE_IMAGE]), np.array([STAND_IN]))
 
     @property
@@ -74,7 +74,7 @@ def write_shard(
 
 
 class RegionStore:
-    """Reads any image's regions as views of the mapped files; nothing is loaded whole."""
+    """Gives any image's regions as views of the memory-mapped files, which are never loaded whole."""
 
     def __init__(self, folder: Path) -> None:
         paths = sorted(folder.glob("*.arrow"))
@@ -111,7 +111,7 @@ class RegionStore:
     def gather(
         self, images: NDArray[np.integer]
     ) -> tuple[NDArray[np.float16], NDArray[np.bool_] | None]:
-        """Features [images, M, width], and a mask of real regions if the images differ in M."""
+        """Return padded features [images, M, width], and a mask of real regions (None if no padding)."""
         places = self._places[images]
         counts = places[:, 2] - places[:, 1]
         features = np.empty((len(places), counts.max(), self.width), np.float16)
@@ -123,7 +123,7 @@ class RegionStore:
 
 
 class Joined(RegionStore):
-    """The images of `first`, if any, and then new ones, rounded as a stored one would be."""
+    """A region store with `new` images appended in memory, rounded to fp16 as stored features are."""
 
     def __init__(self, first: RegionStore | None, new: Sequence[Regions]) -> None:
         self._shards = list(first._shards) if first else []

@@ -5,34 +5,34 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 PARAMS = Path("params.yaml")
-PLAN = Path("plan.json")  # the stages that params.yaml calls for, which dvc.yaml loops over
+PLAN = Path("plan.json")  # the list of stages for params.yaml; dvc.yaml loops over it
 LOCK = Path("dvc.lock")
 USER_FILES = Path("data")
-RELEASE = Path(".captioning/release.json")  # the files that `init` or `update` put here
+RELEASE = Path(".captioning/release.json")  # lists the files that `init` or `update` wrote
 UPDATING = Path(".captioning/updating")  # exists while an update is unfinished
-LIBRARY_LINK = Path(".captioning/library")  # through which DVC watches the installed library
+LIBRARY_LINK = Path(".captioning/library")  # a link through which DVC watches the installed library
 IGNORED = Path(".dvcignore")
-KEPT = Path("kept")  # where `update` moves a user's file that is in its way
+KEPT = Path("kept")  # where `update` moves a user's file that it would overwrite
 ARTIFACTS = Path("artifacts")
 INPUTS = ARTIFACTS / "inputs"
 SETTINGS = ARTIFACTS / "settings"
-SETTINGS_SOURCES = SETTINGS / "sources"  # digests of the parameters and code behind those files
+SETTINGS_SOURCES = SETTINGS / "sources"  # digests of the inputs of the settings files
 DATASET = ARTIFACTS / "dataset"
 DETECTOR = ARTIFACTS / "detector"
 REGIONS = ARTIFACTS / "regions"
 EMBED = ARTIFACTS / "embed"
-FEATURES = ARTIFACTS / "features"  # of the variants that have their own
+FEATURES = ARTIFACTS / "features"  # features of the variants that extract their own
 PARSES = ARTIFACTS / "parses"
 SPLITS = ARTIFACTS / "splits"
 SCORES = ARTIFACTS / "scores"
 REPORTS = Path("reports")
-# These lie outside DVC's outputs, which it deletes before a stage runs.
+# These are not DVC outputs, since DVC deletes a stage's outputs before running it.
 RESUME = ARTIFACTS / "resume"
 TIMES = ARTIFACTS / "times"
 DIGESTS = ARTIFACTS / "digests"
 
-BASE = "base"  # names the features that no variant has changed
-JOIN = "+"  # between a split, a variant and a further seed, as in common+closed+1
+BASE = "base"  # the name of the default features, which no variant has changed
+JOIN = "+"  # joins a split, a variant and an extra seed, as in common+closed+1
 
 
 def settings_file(stage: str) -> Path:
@@ -45,11 +45,13 @@ def features_folder(name: str) -> Path:
 
 
 class SplitFiles:
-    def __init__(self, name: str, own: Collection[str] = ()) -> None:
-        """`name` is a split, and then any variant and further seed, as in common+closed+1.
+    """The paths of the artifacts for one split, under one variant and seed."""
 
-        A variant reuses the split's `regions`, `embed` and `sample` of training images, unless it
-        has its `own`.
+    def __init__(self, name: str, own: Collection[str] = ()) -> None:
+        """`name` is a split, followed by any variant and extra seed, as in common+closed+1.
+
+        A variant shares the split's `regions`, `embed` and `sample` (of training images), except
+        for those that `own` lists.
         """
         split, *rest = name.split(JOIN)
         top = SPLITS / split
@@ -70,11 +72,11 @@ class SplitFiles:
         self.prior = self.folder / "prior/model.safetensors"
 
     def prototypes(self, model: str) -> Path:
-        """Those that the model is trained with."""
+        """The file of the prototypes that the model is trained with."""
         return self.folder / "prototypes" / f"{model}.parquet"
 
     def system_prototypes(self, model: str, system: str) -> Path:
-        """Those that a system's captions were written with, if its model reads any."""
+        """The file of the prototypes that a system decoded with, if its model uses prototypes."""
         return self.captions(model, system).with_suffix(".prototypes.parquet")
 
     def checkpoint(self, model: str, self_critical: bool = False) -> Path:
@@ -89,7 +91,7 @@ class SplitFiles:
         return self.folder / "captions" / model / f"{system}.json"
 
     def external(self, name: str) -> Path:
-        """The captions of a system that was trained elsewhere."""
+        """The captions of an external system, which was trained outside this pipeline."""
         return self.folder / "outside" / f"{name}.json"
 
 

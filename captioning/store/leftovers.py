@@ -1,7 +1,7 @@
-"""Resume state outlives its stage, until DVC has recorded the stage in dvc.lock.
+"""Keep a finished stage's resume state until DVC has recorded the stage in dvc.lock.
 
-DVC hashes and copies an output after the stage has ended. If it is killed then, the next run
-deletes the output, and only the resume state saves the work.
+DVC hashes and copies the outputs after a stage ends. If it is killed while doing so, the next run
+deletes those outputs, and the work survives only in the resume state.
 """
 
 import shutil
@@ -12,15 +12,15 @@ MARKER = "finished"
 
 
 def keep_until_recorded(resume: Path) -> None:
-    """Call this last in a stage."""
+    """Mark a stage's resume state as finished, so that it can be deleted later. Call this last."""
     resume.mkdir(parents=True, exist_ok=True)
     (resume / MARKER).touch()
 
 
 def release_recorded(root: Path, lock: Path) -> None:
-    """Remove the state of each stage that finished before `lock` was last written.
+    """Delete the resume state of each stage that finished before `lock` was last written.
 
-    Every stage does this first, so one that is forced to run again starts afresh.
+    Every stage calls this first, so a stage that is forced to rerun starts from scratch.
     """
     for marker in list(root.rglob(MARKER)):
         with suppress(OSError):  # there is no lock yet, or another stage has just removed this

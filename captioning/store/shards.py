@@ -1,4 +1,4 @@
-"""Work cut into shards, here or on a cluster. A finished shard outlives a failed run."""
+"""Run a job in shards, in this process or on a cluster. Finished shards survive a failed run."""
 
 import shutil
 from collections.abc import Callable, Iterable, Sequence
@@ -18,18 +18,22 @@ from captioning.store.cluster import cluster_address, run_on_cluster
 class Shard:
     path: Path
     items: Sequence[Any]
-    note: dict[str, str] | None = None  # for the file's metadata
+    note: dict[str, str] | None = None  # stored in the file's metadata
 
 
 @dataclass(frozen=True)
 class Job[Tool, Row]:
-    """Its functions go to a cluster's workers, so they must pickle."""
+    """Work that turns each item into a table row, using a tool (such as a model) that is loaded once.
+
+    Its functions are sent to a cluster's workers, so they must be picklable.
+    """
 
     name: str
     unit: str
-    recipe: object  # all that decides a shard's contents, but for its items
+    recipe: object  # everything besides the items that determines a shard's contents
     load: Callable[[], Tool]
-    compute: Callable[[Tool, Sequence[Any]], Iterable[list[Row]]]  # a row an item, in batches
+    # Yields batches of rows, with one row per item.
+    compute: Callable[[Tool, Sequence[Any]], Iterable[list[Row]]]
     table: Callable[[list[Row]], pa.Table]
 
     def run(self, tool: Tool, shard: Shard, advance: Callable[[int], object] = int) -> None:
@@ -72,9 +76,10 @@ def make_shards[Tool](
     resume: Path,
     tool: Tool | None = None,
 ) -> list[Path]:
-    """Make the shards that `resume` lacks, and return all in order.
+    """Compute the shards that are missing from the folder `resume`, and return all paths in order.
 
-    `names` stand for the items' contents. `tool` is what `job.load` gives, if it is loaded already.
+    `names` identify the items' contents, so that a changed item invalidates its shard. Pass `tool`
+    if the result of `job.load` is already at hand.
     """
     shards = [
         Shard(
@@ -96,10 +101,11 @@ def make_shards[Tool](
 def run_shards[Tool](
     job: Job[Tool, Any], waiting: Sequence[Shard], total: int, tool: Tool | None = None
 ) -> None:
-    """`total` counts the items that are done already too."""
+    """Compute the `waiting` shards. `total` is for the progress bar, and includes finished items."""
     if not waiting:
         return
-    # Loaded here even for a cluster, so that models are fetched once, before a worker asks.
+    # Load here even when using a cluster, so that weights are downloaded once and not by each
+    # worker.
     tool = job.load() if tool is None else tool
     done = total - sum(len(shard.items) for shard in waiting)
     with tqdm(total=total, initial=done, desc=job.name, unit=job.unit, mininterval=2) as progress:

@@ -1,4 +1,4 @@
-"""Stored weights: safetensors, with the header that every artifact carries."""
+"""Read and write weights as safetensors files, with the same header as every other artifact."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ def write_weights(
         if owners.setdefault(tensor.untyped_storage().data_ptr(), name) != name:
             plain[name] = tensor.clone()
     with atomic(path) as scratch:
-        # Not `save_file`, which hides a full disk's error code and keeps a scratch file of its own.
+        # `save_file` would hide a full disk's error code, and would use a scratch file of its own.
         scratch.write_bytes(save(plain, make_header(kind, made_by)))
 
 

@@ -1,1 +1,1 @@
-"""The one trainer, and its objectives."""
+"""The training loop that every model uses, and its objectives."""

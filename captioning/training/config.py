@@ -1,4 +1,4 @@
-"""The settings of the two phases of training."""
+"""The settings of cross-entropy training and of self-critical training."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -6,16 +6,17 @@ from typing import Literal
 from captioning.base.errors import at_least, fraction, require
 from captioning.batches.lengths import PAPERS_DECODING, PAPERS_TRAINING
 
-# The values of these keys where params.yaml leaves them out. None follows the training captions.
-# The class's defaults differ because a stage's settings file omits them, and stored files mean 16 and 20.
+# The values of these keys when params.yaml omits them. None derives the limit from the training
+# captions. `TrainConfig` has other defaults, 16 and 20, because that is what an omitted key means
+# in stored settings files.
 FOLLOW_DATA = {"max_words": None, "validation_max_words": None}
 
 
 @dataclass(frozen=True)
 class ComposeConfig:
-    words: int = 200  # the commonest content words, which the predictor knows
+    words: int = 200  # how many of the commonest content words the word predictor predicts
     min_count: int = 20
-    swaps: float = 0.8  # the share of images in whose captions a word is drawn anew
+    swaps: float = 0.8  # the share of images whose captions get a word swapped
 
     def __post_init__(self) -> None:
         at_least(1, self, "words", "min_count")
@@ -30,11 +31,11 @@ class TrainConfig:
     max_words: int | None = PAPERS_TRAINING
     learning_rate: float = 5e-4
     beta1: float = 0.9  # Adam's
-    warm_up: int = 0  # steps over which the rate rises from zero
-    cool_down: int = 0  # the last steps, over which it falls towards zero
+    warm_up: int = 0  # the number of steps over which the learning rate rises from zero
+    cool_down: int = 0  # the number of final steps over which it falls towards zero
     decay: float = 0.8
     decay_every: int = 3
-    decay_after: int = 0  # epochs at the full rate, before those of `decay_every` are counted
+    decay_after: int = 0  # epochs at the full rate before the decay schedule starts
     clip: float = 0.1
     sampling_step: float = 0.05
     sampling_every: int = 5
@@ -47,7 +48,8 @@ class TrainConfig:
     processes: int = 1
     checkpoint_seconds: float = 300
     compose: ComposeConfig | None = None
-    keep_steps: list[int] = field(default_factory=list)  # whose weights are stored too
+    # Steps at which to store a snapshot of the weights.
+    keep_steps: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         at_least(1, self, "epochs", "images_per_batch", "captions_per_image")
@@ -63,11 +65,13 @@ class TrainConfig:
         require(self.clip > 0, "clip must be above 0")
 
     def rate(self, epoch: int) -> float:
+        """Return the epoch's learning rate, before warm-up and cool-down are applied."""
         return self.learning_rate * self.decay ** (
             max(epoch - self.decay_after, 0) // self.decay_every
         )
 
     def sampling(self, epoch: int) -> float:
+        """Return the epoch's probability of scheduled sampling."""
         return min(self.sampling_step * (epoch // self.sampling_every), self.sampling_max)
 
 
@@ -76,7 +80,8 @@ class SelfCriticalConfig:
     epochs: int = 20
     learning_rate: float = 5e-5
     samples: int = 5
-    baseline: Literal["greedy", "others"] = "greedy"  # or the mean reward of the other samples
+    # "others" is the mean reward of the image's other samples.
+    baseline: Literal["greedy", "others"] = "greedy"
 
     def __post_init__(self) -> None:
         at_least(1, self, "epochs")
@@ -84,6 +89,6 @@ class SelfCriticalConfig:
         require(self.learning_rate > 0, "learning_rate must be above 0")
 
     def schedule(self, train: TrainConfig) -> TrainConfig:
-        """The rate is constant. Batches, clipping and validation are as in cross-entropy training."""
+        """Return `train`'s settings, with this phase's epochs and its constant learning rate."""
         own = replace(train, epochs=self.epochs, learning_rate=self.learning_rate)
         return replace(own, decay=1, warm_up=0, cool_down=0, keep_steps=[])

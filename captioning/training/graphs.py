@@ -1,7 +1,8 @@
-"""Cross-entropy steps as CUDA graphs: one launch for thousands of small kernels.
+"""Run cross-entropy steps as CUDA graphs, which replace thousands of kernel launches by one.
 
-A graph holds the forward and backward pass for one shape of batch. The optimiser is fused, and so
-stays outside. On a CPU the same padded batches run eagerly, which is how the tests reach this code.
+A graph records the forward and backward pass for one batch shape. The optimizer is already fused,
+so it stays outside the graph. On a CPU the same padded batches run eagerly, which is how the tests
+cover this code.
 """
 
 from collections.abc import Iterator
@@ -18,10 +19,12 @@ from captioning.batches.loader import Indices, Loader
 from captioning.batches.packing import ImageBatch, Packed
 from captioning.models.base import Captioner
 from captioning.training.config import TrainConfig
-from captioning.training.objectives import Outcome, start_model
+from captioning.training.objectives import StepLoss, start_model
 
-WARM_UPS = 2  # libraries allocate and choose their kernels on first use, which no graph may hold
-HELD_SHARE = 0.5  # of a GPU's free memory, up to which the features are held there
+# Steps to run before capture. Libraries allocate memory and choose kernels on first use, and a
+# graph must not record that.
+WARM_UPS = 2
+HELD_SHARE = 0.5  # features stay on the GPU if they need less than this share of free memory
 
 
 class Padded(NamedTuple):
@@ -39,14 +42,14 @@ def tensors(*values: object) -> Iterator[Tensor]:
 
 
 class Graph:
-    """It owns the first batch of its shape, and each later one is copied into that."""
+    """The graph for one batch shape. Later batches are copied into the first batch's tensors."""
 
     side: torch.cuda.Stream
 
     def __init__(
         self, model: Captioner, batch: Padded, sampling: float, beside: "Graph | None"
     ) -> None:
-        """It shares memory with the graph `beside` it: no two run at once."""
+        """The graph shares a memory pool with the graph `beside`, as only one runs at a time."""
         self.model, self.batch, self.sampling = model, batch, sampling
         self.inputs = list(tensors(*batch))
         self.graph: torch.cuda.CUDAGraph | None = (
@@ -64,12 +67,13 @@ class Graph:
         side: torch.cuda.Stream = beside.side if beside else torch.cuda.Stream(device)
         self.side, pool = side, beside.graph.pool() if beside and beside.graph else None
         side.wait_stream(torch.cuda.current_stream(device))
-        # A resumed run captures at other steps, and must draw the same numbers.
+        # Warm-up must not advance the random generator, since a resumed run captures at other
+        # steps.
         with torch.random.fork_rng([device]), torch.cuda.stream(side):
             for _ in range(WARM_UPS):
                 self._step()
         torch.cuda.current_stream(device).wait_stream(side)
-        # The loader's thread goes on using the device meanwhile.
+        # The capture is thread-local, since the loader's thread keeps using the device.
         with torch.cuda.graph(graph, pool, stream=side, capture_error_mode="thread_local"):
             self._step()
         return graph
@@ -87,7 +91,7 @@ class Graph:
 
 
 class GraphedCrossEntropy:
-    """An `Objective` with the loss and gradients of `CrossEntropy`, but other draws for dropout."""
+    """The same loss and gradients as `CrossEntropy`, except that dropout draws other random numbers."""
 
     def __init__(
         self, model: Captioner, loader: Loader, images: Indices, config: TrainConfig
@@ -104,15 +108,16 @@ class GraphedCrossEntropy:
 
     def begin_epoch(self, epoch: int) -> None:
         self.model.train().begin_epoch(epoch)
-        if self.sampling != self.config.sampling(epoch):  # a constant of each graph
+        # Graphs record this value, so rebuild them.
+        if self.sampling != self.config.sampling(epoch):
             self.sampling, self.graphs = self.config.sampling(epoch), {}
 
     def load(self, images: Indices, rng: np.random.Generator) -> Padded:
         return Padded(self.loader.images(images), *self.loader.captions(images, rng))
 
-    def backward(self, batch: Padded) -> Outcome:
+    def backward(self, batch: Padded) -> StepLoss:
         shape = tuple(tensor.shape for tensor in tensors(*batch))
         if shape not in self.graphs:
             first = next(iter(self.graphs.values()), None)
             self.graphs[shape] = Graph(self.model, batch, self.sampling, first)
-        return Outcome(self.graphs[shape](batch), batch.tokens)
+        return StepLoss(self.graphs[shape](batch), batch.tokens)

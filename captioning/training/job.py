@@ -1,4 +1,4 @@
-"""One model on one split, from stored inputs to a checkpoint and its curves."""
+"""Train one model on one split: build it, run the trainer, and write its checkpoint and curves."""
 
 import math
 import time
@@ -37,7 +37,7 @@ type MakeObjective = Callable[[Captioner, Loader, Indices, TrainConfig], Objecti
 
 @contextmanager
 def _logging(curves: Path | None, times: list[float]) -> Iterator[Callable[[EpochRecord], None]]:
-    """Each epoch is printed as it ends, and added to the curves in DVCLive's folder."""
+    """Yield a callback that prints each finished epoch, and logs it to `curves` with DVCLive."""
     from dvclive import Live
 
     drawn = curves and not rank()
@@ -64,11 +64,12 @@ class Training:
     split: Split
     seed: int
     resume: Resume
-    times: list[float] = field(default_factory=lambda: [time.monotonic()])  # and as each epoch ends
+    # The time at the start, and at the end of each epoch.
+    times: list[float] = field(default_factory=lambda: [time.monotonic()])
 
     @property
     def epoch_seconds(self) -> float:
-        """Of the latest epoch, with its validation."""
+        """The duration of the latest epoch, including its validation."""
         return self.times[-1] - self.times[-2]
 
     def build(self, network: NetworkConfig, options: ModelOptions, parses: Path) -> Captioner:
@@ -139,7 +140,7 @@ def train_prior(
     resume: Resume,
     out: Path,
 ) -> None:
-    """As a captioner is trained. It has no captions to be validated by, so its last epoch is kept."""
+    """Train the caption prior. It has no validation score, so its last epoch is kept."""
     torch.manual_seed(seed)
     model = Prior(network, len(loader.vocabulary), loader.store.width, NoOptions()).to(device)
     objective = CrossEntropy(model, loader, images, config)

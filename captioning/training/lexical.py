@@ -1,4 +1,4 @@
-"""A CNM before training: its word lists and word vectors, from one split's training captions."""
+"""Set up CNM's word lists and word vectors from one split's training captions."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,10 @@ log = logging.getLogger(__name__)
 
 
 class LexicalOptions(Protocol):
-    """What is read here of `ModulesOptions`. Importing that would tie every model's training to CNM."""
+    """The fields of `ModulesOptions` that this module reads.
+
+    Importing that class would make every model's training stage depend on CNM's code.
+    """
 
     @property
     def objects(self) -> str: ...
@@ -37,7 +40,11 @@ class LexicalOptions(Protocol):
 def choose_lists(
     derived: Mapping[str, list[str]], options: LexicalOptions, vocabulary: Vocabulary
 ) -> WordLists:
-    """The user's lists take their words first, so that no word has two modules."""
+    """Return the word ids of the object detector and of each attribute module.
+
+    Words in the user's own lists are removed from the `derived` lists, so no word is in two
+    modules.
+    """
     own: dict[str, list[str]] = {}
     known, taken = set(vocabulary.words), set[str]()
     for name, listed in options.word_lists.items():
@@ -46,7 +53,7 @@ def choose_lists(
         if unknown := [word for word in words if word not in known]:
             log.warning("word_lists.%s: the vocabulary lacks %s", name, some(unknown))
         own[name] = [word for word in words if word in known]
-        require(own[name], f"word_lists.{name} has no word of the vocabulary")
+        require(own[name], f"word_lists.{name} has no word that is in the vocabulary")
         taken.update(words)
     sizes = {"object": options.object_words} | dict.fromkeys(
         options.attributes, options.attribute_words
@@ -59,13 +66,16 @@ def choose_lists(
     )
     if empty := [name for name, words in lists.items() if not words]:
         log.warning(
-            "the training captions have no %s word, so there is no such module", some(empty)
+            "the training captions have no %s word, so that module is left out", some(empty)
         )
     return {name: vocabulary.encode(words) for name, words in lists.items() if words}
 
 
 def load_vectors(embedding: nn.Embedding, options: LexicalOptions, vocabulary: Vocabulary) -> None:
-    """A word that has no vector keeps its random one, so that all models share a vocabulary."""
+    """Load pretrained word vectors into the embedding.
+
+    A word without a vector keeps its random one, so that all models can share one vocabulary.
+    """
     if options.vectors == "learned":
         return
     words = vocabulary.words[len(SPECIAL) :]

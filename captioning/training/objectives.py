@@ -1,4 +1,4 @@
-"""What the trainer can optimize: RAC's equations 2 and 3."""
+"""The training objectives: cross-entropy and self-critical training (RAC's equations 2 and 3)."""
 
 from typing import NamedTuple, Protocol
 
@@ -20,12 +20,13 @@ from captioning.models.base import Captioner
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.spelling import Speller
 
-FITTING_BATCH, EVERY = 256, 1_000  # images at a time, and captions of each
+# For `fit_start`: the images per batch, and a limit on captions per image that takes them all.
+FITTING_BATCH, EVERY = 256, 1_000
 
 
-class Outcome(NamedTuple):
-    loss: Tensor  # the figure to log
-    tokens: int  # how many the gradients are a mean over
+class StepLoss(NamedTuple):
+    loss: Tensor  # the value to log
+    tokens: int  # the number of tokens that the gradients are averaged over
 
 
 class Captioned(NamedTuple):
@@ -35,7 +36,7 @@ class Captioned(NamedTuple):
 
 class Uncaptioned(NamedTuple):
     images: ImageBatch
-    indices: Indices  # in the data set, to find their references by
+    indices: Indices  # the images' indices in the data set, for looking up their references
 
 
 class Objective[Batch](Protocol):
@@ -44,10 +45,10 @@ class Objective[Batch](Protocol):
     def begin_epoch(self, epoch: int) -> None: ...
 
     def load(self, images: Indices, rng: np.random.Generator) -> Batch:
-        """A batch, on the model's device. This runs ahead, on a thread of its own."""
+        """Load a batch onto the model's device. This is called in advance, from a background thread."""
 
-    def backward(self, batch: Batch) -> Outcome:
-        """Set the gradients of a mean over tokens."""
+    def backward(self, batch: Batch) -> StepLoss:
+        """Compute the gradients of the batch's mean loss per token."""
 
 
 def word_frequencies(loader: Loader, images: Indices) -> Tensor:
@@ -58,7 +59,7 @@ def word_frequencies(loader: Loader, images: Indices) -> Tensor:
 
 
 def start_model(model: Captioner, loader: Loader, images: Indices, max_words: int) -> None:
-    """Give an untrained model the first weights that come from its training set."""
+    """Initialize the weights that depend on the training data, such as the output bias."""
     frequencies, rng = word_frequencies(loader, images), np.random.default_rng(0)
     model.start_from(frequencies)
     batches = (
@@ -69,7 +70,7 @@ def start_model(model: Captioner, loader: Loader, images: Indices, max_words: in
 
 
 class CrossEntropy:
-    """Equation 2, with whatever terms the model adds."""
+    """The cross-entropy of equation 2, plus any other loss terms that the model has."""
 
     def __init__(
         self, model: Captioner, loader: Loader, images: Indices, config: TrainConfig
@@ -87,13 +88,16 @@ class CrossEntropy:
         captions = self.loader.captions(images, each, self.max_words, rng)
         return Captioned(to_device(self.loader.images(images), device), to_device(captions, device))
 
-    def backward(self, batch: Captioned) -> Outcome:
+    def backward(self, batch: Captioned) -> StepLoss:
         images, captions = batch
-        return Outcome(self.model.backward(images, captions, self.sampling), len(captions.targets))
+        return StepLoss(self.model.backward(images, captions, self.sampling), len(captions.targets))
 
 
 def advantages(rewards: NDArray[np.float64], baseline: str) -> NDArray[np.float64]:
-    """[images, samples]. With a greedy baseline, that caption's reward is the last column given."""
+    """Subtract the baseline from the rewards, and return the advantages [images, samples].
+
+    With the greedy baseline, the last column of `rewards` is the greedy caption's reward.
+    """
     if baseline == "greedy":
         return rewards[:, :-1] - rewards[:, -1:]
     others: NDArray[np.float64] = (rewards.sum(1, keepdims=True) - rewards) / (rewards.shape[1] - 1)
@@ -101,15 +105,16 @@ def advantages(rewards: NDArray[np.float64], baseline: str) -> NDArray[np.float6
 
 
 def policy_loss(logits: Tensor, captions: Packed, advantage: Tensor) -> Tensor:
-    """-A log p of each token, under the very distribution that it was drawn from."""
+    """Return the mean of -advantage × log p over tokens, with the same words banned as in sampling."""
     logits = ban(captions.biased(logits).clone(), first=captions.sizes[0])
     return (F.cross_entropy(logits, captions.targets, reduction="none") * advantage).mean()
 
 
 class SelfCritical:
-    """Equation 3 (Rennie et al. 2017). The reward is CIDEr-D, with the end token counted.
+    """Self-critical training (equation 3; Rennie et al. 2017).
 
-    Dropout is off, so that the captions are drawn from the policy whose gradient is taken.
+    The reward is CIDEr-D, with the end token counted as a word. Dropout is off, so that captions
+    are sampled from the same policy whose gradient is taken.
     """
 
     def __init__(
@@ -139,8 +144,8 @@ class SelfCritical:
     def rewards(self, captions: list[list[int]], images: Indices) -> NDArray[np.float64]:
         return self.cider(self.spell(captions), self.place[images])
 
-    def backward(self, batch: Uncaptioned) -> Outcome:
-        """The figure to log is minus the samples' mean reward."""
+    def backward(self, batch: Uncaptioned) -> StepLoss:
+        """Sample captions and compute the policy gradient. The logged loss is minus the mean reward."""
         (seen, images), model, config = batch, self.model, self.config
         each, device = config.samples + (config.baseline == "greedy"), model.device
         owners = np.repeat(np.arange(len(images)), each)
@@ -157,9 +162,9 @@ class SelfCritical:
             advantage = advantages(rewards.reshape(-1, each), config.baseline)
             by_token = np.repeat(advantage.ravel(), [len(words) for words in targets])[source]
             packed, weights = (
-                model.expecting(seen, to_device(packed, device)),
+                model.with_word_bias(seen, to_device(packed, device)),
                 send(torch.tensor(by_token).float(), device),
             )
             loss = policy_loss(model.predict(memory, packed), packed, weights)
         loss.backward()
-        return Outcome(loss.new_full((), -rewards[drawn].mean()), len(source))
+        return StepLoss(loss.new_full((), -rewards[drawn].mean()), len(source))

@@ -1,4 +1,4 @@
-"""Data-parallel training: under `torchrun`, each process takes its share of every batch."""
+"""Data-parallel training: under `torchrun`, each process takes a share of every batch."""
 
 import os
 import sys
@@ -22,7 +22,7 @@ def ranks() -> int:
 
 
 def start_processes(processes: int, device: torch.device) -> None:
-    """For more than one, replace this process by `torchrun`, which runs the same module in each."""
+    """If `processes` is above 1, replace this process by `torchrun` running the same module."""
     if processes == 1 or dist.is_torchelastic_launched():
         return
     gpus = torch.cuda.device_count() if device.type == "cuda" else processes
@@ -30,7 +30,8 @@ def start_processes(processes: int, device: torch.device) -> None:
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     for library in ("GLOO", "NCCL"):  # all the processes are on this machine
         os.environ.setdefault(f"{library}_SOCKET_IFNAME", loopback)
-    os.environ.setdefault("OMP_NUM_THREADS", str(share_of_cores(processes)))  # torchrun's is 1
+    # Torchrun would set it to 1.
+    os.environ.setdefault("OMP_NUM_THREADS", str(share_of_cores(processes)))
     options = [f"--nproc-per-node={processes}", "--standalone", "--local-addr=127.0.0.1"]
     script = sys.modules["__main__"].__spec__
     assert script, "a stage is run as `python -m`"
@@ -40,7 +41,7 @@ def start_processes(processes: int, device: torch.device) -> None:
 
 @contextmanager
 def joined(device: torch.device) -> Iterator[torch.device]:
-    """Join the processes that `torchrun` started, if it did. Yields this one's own device."""
+    """Join the process group if `torchrun` started this process. Yield the device that it should use."""
     if not dist.is_torchelastic_launched():
         yield device
         return
@@ -55,15 +56,17 @@ def joined(device: torch.device) -> Iterator[torch.device]:
 
 
 def total(value: Tensor) -> Tensor:
+    """Sum a tensor over all processes, in place."""
     if ranks() > 1:
         dist.all_reduce(value)
     return value
 
 
 def average_gradients(model: nn.Module, loss: Tensor, tokens: int) -> Tensor:
-    """Weighted by tokens, so that gradients and loss are those of the whole batch in one process.
+    """Average the gradients and the loss over processes, weighted by their numbers of tokens.
 
-    `DistributedDataParallel` would weigh the processes alike, and allow one backward pass only.
+    The result equals that of one process on the whole batch. `DistributedDataParallel` would give
+    all processes equal weight, and would allow only one backward pass per step.
     """
     if ranks() == 1:
         return loss

@@ -1,4 +1,4 @@
-"""A trained model's checks of its own parts, on the references of validation images."""
+"""Run a trained model's own diagnostics (`Captioner.probe`) on validation images, and average them."""
 
 from collections import defaultdict
 
@@ -20,7 +20,7 @@ def probe(model: Captioner, loader: Loader, images: Indices, max_words: int) -> 
     for part in chunks(rng.permutation(images)[:IMAGES], 25):
         seen = to_device(loader.images(part), model.device)
         captions = to_device(loader.captions(part, CAPTIONS, max_words, rng), model.device)
-        found = model.probe(seen, model.expecting(seen, captions))
+        found = model.probe(seen, model.with_word_bias(seen, captions))
         for name, each in found.items():
             values[name] += each.float().tolist()
     return {name: float(np.mean(each)) for name, each in values.items() if each}

@@ -1,4 +1,4 @@
-"""A training run's state on disk, so that a killed run goes on where it was."""
+"""Save a training run's state to disk, so that a killed run can resume."""
 
 import logging
 import time
@@ -20,7 +20,10 @@ KIND = "training state"
 
 class Resume:
     def __init__(self, folder: Path, key: str, seconds: float) -> None:
-        """`key` names the code, the settings and the inputs: under another key nothing resumes."""
+        """Save at most once every `seconds`. `key` identifies the code, settings and inputs.
+
+        A run resumes only from a state with the same key.
+        """
         self.path, self.seconds, self.saved = (
             folder / f"{key}.safetensors",
             seconds,

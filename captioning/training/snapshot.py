@@ -1,4 +1,4 @@
-"""All that a training run needs to go on, as named tensors and plain values."""
+"""Convert a training run's state (weights, optimizer, random state, progress) to and from tensors."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""Captions as numbered words, whatever a model's tokens, for CIDEr against the corpus."""
+"""Convert a model's tokens into the corpus's word numbers, so that CIDEr works with any tokenizer."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ class Speller:
     def __init__(self, loader: Loader) -> None:
         self.tokenizer = loader.tokenizer
         self.numbers = {word: index for index, word in enumerate(loader.corpus.spellings)}
-        # No reference has the first of these, so all words outside the corpus can share it.
+        # Words that are not in the corpus all get the number `other`, which matches no reference.
         self.other, self.end = len(self.numbers), len(self.numbers) + 1
 
     def _spell(self, tokens: list[int]) -> list[int]:

@@ -1,4 +1,4 @@
-"""The one trainer."""
+"""The training loop that every model uses."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -23,24 +23,25 @@ from captioning.training.objectives import Objective
 from captioning.training.parallel import average_gradients, rank, ranks, total
 from captioning.training.spelling import Speller
 
-CHECK_EVERY = 100  # steps between looks at the loss, each of which waits for the GPU
+CHECK_EVERY = 100  # steps between checks of the loss, each of which waits for the GPU
 
 
 class EpochRecord(TypedDict):
-    """Stored as it is in a checkpoint's header."""
+    """One epoch's results. A checkpoint's header stores these records unchanged."""
 
-    epoch: int  # from 1
+    epoch: int  # counted from 1
     loss: float
     CIDEr: NotRequired[float]  # if there is validation
 
 
 @dataclass
 class Progress:
-    history: list[EpochRecord] = field(default_factory=list)  # of the finished epochs
-    step: int = 0  # in the next one
-    loss: float = 0  # summed over those steps
-    weights: dict[str, Tensor] = field(default_factory=dict)  # of the best epoch
-    kept: dict[str, Tensor] = field(default_factory=dict)  # of `keep_steps`, under their numbers
+    history: list[EpochRecord] = field(default_factory=list)  # a record for each finished epoch
+    step: int = 0  # the steps taken in the current epoch
+    loss: float = 0  # the loss, summed over those steps
+    weights: dict[str, Tensor] = field(default_factory=dict)  # the weights after the best epoch
+    # Snapshots at `keep_steps`, named STEP.PARAMETER.
+    kept: dict[str, Tensor] = field(default_factory=dict)
 
     @property
     def best(self) -> EpochRecord:
@@ -48,6 +49,8 @@ class Progress:
 
 
 class Keeper(Protocol):
+    """Saves and restores a run's state. `resume.Resume` implements it."""
+
     def save(
         self, model: Captioner, optimizer: torch.optim.Optimizer, at: Progress, last: bool
     ) -> None: ...
@@ -63,7 +66,7 @@ def make_optimizer(model: Captioner, config: TrainConfig) -> torch.optim.Optimiz
 def update(model: Captioner, optimizer: torch.optim.Optimizer, clip: float) -> None:
     for parameter in model.parameters():
         if parameter.grad is not None:
-            parameter.grad.clamp_(-clip, clip)  # one pass, where `clip_grad_value_` makes two
+            parameter.grad.clamp_(-clip, clip)  # one pass; `clip_grad_value_` makes two
     optimizer.step()
 
 
@@ -75,7 +78,7 @@ def train_step(
     clip: float,
     sampling: float = 0,
 ) -> Tensor:
-    """A cross-entropy step in one process, on a batch that is already there."""
+    """Take one cross-entropy step in a single process, on a batch that is already on the device."""
     optimizer.zero_grad()
     loss = model.backward(images, captions, sampling)
     update(model, optimizer, clip)
@@ -83,12 +86,12 @@ def train_step(
 
 
 class Validation:
-    """CIDEr of the best caption, against references that keep their words outside the vocabulary."""
+    """Computes a model's CIDEr on validation images. References keep their out-of-vocabulary words."""
 
     def __init__(
         self, loader: Loader, images: Indices, config: TrainConfig, training: Indices
     ) -> None:
-        """The captions of the `training` images decide how long a caption may be."""
+        """The captions of the `training` images determine the limit on a caption's length."""
         lengths = loader.lengths(training)
         self.max_words = config.validation_max_words or decoding_limit(lengths)
         self.rules = Rules.fitted(lengths, self.max_words)
@@ -122,7 +125,10 @@ def train[Batch](
     progress: Callable[..., Iterable[tuple[Batch, bool]]] = lambda batches, **_: batches,
     keeper: Keeper | None = None,
 ) -> Progress:
-    """Leaves the model at its best epoch; with nothing to `validate` it by, at its last."""
+    """Train the objective's model, and leave it with the weights of its best epoch.
+
+    Without `validate`, the last epoch counts as the best.
+    """
     model = objective.model
     optimizer = make_optimizer(model, config)
     if config.compile:
@@ -130,7 +136,7 @@ def train[Batch](
     steps = config.epochs * math.ceil(len(images) / config.images_per_batch)
     require(
         max(config.keep_steps, default=0) <= steps,
-        f"a system's step is beyond the {steps:,} that training takes",
+        f"a system's `step` is beyond the {steps:,} steps that training takes",
     )
     at = keeper.restore(model, optimizer) if keeper else Progress()
     for earlier in at.history:
@@ -138,12 +144,13 @@ def train[Batch](
     for epoch in range(len(at.history), config.epochs):
         rng = np.random.default_rng([seed, epoch])
         epoch_seed = int(rng.integers(2**63))
-        if rank() or not at.step:  # the first process resumes with its generator as it was
+        if rank() or not at.step:  # in mid-epoch, process 0 keeps its restored random state
             torch.manual_seed(epoch_seed + rank())
         parts = chunks(rng.permutation(images), config.images_per_batch)
 
         def load(step: int, epoch: int = epoch, parts: list[Indices] = parts) -> tuple[Batch, bool]:
-            own = parts[step][rank() :: ranks()]  # with none, it works on one and weighs nothing
+            # A process with no images runs on a dummy image, whose gradient gets weight 0.
+            own = parts[step][rank() :: ranks()]
             rng = np.random.default_rng([seed, epoch, step, rank()])
             return objective.load(own if len(own) else parts[step][:1], rng), len(own) > 0
 
@@ -159,9 +166,9 @@ def train[Batch](
             at.step += 1
             taken = epoch * len(parts) + at.step
             left = steps - taken + 1
-            warmth = min(taken / max(config.warm_up, 1), left / max(config.cool_down, 1), 1)
+            ramp = min(taken / max(config.warm_up, 1), left / max(config.cool_down, 1), 1)
             for group in optimizer.param_groups:
-                group["lr"] = config.rate(epoch) * warmth
+                group["lr"] = config.rate(epoch) * ramp
             optimizer.zero_grad()
             loss, tokens = objective.backward(batch)
             summed += average_gradients(model, loss, tokens * counts)

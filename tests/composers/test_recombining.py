@@ -101,7 +101,7 @@ def test_a_checkpoint_keeps_the_predictor_and_the_weights_of_earlier_steps(loade
         found = read_model(path, cpu, step=step).state_dict()
         assert found.keys() == expected.state_dict().keys()
         assert all(found[name].equal(x) for name, x in expected.state_dict().items())
-    with pytest.raises(CaptioningError, match="beyond the 12 that training takes"):
+    with pytest.raises(CaptioningError, match="beyond the 12 steps that training takes"):
         fit(loader, epochs=1, keep_steps=[13])
 
 

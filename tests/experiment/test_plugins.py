@@ -230,7 +230,7 @@ class M(captioning.Model):
         ("own:M", "", "own has no class M"),
         ("own:M", "import absent", r"No module named 'absent' \(.*own.py, line 2\)"),
         ("own:M", "def (", r"SyntaxError: .*own.py, line 2"),
-        ("own:M", "class M: pass", "no subclass of captioning.Model"),
+        ("own:M", "class M: pass", "not a subclass of captioning.Model"),
         ("own:M", "class M(captioning.Model): pass", "lacks the method encode and step"),
         ("own:M", MODEL.format("regions", 0), "encode's result must be a tuple of tensors"),
         ("own:M", MODEL.format("()", "words, ()"), r"logits of shape \[2, 9\], not \[2\]"),

@@ -68,7 +68,7 @@ def test_stages_overlap_a_failure_stops_only_its_dependants_and_the_rest_is_then
     state = server.end(run)
     assert (state["type"], state["message"]) == (
         "FAILED",
-        "Failed: broken. Not run for that: last.\nbroken: no [luck] in [/a]\nMend it.",
+        "Failed: broken. Skipped as a result: last.\nbroken: no [luck] in [/a]\nMend it.",
     )
     assert re.search(r"^ +broken: no \[luck] in \[/a]\n +Mend it\.$", shown, re.MULTILINE)
     assert "Traceback" not in shown

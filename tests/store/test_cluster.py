@@ -92,7 +92,7 @@ def test_two_workers_one_killed_midway_give_the_files_of_one_process(tmp_path, m
         with pytest.raises(CaptioningError, match=r"cannot read the image 4\.png"):
             extract(Path("shared"), pictures, parser, monkeypatch)
         monkeypatch.setattr(cluster, "CODE", "edited")
-        with pytest.raises(CaptioningError, match="a worker runs other code"):
+        with pytest.raises(CaptioningError, match="a worker's library differs"):
             extract(Path("shared"), pictures, parser, monkeypatch)
 
 

@@ -121,7 +121,7 @@ def test_the_command_lists_each_part_and_names_a_cut_lock_file(tmp_path, capsys)
         cli.main(["doctor"])
     init(tmp_path / "work", "demo")
     (tmp_path / "work/dvc.lock").write_text("schema: '2.0'\nstages:\n  settings:\n    cm")
-    with pytest.raises(SystemExit, match=r"mend these before a run: dvc$"):
+    with pytest.raises(SystemExit, match=r"fix these before a run: dvc$"):
         cli.main(["doctor", "work"])
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert "ok parser spacy, en_core_web_md" in lines
