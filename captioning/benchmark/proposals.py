@@ -14,7 +14,7 @@ from captioning.benchmark.matching import parse_sentences
 from captioning.benchmark.occurrences import Occurrences, new_concepts
 from captioning.benchmark.prose.word_classes import is_alive, is_person
 from captioning.benchmark.splitting import hold_out, without_leaks
-from captioning.datasets.dataset import Example, picture_numbers
+from captioning.datasets.dataset import Example, in_stored_order, picture_numbers
 from captioning.language.cache import CachedParser
 
 MOST_HELD_OUT = 0.3  # the largest share of the training images that one group may remove
@@ -120,6 +120,7 @@ class Census:
         validation: float = 1,
         seed: int = 0,
     ) -> None:
+        examples = in_stored_order(examples)  # which decides the images that are drawn to validate
         images = [example.captions for example in examples]
         parses = dict(parse_sentences(dict.fromkeys(t for texts in images for t in texts), parser))
         sentences = [[parse for text in texts for parse in parses[text]] for texts in images]

@@ -1,6 +1,6 @@
 """A data set as the pipeline stores it: tables of images, of captions, and of the given split."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,6 +63,11 @@ def picture_numbers(examples: Sequence[Example]) -> NDArray[np.int64]:
     return np.array([numbers[key] for key in keys], np.int64)
 
 
+def in_stored_order(examples: Iterable[Example]) -> list[Example]:
+    """Sort the images as the rows of a stored data set are sorted."""
+    return sorted(examples, key=lambda example: example.file)
+
+
 def write_dataset(
     folder: Path, root: Path | None, examples: Sequence[Example], made_by: Mapping[str, Any]
 ) -> None:
@@ -70,7 +75,7 @@ def write_dataset(
 
     If `root` is None there are no pictures, and each image's digest is computed from its id.
     """
-    examples = sorted(examples, key=lambda example: example.file)
+    examples = in_stored_order(examples)
     if root is None:
         digests = [digest(example.id) for example in examples]
     else:

@@ -8,10 +8,14 @@ from ruamel.yaml import YAML
 from captioning.base.errors import CaptioningError
 from captioning.base.settings import load_settings
 from captioning.benchmark.benchmark_rule import benchmark_wordings
+from captioning.benchmark.concepts import Concepts
+from captioning.benchmark.proposals import Census
 from captioning.benchmark.splitting import SplitConfig, make_split
 from captioning.cli import main
 from captioning.datasets.location import PrepareConfig
+from captioning.datasets.own import read_own
 from captioning.datasets.prepare import prepare
+from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 
 SAID = [
@@ -56,6 +60,19 @@ def test_what_is_proposed_can_be_pasted_and_has_the_counts_of_the_split(
 
     with pytest.raises(SystemExit, match=r"no pair has 500 test images.*most frequent .*dog"):
         main(["pairs", captions, "--min-test", "500"])
+
+
+def test_the_counts_are_the_splits_when_some_held_out_images_move_to_test(captions, tmp_path):
+    config, parse = PrepareConfig("own", pictures=False), ParseConfig()
+    examples = read_own(config).examples[::-1]
+    census = Census(examples, CachedParser(parse), Concepts(), 20, validation=0.4)
+    names = ["black_dog", "goat_jump", "white_monkey", "elephant_sleep"]
+    group = census.group(census.concepts.pairs(names))
+    prepare(config, tmp_path)
+    split = make_split("name", SplitConfig("common", names, validation=0.4), tmp_path, parse)
+    assert [(each["val"], each["test"]) for each in split.made_by["targets"].values()] == [
+        (pair.val, pair.test) for pair in group.pairs
+    ]
 
 
 def test_pairs_and_synonyms_come_from_a_file(tmp_path, parser):
