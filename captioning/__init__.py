@@ -1,10 +1,10 @@
 """Compositional generalization in image captioning.
 
-The names in `__all__` are the public Python API. The modules below are the pipeline's own.
+The names in `__all__` are the public Python API. Every other module may change between releases.
 """
 
-# Before pyarrow. pip's build of that takes the system's C++ runtime, which may be too old for the
-# sqlite3 of a conda Python.
+# Import this before pyarrow. pip's pyarrow loads the system's C++ runtime, which may be too old for
+# the sqlite3 of a conda Python.
 import sqlite3  # noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -19,14 +19,20 @@ if TYPE_CHECKING:
     from captioning.evaluation.metric import Metric, Sample
     from captioning.exported.loaded import load
     from captioning.models.plugin import Model
+    from captioning.store.features import Regions
+    from captioning.vision.embedders.base import Embedder
+    from captioning.vision.extractors.base import Extractor
 
 __version__ = "0.1.0"
 __all__ = [
     "CaptioningError",
+    "Embedder",
+    "Extractor",
     "Item",
     "Metric",
     "Model",
     "Reader",
+    "Regions",
     "Sample",
     "Tokenizer",
     "compare",
@@ -34,10 +40,13 @@ __all__ = [
     "score",
 ]
 _HOMES = {
+    "Embedder": "vision.embedders.base",
+    "Extractor": "vision.extractors.base",
     "Item": "datasets.plugin",
     "Metric": "evaluation.metric",
     "Model": "models.plugin",
     "Reader": "datasets.plugin",
+    "Regions": "store.features",
     "Sample": "evaluation.metric",
     "Tokenizer": "batches.vocabulary",
     "compare": "evaluation.api",

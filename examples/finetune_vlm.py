@@ -46,7 +46,7 @@ def train(model: Any, processor: Any, args: Namespace) -> None:
         chats = [[QUESTION, {"role": "assistant", "content": answer}] for answer in answers]
         texts = list(map(processor.apply_chat_template, chats))
         batch = inputs(processor, [file for _, file, _ in some], texts, model.device)
-        # Padding is on the left, so each answer is its row's last tokens. Only those are learned.
+        # Padding is on the left, so each answer is its row's last tokens. The loss covers only those.
         labels = batch["input_ids"].clone()
         for row, text in zip(labels, texts, strict=True):
             answer = len(processor.tokenizer.encode(text)) - len(processor.tokenizer.encode(asked))
@@ -88,7 +88,7 @@ def main() -> None:
     model = transformers.AutoModelForImageTextToText.from_pretrained(
         args.model, dtype=torch.float32, use_safetensors=True, use_kernels=False
     )
-    # The language model's attention alone, so that no gradient passes through the picture encoder.
+    # Adapt only the language model's attention, so that no gradient passes through the image encoder.
     lora = LoraConfig(r=16, lora_alpha=32, target_modules=r"(?!.*vision).*\.[qkvo]_proj")
     model = get_peft_model(model, lora).to("cuda" if torch.cuda.is_available() else "cpu")
     train(model, processor, args)

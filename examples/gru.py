@@ -20,7 +20,7 @@ import captioning
 
 @dataclass(frozen=True)
 class GruOptions:
-    tied: bool = False  # one matrix reads the words and writes them
+    tied: bool = False  # share one matrix between the word embedding and the output layer
 
 
 class Gru(captioning.Model):
@@ -40,7 +40,7 @@ class Gru(captioning.Model):
             self.embedding.weight = self.output.weight
 
     def start_from(self, frequencies: Tensor) -> None:
-        """Saves the first epochs from learning that "a" is common."""
+        """Start the output bias at the words' log frequencies, so training need not learn them."""
         self.output.bias.copy_(frequencies.log())
 
     def encode(self, regions: Tensor, mask: Tensor) -> tuple[Tensor, ...]:

@@ -22,7 +22,8 @@ from captioning.models.base import NetworkConfig, NoOptions
 from captioning.models.updown import UpDown
 from captioning.training.config import TrainConfig
 from captioning.training.trainer import make_optimizer, train_step
-from captioning.vision.embedders import EmbedConfig, image_vectors
+from captioning.vision.embedders.registry import EmbedConfig
+from captioning.vision.embeddings import image_vectors
 from measure.rerank import BEAMS
 
 TRAINED_ON, DECODED, EPOCHS, BATCH = 1000, 5, 15, 20

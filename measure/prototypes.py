@@ -37,10 +37,10 @@ from captioning.reporting.markdown import page, points, table
 from captioning.retrieval.prototypes import PrototypesConfig, select_prototypes
 from captioning.store.layout import DATASET, PARAMS, SplitFiles
 from captioning.systems.collection import choose_prototypes
+from captioning.systems.components import Components, Queries
 from captioning.systems.config import DecodeConfig
-from captioning.systems.parts import Parts, Queries
 from captioning.systems.system import System
-from captioning.vision.embedders import EmbedConfig
+from captioning.vision.embedders.registry import EmbedConfig
 
 IMAGES, WIDER, NEAR = 600, 500, 2
 COLUMNS = {
@@ -133,7 +133,7 @@ def diagnose(plan: Plan, split: str | None, name: str, device: torch.device) -> 
     matrix, files, (model, config) = plan.matrix, SplitFiles(split), plan.matrix.on(split)[name]
     parts, captions = Split.read(files.split), read_captions(DATASET)
     stored, embed = StoredImages(files, parts.train), matrix.shared(EmbedConfig, "embed")
-    networks = Parts(system_files(files, model, config), embed, device, trust_code=True)
+    networks = Components(system_files(files, model, config), embed, device, trust_code=True)
     require(networks.model.needs_prototypes, f"{name} reads no prototypes")
     prototypes = matrix.setting(PrototypesConfig, "prototypes", model, name)
     decoding = matrix.shared(DecodeConfig, "decode").fitted(training_lengths(files, None))
@@ -143,10 +143,10 @@ def diagnose(plan: Plan, split: str | None, name: str, device: torch.device) -> 
     said, given, forced = {}, {}, {}
     for row, chosen in choices(stored, images, targets, prototypes, device):
         queries = system.queries(stored, images, chosen)
-        forced[row] = chances(system.parts.model, queries, targets)
+        forced[row] = chances(system.components.model, queries, targets)
         beams = system.captions(queries, 5, config.beam, None)
         said[row] = {
-            str(image): list(map(system.parts.spelled, beam))
+            str(image): list(map(system.components.spelled, beam))
             for image, beam in zip(images, beams, strict=True)
         }
         given[row] = {str(i): [captions.texts[r] for r in chosen[i] if r >= 0] for i in images}

@@ -13,7 +13,8 @@ from torch.nn.functional import normalize
 
 from captioning.base.devices import keep_freed_memory, pick_device
 from captioning.base.precision import using_precision
-from captioning.vision.embedders import Clip, EmbedConfig
+from captioning.vision.embedders.clip import Clip
+from captioning.vision.embedders.registry import EmbedConfig
 from captioning.vision.text_vectors import TextVectors
 from measure.timing import interleave
 
@@ -30,7 +31,7 @@ def rerank_jobs(device: torch.device) -> tuple[Callable[[], Tensor], Callable[[]
     Both tokenize and encode one beam at a time. Ours runs without the cache that a real run has.
     """
     config, beams = EmbedConfig("open_clip"), read_beams()
-    clip = Clip(config.open_clip, device)
+    clip = Clip(config.backend, config.part.options).loaded(device)
 
     def ours() -> Tensor:
         with using_precision("fp32"):

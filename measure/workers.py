@@ -24,8 +24,9 @@ from captioning.training.config import TrainConfig
 from captioning.training.objectives import CrossEntropy
 from captioning.training.parallel import joined, rank
 from captioning.training.trainer import train
-from captioning.vision.grid import GridConfig
-from captioning.vision.regions import RegionsConfig, extract_regions
+from captioning.vision.extractors.grid import GridConfig
+from captioning.vision.extractors.registry import RegionsConfig
+from captioning.vision.regions import extract_regions
 from measure.models import FLICKR8K, make_loader, make_model, make_store
 
 PICTURES, STEPS = 128, 60
@@ -80,7 +81,7 @@ def by_dask(count: int, folder: Path) -> float:
     sizes = transformers.Dinov2Config(hidden_size=384, num_attention_heads=6)
     transformers.Dinov2Model(sizes).save_pretrained(folder / "backbone")
     transformers.ViTImageProcessor().save_pretrained(folder / "backbone")
-    config = RegionsConfig("grid", grid=GridConfig(str(folder / "backbone")), shard_size=16)
+    config = RegionsConfig("grid", shard_size=16).with_options(GridConfig(str(folder / "backbone")))
     paths, rng = [folder / f"{n}.png" for n in range(PICTURES + 32)], np.random.default_rng(count)
     for path in paths:
         Image.fromarray(rng.integers(256, size=(224, 224, 3), dtype=np.uint8)).save(path)

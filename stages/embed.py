@@ -5,7 +5,8 @@ from captioning.datasets.dataset import read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.store.features import RegionStore
 from captioning.store.layout import DATASET
-from captioning.vision.embedders import EmbedConfig, embed_from_regions, extract_embeddings
+from captioning.vision.embedders.registry import EmbedConfig
+from captioning.vision.embeddings import embed_from_regions, extract_embeddings
 from stages.common import Context, run
 
 

@@ -13,6 +13,7 @@ from captioning.datasets.dataset import Captions, read_captions, read_images
 from captioning.datasets.oddities import check_metrics
 from captioning.evaluation.coverage import require_all
 from captioning.evaluation.files import ByImage, FileOptions, read_results, read_unmatched
+from captioning.evaluation.registry import needs_of
 from captioning.evaluation.scale import blind_captions, score_people
 from captioning.evaluation.scores import BASELINE, on_sample_of, write_scores
 from captioning.evaluation.scoring import Analyses, Scorer
@@ -48,7 +49,9 @@ def main(stage: Context, name: str) -> None:
         said = given.systems[key]
         is_sample = row["sampled"] and said.keys() != scorer.references.keys()
         (samples if is_sample else systems)[key] = said
-    check = partial(check_metrics, metrics=scorer.config.metrics, setting="evaluate.metrics")
+    check = partial(
+        check_metrics, metrics=needs_of(scorer.config.metrics), setting="evaluate.metrics"
+    )
     check(f"the split {name}", scorer.references.values(), references=True)
     for key, said in given.systems.items():
         check(f"outside.{key}", said.values(), references=False)

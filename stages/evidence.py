@@ -7,7 +7,7 @@ from captioning.experiment.loading import open_loader
 from captioning.language.stored_parses import Trees
 from captioning.store.embeddings import read_embeddings
 from captioning.store.layout import PARSES
-from captioning.vision.embedders import EmbedConfig, make_embedder
+from captioning.vision.embedders.registry import EmbedConfig
 from captioning.vision.text_vectors import TextVectors
 from stages.common import Context, run
 
@@ -19,7 +19,7 @@ def main(stage: Context, condition: str) -> None:
     if config.text:
         embed = stage.setting(EmbedConfig, "embed")
         loader.vectors = read_embeddings(files.embed / "images.parquet")
-        texts = TextVectors(embed, device, lambda: make_embedder(embed, device), keep=True)
+        texts = TextVectors(embed, device, lambda: embed.text_part.loaded(device), keep=True)
     parses = (
         (int(image), parse)
         for rows in chunks(loader.corpus.captions_of(images).values, 10_000)

@@ -31,10 +31,7 @@ def _chosen(plan: "Plan") -> list[str]:
     params, seeds = plan.params, len(seeds_of(plan.params))
     pairs = [pair for split in pair_splits(params).values() for pair in split.pairs]
     systems = dict.fromkeys(row for split in params["splits"] for row in plan.rows(split))
-    regions, embed = params["regions"], params["embed"]
-    encoders = [regions["grid"]["backbone"] if regions["backend"] == "grid" else regions["backend"]]
-    if own := embed.get(embed["backend"]):
-        encoders.append(own.get("model") or own.get("backbone") or embed["backend"])
+    encoders = [stage.part.weights for stage in plan.of_kind("regions", "embed") if stage.part]
     return [
         f"Held-out pairs: {', '.join(pairs) or 'as in params.yaml'}.",
         f"Systems: {', '.join(systems)}, at {f'{seeds} seeds' if seeds > 1 else 'one seed'}.",

@@ -10,6 +10,8 @@ from typing import Any
 
 from captioning.base.errors import require
 from captioning.commands import AddCommand, add_reading
+from captioning.evaluation.registry import NAMES
+from captioning.language.backends.registry import DEFAULT_PARSER, PARSERS
 
 SCORING = (
     *("pairs", "group", "metrics", "top", "matching", "concepts"),
@@ -91,8 +93,7 @@ def _add_scoring(command: ArgumentParser) -> None:
     held_out.add_argument("--group", metavar="1..4", help="a group of the benchmark's pairs")
     add(
         "--metrics",
-        help="from bleu,meteor,rouge,cider,spice,graph,recall,diversity,clipscore,chair, a plug-in "
-        "as module:Class, or all "
+        help=f"from {','.join(NAMES)}, a plug-in as module:Class, or all "
         "(default: all that apply, but spice and graph)",
     )
     add("--top", type=int, default=5, metavar="K", help="for recall and diversity (default: 5)")
@@ -103,7 +104,7 @@ def _add_scoring(command: ArgumentParser) -> None:
         "default), or by the benchmark's rule (the default for its four groups)",
     )
     add("--concepts", metavar="FILE", help="synonym sets to use in place of the built-in ones")
-    add("--parser", choices=("spacy", "stanza"), default="spacy", help="(default: spacy)")
+    add("--parser", choices=list(PARSERS), default=DEFAULT_PARSER, help="(default: %(default)s)")
     add("--parser-model", metavar="NAME", help="the parser's model, by name or folder")
     add("--corenlp", metavar="DIR", help="CoreNLP 3.6.0, for spice (default: fetched by Maven)")
     add("--images", metavar="DIR", help="the pictures, for clipscore or for compare's --html")

@@ -1,4 +1,4 @@
-"""Taking a trained system out of its workspace, and captioning new pictures with it."""
+"""The commands `export` and `caption`."""
 
 import os
 import shlex
@@ -14,7 +14,7 @@ HUB = ("prompt", "max_tokens", "tiles", "batch_size", "precision", "revision")
 
 
 def _quiet() -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # one for each file that is loaded
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # or each loaded file prints a bar
 
 
 def _export(args: Namespace) -> None:
@@ -38,7 +38,7 @@ def _caption(args: Namespace) -> None:
     from captioning.base.devices import tune_process
     from captioning.exported.hub_system import HubSystem, is_hub_model
     from captioning.exported.loaded import Exported
-    from captioning.exported.output import Wanted, write_captions
+    from captioning.exported.output import OutputOptions, write_captions
 
     tune_process()
     options: Any = {key: value for key in HUB if (value := getattr(args, key)) is not None}
@@ -48,7 +48,9 @@ def _caption(args: Namespace) -> None:
         else Exported(Path(args.model), args.device, args.trust_code)
     )
     as_json = args.json or args.plain_json
-    write_captions(system, listed, Wanted(args.top, args.rerank, as_json, args.json, args.explain))
+    write_captions(
+        system, listed, OutputOptions(args.top, args.rerank, as_json, args.json, args.explain)
+    )
 
 
 def register(command: AddCommand) -> None:
@@ -87,8 +89,13 @@ def register(command: AddCommand) -> None:
     either = caption.add_mutually_exclusive_group().add_argument
     either("--json", action="store_true", help="print COCO results, which `captioning score` reads")
     either("--plain-json", action="store_true", help="the same, without a Hub model's settings")
-    add("--explain", type=Path, metavar="OUT.html", help="write a page on what each word drew on")
-    add("--trust-code", action="store_true", help="let the export run its own model's Python code")
+    add(
+        "--explain",
+        type=Path,
+        metavar="OUT.html",
+        help="write a page that shows each word's attention",
+    )
+    add("--trust-code", action="store_true", help="let the export run the code of its plug-ins")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: auto)")
     add_reading(caption)
     add = caption.add_argument_group("for a Hub model").add_argument
@@ -104,7 +111,7 @@ def register(command: AddCommand) -> None:
     add(
         "--tiles",
         action=BooleanOptionalAction,
-        help="let it cut each picture into tiles, which is many times slower (default: no)",
+        help="let the model cut each picture into tiles, which is many times slower (default: no)",
     )
     add("--batch-size", type=int, metavar="N", help="pictures at a time (default: 8)")
     add(

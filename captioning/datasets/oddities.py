@@ -3,17 +3,16 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from captioning.base.errors import CaptioningError, NeedsOptions, require
+from captioning.base.parts import Need
 
 log = logging.getLogger(__name__)
 
 UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 LONGEST_WORD = 6  # characters, on average over a caption, in those scripts
-OF_WORDS = frozenset({"bleu", "rouge", "cider", "diversity"})
-FOR_ENGLISH = frozenset({"meteor", "spice", "graph", "recall", "chair"})
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -34,7 +33,7 @@ def _is_unspaced(text: str, script: str) -> bool:
 @dataclass(frozen=True)
 class Oddity:
     cause: str
-    spoils: frozenset[str]  # the metrics that become meaningless if most captions are affected
+    spoils: set[Need]  # the needs of metrics that the affected captions do not meet
     for_most: bool  # whether most captions are affected
 
 
@@ -46,14 +45,14 @@ def _oddities(images: Collection[Sequence[str]], references: bool) -> Iterator[O
         yield Oddity(
             f"{len(unspaced):,} of {len(texts):,} captions are in Chinese or another script without "
             f"spaces, such as {unspaced[0][:20]!r}. Words are cut at spaces, so segment them first",
-            FOR_ENGLISH | OF_WORDS,
+            {"english", "words"},
             2 * len(unspaced) > len(texts),
         )
     if len(foreign) > len(unspaced):
         yield Oddity(
             f"{len(foreign):,} of {len(texts):,} captions are not in English, such as "
             f"{foreign[0][0][:20]!r}. Parsing and METEOR are for English",
-            FOR_ENGLISH,
+            {"english"},
             2 * len(foreign) > len(texts),
         )
     if references and len(images) > 1:
@@ -65,7 +64,7 @@ def _oddities(images: Collection[Sequence[str]], references: bool) -> Iterator[O
             yield Oddity(
                 f"all {len(images):,} images have the same captions. CIDEr is then 0, since it "
                 "weighs n-grams by how few images have them",
-                frozenset({"cider"}),
+                {"several images"},
                 True,
             )
 
@@ -78,7 +77,7 @@ def warn_of_oddities(name: object, images: Collection[Sequence[str]]) -> None:
 def require_trainable(images: Collection[Sequence[str]]) -> None:
     for oddity in _oddities(images, references=True):
         require(
-            not (oddity.for_most and "cider" in oddity.spoils),
+            not (oddity.for_most and oddity.spoils & {"words", "several images"}),
             f"{oddity.cause}. Training chooses its best epoch by CIDEr, so it cannot use this data",
         )
 
@@ -86,16 +85,17 @@ def require_trainable(images: Collection[Sequence[str]]) -> None:
 def check_metrics(
     name: object,
     images: Collection[Sequence[str]],
-    metrics: Sequence[str],
+    metrics: Mapping[str, Collection[Need]],
     references: bool,
     setting: str | None = None,
 ) -> None:
     """Raise an error if one of the `metrics` would be meaningless. A few odd captions only warn.
 
-    In a workspace, `setting` is the key of params.yaml that lists the metrics.
+    `metrics` has the needs of each metric. In a workspace, `setting`
+    is the key of params.yaml that lists the metrics.
     """
     for oddity in _oddities(images, references):
-        if oddity.for_most and (spoiled := [each for each in metrics if each in oddity.spoils]):
+        if oddity.for_most and (spoiled := [m for m in metrics if oddity.spoils & {*metrics[m]}]):
             rest = ",".join(each for each in metrics if each not in spoiled)
             fault = f"{name}: {oddity.cause}. So {', '.join(spoiled)} would mean nothing"
             if setting:

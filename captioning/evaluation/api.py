@@ -183,7 +183,10 @@ def _read_and_score(
     names = names if group is None else concepts.group(str(group))
     pairs, concepts = concepts.pairs(names), concepts.for_pairs(names)
     config = _config(asked, bool(pairs), references, options)
-    parser = {"backend": options.get("parser", "spacy"), "model": options.get("parser_model")}
+    parser = {
+        "backend": options.get("parser", ParseConfig.backend),
+        "model": options.get("parser_model"),
+    }
     parse = load_settings(ParseConfig, parser, "parser", "options")
     check_needs(config, parse)
 
@@ -197,8 +200,7 @@ def _read_and_score(
     if all(len(ranked) < 2 for results in systems.values() for ranked in results.values()):
         unasked = set(config.needing("ranked")) - set(asked)
         config = replace(config, metrics=[name for name in config.metrics if name not in unasked])
-    if "spice" in config.metrics:
-        config.check_tools()
+    config.prepare_tools()
     captioned, pictures = list(next(iter(systems.values()))), {}
     if config.needing("pictures"):
         folder = Path(options.get("images") or "")

@@ -74,7 +74,7 @@ def _read(path: Path) -> Any:
 
 
 class Chair(Metric):
-    needs = ("instances",)
+    needs = ("instances", "english")
     lower_is_better = ("CHAIRs", "CHAIRi")
 
     def __init__(self, tools: Tools) -> None:

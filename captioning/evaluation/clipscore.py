@@ -18,9 +18,12 @@ from captioning.base.kernels import use_fastest_products
 from captioning.base.precision import using_precision
 from captioning.evaluation.estimates import Measure, mean
 from captioning.language.tokens import words
-from captioning.vision.backbone import from_hub
-from captioning.vision.dual import DualConfig
-from captioning.vision.embedders import EmbedConfig, Embedder, image_vectors, make_embedder
+from captioning.vision.embedders.base import TextEmbedder
+from captioning.vision.embedders.clip import ClipConfig
+from captioning.vision.embedders.dual import DualConfig
+from captioning.vision.embedders.registry import EmbedConfig
+from captioning.vision.embeddings import image_vectors
+from captioning.vision.hub_models import from_hub
 from captioning.vision.passages import Passages
 from captioning.vision.text_vectors import TextVectors
 
@@ -66,8 +69,9 @@ class ClipScore:
         use_fastest_products()
         self.encoder, self.device = encoder or PAPERS, pick_device()
         self.comparable = self.encoder == PAPERS
-        backend: Any = "open_clip" if self.comparable else "dual"
-        self.config = EmbedConfig(backend, batch_size=32, dual=DualConfig(self.encoder))
+        options = ClipConfig() if self.comparable else DualConfig(self.encoder)
+        backend = "open_clip" if self.comparable else "dual"
+        self.config = EmbedConfig(backend, batch_size=32).with_options(options)
         kind = "clip" if self.comparable else from_hub(self.encoder, "AutoConfig")[0].model_type
         siglip = kind.startswith("siglip")
         self.key = "CLIPScore" if self.comparable else "SigLIPScore" if siglip else "EncoderScore"
@@ -78,9 +82,9 @@ class ClipScore:
         self.passages = Passages(self.config, PREFIX)
 
     @cached_property
-    def _model(self) -> Embedder:
+    def _model(self) -> TextEmbedder[Any]:
         try:
-            return make_embedder(self.config, self.device)
+            return self.config.text_part.loaded(self.device)
         except CaptioningError as error:
             if not self.comparable:
                 raise

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from captioning.base.errors import at_least, require
-from captioning.evaluation.registry import RECALL, check_name, metric_class
+from captioning.base.parts import Need
+from captioning.evaluation.registry import RECALL, check_name, metric_class, needs_of
 
 USUAL = ("bleu", "meteor", "rouge", "cider", "graph", RECALL, "diversity")
 
@@ -27,22 +28,16 @@ class EvaluateConfig:
         for name in self.metrics:
             check_name(name)
 
-    def needing(self, need: str) -> list[str]:
-        """List the chosen metrics that have `need` among their `Metric.needs`."""
-        return [
-            name
-            for name in self.metrics
-            if need in (("parser",) if name == RECALL else metric_class(name).needs)
-        ]
+    def needing(self, need: Need) -> list[str]:
+        """List the chosen metrics that declare `need`."""
+        return [name for name, needs in needs_of(self.metrics).items() if need in needs]
 
-    def check_tools(self) -> None:
-        """Check the metrics' tools early, so that a long run does not fail only at scoring."""
-        from captioning.evaluation.java import java_version
-        from captioning.evaluation.spice import prepare_spice
+    def programs(self) -> set[str]:
+        return {p for name in self.metrics if name != RECALL for p in metric_class(name).programs}
 
-        if "spice" in self.metrics:
-            prepare_spice(self.corenlp)
-        elif names := self.needing("java"):
-            java_version(f"scoring with {', '.join(names)}")
+    def prepare_tools(self) -> list[str]:
+        """Fetch and check the metrics' tools before any long work starts. Returns their names."""
         for name in self.needing("instances"):
             require(self.instances, f"{name} needs COCO's instance files in evaluate.instances")
+        kinds = (metric_class(name) for name in self.metrics if name != RECALL)
+        return [tool for kind in kinds for tool in kind.prepare_tools(self)]

@@ -37,7 +37,7 @@ def _self_bleu(grams: Sequence[list[Grams]], lengths: Sequence[int]) -> float:
 
 
 class Diversity(Metric):
-    needs = ("ranked",)
+    needs = ("ranked", "words")
     lower_is_better = ("self-BLEU",)
 
     def score(self, sample: Sample) -> Values:

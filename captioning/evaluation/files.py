@@ -36,6 +36,7 @@ from captioning.evaluation.answers import (
     without_cut,
 )
 from captioning.evaluation.ids import ReferenceIds
+from captioning.evaluation.registry import needs_of
 
 log = logging.getLogger(__name__)
 
@@ -249,7 +250,7 @@ def read_matched(
     metrics: Sequence[str] = (),
 ) -> Matched:
     """Read and match all files. Raises if the captions make one of the `metrics` meaningless."""
-    files = _KeyedFiles(options)
+    files, needs = _KeyedFiles(options), needs_of(metrics)
     given = {name: files.results(source, name) for name, source in sources.items()}
     file = files.references(references, any(_is_same(references, s) for s in sources.values()))
     files.require_used()
@@ -266,7 +267,7 @@ def read_matched(
             name, answers, _scorable(name, answers, ids), ids, options
         )
         found.details[name] = details | cleaned
-        check_metrics(name, found.systems[name].values(), metrics, references=False)
+        check_metrics(name, found.systems[name].values(), needs, references=False)
     scored = {image for results in found.systems.values() for image in results}
-    check_metrics(file.path, [truths[i] for i in truths if i in scored], metrics, references=True)
+    check_metrics(file.path, [truths[i] for i in truths if i in scored], needs, references=True)
     return found

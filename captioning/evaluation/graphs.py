@@ -68,7 +68,7 @@ def f_scores(caption: Iterable[Fact], references: Iterable[Fact]) -> list[float]
 
 
 class GraphF(CaseMetric):
-    needs = ("parser",)
+    needs = ("parser", "english")
     by_default = False
 
     def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:

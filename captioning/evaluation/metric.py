@@ -1,16 +1,18 @@
 """`captioning.Metric`, the base class of the built-in metrics and of plug-in metrics."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from captioning.base.errors import require
+from captioning.base.parts import Part
+from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.estimates import Measure
 from captioning.evaluation.tokenizer import tokenize
 from captioning.language.cache import CachedParser
@@ -18,7 +20,6 @@ from captioning.language.cache import CachedParser
 type Lists = Sequence[Sequence[str]]
 type Case = tuple[str, Sequence[str]]  # a caption, and its image's references
 type Values = Mapping[str, Measure | ArrayLike]
-type Need = Literal["java", "old java", "parser", "torch", "pictures", "instances", "ranked"]
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,9 @@ class Tools:
         ]
 
 
-class Metric(ABC):
-    needs: ClassVar[Sequence[Need]] = ()
+class Metric(Part):
+    """Scores captions. Its settings are keys of `evaluate`, and reports use its scores' names."""
+
     lower_is_better: ClassVar[Sequence[str]] = ()  # the names of the scores for which this holds
     by_default: ClassVar[bool] = True  # `captioning score` runs the metric if its inputs are given
     needs_references: ClassVar[bool] = True
@@ -92,6 +94,11 @@ class Metric(ABC):
     def __init__(self, tools: Tools) -> None:
         self.tools = tools
         self.details: dict[str, Any] = {}  # further keys of the scores' JSON
+
+    @classmethod
+    def prepare_tools(cls, config: EvaluateConfig) -> Sequence[str]:
+        """Download and check anything that scoring will need, and return its names."""
+        return ()
 
     @abstractmethod
     def score(self, sample: Sample) -> Values:

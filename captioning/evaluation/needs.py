@@ -1,20 +1,21 @@
 """Check that the chosen metrics' programs and models are installed, before any scoring starts."""
 
 import shlex
+import shutil
 import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
-from pathlib import Path
 
 from captioning.base.errors import CaptioningError
+from captioning.base.parts import Need
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.java import getting_java, java_version
+from captioning.evaluation.registry import RECALL, metric_class
 from captioning.evaluation.spice import LAST_JAVA
-from captioning.language.cache import installed_version
 from captioning.language.parsers import ParseConfig
 
 
-def _java(old: bool) -> Iterator[tuple[str, str]]:
+def _java(old: bool) -> Iterator[tuple[Need, str]]:
     try:
         version = java_version("scoring")
     except CaptioningError:  # macOS has a `java` that only fails
@@ -24,26 +25,17 @@ def _java(old: bool) -> Iterator[tuple[str, str]]:
             yield "old java", f"Java 8 to {LAST_JAVA}, not {version}: {getting_java(old)}"
 
 
-def _parser(parse: ParseConfig) -> str | None:
-    python, model = shlex.quote(sys.executable), parse.model_name
-    if parse.backend == "stanza" and not find_spec("stanza"):
-        return f"stanza: {python} -m pip install stanza"
-    if parse.backend == "spacy" and not (installed_version(model) or Path(model).exists()):
-        return f"spaCy's model {model}: {python} -m spacy download {shlex.quote(model)}"
-    return None
-
-
 def check_parser(parse: ParseConfig) -> None:
-    if remedy := _parser(parse):
+    if remedy := parse.part.missing():
         raise CaptioningError(f"finding pairs needs {remedy}")
 
 
-def _missing(config: EvaluateConfig, parse: ParseConfig) -> Iterator[tuple[str, str]]:
+def _missing(config: EvaluateConfig, parse: ParseConfig) -> Iterator[tuple[Need, str]]:
     """Yield each missing requirement, with the command that installs it."""
     python = shlex.quote(sys.executable)
     if config.needing("java"):
         yield from _java(bool(config.needing("old java")))
-    if remedy := _parser(parse):
+    if remedy := parse.part.missing():
         yield "parser", remedy
     if not all(map(find_spec, ("torch", "transformers", "open_clip"))):
         yield (
@@ -58,6 +50,10 @@ def check_needs(config: EvaluateConfig, parse: ParseConfig) -> None:
         if names := config.needing(need):
             lines.append(f"  {', '.join(names)} {'needs' if len(names) == 1 else 'need'} {remedy}")
             left = [name for name in left if name not in names]
+    for name in (name for name in config.metrics if name != RECALL):
+        if absent := [each for each in metric_class(name).programs if not shutil.which(each)]:
+            lines.append(f"  {name} needs {' and '.join(absent)} on the PATH")
+            left = [other for other in left if other != name]
     if lines:
         rest = [f"To run the other metrics now, add --metrics {','.join(left)}"] if left else []
         raise CaptioningError(

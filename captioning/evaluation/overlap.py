@@ -41,7 +41,7 @@ def bleu(rows: Floats, order: int) -> Measure:
 
 
 class Bleu(CaseMetric):
-    needs = ("java",)
+    needs = ("java", "words")
 
     def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:
         cooked = lru_cache(1)(cook_refs)  # the cases of one image are consecutive
@@ -56,7 +56,7 @@ class Bleu(CaseMetric):
 
 
 class RougeL(CaseMetric):
-    needs = ("java",)
+    needs = ("java", "words")
 
     def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:
         each = progress(cases, "rouge", "image")
@@ -85,7 +85,8 @@ def cider(
 
 
 class CiderD(Metric):
-    needs = ("java",)
+    title = "CIDEr"
+    needs = ("java", "words", "several images")
 
     def score(self, sample: Sample) -> Values:
         return self.score_each([sample])[0]
@@ -135,7 +136,7 @@ def meteor(rows: Floats) -> Measure:
 
 
 class Meteor(CaseMetric):
-    needs = ("java",)
+    needs = ("java", "english")
     in_background = True
 
     def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:

@@ -1,28 +1,33 @@
 """The metric names that `--metrics` and `evaluate.metrics` accept."""
 
-from inspect import isabstract
-from pkgutil import resolve_name
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from captioning.base.errors import CaptioningError, suggestion
-from captioning.base.plugins import is_plugin, plugin_class
+from captioning.base.parts import Need, Registry
+from captioning.base.plugins import is_plugin
 
 if TYPE_CHECKING:
     from captioning.evaluation.metric import Metric
 
-# The classes are imported on demand. Tables list the metrics in this order.
-METRICS = {
-    "bleu": "captioning.evaluation.overlap:Bleu",
-    "meteor": "captioning.evaluation.overlap:Meteor",
-    "rouge": "captioning.evaluation.overlap:RougeL",
-    "cider": "captioning.evaluation.overlap:CiderD",
-    "spice": "captioning.evaluation.spice:Spice",
-    "graph": "captioning.evaluation.graphs:GraphF",
-    "diversity": "captioning.evaluation.diversity:Diversity",
-    "clipscore": "captioning.evaluation.picture_match:PictureMatch",
-    "chair": "captioning.evaluation.chair:Chair",
-}
-RECALL = "recall"  # the benchmark's own scores, which need pairs and further images
+# Tables list the metrics in this order.
+METRICS = Registry["Metric"](
+    {
+        "bleu": "captioning.evaluation.overlap:Bleu",
+        "meteor": "captioning.evaluation.overlap:Meteor",
+        "rouge": "captioning.evaluation.overlap:RougeL",
+        "cider": "captioning.evaluation.overlap:CiderD",
+        "spice": "captioning.evaluation.spice:Spice",
+        "graph": "captioning.evaluation.graphs:GraphF",
+        "diversity": "captioning.evaluation.diversity:Diversity",
+        "clipscore": "captioning.evaluation.picture_match:PictureMatch",
+        "chair": "captioning.evaluation.chair:Chair",
+    },
+    plugin_base="captioning.Metric",
+)
+# The benchmark's own scores. `Scorer` computes them itself, since they need the held-out pairs.
+RECALL = "recall"
+RECALL_NEEDS: tuple[Need, ...] = ("parser", "english")
 NAMES = (*METRICS, RECALL)
 
 
@@ -32,12 +37,8 @@ def check_name(name: str) -> None:
 
 
 def metric_class(name: str) -> "type[Metric]":
-    from captioning.evaluation.metric import Metric
+    return METRICS.find(name, "a metric")
 
-    check_name(name)
-    found = plugin_class(name, "a metric") if is_plugin(name) else resolve_name(METRICS[name])
-    if not issubclass(found, Metric) or isabstract(found):
-        raise CaptioningError(
-            f"the metric {name} must subclass captioning.Metric, and define score"
-        )
-    return found
+
+def needs_of(names: Iterable[str]) -> dict[str, tuple[Need, ...]]:
+    return {name: RECALL_NEEDS if name == RECALL else metric_class(name).needs for name in names}

@@ -34,7 +34,8 @@ log = logging.getLogger(__name__)
 
 WORD = re.compile(r"[^\W_]")
 PROSE = re.compile(r"[a-z]{2}[.!?] [A-Z]|\*\*")
-HELD_OUT_CIDER = "CIDEr_held_out"
+HELD_OUT = "_held_out"  # ends the name of a score on only the images that show a pair
+HELD_OUT_CIDER = f"CIDEr{HELD_OUT}"
 # A key of the scores' details: only images that show a pair were scored, so there is no net recall.
 ONLY_PAIR_IMAGES = "only_pair_images"
 COUNTED_WORDS, WORD_USES = "counted_words", "word_uses"  # keys of the scores' details
@@ -178,7 +179,7 @@ class Scorer:
                 self._warn(name, sample)
         self._warn_of_gaps(panel)
         found = self.measure(samples, self.metrics)
-        held_out = self._held_out_cider(samples, panel)
+        held_out = self._on_pair_images(samples, panel)
         shared = {k: v for metric in self.metrics.values() for k, v in metric.details.items()}
         scores = {}
         for name, sample, measures, more in zip(systems, samples, found, held_out, strict=True):
@@ -235,20 +236,17 @@ class Scorer:
             },
         }
 
-    def _held_out_cider(self, samples: Sequence[Sample], panel: Panel) -> list[dict[str, Measure]]:
-        """Compute CIDEr on only the images that show a pair, as reports do.
+    def _on_pair_images(self, samples: Sequence[Sample], panel: Panel) -> list[dict[str, Measure]]:
+        """Score again on only the images that show a pair, as reports do.
 
-        Its IDF depends on the images.
+        This is for metrics such as CIDEr, whose word weights depend on which images are scored.
         """
         rows = np.flatnonzero(panel.present.any(1)).tolist()
-        if (
-            "cider" not in self.metrics
-            or self.scored is not None
-            or not 1 < len(rows) < panel.scored
-        ):
+        names = self.config.needing("several images")
+        if not names or self.scored is not None or not 1 < len(rows) < panel.scored:
             return [{} for _ in samples]
-        found = self.measure([sample.take(rows) for sample in samples], ["cider"])
-        return [{HELD_OUT_CIDER: own["CIDEr"].placed_at(rows)} for own in found]
+        found = self.measure([sample.take(rows) for sample in samples], names)
+        return [{key + HELD_OUT: own[key].placed_at(rows) for key in own} for own in found]
 
     def _check_images(self, systems: Mapping[str, ByImage]) -> None:
         same_images(systems)
@@ -263,9 +261,11 @@ class Scorer:
 
     def _warn(self, name: str, sample: Sample) -> None:
         best, top = sample.captions, self.config.top
-        if len(best) == 1 and "cider" in self.metrics:
+        for metric in self.config.needing("several images") if len(best) == 1 else ():
             log.warning(
-                "CIDEr is 0 for a single image: it weighs n-grams by how few of the scored images have them"
+                "%s is 0 for a single image: it weighs n-grams by how few of the scored images "
+                "have them",
+                self.metrics[metric].title or metric,
             )
         if empty := sum(not WORD.search(text) for text in best):
             log.warning(

@@ -16,6 +16,7 @@ from filelock import FileLock
 from captioning.base.downloads import cache_folder, cache_or_scratch
 from captioning.base.errors import require
 from captioning.base.files import file_digest
+from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.estimates import Measure, mean
 from captioning.evaluation.java import ADVICE, bundled, find_program, java_version, run_java
 from captioning.evaluation.metric import Case, CaseMetric
@@ -101,9 +102,14 @@ def prepare_spice(corenlp: str | None) -> list[Path]:
 
 
 class Spice(CaseMetric):
-    needs = ("java", "old java")
+    needs = ("java", "old java", "english")
     by_default = False
     in_background = True
+
+    @classmethod
+    def prepare_tools(cls, config: EvaluateConfig) -> Sequence[str]:
+        prepare_spice(config.corenlp)
+        return ["CoreNLP"]
 
     def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:
         """A category's score is the mean over the images whose references have a tuple of that kind."""

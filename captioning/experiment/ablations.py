@@ -7,6 +7,9 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from captioning.base.settings import load_settings
+from captioning.vision.embedders.registry import EmbedConfig
+
 COUNTS = (1, 2, 3, 5)  # of prototypes, in RAC's figure 3
 WITHOUT: dict[str, dict[str, Any]] = {  # the rows of CNM's tables 3 and 4
     "modules_no_attributes": {"attributes": []},
@@ -51,7 +54,7 @@ def _rac(params: MutableMapping[str, Any]) -> None:
     for name, retriever in (("analogy_clip", "embed"), ("analogy_vse", "vse")):
         if retriever != shared["retriever"]:
             variant(name, retriever=retriever)
-    if params["embed"]["backend"] != "dual":
+    if not load_settings(EmbedConfig, params["embed"], "embed").reads_text:
         params["embed"]["backend"] = "open_clip"
 
 

@@ -10,7 +10,6 @@ from captioning.experiment.variants import VariantConfig, variant_params, varian
 from captioning.models.registry import READS_PROTOTYPES
 from captioning.store.layout import JOIN, SplitFiles
 from captioning.systems.config import SystemConfig
-from captioning.systems.registry import RERANKER_VECTORS
 
 
 @dataclass(frozen=True)
@@ -48,15 +47,8 @@ class Condition:
         retriever = self.retriever(model, system)
         used = {retriever, "entities" if retriever not in (None, "random") else None}
         if system:
-            config = self.systems[system][1]
-            asked = {
-                RERANKER_VECTORS.get(config.rerank or ""): True,
-                "planner": config.plan,
-                "prior": config.prior_weight,
-                "evidence": config.edit,
-            }
-            used |= {name for name, wanted in asked.items() if wanted}
-            used |= {"embed"} if config.edit and self.matrix.reads_text else set()
+            used |= self.systems[system][1].helpers
+            used |= {"embed"} if "evidence" in used and self.matrix.reads_text else set()
         return {name for name in used if name not in (None, "grid", "random") and name}
 
     @property

@@ -19,8 +19,8 @@ from captioning.store.artifacts import read_table
 from captioning.store.embeddings import read_embeddings
 from captioning.store.features import RegionStore
 from captioning.store.layout import DATASET, PARSES, SplitFiles
+from captioning.systems.components import ComponentFiles
 from captioning.systems.config import SystemConfig
-from captioning.systems.parts import Files
 
 
 def open_loader(files: SplitFiles, prototypes: Path | None = None) -> Loader:
@@ -41,8 +41,8 @@ def training_lengths(files: SplitFiles, tokenizer: Tokenizer | None) -> Lengths:
     return loader.lengths(Split.read(files.split).train)
 
 
-def system_files(files: SplitFiles, model: str, config: SystemConfig) -> Files:
-    return Files(
+def system_files(files: SplitFiles, model: str, config: SystemConfig) -> ComponentFiles:
+    return ComponentFiles(
         model=files.checkpoint(model, config.self_critical),
         vocabulary=files.vocabulary,
         prior=files.prior,

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from captioning.base.settings import load_settings
 from captioning.experiment.entry import ModelConfig
 from captioning.systems.config import SystemConfig
+from captioning.vision.embedders.registry import EmbedConfig
+from captioning.vision.extractors.registry import RegionsConfig
 
 
 class Matrix:
@@ -36,6 +39,14 @@ class Matrix:
             for model in self.models
             for name, system in self.systems(split, model).items()
         }
+
+    @cached_property
+    def regions(self) -> RegionsConfig:
+        return self.shared(RegionsConfig, "regions")
+
+    @cached_property
+    def embed(self) -> EmbedConfig:
+        return self.shared(EmbedConfig, "embed")
 
     @property
     def seed(self) -> int:

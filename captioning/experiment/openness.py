@@ -1,11 +1,13 @@
-"""Whether a system has read text from outside its split. Each part declares that, or is unknown."""
+"""Whether a system is open, that is, partly trained on text other than its split's captions.
+
+Each part declares that for itself. If a part declares nothing, the system is unknown, never closed.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from captioning.experiment.conditions import Condition
 
-DEFAULT_BACKBONE = "facebook/dinov2-small"
 # Pretrained weights, by what their makers say they were trained on. `evaluate.declared` adds others.
 DECLARED = {
     **{f"facebook/dinov2-{size}": "closed" for size in ("small", "base", "large", "giant")},
@@ -18,16 +20,16 @@ DECLARED = {
 }
 
 
-class Part(NamedTuple):
-    what: str
+class Declaration(NamedTuple):
+    subject: str  # the part, as the report names it
     declared: str | None  # "open" or "closed"
 
 
-def openness(parts: list[Part]) -> dict[str, Any]:
-    """A row's `open`, which is None where it is unknown, and the parts that make it so."""
-    if because := [part.what for part in parts if part.declared == "open"]:
+def openness(parts: list[Declaration]) -> dict[str, Any]:
+    """Return a row's `open`, which is None if unknown, and the parts that are the reason."""
+    if because := [part.subject for part in parts if part.declared == "open"]:
         return {"open": True, "open_because": because}
-    because = [f"nothing is declared of {part.what}" for part in parts if part.declared is None]
+    because = [f"nothing is declared of {part.subject}" for part in parts if part.declared is None]
     return {"open": None if because else False, "open_because": because}
 
 
@@ -35,33 +37,27 @@ def declarations(params: Mapping[str, Any]) -> dict[str, str]:
     return DECLARED | (params.get("evaluate", {}).get("declared") or {})
 
 
-def parts_of(condition: Condition, name: str) -> Iterator[Part]:
+def parts_of(condition: Condition, name: str) -> Iterator[Declaration]:
     matrix, (model, system) = condition.matrix, condition.systems[name]
-    regions = matrix.params["regions"]
-    entry, declared = matrix.models[model], declarations(matrix.params)
-    own = {True: "closed", False: "open", None: declared.get(entry.architecture)}
-    yield Part(f"the model {entry.architecture}", own[entry.kind.closed])
-    # A detector learns from boxes and their classes, and so is closed.
-    if regions["backend"] == "imported":
-        yield Part("the imported features", declared.get("imported"))
-    elif regions["backend"] == "grid":
-        grid = regions.get("grid", {})
-        backbone = grid.get("backbone", DEFAULT_BACKBONE)
-        yield Part(
-            f"features from {backbone}", "open" if grid.get("dual") else declared.get(backbone)
-        )
-    uses = {
+    entry, by_name = matrix.models[model], declarations(matrix.params)
+
+    def declare(subject: str, closed: bool | None, key: str) -> Declaration:
+        return Declaration(subject, {True: "closed", False: "open", None: by_name.get(key)}[closed])
+
+    regions, search, reranker = matrix.regions.part, system.search_method, system.reranker
+    yield declare(f"the model {entry.architecture}", entry.kind.closed, entry.architecture)
+    yield declare(regions.features_name, regions.closed, regions.weights)
+    yield declare(f"the search {search.name}", search.closed, search.name)
+    if reranker:
+        yield declare(f"the re-ranker {system.rerank}", reranker.closed, str(system.rerank))
+    uses_embedder = {
         "prototypes": "embed" in (condition.retriever(model), condition.retriever(model, name)),
-        "re-ranking": system.rerank == "embed",
-        "evidence": system.edit and matrix.reads_text and "text" not in system.edit.without,
+        "re-ranking": reranker and "embed" in reranker.helpers,
+        "evidence": search.uses_text_evidence and matrix.reads_text,
+        "searching": "embed" in search.helpers,
     }
-    embed = matrix.params["embed"]
-    settings = embed.get(embed["backend"], {})
-    if embed["backend"] == "hub":
-        encoder = settings.get("backbone", DEFAULT_BACKBONE)
-        kind = declared.get(encoder)
-    else:  # a dual encoder, whose text side has read captions
-        encoder, kind = settings.get("model", embed["backend"]), "open"
-    yield from (Part(f"{part} by {encoder}", kind) for part, used in uses.items() if used)
+    for use in filter(uses_embedder.get, uses_embedder):
+        embedder = matrix.embed.part
+        yield declare(f"{use} by {embedder.weights}", embedder.closed, embedder.weights)
     if (vectors := entry.options.get("vectors", "learned")) != "learned":
-        yield Part(f"word vectors from {vectors}", "open")
+        yield Declaration(f"word vectors from {vectors}", "open")

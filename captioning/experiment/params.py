@@ -30,11 +30,10 @@ from captioning.retrieval.prototypes import PrototypesConfig
 from captioning.retrieval.vse import VseConfig
 from captioning.store.layout import BASE
 from captioning.systems.config import DecodeConfig, SystemConfig
-from captioning.systems.rerankers.base import reranker
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.vision.detector_training import DetectorTrainingConfig
-from captioning.vision.embedders import EmbedConfig
-from captioning.vision.regions import RegionsConfig
+from captioning.vision.embedders.registry import EMBEDDERS, EmbedConfig, text_embedders
+from captioning.vision.extractors.registry import RegionsConfig
 
 log = logging.getLogger(__name__)
 
@@ -129,9 +128,9 @@ def _check_fit(params: Params, matrix: Matrix) -> None:
         not params.detector.train or params.prepare.dataset == "scenes",
         "detector.train needs boxes, which only prepare.dataset scenes has",
     )
+    parts = [params.regions.part, *([params.embed.part] if params.embed.enabled else [])]
     require(
-        params.prepare.pictures
-        or (params.regions.backend, params.embed.backend) == ("imported", "none"),
+        params.prepare.pictures or not any("pictures" in part.needs for part in parts),
         "prepare.pictures is false, so regions.backend must be imported and embed.backend none",
     )
     require(params.evaluate.top <= params.decode.keep, "evaluate.top cannot exceed decode.keep")
@@ -150,13 +149,14 @@ def _check_fit(params: Params, matrix: Matrix) -> None:
                 condition.retriever(model, name) for name in (None, *condition.systems_of(model))
             }
             require(
-                "grid" not in used or params.regions.backend == "grid",
-                f"prototypes.retriever is grid for {model}, so regions.backend must be too",
+                "grid" not in used or params.regions.part.has_global_vector,
+                f"prototypes.retriever is grid for {model}, so regions.backend must be too, or "
+                "another extractor whose first region is the whole picture",
             )
             require(
-                "embed" not in used or params.embed.backend != "none",
+                "embed" not in used or params.embed.enabled,
                 f"prototypes.retriever is embed for {model}, so embed.backend must be "
-                "open_clip, dual or hub",
+                f"one of {', '.join(EMBEDDERS)}",
             )
 
 
@@ -168,21 +168,24 @@ def _check_splits(params: Params, **named: Iterable[str] | None) -> None:
 
 
 def _check_system(params: Params, model: ModelConfig, system: SystemConfig) -> None:
-    if system.rerank:
-        fault = reranker(system.rerank).fault(model.architecture, model.kind, params.embed)
+    search = system.search_method  # which checks its options
+    if system.reranker:
+        fault = system.reranker.fault(model.architecture, model.kind, params.embed)
         require(not fault, f"rerank is {system.rerank}, {fault}")
     require(
         not system.prototypes or model.kind.needs_prototypes,
         f"prototypes is set, and the architecture {model.architecture} reads none",
     )
-    for key in ("plan", "edit", "prior_weight") if model.kind.brings_tokenizer else ():
+    on_words = {search.key or "search": "vocabulary" in search.needs}
+    for key, used in (on_words | {"prior_weight": bool(system.prior_weight)}).items():
         require(
-            not getattr(system, key),
+            not (used and model.kind.brings_tokenizer),
             f"{key} works on the split's list of words, and {model.architecture} has its own tokenizer",
         )
     require(
-        not (system.edit and params.evidence.text) or params.embed.reads_text,
-        "edit is set and evidence.text is true, so embed.backend must be open_clip or dual",
+        not ("evidence" in search.helpers and params.evidence.text) or params.embed.reads_text,
+        f"{search.key or 'search'} is set and evidence.text is true, so embed.backend must be "
+        f"{text_embedders()}",
     )
     _check_splits(params, splits=system.splits, beams=system.beams, seeds_on=system.seeds_on)
 
@@ -217,6 +220,9 @@ def _check_variant(params: Params, name: str, own: dict[str, Any]) -> None:
 def check_params(values: Any) -> Params:
     params = load_settings(Params, values, "")
     matrix = Matrix(values)
+    params.regions.part  # noqa: B018  imports a plug-in, and checks its options
+    if params.embed.enabled:
+        params.embed.part  # noqa: B018
     with _placed(""):
         _check_names(params)
         if is_plugin(params.prepare.dataset):

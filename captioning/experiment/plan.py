@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from captioning.base.errors import require
+from captioning.base.parts import BackendConfig, ConfiguredPart
 from captioning.base.plugins import is_plugin
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.registry import METRICS
@@ -24,11 +25,15 @@ from captioning.experiment.matrix import Matrix
 from captioning.experiment.own_trainer import code_of, filled
 from captioning.experiment.rows import PlannedRow, rows_of
 from captioning.experiment.user_files import named_paths, plugin_paths
+from captioning.language.backends.registry import PARSERS
+from captioning.language.parsers import ParseConfig
 from captioning.store.layout import BASE, JOIN, SplitFiles
+from captioning.systems.config import SystemConfig
 from captioning.systems.registry import RERANKERS, SEARCHES
 from captioning.training.config import FOLLOW_DATA
 
 HELPERS = ("vse", "entities", "planner", "prior", "evidence")  # small networks that systems share
+PLUGIN_ADAPTER = "models.plugin"  # the recipe through which a plug-in model is trained
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class Stage:
     # The code that it runs besides its script: recipes such as models.updown, or module:Class.
     code: list[str] = field(default_factory=list)
     names: list[Any] = field(default_factory=list)  # settings that may name files of the user's
+    # The extractor, embedder or parser that does the stage's work, if a single part does.
+    part: ConfiguredPart[Any] | None = field(default=None, compare=False)
 
     @property
     def key(self) -> str:
@@ -71,21 +78,33 @@ def check_name(name: str) -> None:
     )
 
 
-def _chosen_backend(section: Mapping[str, Any]) -> dict[str, Any]:
-    """A section without the settings of the backends that it does not use."""
-    others = [
-        key for key in section if isinstance(section[key], dict) and key != section["backend"]
-    ]
-    return {key: value for key, value in section.items() if key not in others}
+def _chosen_backend(matrix: Matrix, config: BackendConfig[Any]) -> dict[str, Any]:
+    """The section of params.yaml, without the settings of the parts that are not chosen."""
+    section = matrix.params[config.section]
+    return {k: v for k, v in section.items() if k == config.options_key or not isinstance(v, dict)}
+
+
+def _embedder(matrix: Matrix) -> tuple[dict[str, Any], list[str], list[Any]]:
+    """The `settings`, `code` and `names` that a stage gains by running the embedder."""
+    config = matrix.embed
+    settings = {"embed": _chosen_backend(matrix, config)}
+    if not config.enabled:  # `check_params` names the system that needs an embedder
+        return settings, [], []
+    return settings, [config.code], [asdict(config.part.options)]
 
 
 def _precision(matrix: Matrix) -> dict[str, str]:
     return {"precision": chosen} if (chosen := matrix.params.get("precision")) else {}
 
 
-def _architecture(matrix: Matrix, model: str) -> str:
+def _architecture(matrix: Matrix, model: str) -> list[str]:
     name = matrix.models[model].architecture
-    return name if is_plugin(name) else f"models.{name}"
+    return [name, PLUGIN_ADAPTER] if is_plugin(name) else [f"models.{name}"]
+
+
+def _system_code(config: SystemConfig) -> set[str]:
+    reranker = [RERANKERS.code(config.rerank)] if config.rerank else []
+    return {SEARCHES.code(config.search_name), *reranker}
 
 
 class Plan:
@@ -113,12 +132,26 @@ class Plan:
     def of_kind(self, *kinds: str) -> list[Stage]:
         return [stage for stage in self.stages.values() if stage.kind in kinds]
 
+    @cached_property
+    def _parser(self) -> ConfiguredPart[Any]:
+        return self.matrix.shared(ParseConfig, "parse").part
+
+    @property
+    def _parser_code(self) -> str:
+        return PARSERS.code(self._parser.name)
+
     def _data(self) -> Iterator[Stage]:
         prepare, parse = self.params["prepare"], self.params["parse"]
         files = self.matrix.shared(PrepareConfig, "prepare").user_files()
         reader = [prepare["dataset"]] if is_plugin(prepare["dataset"]) else []
         yield Stage("prepare", settings={"prepare": prepare}, code=reader, names=files)
-        yield Stage("parse", settings={"parse": parse}, names=[parse.get("model")])
+        yield Stage(
+            "parse",
+            settings={"parse": parse},
+            code=[self._parser_code],
+            names=[parse.get("model")],
+            part=self._parser,
+        )
 
     def _features(self) -> Iterator[Stage]:
         extracted, embedded = {BASE: self.matrix}, {}
@@ -132,41 +165,46 @@ class Plan:
         if trains_detector:
             yield Stage("detector", {"features": BASE}, {"detector": self.params["detector"]})
         for name, matrix in extracted.items():
-            regions = _chosen_backend(matrix.params["regions"])
-            backend = regions["backend"]
-            named = regions.get(backend, {})
+            config, part = matrix.regions, matrix.regions.part
+            precision = "precision" in part.needs
             yield Stage(
                 "regions",
                 {"features": name},
-                {"regions": regions, **(_precision(matrix) if backend == "grid" else {})},
+                {
+                    "regions": _chosen_backend(matrix, config),
+                    **(_precision(matrix) if precision else {}),
+                },
                 _unused(
-                    detector=trains_detector and backend == "detectron2",
-                    precision=backend == "grid",
+                    detector=trains_detector and "detector" in part.helpers, precision=precision
                 ),
-                # The readers count by their bytes, so a change to them extracts no picture again.
-                code=["captioning.vision.imported"] if backend == "imported" else [],
-                names=[{"path": "data/features", **named} if backend == "imported" else named],
+                code=[config.code],
+                names=[asdict(part.options)],
+                part=part,
             )
         for name, changed in embedded.items():
             matrix = changed.matrix if changed else self.matrix
-            embed = _chosen_backend(matrix.params["embed"])
-            files = changed.files if changed else SplitFiles("")
+            settings, code, names = _embedder(matrix)
             yield Stage(
                 "embed",
                 {"features": name},
-                {"embed": embed, **_precision(matrix)},
-                files=files,
-                names=[embed.get(embed["backend"])],
+                settings | _precision(matrix),
+                files=changed.files if changed else SplitFiles(""),
+                code=code,
+                names=names,
+                part=matrix.embed.part if code else None,
             )
 
     def _split(self, split: str) -> Iterator[Stage]:
         files, config, parse = SplitFiles(split), self.params["splits"][split], self.params["parse"]
         on, settings = {"split": split}, {"split": config, "parse": parse}
         names = [config.get("lists"), config.get("concept_file"), parse.get("model")]
-        yield Stage("splits", on, settings, files=files, names=names)
+        parsing = Stage(
+            "splits", on, settings, set(), files, [self._parser_code], names, self._parser
+        )
+        yield parsing
         nouns = config["kind"] == "common"
         if nouns:
-            yield Stage("nouns", on, settings, files=files, names=names)
+            yield replace(parsing, kind="nouns")
         yield self._vocabulary(files)
         for condition in (each for each in self.conditions if each.split == split):
             if "sample" in condition.files.own and not condition.further_seed:
@@ -194,7 +232,8 @@ class Plan:
             },
             files=files,
             code=[
-                METRICS.get(name, name) for name in metrics if name in METRICS or is_plugin(name)
+                self._parser_code,
+                *(METRICS.code(name) for name in metrics if name in METRICS or is_plugin(name)),
             ],
             names=[names, evaluate.get("encoder"), evaluate.get("instances")],
         )
@@ -220,13 +259,16 @@ class Plan:
         return Stage("vocabulary", {"condition": files.name}, settings, files=files)
 
     def _report(self) -> Stage:
-        # It prints most settings and the re-rankers' titles, and asks each model what it attended to.
-        code = [_architecture(self.matrix, model) for model in self.matrix.models]
+        # The report prints most settings and the parts' titles, and asks models for their attention.
+        code = {name for model in self.matrix.models for name in _architecture(self.matrix, model)}
+        code |= {self._parser_code, self.matrix.regions.code}
+        for condition in self.conditions:
+            code |= {condition.matrix.regions.code}
+            code.update(_embedder(condition.matrix)[1] if "embed" in condition.all_helpers else ())
+            code.update(*(_system_code(config) for _, config in condition.systems.values()))
         concepts = [split.get("concept_file") for split in self.params["splits"].values()]
         settings = {"params": self.params, **_precision(self.matrix)}
-        return Stage(
-            "report", settings=settings, code=sorted({*code, *RERANKERS.values()}), names=concepts
-        )
+        return Stage("report", settings=settings, code=sorted(code), names=concepts)
 
 
 def _model_files(entry: ModelConfig) -> list[Any]:
@@ -246,7 +288,7 @@ def _helpers(condition: Condition) -> Iterator[Stage]:
     matrix, files, params = condition.matrix, condition.files, condition.matrix.params
     for kind in filter(condition.all_helpers.__contains__, HELPERS):
         settings, unused = {kind: params.get(kind, {})}, set[str]()
-        code, names = [], []
+        code, names = list[str](), list[Any]()
         if kind == "prior":
             settings = {
                 "network": params["network"],
@@ -259,9 +301,8 @@ def _helpers(condition: Condition) -> Iterator[Stage]:
             settings["without"] = sorted({edit.left_out for edit in edits if edit})
             unused = _unused(embed=matrix.reads_text, precision=matrix.reads_text)
             if matrix.reads_text:
-                embed = _chosen_backend(params["embed"])
-                settings |= {"embed": embed, **_precision(matrix)}
-                names = [embed.get(embed["backend"])]
+                embed, code, names = _embedder(matrix)
+                settings |= embed | _precision(matrix)
         settings["seed"] = matrix.seed
         yield Stage(kind, {"condition": condition.name}, settings, unused, files, code, names)
 
@@ -281,7 +322,7 @@ def _training(condition: Condition, model: str) -> Iterator[Stage]:
         "seed": matrix.seed,
         **_precision(matrix),
     }
-    code = [_architecture(matrix, model)]
+    code = _architecture(matrix, model)
     if matrix.values("train", model).get("compose") is not None:
         code.append("training.compose")
     names = [*_model_files(entry), entry.options.get("vectors_from")]
@@ -302,11 +343,12 @@ def _decoding(condition: Condition, model: str, nouns: bool) -> Stage:
         prototypes = matrix.values("prototypes", model, name) if condition.retriever(model) else {}
         settings["systems"][name] = asdict(replace(config, seeds_on=None, prototypes=prototypes))
     names = _model_files(entry)
+    code = set(_architecture(matrix, model)).union(*map(_system_code, configs))
     if "embed" in used:
-        settings["embed"] = embed = _chosen_backend(matrix.params["embed"])
-        names.append(embed.get(embed["backend"]))
-    code = {_architecture(matrix, model), *(SEARCHES[config.search_name] for config in configs)}
-    code |= {RERANKERS[config.rerank] for config in configs if config.rerank}
+        embed, embedder_code, embedder_files = _embedder(matrix)
+        settings |= embed
+        code.update(embedder_code)
+        names += embedder_files
     code |= {"models.prior"} if "prior" in used else set()
     rewarded = any(config.self_critical for config in configs)
     unused = _unused_helpers(used) | _unused(

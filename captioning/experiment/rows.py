@@ -7,7 +7,7 @@ from typing import Any
 
 from captioning.experiment.conditions import Condition
 from captioning.experiment.external import external_on, external_runs
-from captioning.experiment.openness import Part, declarations, openness, parts_of
+from captioning.experiment.openness import Declaration, declarations, openness, parts_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def rows_of(params: Mapping[str, Any], conditions: Iterable[Condition]) -> dict[
 
 
 def header(
-    role: str, parts: list[Part], captions: Path | None = None, **more: Any
+    role: str, parts: list[Declaration], captions: Path | None = None, **more: Any
 ) -> dict[str, Any]:
     """What the stored scores say of a row."""
     nothing: dict[str, Any] = {"system": None, "model": None, "variant": None, "seeds": []}
@@ -55,7 +55,7 @@ def header(
 def _trained(name: str, row: PlannedRow) -> dict[str, Any]:
     parts = list(parts_of(row.first, row.system))
     if row.seen:
-        parts.append(Part("trained on captions that the split holds out", "open"))
+        parts.append(Declaration("trained on captions that the split holds out", "open"))
     about = {"system": row.system, "model": row.model, "variant": row.first.variant}
     seeds = [condition.matrix.seed for condition in row.conditions]
     runs = {
@@ -84,7 +84,7 @@ def describe_rows(
         (seed, files), *further = external_runs(params, split, entry).items()
         seeds = [seed, *dict(further)] if entry.has_seeds else []
         paths = {name: files.external(name)} | {f"{name}@{n}": f.external(name) for n, f in further}
-        part = Part(entry.model or source, declared)
+        part = Declaration(entry.model or source, declared)
         external[name] = {
             "header": header("outside", [part], paths[name], seeds=seeds),
             "runs": {key: path.as_posix() for key, path in paths.items()},

@@ -1,82 +1,49 @@
-"""The pretrained networks that see a picture, saved into an export so that it downloads nothing."""
+"""Save the region extractor and the embedder into an export, so that the export downloads nothing."""
 
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import torch
-from safetensors.torch import save_model
-
-from captioning.base.files import write_text
-from captioning.base.hub_logs import quiet_transformers
+from captioning.base.errors import require
 from captioning.exported.manifest import EMBEDDER, EXTRACTOR
-from captioning.vision.backbone import from_hub
-from captioning.vision.detector import DetectorExtractor
-from captioning.vision.dual import DualConfig
-from captioning.vision.embedders import Clip, ClipConfig, EmbedConfig
-from captioning.vision.regions import RegionsConfig
-
-CPU = torch.device("cpu")
+from captioning.vision.embedders.registry import EmbedConfig
+from captioning.vision.extractors.registry import RegionsConfig
+from captioning.vision.image_part import ImagePart
 
 
-def _save_from_hub(name: str, out: Path, *kinds: str) -> None:
-    with quiet_transformers():
-        for part in from_hub(name, *kinds):
-            part.save_pretrained(out)
+def _save(part: ImagePart[Any], folder: Path) -> None:
+    if "weights" in part.needs:
+        part.save(folder)
+        require(folder.exists(), f"{part.name} needs weights, but its `save` method wrote none")
 
 
 def save_extractor(config: RegionsConfig, folder: Path) -> RegionsConfig:
-    """Returns the settings to store, which name no place outside `folder`."""
-    out = folder / EXTRACTOR
-    if config.backend == "grid":
-        _save_from_hub(config.grid.backbone, out)
-    else:
-        extractor = DetectorExtractor(config.detectron2, CPU)
-        write_text(out / "config.yaml", extractor.cfg.dump())
-        save_model(extractor.model, str(out / "model.safetensors"))
+    """Return the settings for the manifest, whose paths are relative to `folder`."""
+    _save(config.part, folder / EXTRACTOR)
     return extractor_in(Path(), config)
 
 
 def extractor_in(folder: Path, config: RegionsConfig) -> RegionsConfig:
-    out = folder / EXTRACTOR
-    if config.backend == "grid":
-        return replace(config, grid=replace(config.grid, backbone=str(out)))
-    files = {"config": str(out / "config.yaml"), "weights": str(out / "model.safetensors")}
-    return replace(config, detectron2=replace(config.detectron2, **files))  # type: ignore[arg-type]
+    return config.with_options(config.part.saved_in(folder / EXTRACTOR))
 
 
 def save_embedder(config: EmbedConfig, regions: RegionsConfig, folder: Path) -> EmbedConfig:
-    """After `save_extractor`: a dual encoder that is the extractor too is kept once."""
-    out = folder / EMBEDDER
-    if config.backend == "dual":
-        grid = regions.grid
-        shared = regions.backend == "grid" and grid.dual and grid.backbone == config.dual.model
-        name = EXTRACTOR if shared else EMBEDDER
-        if not shared:
-            _save_from_hub(config.dual.model, out)
-        _save_from_hub(config.dual.model, folder / name, "AutoTokenizer")
-        return replace(config, dual=DualConfig(name))
-    if config.backend == "hub":
-        _save_from_hub(config.hub.backbone, out)
-    elif config.backend == "open_clip":
-        clip = Clip(config.open_clip, CPU)
-        from open_clip import get_model_config
-        from open_clip.push_to_hf_hub import save_for_hf
-
-        architecture = get_model_config(config.open_clip.model)
-        save_for_hf(clip.model, clip.tokenizer, architecture, out, safe_serialization=True)
-    return embedder_in(Path(), config)
+    """Call this after `save_extractor`. A network that both of them use is saved only once."""
+    if shared := config.shared_with(regions.part):
+        shared.save_text_side(folder / EXTRACTOR)
+        return config.with_options(shared.saved_in(Path(EXTRACTOR)))
+    if not config.enabled:
+        return config
+    _save(config.part, folder / EMBEDDER)
+    return config.with_options(config.part.saved_in(Path(EMBEDDER)))
 
 
-def embedder_folder(config: EmbedConfig) -> str:
-    return EXTRACTOR if (config.backend, config.dual.model) == ("dual", EXTRACTOR) else EMBEDDER
+def embedder_folder(config: EmbedConfig) -> str | None:
+    """The folder that holds the weights of a manifest's embedder, or None if it has no weights."""
+    if not config.enabled or "weights" not in config.part.needs:
+        return None
+    return EXTRACTOR if config.part.weights == EXTRACTOR else EMBEDDER
 
 
 def embedder_in(folder: Path, config: EmbedConfig) -> EmbedConfig:
-    out = folder / embedder_folder(config)
-    if config.backend == "dual":
-        return replace(config, dual=DualConfig(str(out)))
-    if config.backend == "hub":
-        return replace(config, hub=replace(config.hub, backbone=str(out)))
-    if config.backend == "open_clip":
-        return replace(config, open_clip=ClipConfig(f"local-dir:{out}", None))
-    return config
+    name = embedder_folder(config)
+    return config.with_options(config.part.saved_in(folder / name)) if name else config

@@ -1,4 +1,4 @@
-"""A transformers model behind the same `caption` as an export has."""
+"""Wrap a transformers model so that it has the same `caption` method as an export."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -15,7 +15,7 @@ from captioning.exported.listed import list_named
 from captioning.exported.manifest import SETTINGS
 from captioning.vision.hub_captioner import HubCaptioner
 from captioning.vision.hub_checkpoint import is_hub_name, is_model_folder
-from captioning.vision.hub_network import Answer
+from captioning.vision.hub_network import HubCaptions
 
 
 class HubOptions(TypedDict, total=False):
@@ -28,7 +28,7 @@ class HubOptions(TypedDict, total=False):
 
 
 def is_hub_model(model: str | os.PathLike[str], options: HubOptions) -> bool:
-    """Otherwise it is an export, which takes none of the options."""
+    """Return True for a transformers model, and False for an export, which takes no options."""
     if unknown := options.keys() - HubOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if Path(model, SETTINGS).is_file():
@@ -49,11 +49,11 @@ def _digest(path: Path) -> str:
     try:
         return file_digest(path)
     except OSError:
-        return ""  # is in no cache, so the picture loader gets to name the fault
+        return ""  # matches no cache entry, so the picture loader will report the error
 
 
 class HubSystem:
-    """What `captioning.load` returns for a transformers model, with `caption` and `results`."""
+    """A transformers model, as `captioning.load` returns it. Use `caption` or `results`."""
 
     def __init__(self, name: str, device: DeviceName, **options: Unpack[HubOptions]) -> None:
         require(device in ("auto", "cpu", "cuda"), f"device is auto, cpu or cuda, not {device!r}")
@@ -70,7 +70,7 @@ class HubSystem:
         paths: Sequence[Path],
         top: int,
         on_fault: Callable[[CaptioningError], None] | None = None,
-    ) -> dict[int, Answer]:
+    ) -> dict[int, HubCaptions]:
         with ThreadPoolExecutor() as pool:
             digests = list(pool.map(_digest, paths))
         return self.captioner.files(paths, digests, top, on_fault)
@@ -81,7 +81,7 @@ class HubSystem:
         images: str | os.PathLike[str] | None = None,
         top: int = 1,
     ) -> list[dict[str, Any]]:
-        """What `captioning caption --json` prints, for `captioning.score`."""
+        """Return the entries that `captioning caption --json` prints, for `captioning.score`."""
         listed = list_named(list(map(Path, given)), None if images is None else Path(images))
         require(not listed.missing, f"found no file for {some(listed.missing)}")
         found = zip(listed.ids(False), self.files(listed.paths, top).values(), strict=True)
@@ -100,7 +100,7 @@ class HubSystem:
     def caption(
         self, images: Given | Iterable[Given], *, top: int | None = None, rerank: bool | None = None
     ) -> list[str] | list[list[str]]:
-        """A caption for each picture, in order; with `top`, a list of that many, best first."""
+        """Return a caption for each picture. With `top`, return lists of that many, best first."""
         require(not rerank, "only an exported system has a re-ranker")
         pictures, count = list_pictures(images), 1 if top is None else top
         paths = [p.source for p in pictures if isinstance(p.source, Path)]

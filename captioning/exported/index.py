@@ -1,4 +1,4 @@
-"""RAC's prototype index: a split's training images and captions, and nothing of any other."""
+"""An export's index of prototypes for RAC: the features and captions of the training images only."""
 
 import shutil
 from itertools import batched
@@ -52,7 +52,7 @@ def write_index(files: SplitFiles, config: PrototypesConfig, out: Path) -> None:
         _copy_rows(source / "images.parquet", "embeddings", train, out / "vectors.parquet")
 
 
-class Index:
+class PrototypeIndex:
     def __init__(self, folder: Path, manifest: Manifest, device: torch.device) -> None:
         assert manifest.prototypes is not None
         self.config, self.manifest, self.device = manifest.prototypes, manifest, device

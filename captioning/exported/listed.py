@@ -82,7 +82,7 @@ def _in_caption_file(path: Path, images: Path | None, reading: ReadOptions) -> L
 def list_named(
     given: Sequence[Path], images: Path | None, reading: ReadOptions = AS_USUAL
 ) -> Listed:
-    """Pictures and folders of them, or one caption file, whose pictures lie under `images`."""
+    """List the pictures in the given files and folders, or those that one caption file names."""
     if images is None and not any(p.suffix.lower() in CAPTION_FILES and p.is_file() for p in given):
         return Listed(list(dict.fromkeys(Path(str(p.source)) for p in list_pictures(given))))
     require(

@@ -1,4 +1,4 @@
-"""An export at work: it extracts a picture's regions, and hands them to the pipeline's own system."""
+"""Load an export, and caption new pictures with the same `System` class that the pipeline uses."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,7 +17,7 @@ from tqdm import tqdm
 from captioning.base.devices import pick_device
 from captioning.base.errors import CaptioningError, require
 from captioning.base.placement import DeviceName
-from captioning.base.plugins import importing_from
+from captioning.base.plugins import importing_from, is_plugin
 from captioning.base.precision import using_precision
 from captioning.batches.loader import Loader
 from captioning.batches.packing import to_device
@@ -28,17 +28,16 @@ from captioning.exported import manifest as names
 from captioning.exported.backends import embedder_folder, embedder_in, extractor_in
 from captioning.exported.given import Given, Picture, list_pictures
 from captioning.exported.hub_system import HubOptions, HubSystem, is_hub_model
-from captioning.exported.index import Index
+from captioning.exported.index import PrototypeIndex
 from captioning.exported.manifest import Manifest, Ranking, files_in
 from captioning.exported.new_images import EncodedPicture, NewImages
-from captioning.systems.parts import Parts
-from captioning.systems.rerankers.base import reranker
+from captioning.systems.components import Components
+from captioning.systems.registry import RERANKERS
 from captioning.systems.system import System
-from captioning.vision.dual import DualEncoder
-from captioning.vision.grid import GridExtractor
+from captioning.vision.embeddings import embed_batch
 from captioning.vision.regions import make_extractor, with_geometry
 
-CHUNK = 64  # pictures between extraction and decoding
+CHUNK = 64  # pictures that are encoded before they are decoded together
 MAX_TOP = 100
 
 
@@ -46,14 +45,14 @@ MAX_TOP = 100
 class Explanation:
     trace: Trace
     boxes: list[list[float]]
-    prototypes: list[tuple[str, list[str]]]  # each one's file name and words
+    prototypes: list[tuple[str, list[str]]]  # each prototype's file name and caption
     pairs: list[tuple[int, str]]  # for each column of the trace's pairs: prototype and word
     draft: str | None = None  # the caption before `composer_first` edited it
     edits: Sequence[Edit] = ()
 
 
 @dataclass(frozen=True)
-class Result:
+class CaptionedPicture:
     picture: Picture
     captions: list[str]  # best first
     explanation: Explanation | None
@@ -61,48 +60,54 @@ class Result:
 
 @contextmanager
 def _own_code(folder: Path) -> Iterator[None]:
-    """A user's model is built where its paths mean what they did in the workspace."""
+    """Import plug-ins from the export's `code/` folder, and resolve their relative paths there."""
     with importing_from(folder), chdir(folder) if folder.is_dir() else nullcontext():
         try:
             yield
         except FileNotFoundError as error:
             # NumPy and safetensors name the file in their message alone.
             raise CaptioningError(
-                f"the model reads a file that the export lacks ({error.filename or error}): have "
+                f"a plug-in reads a file that the export lacks ({error.filename or error}): have "
                 "one of its options name that file"
             ) from None
 
 
 class Exported:
-    """What `captioning.load` returns. Its public method is `caption`."""
+    """A loaded export, as `captioning.load` returns it. Its only public method is `caption`."""
 
     def __init__(self, folder: Path, device: DeviceName = "auto", trust_code: bool = False) -> None:
         require(device in ("auto", "cpu", "cuda"), f"device is auto, cpu or cuda, not {device!r}")
         manifest = self.manifest = Manifest.read(folder)
         self.folder, config = folder.absolute(), manifest.config()
-        needed = [names.MODEL, names.VOCABULARY, names.EXTRACTOR]
-        helpers = {
-            names.PLANNER: config.plan,
-            names.PRIOR: config.prior_weight,
-            names.EVIDENCE: config.edit,
-        }
-        needed += [name for name, used in helpers.items() if used]
-        for name in needed:
-            self._need(name)
-        embed = embedder_in(self.folder, manifest.embed)
-        parts = self.parts = Parts(files_in(self.folder), embed, pick_device(device), trust_code)
+        for part in (manifest.regions, manifest.embed):
+            require(
+                trust_code or not is_plugin(part.backend),
+                f"{folder} encodes pictures with the class {part.backend}, and loading it runs "
+                "that code. If you trust it, give --trust-code, or trust_code=True in Python",
+            )
+        files = files_in(self.folder)
+        for network, path in vars(files).items():
+            if network in ("model", "vocabulary", *config.search_method.helpers):
+                self._need(path.name)
         code = _own_code(self.folder / names.CODE) if trust_code else nullcontext()
-        with code, using_precision(manifest.precision):
-            self.system = System(parts, config, manifest.decode, manifest.prototypes, manifest.seed)
+        with code:
+            if "weights" in manifest.regions.part.needs:
+                self._need(names.EXTRACTOR)
+            embed, regions = embedder_in(self.folder, manifest.embed), manifest.regions
+            components = self.components = Components(files, embed, pick_device(device), trust_code)
+            with using_precision(manifest.precision):
+                decoding, prototypes = manifest.decode, manifest.prototypes
+                self.system = System(components, config, decoding, prototypes, manifest.seed)
+            self.extractor = make_extractor(extractor_in(self.folder, regions), components.device)
+            if is_plugin(embed.backend):
+                components.embedder  # noqa: B018  loaded now, while its module is importable
         self.index = None
         if manifest.prototypes:
-            self.index = Index(self._need(names.INDEX), manifest, parts.device)
-        self.extractor = make_extractor(extractor_in(self.folder, manifest.regions), parts.device)
-        self.shared: DualEncoder | None = None  # the extractor's, if it is the embedder too
-        if embedder_folder(manifest.embed) == names.EXTRACTOR:
-            assert isinstance(self.extractor, GridExtractor)
-            assert isinstance(self.extractor.backbone, DualEncoder)
-            self.shared = parts.embedder = self.extractor.backbone
+            self.index = PrototypeIndex(self._need(names.INDEX), manifest, components.device)
+        self.shared = embed.shared_with(self.extractor)  # if the extractor runs its network too
+        if self.shared:
+            self.shared.load_from(self.extractor)
+            components.embedder = self.shared
 
     def _need(self, name: str) -> Path:
         path = self.folder / name
@@ -115,7 +120,7 @@ class Exported:
         embed: bool,
         on_fault: Callable[[CaptioningError], None] | None,
     ) -> Iterator[EncodedPicture]:
-        embedder = self.parts.embedder if embed and not self.shared else None
+        embedder = self.components.embedder if embed and not self.shared else None
 
         def prepare(picture: Picture) -> tuple[Picture, str, Tensor, Tensor] | None:
             try:
@@ -133,29 +138,33 @@ class Exported:
                 if ready := list(filter(None, pool.map(prepare, batch))):
                     good, digests, pixels, others = zip(*ready, strict=True)
                     with using_precision(self.manifest.precision):
-                        regions = self.extractor(list(pixels))
-                        vectors = embedder.images(list(others)) if embedder else [None] * len(good)
+                        regions = self.extractor.extract(list(pixels))
+                        vectors = (
+                            embed_batch(embedder, list(others)) if embedder else [None] * len(good)
+                        )
                     if embed and self.shared:
                         pooled = torch.tensor(np.stack([each.features[0] for each in regions]))
-                        vectors = self.shared.project(pooled.half().float())  # as it is stored
+                        vectors = self.shared.from_regions(
+                            pooled.half().float()
+                        )  # rounded as in a workspace
                     if self.manifest.regions.geometry:
                         regions = list(map(with_geometry, regions))
                     yield from map(EncodedPicture, good, digests, regions, vectors)
 
     def _explain(self, loader: Loader, image: int, words: list[int], beam: int) -> Explanation:
         batch, search = loader.images(np.array([image])), self.system.search
-        found = trace(self.parts.model, batch, words)
+        found = trace(self.components.model, batch, words)
         prototypes = []
         if self.index and loader.prototypes is not None:
             rows = [row for row in loader.prototypes[image].tolist() if row >= 0]
             files = (self.index.images.files[loader.corpus.images[row]] for row in rows)
             prototypes = list(zip(files, loader.corpus.spelled(rows), strict=True))
-        pairs = [(prototype, self.parts.spelled([word])) for prototype, word in found.pairs]
+        pairs = [(prototype, self.components.spelled([word])) for prototype, word in found.pairs]
         why = Explanation(found, loader.store[image].boxes.tolist(), prototypes, pairs)
         if not isinstance(search, RewritingSearch):
             return why
         with using_precision(self.manifest.precision):
-            batch = to_device(batch, self.parts.device)
+            batch = to_device(batch, self.components.device)
             draft, edits = search.explain(batch, beam, self.manifest.decode.limit)
         return replace(why, draft=draft, edits=edits)
 
@@ -174,31 +183,33 @@ class Exported:
         rerank: bool | None = None,
         explain: bool = False,
         on_fault: Callable[[CaptioningError], None] | None = None,
-    ) -> Iterator[Result]:
-        """With `on_fault`, a picture that cannot be read is reported to it, and passed over."""
+    ) -> Iterator[CaptionedPicture]:
+        """With `on_fault`, unreadable pictures are reported to that function and skipped."""
         require(
             isinstance(top, int) and 1 <= top <= MAX_TOP,
             f"top must be from 1 to {MAX_TOP}, not {top!r}",
         )
         ranking = self._ranking(rerank)
         beam, by = (ranking.beam, ranking.by) if ranking else (self.manifest.beam, None)
-        sources = [by and reranker(by).source, self.index and self.index.config.retriever]
-        if self.system.reads_vectors:
-            sources.append("embed")
+        sources = {*(RERANKERS.find(by, "rerank").helpers if by else ())}
+        sources |= {self.index.config.retriever} if self.index else set()
+        sources |= {"embed"} if self.system.reads_vectors else set()
         for source, name in (("vse", names.VSE), ("embed", embedder_folder(self.manifest.embed))):
-            if source in sources:
+            if name and source in sources:
                 self._need(name)
         width, few = max(top, beam), len(pictures) <= self.manifest.regions.batch_size
         with tqdm(None, "caption", len(pictures), unit="image", disable=few) as progress:
             for seen in batched(self._see(pictures, "embed" in sources, on_fault), CHUNK):
-                images = NewImages(seen, self.index, self.parts)
+                images = NewImages(seen, self.index, self.components)
                 queries = self.system.queries(images, images.new)
                 with using_precision(self.manifest.precision):
                     found = list(self.system.captions(queries, top, width, by))
                 for each, image, best in zip(seen, images.new.tolist(), found, strict=True):
                     why = self._explain(queries.loader, image, best[0], width) if explain else None
                     progress.update()
-                    yield Result(each.picture, list(map(self.parts.spelled, best)), why)
+                    yield CaptionedPicture(
+                        each.picture, list(map(self.components.spelled, best)), why
+                    )
 
     @overload
     def caption(
@@ -213,9 +224,9 @@ class Exported:
     def caption(
         self, images: Given | Iterable[Given], *, top: int | None = None, rerank: bool | None = None
     ) -> list[str] | list[list[str]]:
-        """A caption for each picture, in order; with `top`, a list of that many, best first.
+        """Return a caption for each picture. With `top`, return lists of that many, best first.
 
-        `images` are files, folders or Pillow images. By default, `rerank` is as the system has it.
+        `images` are files, folders or Pillow images. `rerank` defaults to the system's setting.
         """
         results = self.results(list_pictures(images), 1 if top is None else top, rerank)
         ranked = [result.captions for result in results]
@@ -229,10 +240,10 @@ def load(
     trust_code: bool = False,
     **options: Unpack[HubOptions],
 ) -> Exported | HubSystem:
-    """What `captioning export` wrote to `folder`, or a transformers model, by folder or Hub name.
+    """Load an export from its folder, or a transformers model from its folder or Hub name.
 
-    An export whose model is a plug-in runs that code, so it needs
-    `trust_code`. A transformers model takes the `options`, and never runs code of its own.
+    An export with a plug-in model, extractor or embedder runs that code, so it needs `trust_code`.
+    A transformers model takes the `options`, and never runs code of its own.
     """
     if not is_hub_model(folder, options):
         return Exported(Path(folder), device, trust_code)

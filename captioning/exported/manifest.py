@@ -1,21 +1,22 @@
-"""An export's settings, and where its other files are. Every path is relative to its folder."""
+"""An export's settings file, and the names of its other files, all relative to the export's folder."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from captioning.base.errors import require
 from captioning.base.files import write_json
+from captioning.base.parts import OPTIONS
 from captioning.base.precision import Precision
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_json
 from captioning.composers.planning.config import PlanConfig
 from captioning.composers.rewriting.config import EditConfig
 from captioning.retrieval.prototypes import PrototypesConfig
+from captioning.systems.components import ComponentFiles
 from captioning.systems.config import DecodeConfig, SystemConfig
-from captioning.systems.parts import Files
-from captioning.vision.embedders import EmbedConfig
-from captioning.vision.regions import RegionsConfig
+from captioning.vision.embedders.registry import EmbedConfig
+from captioning.vision.extractors.registry import RegionsConfig
 
 KIND, VERSION = "captioning export", 1
 
@@ -32,15 +33,17 @@ INDEX = "index"
 CODE = "code"
 
 
-def files_in(folder: Path) -> Files:
-    return Files(*(folder / name for name in (MODEL, VOCABULARY, PRIOR, PLANNER, VSE, EVIDENCE)))
+def files_in(folder: Path) -> ComponentFiles:
+    return ComponentFiles(
+        *(folder / name for name in (MODEL, VOCABULARY, PRIOR, PLANNER, VSE, EVIDENCE))
+    )
 
 
 @dataclass(frozen=True)
 class Ranking:
     by: str
     beam: int
-    by_default: bool
+    by_default: bool  # False if the system re-ranks only when `--rerank` is given
 
 
 @dataclass(frozen=True)
@@ -53,16 +56,17 @@ class Manifest:
     regions: RegionsConfig
     embed: EmbedConfig
     prototypes: PrototypesConfig | None
-    entities: int  # how many are predicted for an image
+    entities: int  # the number of entities predicted for each image
     seed: int
-    numbered: bool  # in its data set, an image's id is the number that its file is named by
+    numbered: bool  # whether the data set's image ids are the numbers in the file names
     plan: PlanConfig | None = None
     prior_weight: float = 0
     search: str | None = None
     precision: Precision = None
-    architecture: str | None = None  # for the reader: the checkpoint's own header decides
+    architecture: str | None = None  # only for people: loading reads the checkpoint's header
     edit: EditConfig | None = None
     diversity: float = 0
+    options: dict[str, Any] = field(default_factory=dict)  # of the search
 
     def __post_init__(self) -> None:
         self.config()
@@ -77,10 +81,15 @@ class Manifest:
             search=self.search,
             edit=self.edit,
             diversity=self.diversity,
+            options=self.options,
         )
 
     def write(self, folder: Path) -> None:
-        write_json(folder / SETTINGS, {"kind": KIND, "version": VERSION, **asdict(self)})
+        values = asdict(self)
+        for section in (values, values["regions"], values["embed"]):
+            if not section[OPTIONS]:  # earlier releases refuse this key
+                del section[OPTIONS]
+        write_json(folder / SETTINGS, {"kind": KIND, "version": VERSION, **values})
 
     @classmethod
     def read(cls, folder: Path) -> Self:

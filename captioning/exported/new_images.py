@@ -13,10 +13,10 @@ from captioning.batches.loader import Indices, region_batch
 from captioning.batches.packing import to_device
 from captioning.batches.vocabulary import END, SPECIAL
 from captioning.exported.given import Picture
-from captioning.exported.index import Index
+from captioning.exported.index import PrototypeIndex
 from captioning.retrieval.prototypes import global_vectors
 from captioning.store.features import Joined, Regions, RegionStore
-from captioning.systems.parts import Parts
+from captioning.systems.components import Components
 
 # An empty corpus, which the loader is given if the model uses no prototypes.
 _NONE = Ragged.of([])
@@ -39,8 +39,10 @@ def _as_stored(vectors: Tensor) -> Tensor:
 class NewImages:
     """A `Collection`: the training images in the export's index, if any, then the new pictures."""
 
-    def __init__(self, seen: Sequence[EncodedPicture], index: Index | None, parts: Parts) -> None:
-        self.seen, self.index, self.parts = seen, index, parts
+    def __init__(
+        self, seen: Sequence[EncodedPicture], index: PrototypeIndex | None, components: Components
+    ) -> None:
+        self.seen, self.index, self.components = seen, index, components
         self.store: RegionStore = Joined(
             index.store if index else None, [each.regions for each in seen]
         )
@@ -57,8 +59,8 @@ class NewImages:
             return _as_stored(torch.stack(given))
         if source == "grid":
             return global_vectors(Joined(None, [each.regions for each in self.seen]))
-        batch = to_device(region_batch(self.store, self.new), self.parts.device)
-        return _as_stored(self.parts.vse.images(batch))
+        batch = to_device(region_batch(self.store, self.new), self.components.device)
+        return _as_stored(self.components.vse.images(batch))
 
     def vectors(self, source: str, images: Indices) -> Tensor:
         new = self._new_vectors(source)

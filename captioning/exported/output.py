@@ -1,4 +1,4 @@
-"""What `captioning caption` prints and writes."""
+"""Print the captions of `captioning caption`, and write its `--explain` page."""
 
 import json
 import logging
@@ -22,26 +22,26 @@ from captioning.exported.page import page, section
 log = logging.getLogger(__name__)
 
 type OnFault = Callable[[CaptioningError], None]
-# A picture, all its captions, and its entry in a results file but for `image_id`.
+# A picture, all its captions, and its entry in a results file without `image_id`.
 type Captioned = tuple[Path, list[str], dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Wanted:
+class OutputOptions:
     top: int
     rerank: bool | None
     as_json: bool
-    protocol: bool  # whether the JSON records it
+    protocol: bool  # whether the JSON records a Hub model's prompt and settings
     explain: Path | None
 
 
 def _printable(text: str) -> str:
-    """A file's name may hold tabs, line ends, and bytes that are no text."""
+    """Escape the tabs, line breaks and undecodable bytes that a file name may contain."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _by_export(
-    system: Exported, paths: list[Path], wanted: Wanted, on_fault: OnFault
+    system: Exported, paths: list[Path], wanted: OutputOptions, on_fault: OnFault
 ) -> Iterator[Captioned]:
     pictures, sections = list(map(Picture, paths)), list[str]()
     for result in system.results(
@@ -58,7 +58,7 @@ def _by_export(
 
 
 def _by_hub_model(
-    system: HubSystem, paths: list[Path], wanted: Wanted, on_fault: OnFault
+    system: HubSystem, paths: list[Path], wanted: OutputOptions, on_fault: OnFault
 ) -> Iterator[Captioned]:
     require(not (wanted.rerank or wanted.explain), "--rerank and --explain need an exported system")
     for row, answer in system.files(paths, wanted.top, on_fault).items():
@@ -68,8 +68,8 @@ def _by_hub_model(
         yield paths[row], answer.captions, entry
 
 
-def write_captions(system: Exported | HubSystem, listed: Listed, wanted: Wanted) -> None:
-    """Pictures that cannot be read are named, and fail the command once the rest are done."""
+def write_captions(system: Exported | HubSystem, listed: Listed, wanted: OutputOptions) -> None:
+    """Print all captions. If any picture is unreadable, name it, and raise an error at the end."""
     paths, faults = list(dict.fromkeys(listed.paths)), list[CaptioningError]()
     if listed.missing:
         log.warning("found no file for %s", some(listed.missing))

@@ -1,4 +1,4 @@
-"""A self-contained page that shows what lies behind each word of a caption."""
+"""The `--explain` page, which shows the model's attention for each word of a caption."""
 
 import base64
 import io
@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from captioning.exported.loaded import Explanation, Result
+from captioning.exported.loaded import CaptionedPicture, Explanation
 
 SIDE = 400
 WHOLE = (0, 0, 1, 1)
@@ -28,8 +28,8 @@ figure li { display: flex; justify-content: space-between; padding: 0 .25rem; ma
 small { color: #555 }
 """
 LEAD = (
-    "Under each word, a region is as bright as the attention on it, and the one with most is "
-    "outlined. Below its share come the modules, or the words of the numbered prototypes, that had "
+    "Under each word, brighter regions received more attention, and the region with the most is "
+    "outlined. The bars show that region's share, and then the modules or prototype words with the "
     "most weight. Attention shows where the model looked, and does not prove why."
 )
 
@@ -107,7 +107,7 @@ def _edits(why: Explanation) -> str:
     )
 
 
-def section(result: Result, number: int) -> str:
+def section(result: CaptionedPicture, number: int) -> str:
     why, key = result.explanation, f"picture{number}"
     assert why is not None
     image, encoded = result.picture.load()[0], io.BytesIO()

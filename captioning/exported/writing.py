@@ -1,4 +1,4 @@
-"""From a workspace's artifacts to one folder that captions new pictures."""
+"""`captioning export`: copy a trained system into one folder that can caption new pictures."""
 
 import logging
 import os
@@ -19,11 +19,10 @@ from captioning.datasets.dataset import read_images
 from captioning.datasets.location import PrepareConfig
 from captioning.evaluation.files import read_results
 from captioning.experiment.conditions import Condition
-from captioning.experiment.entry import ModelConfig
 from captioning.experiment.loading import system_files, training_lengths
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import check_params
-from captioning.experiment.plan import Plan
+from captioning.experiment.plan import HELPERS, Plan
 from captioning.experiment.user_files import named_paths
 from captioning.exported import manifest as names
 from captioning.exported.backends import save_embedder, save_extractor
@@ -37,14 +36,15 @@ from captioning.store.digests import files_under
 from captioning.store.features import RegionStore
 from captioning.store.layout import DATASET, PARAMS, USER_FILES
 from captioning.systems.config import DecodeConfig
-from captioning.systems.rerankers.base import reranker
-from captioning.vision.embedders import EmbedConfig
-from captioning.vision.regions import RegionsConfig
+from captioning.systems.registry import RERANKERS
+from captioning.vision.embedders.registry import NO_EMBEDDER, EmbedConfig
+from captioning.vision.extractors.base import Extractor
+from captioning.vision.extractors.registry import RegionsConfig
 
 log = logging.getLogger(__name__)
 
 RANKED_BEAM = 100  # RAC, section 5.2
-CHECKED = 4  # pictures
+CHECKED = 4  # test pictures on which a new export is tried
 
 
 def _choose_split(plan: Plan, system: str, split: str | None) -> str:
@@ -67,7 +67,10 @@ def _choose_split(plan: Plan, system: str, split: str | None) -> str:
 
 
 def _ranking(condition: Condition, name: str) -> Ranking | None:
-    """The system's own re-ranker; else, for `--rerank`, a sibling's, or the workspace's VSE."""
+    """Choose the export's re-ranker.
+
+    If the system has none, `--rerank` uses that of another system of the same model, or the VSE.
+    """
     model, system = condition.systems[name]
     for other in (system, *condition.systems_of(model).values()):
         if other.rerank:
@@ -77,22 +80,14 @@ def _ranking(condition: Condition, name: str) -> Ranking | None:
     return None
 
 
-def _as_made[T](kind: type[T], made_by: dict[str, Any], *shared: str) -> T:
-    """The settings that made an artifact, whatever params.yaml says now."""
-    backend = made_by["backend"]
-    own = {k: v for k, v in made_by.items() if k not in ("backend", "first", "total", *shared)}
-    values = {"backend": backend, backend: own, **{key: made_by[key] for key in shared}}
-    return load_settings(kind, values, "", "the artifacts")
-
-
-def _copy_code(entry: ModelConfig, out: Path) -> None:
-    """The workspace's own files. An installed package must be installed where the export is used."""
-    root, sources = plugin_sources(entry.architecture)
-    named = [*named_paths(asdict(entry.typed_options()))]
+def _copy_code(plugin: str, options: Any, out: Path) -> None:
+    """Copy a plug-in's files from the workspace. An installed package is not copied."""
+    root, sources = plugin_sources(plugin)
+    named = [*named_paths(asdict(options))]
     named += [path.relative_to(root) for path in sources] if root.samefile(Path()) else []
-    out.mkdir()
+    out.mkdir(exist_ok=True)
     for path in named:
-        # Not a whole folder that some word happens to name, which may hold the data set.
+        # An option may match a folder's name by chance, so copy only folders under data/.
         whole = path.is_file() or USER_FILES in path.parents
         for file in files_under(path) if whole and not path.is_absolute() else ():
             require(".." not in file.parts, f"an export cannot carry {file}: move it under data/")
@@ -102,11 +97,14 @@ def _copy_code(entry: ModelConfig, out: Path) -> None:
 
 def _write(condition: Condition, name: str, out: Path) -> None:
     matrix, files, (model, system) = condition.matrix, condition.files, condition.systems[name]
-    require(not system.step, f"{name} is a step of training: export a system without `step`")
-    regions = _as_made(RegionsConfig, RegionStore(files.regions).made_by, "geometry")
     require(
-        regions.backend != "imported",
-        f"{name} was trained on imported features, and nothing here can make them for a new picture",
+        not system.step,
+        f"{name} uses the weights of an earlier training step: export a system without `step`",
+    )
+    regions = RegionsConfig.from_header(RegionStore(files.regions).made_by, "geometry")
+    require(
+        isinstance(regions.part, Extractor),
+        f"{name} was trained on imported features, which cannot be computed for a new picture",
     )
     regions = replace(regions, batch_size=matrix.params["regions"].get("batch_size", 16))
     out.mkdir(parents=True)
@@ -120,24 +118,22 @@ def _write(condition: Condition, name: str, out: Path) -> None:
         if prototypes.retriever != "random":
             entities = read_header(files.entities / "entities.parquet", "entities")["top"]
         write_index(files, prototypes, out / names.INDEX)
-    used = {ranking and reranker(ranking.by).source, prototypes and prototypes.retriever}
-    used |= {"embed"} if system.edit and matrix.reads_text else set()
-    unused = {
-        "planner": not system.plan,
-        "evidence": not system.edit,
-        "prior": not system.prior_weight,
-        "vse": "vse" not in used,
-    }
-    for part, path in asdict(system_files(files, model, system)).items():
-        if not unused.get(part):
-            shutil.copyfile(path, getattr(names.files_in(out), part))
+    used = {*system.search_method.helpers, *([prototypes.retriever] if prototypes else [])}
+    used.update(RERANKERS.find(ranking.by, "rerank").helpers if ranking else ())
+    used |= {"embed"} if "evidence" in used and matrix.reads_text else set()
+    for network, path in asdict(system_files(files, model, system)).items():
+        if network in used or network not in HELPERS:
+            shutil.copyfile(path, getattr(names.files_in(out), network))
+    save_pretrained(out / names.MODEL)
+    embed = EmbedConfig(NO_EMBEDDER)
+    if "embed" in used:
+        embed = EmbedConfig.from_header(read_header(files.embed / "images.parquet", "embeddings"))
     architecture = matrix.models[model].architecture
     if is_plugin(architecture):
-        _copy_code(matrix.models[model], out / names.CODE)
-    save_pretrained(out / names.MODEL)
-    embed = EmbedConfig("none")
-    if "embed" in used:
-        embed = _as_made(EmbedConfig, read_header(files.embed / "images.parquet", "embeddings"))
+        _copy_code(architecture, matrix.models[model].typed_options(), out / names.CODE)
+    for config in (regions, embed):
+        if is_plugin(config.backend):
+            _copy_code(config.backend, config.part.options, out / names.CODE)
     images, entry = read_images(DATASET), matrix.models[model]
     lengths = training_lengths(files, entry.kind.make_tokenizer(entry.typed_options()))
     Manifest(
@@ -156,6 +152,7 @@ def _write(condition: Condition, name: str, out: Path) -> None:
         search=system.search,
         edit=system.edit,
         diversity=system.diversity,
+        options=system.options,
         precision=matrix.params.get("precision"),
         architecture=architecture,
         numbered=all(map(str.isdecimal, images.ids))
@@ -164,7 +161,7 @@ def _write(condition: Condition, name: str, out: Path) -> None:
 
 
 def _check(matrix: Matrix, captions: Path, out: Path) -> None:
-    """A workspace that was changed and not run again may hold parts that do not belong together."""
+    """Compare a few captions with the pipeline's, since a stale workspace may mix old and new files."""
     images = read_images(DATASET)
     root = load_settings(PrepareConfig, matrix.params["prepare"], "prepare").root(DATASET)
     paths = dict(zip(map(image_id, images.ids), images.paths(root), strict=True))
@@ -184,7 +181,7 @@ def _check(matrix: Matrix, captions: Path, out: Path) -> None:
 
 
 def export(workspace: Path, system: str, out: Path, split: str | None = None) -> str:
-    """Write the folder whole or not at all. Returns the split that the system was trained on."""
+    """Write the export atomically, and return the split that the system was trained on."""
     require(
         (workspace / PARAMS).is_file(),
         f"{workspace.absolute()} is not a workspace: go to one, or give --workspace",

@@ -39,8 +39,8 @@ class CachedParser:
 
     @cached_property
     def path(self) -> Path:
-        backend, model = self.config.backend, self.config.model_name
-        code = sorted(map(file_digest, Path(__file__).parent.glob("*.py")))
+        backend, model = self.config.part.package, self.config.part.weights
+        code = sorted(map(file_digest, Path(__file__).parent.rglob("*.py")))
         files = [(str(f), f.stat().st_mtime_ns) for f in sorted(Path(model).absolute().rglob("*"))]
         versions = [installed_version(package) for package in (backend, model, "lemminflect")]
         return (

@@ -1,51 +1,43 @@
 """Name the back ends that a run used, for the report's first page."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from captioning.base.plugins import is_plugin
+from captioning.experiment.matrix import Matrix
+from captioning.language.parsers import ParseConfig
 from captioning.reporting.markdown import escape
 from captioning.reporting.provenance import CREDITS, precision
 from captioning.reporting.run import RowSetup, Run
 from captioning.store.features import RegionStore
 from captioning.store.layout import REGIONS
-from captioning.systems.rerankers.base import reranker
-
-NAMING = ("model", "backbone", "pretrained", "config")  # the settings that name weights
-
-
-def _backend(params: Mapping[str, Any], section: str) -> str:
-    values = params[section]
-    backend = values["backend"]
-    own = values.get(backend) or values
-    names = [str(own[key]) for key in NAMING if own.get(key)]
-    return f"{backend} ({', '.join(names)})" if names else str(backend)
+from captioning.systems.rerankers.base import Reranker
+from captioning.vision.extractors.registry import RegionsConfig
 
 
-def encoder(params: Mapping[str, Any], source: str) -> str:
-    """Name the model behind a retriever or a re-ranker."""
-    sections = {"embed": "embed", "grid": "regions"}
-    if source in sections:
-        return _backend(params, sections[source])
-    return "a VSE trained on the split" if source == "vse" else source
+def encoder(matrix: Matrix, retriever: str) -> str:
+    """Name the model behind a retriever."""
+    if retriever == "embed":
+        return matrix.embed.part.title
+    if retriever == "grid":
+        return matrix.regions.part.title
+    return "a VSE trained on the split" if retriever == "vse" else retriever
 
 
-def ranker(params: Mapping[str, Any], name: str) -> str:
-    found = reranker(name)
-    return encoder(params, found.source) if found.source else found.title
+def ranker(matrix: Matrix, reranker: type[Reranker]) -> str:
+    return matrix.embed.part.title if "embed" in reranker.helpers else reranker.title
 
 
 def _parts(setup: RowSetup) -> Iterator[tuple[str, str]]:
     matrix, _, model, name, system = setup
-    params, entry = matrix.params, matrix.models[model]
-    yield "Regions", _backend(params, "regions")
+    entry = matrix.models[model]
+    yield "Regions", matrix.regions.part.title
     if entry.kind.needs_prototypes:
-        yield "Prototypes", encoder(params, matrix.values("prototypes", model, name)["retriever"])
-    if system.rerank:
-        yield "Re-ranking", ranker(params, system.rerank)
-    if system.edit and matrix.reads_text:
-        yield "Evidence", encoder(params, "embed")
+        yield "Prototypes", encoder(matrix, matrix.values("prototypes", model, name)["retriever"])
+    if system.reranker:
+        yield "Re-ranking", ranker(matrix, system.reranker)
+    if "evidence" in system.helpers and matrix.reads_text:
+        yield "Evidence", matrix.embed.part.title
     yield "Searches", system.search_name
     if is_plugin(entry.architecture):
         yield "Your models", entry.architecture
@@ -57,8 +49,7 @@ def _without_regions(setups: list[RowSetup]) -> Iterator[str]:
     for folder, variant in variants.items():
         store = RegionStore(folder)
         if count := store.count_without_regions():
-            imported = store.made_by["backend"] == "imported"
-            stand_in = "one region of zeros" if imported else "the whole picture as its one region"
+            stand_in = RegionsConfig.from_header(store.made_by, "geometry").part.stand_in
             where = f" in the variant {variant}" if folder != REGIONS else ""
             yield f"{count:,} of {len(store):,}{where}, each given {stand_in}"
 
@@ -67,7 +58,7 @@ def backends(run: Run) -> str:
     """List the back ends. Those used only by a variant come last, with the variant's name."""
     parts: dict[str, list[str]] = defaultdict(list)
     parts["Data"] += [CREDITS.get(run.dataset, run.dataset)]
-    parts["Parser"] += [_backend(run.params, "parse")]
+    parts["Parser"] += [run.matrix.shared(ParseConfig, "parse").part.title]
     parts["Numeric precision"] += [precision(run)]
     setups = [each for split in run.splits for each in split.setups.values()]
     for setup in sorted(setups, key=lambda setup: bool(setup.condition.variant)):

@@ -97,7 +97,7 @@ def _like_clip(run: Run) -> str | None:
     named = by_retriever(run)
     if "embed" in named:
         return "embed"
-    return "grid" if "grid" in named and run.params["regions"]["grid"].get("dual") else None
+    return "grid" if "grid" in named and run.matrix.regions.part.dual_encoder else None
 
 
 def _row(run: Run, claim: Claim) -> list[TableCell]:
@@ -107,7 +107,7 @@ def _row(run: Run, claim: Claim) -> list[TableCell]:
     if stand_in := _like_clip(run):
         aliases["by embed"] = named[stand_in]
         if "CLIP" in says:
-            says += f" (CLIP here is {encoder(run.params, stand_in)})"
+            says += f" (CLIP here is {encoder(run.matrix, stand_in)})"
     sides = [(side, claim.metric) if isinstance(side, str) else side for side in (claim.a, claim.b)]
     (first, one), (second, other) = sides = [(aliases.get(key, key), m) for key, m in sides]
     a, b = (run.estimate(kind, *side) for side in sides)
@@ -134,9 +134,11 @@ def _encoders(run: Run) -> str:
     system = run.systems("common").get("analogy_rank", run.systems("common").get("analogy"))
     if not system:
         return ""
-    retriever = encoder(run.params, run.matrix.values("prototypes", system[0])["retriever"])
+    retriever = encoder(run.matrix, run.matrix.values("prototypes", system[0])["retriever"])
     ranked = (
-        f", and re-ranks with {ranker(run.params, system[1].rerank)}" if system[1].rerank else ""
+        f", and re-ranks with {ranker(run.matrix, system[1].reranker)}"
+        if system[1].reranker
+        else ""
     )
     here = escape(f"Here it retrieves with {retriever}{ranked}.")
     return f"The paper's RAC retrieves and re-ranks with CLIP. {here}"

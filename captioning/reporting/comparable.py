@@ -8,6 +8,8 @@ from captioning.reporting.markdown import escape
 from captioning.reporting.run import Run, SplitRun
 from captioning.store.features import RegionStore
 from captioning.store.layout import DATASET, REGIONS
+from captioning.vision.extractors.base import Importer
+from captioning.vision.extractors.registry import RegionsConfig
 
 KARPATHY_TEST = 5000
 THEIRS = "a Faster R-CNN trained on Visual Genome's objects and attributes (Anderson et al. 2018)"
@@ -75,16 +77,13 @@ def differences(run: Run, kind: str) -> list[str]:
 
 
 def regions_note() -> str:
-    made = RegionStore(REGIONS).made_by
-    if made["backend"] == "imported":
+    part = RegionsConfig.from_header(RegionStore(REGIONS).made_by, "geometry").part
+    if isinstance(part, Importer):
         return (
             "This run's regions are imported. They match the papers' regions if they are the published "
             f"bottom-up features, from {THEIRS}."
         )
-    ours = "another detector" if made["backend"] == "detectron2" else "a grid, with no detector"
-    if made.get("weights") == "zoo" and made["config"].startswith("COCO-"):
-        ours = (
-            "a detector trained on COCO's 80 classes, with no attributes. Its training set, train2017, "
-            "has all but 5,000 of val2014's images, so it has seen the boxes of most test images"
-        )
-    return f"**The regions are not the papers'.** Theirs come from {THEIRS}. This run's come from {ours}."
+    return (
+        f"**The regions are not the papers'.** Theirs come from {THEIRS}. This run's come from "
+        f"{part.origin}."
+    )

@@ -19,7 +19,7 @@ ALIKE = "The rows are compared on the seeds that all of them have."
 
 def _composes(setup: RowSetup) -> bool:
     learned = setup.matrix.values("train", setup.model).get("compose") is not None
-    return learned or bool(setup.config.edit or setup.config.plan)
+    return learned or not setup.config.helpers.isdisjoint({"planner", "evidence"})
 
 
 def _thresholds(run: Run, kind: str) -> dict[str, float]:

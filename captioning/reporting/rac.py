@@ -13,6 +13,7 @@ from captioning.reporting.published import paper_label, paper_page, paper_table,
 from captioning.reporting.run import Run
 from captioning.reporting.traces import can_trace
 from captioning.reporting.wording import figure
+from captioning.systems.registry import DEFAULT_SEARCH
 
 PARTS = {"noun": "With the noun", "other": "With the modifier", "all": "With both"}
 # A variant that sets only these keys differs from `analogy` in nothing but its prototypes.
@@ -35,7 +36,7 @@ def _variants(run: Run) -> dict[tuple[PrototypeSetting, PrototypeSetting], str]:
         plain = entry.architecture == "analogy" and entry.options.get("pooling") != "mean"
         if (
             plain
-            and system.search_name == "beam"
+            and system.search_name == DEFAULT_SEARCH
             and not (system.rerank or system.self_critical or system.prior_weight)
         ):
             values = [matrix.values("prototypes", model, stage) for stage in (None, key)]

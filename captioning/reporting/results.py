@@ -54,17 +54,8 @@ def columns_under(systems: Mapping[str, Scores], start: str) -> dict[str, str]:
 
 
 def _decoding(system: SystemConfig) -> str:
-    plan = system.plan and (
-        f"{system.plan.plans} plans, pair weight {system.plan.pair_weight:g}"
-        + (", a plan first" if system.plan.lead else "")
-    )
     prior = system.prior_weight and f"against the prior, λ {system.prior_weight:g}"
-    edit = system.edit and (
-        f"edits at threshold {system.edit.threshold:g}"
-        + "".join(f", no {p}" for p in system.edit.without)
-    )
-    diverse = system.diversity and f"diverse beam, penalty {system.diversity:g}"
-    search = plan or edit or diverse or system.search_name.replace("beam", "plain beam")
+    search = system.search_method.title
     return f"{search}; {prior}" if prior else search
 
 
@@ -73,8 +64,8 @@ def _systems(run: Run, kind: str) -> str:
     for key, row in run.rows[kind].items():
         how: list[object] = ["–"] * 3
         if key in setups:
-            system, params = setups[key].config, setups[key].matrix.params
-            ranked = ranker(params, system.rerank) if system.rerank else "none"
+            system, matrix = setups[key].config, setups[key].matrix
+            ranked = ranker(matrix, system.reranker) if system.reranker else "none"
             how = [_decoding(system), ranked, system.beam]
         elif row.role == "outside":
             how[0] = listed(run.params["outside"][key], "splits")

@@ -1,4 +1,4 @@
-"""The images that a system works on, wherever they come from, and the choice of their prototypes."""
+"""The interface to a system's images, in a workspace or an export, and choosing their prototypes."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -15,7 +15,7 @@ from captioning.store.features import RegionStore
 
 
 class Collection(Protocol):
-    """A workspace has all this stored. An export stores it for the pool, and computes the rest."""
+    """A workspace stores all of this. An export stores only the pool, and encodes new images."""
 
     store: RegionStore
     corpus: Corpus
@@ -23,10 +23,10 @@ class Collection(Protocol):
     pool: Indices  # the training images, which alone can be prototypes
 
     def vectors(self, source: str, images: Indices) -> Tensor:
-        """Their unit vectors by `grid`, `vse` or `embed`, on the CPU."""
+        """Return the images' unit vectors, on the CPU. `source` is `grid`, `vse` or `embed`."""
 
     def entities(self) -> Sequence[Sequence[str]]:
-        """For each image, those that are predicted from its regions."""
+        """Return the entities that are predicted from each image's regions."""
 
 
 def choose_prototypes(
@@ -36,7 +36,7 @@ def choose_prototypes(
     seed: int,
     device: torch.device,
 ) -> NDArray[np.int64]:
-    """[collection, K] rows of the corpus; -1 for the images that were not asked for."""
+    """Return K caption rows for each image of the collection, or -1 for images not in `images`."""
     corpus, digests, pool = collection.corpus, collection.digests, collection.pool
     if config.retriever == "random":
         return random_prototypes(corpus, digests, pool, images, config.count, seed)

@@ -3,22 +3,24 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
-from captioning.base.errors import at_least, fraction, require, suggestion
+from captioning.base.errors import at_least, fraction, require
 from captioning.batches.lengths import Lengths, decoding_limit
 from captioning.composers.planning.config import PlanConfig
 from captioning.composers.rewriting.config import EditConfig
 from captioning.decoding.rules import Rules
-from captioning.systems.registry import RERANKERS, SEARCHES
+from captioning.systems.registry import DEFAULT_SEARCH, RERANKERS, SEARCHES
+from captioning.systems.rerankers.base import Reranker
+from captioning.systems.searches.base import SearchMethod
 
-type Overrides = dict[str, Any]  # of the shared section that has the field's name
+type Overrides = dict[str, Any]  # values that replace those of the top-level section of that name
 
 
 @dataclass(frozen=True)
 class DecodeConfig:
     part: Literal["test", "val"] = "test"
-    max_words: int | None = None  # here and below, None follows the training captions
-    keep: int = 5
-    rows: int = 500
+    max_words: int | None = None  # None, here and below, is fitted to the training captions
+    keep: int = 5  # captions stored for each image
+    rows: int = 500  # hypotheses in a batch
     min_words: int | None = None
     no_repeat: int | None = None
 
@@ -53,18 +55,17 @@ class SystemConfig:
     beam: int = 5
     rerank: str | None = None
     splits: list[str] | None = None  # names or kinds of the splits that it runs on; by default all
-    beams: dict[str, int] = field(default_factory=dict)  # another width on some of those
+    beams: dict[str, int] = field(default_factory=dict)  # another beam width, by split name or kind
     self_critical: bool = False
     step: int | None = None  # decode the weights after so many steps, and not the best epoch's
-    prototypes: Overrides = field(default_factory=dict)  # at inference only
+    prototypes: Overrides = field(default_factory=dict)  # overrides that apply only at inference
     plan: PlanConfig | None = None
-    prior_weight: float = 0  # λ
-    search: str | None = None  # by default the one that `plan`, `edit` or `diversity` is for
+    prior_weight: float = 0  # λ, the weight with which the caption prior is subtracted
+    search: str | None = None  # by default, `plan`, `edit` or `diversity` selects the search
     edit: EditConfig | None = None
-    diversity: float = 0  # what the diverse search pays for repeating a word
-    seeds_on: list[str] | None = (
-        None  # the splits on which it runs with further seeds; by default all
-    )
+    diversity: float = 0  # the diverse search's penalty for repeating a word
+    seeds_on: list[str] | None = None  # the splits on which further seeds run; by default all
+    options: dict[str, Any] = field(default_factory=dict)  # for a search that has no key above
 
     def __post_init__(self) -> None:
         at_least(1, self, "beam")
@@ -72,18 +73,12 @@ class SystemConfig:
         require(self.step is None or self.step > 0, "step must be at least 1")
         require(not (self.step and self.self_critical), "give step or self_critical, not both")
         require(all(width > 0 for width in self.beams.values()), "beams must be at least 1 wide")
-        for key, name, known in (
-            ("rerank", self.rerank, RERANKERS),
-            ("search", self.search, SEARCHES),
-        ):
-            if name is not None:
-                require(name in known, f"{key} is {name}{suggestion(name, known)}")
-        require(
-            (self.search_name == "composer") == bool(self.plan),
-            "plan must be given for the search composer, and for no other",
-        )
         require(self.diversity >= 0, "diversity cannot be below 0")
-        for key, search in (("edit", "editor"), ("diversity", "diverse")):
+        if self.rerank is not None:
+            RERANKERS.check(self.rerank, "rerank")
+        if self.search is not None:
+            SEARCHES.check(self.search, "search")
+        for search, key in _search_keys().items():
             require(
                 (self.search_name == search) == bool(getattr(self, key)),
                 f"{key} must be given for the search {search}, and for no other",
@@ -91,5 +86,22 @@ class SystemConfig:
 
     @property
     def search_name(self) -> str:
-        implied = {"composer": self.plan, "editor": self.edit, "diverse": self.diversity}
-        return self.search or next((name for name, given in implied.items() if given), "beam")
+        implied = (name for name, key in _search_keys().items() if getattr(self, key))
+        return self.search or next(implied, DEFAULT_SEARCH)
+
+    @property
+    def search_method(self) -> SearchMethod:
+        return SEARCHES.find(self.search_name, "search")(self.search_name, self)
+
+    @property
+    def reranker(self) -> type[Reranker] | None:
+        return RERANKERS.find(self.rerank, "rerank") if self.rerank else None
+
+    @property
+    def helpers(self) -> set[str]:
+        """The kinds of stage whose outputs the search and the re-ranker read."""
+        return {*self.search_method.helpers, *(self.reranker.helpers if self.reranker else ())}
+
+
+def _search_keys() -> dict[str, str]:
+    return {name: key for name in SEARCHES if (key := SEARCHES.find(name, "search").key)}

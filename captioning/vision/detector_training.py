@@ -1,7 +1,7 @@
 """Trains the demo's detector on generated boxes.
 
 As in bottom-up attention, the pooled features must predict attributes besides the class. Without
-that they would forget colour, size and action.
+that loss the features would not encode colour, size and action.
 """
 
 from dataclasses import asdict, dataclass
@@ -20,7 +20,7 @@ from captioning.base.files import write_text
 from captioning.base.images import load_image
 from captioning.store.artifacts import read_table
 from captioning.store.weights import write_weights
-from captioning.vision.detector import build_detector, pool_boxes, read_config
+from captioning.vision.extractors.detector import build_detector, pool_boxes, read_config
 
 CONFIG = Path(__file__).with_name("small_detector.yaml")
 

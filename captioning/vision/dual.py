@@ -1,7 +1,6 @@
-"""An image-text encoder from the Hugging Face Hub: SigLIP, CLIP and their kin."""
+"""A dual encoder (an image-text model such as SigLIP or CLIP), loaded by transformers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,13 +11,9 @@ from torch.nn.functional import normalize
 
 from captioning.base.devices import mixed_precision, send
 from captioning.base.errors import require
-from captioning.vision.backbone import from_hub, patch_maps
+from captioning.vision.backbone import patch_maps
 from captioning.vision.frozen import speed_up
-
-
-@dataclass(frozen=True)
-class DualConfig:
-    model: str = "google/siglip-base-patch16-224"
+from captioning.vision.hub_models import from_hub
 
 
 def is_dual(name: str) -> bool:
@@ -31,13 +26,14 @@ def text_limit(config: Any, tokenizer: Any) -> int:
 
 
 def _patches_first(head: torch.nn.Module, given: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    """In memory only. Else SigLIP's head copies its weights for each patch: a sixth of the time."""
+    """Change the input's memory layout, but not its values.
+
+    Otherwise SigLIP's pooling head copies its weights for each patch, which is a sixth of its time.
+    """
     return given[0].transpose(0, 1).contiguous().transpose(0, 1), *given[1:]
 
 
 class DualEncoder:
-    texts_at_once = 32
-
     def __init__(self, name: str, device: torch.device) -> None:
         self.name, self.device = name, device
         self.processor, model = from_hub(name)
@@ -59,14 +55,14 @@ class DualEncoder:
         given = self.processor(images=image, return_tensors="pt")
         require(
             given["pixel_values"].dim() == 4,
-            f"{self.name!r} takes pictures of any shape: choose its kin with a fixed resolution",
+            f"{self.name!r} takes pictures of any shape: choose a variant with a fixed resolution",
         )
         pixels: Tensor = given["pixel_values"][0]
         return pixels
 
     @torch.inference_mode()
     def __call__(self, images: list[Tensor]) -> tuple[Tensor, Tensor]:
-        """The pooled head's vectors [B, width], and feature maps [B, width, side, side]."""
+        """Return the pooled vectors [B, width], and feature maps [B, width, side, side]."""
         pixels = send(torch.stack(images), self.device)
         with mixed_precision(self.device):
             seen = self.model.vision_model(pixel_values=pixels)
@@ -75,7 +71,7 @@ class DualEncoder:
 
     @torch.inference_mode()
     def project(self, pooled: Tensor) -> Tensor:
-        """Into the space of `texts`, where SigLIP's pooled vectors are already."""
+        """Project pooled vectors into the space of `texts`. SigLIP's need only be normalised."""
         projection = getattr(self.model, "visual_projection", torch.nn.Identity())
         return normalize(projection(pooled.to(self.device)))
 
@@ -88,7 +84,7 @@ class DualEncoder:
     @torch.inference_mode()
     def texts(self, texts: Sequence[str]) -> Tensor:
         config = self.model.config
-        # SigLIP was trained on lower case, padded in full and unmasked, and reads the last place.
+        # SigLIP was trained on lower-case text, padded to full length with no attention mask.
         full = config.model_type.startswith("siglip")
         given = self.tokenizer(
             [text.lower() for text in texts] if full else list(texts),

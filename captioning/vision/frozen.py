@@ -1,4 +1,4 @@
-"""A frozen transformer's products, in bf16 on a CPU."""
+"""Speed up a frozen transformer's linear layers in bf16 on a CPU."""
 
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from captioning.base.kernels import backend
 
 
 class _Product:
-    """Stands in for a layer's `forward`. Autocast would cast and lay out its matrix at every call."""
+    """Replaces a layer's `forward`, and casts and packs the weights once instead of at every call."""
 
     def __init__(self, layer: nn.Linear, gelu: bool) -> None:
         self.weight, self.bias, self.gelu = layer.weight, layer.bias, gelu
@@ -33,7 +33,10 @@ class _Product:
 
 
 def speed_up(model: nn.Module, device: torch.device) -> None:
-    """For weights that will not change. Apart from its product, SigLIP's GELU is 30% of the time."""
+    """Patch the linear layers of a model whose weights will not change.
+
+    SigLIP's GELU is fused into the preceding product, since alone it takes 30% of the time.
+    """
     if device.type != "cpu" or not has_bf16(device) or backend() == "plain":
         return
     for block in list(model.modules()):

@@ -1,4 +1,4 @@
-"""Any image-to-text model that transformers knows, with its captions kept in the user's cache."""
+"""Caption pictures with a transformers image-to-text model, and keep the captions in the cache."""
 
 import json
 import logging
@@ -25,23 +25,23 @@ from captioning.base.protocol import CUT, PROTOCOL, Protocol
 from captioning.store.extracted import Extracted
 from captioning.store.shards import Job
 from captioning.vision.hub_checkpoint import find_checkpoint
-from captioning.vision.hub_network import Answer, Network, Request
+from captioning.vision.hub_network import HubCaptions, HubNetwork, HubSettings
 
 log = logging.getLogger(__name__)
 
 MAX_TOKENS, BATCH_SIZE, MAX_TOP = 64, 8, 100
-KEPT_EVERY = 16  # pictures, or a batch if that is more
+KEPT_EVERY = 16  # pictures between writes to the cache, or one batch if that is larger
 VERSION = 2  # of the cache's entries: raise it if the same request would give other captions
 
 
 def _compute(
-    top: int, size: int, network: Network, paths: Sequence[Path]
-) -> Iterator[list[Answer]]:
+    top: int, size: int, network: HubNetwork, paths: Sequence[Path]
+) -> Iterator[list[HubCaptions]]:
     for images in load_batches(paths, network.prepare, size):
         yield network(images, top)
 
 
-def _table(answers: list[Answer]) -> pa.Table:
+def _table(answers: list[HubCaptions]) -> pa.Table:
     return pa.Table.from_pylist(
         [{**vars(answer), "protocol": json.dumps(answer.protocol)} for answer in answers]
     )
@@ -58,7 +58,7 @@ def _fault(path: Path) -> CaptioningError | None:
 def _unreadable(
     paths: dict[int, Path], on_fault: Callable[[CaptioningError], None] | None
 ) -> Iterator[int]:
-    """Found now, and not hours into the work."""
+    """Yield the rows of unreadable pictures, so that they are found before captioning starts."""
     with ThreadPoolExecutor(4) as pool:
         faults = tqdm(pool.map(_fault, paths.values()), "pictures", len(paths), delay=2)
         for fault, row in zip(faults, paths, strict=True):
@@ -70,7 +70,7 @@ def _unreadable(
 
 
 class HubCaptioner:
-    """The weights are loaded only once a picture needs them. Its precision is that now in force."""
+    """Loads the weights only if some picture is not cached. The precision is fixed at construction."""
 
     def __init__(
         self,
@@ -83,21 +83,21 @@ class HubCaptioner:
         revision: str | None = None,
     ) -> None:
         self.device = pick_device(device) if isinstance(device, str) else device
-        if batch_size is None:  # a picture's tiles are a batch already, and a CPU gains no more
+        if batch_size is None:  # on a CPU, the tiles of one picture are a large enough batch
             batch_size = 1 if tiles and self.device.type == "cpu" else BATCH_SIZE
         for key, value in (("max_tokens", max_tokens), ("batch_size", batch_size)):
             require(
                 isinstance(value, int) and value > 0, f"{key} must be at least 1, not {value!r}"
             )
         self.batch_size, precision = batch_size, precision_on(self.device)
-        self.request = Request(
+        self.request = HubSettings(
             find_checkpoint(name, revision), prompt or None, max_tokens, tiles, precision
         )
-        self._network: Network | None = None
+        self._network: HubNetwork | None = None
         self._library = version("transformers")
 
-    def load(self) -> Network:
-        self._network = self._network or Network(self.request, self.device)
+    def load(self) -> HubNetwork:
+        self._network = self._network or HubNetwork(self.request, self.device)
         return self._network
 
     def _checked(self, top: int) -> int:
@@ -107,13 +107,13 @@ class HubCaptioner:
         )
         return top
 
-    def _warned(self, answers: list[Answer]) -> list[Answer]:
+    def _warned(self, answers: list[HubCaptions]) -> list[HubCaptions]:
         if cut := sum(answer.cut[0] for answer in answers):
             message = "%d of %d captions were cut off at the limit of %d tokens"
             log.warning(message, cut, len(answers), self.request.max_tokens)
         return answers
 
-    def _protocol(self, answer: Answer) -> Protocol:
+    def _protocol(self, answer: HubCaptions) -> Protocol:
         model, base = self.request.checkpoint, self.request.checkpoint.base
         return {
             "model": model.name,
@@ -123,8 +123,8 @@ class HubCaptioner:
             "transformers": self._library,
         }
 
-    def entry(self, answer: Answer) -> dict[str, Any]:
-        """For a results file, but for `image_id`. Below the best, cut captions are left out."""
+    def entry(self, answer: HubCaptions) -> dict[str, Any]:
+        """Build a results entry without its `image_id`. Truncated captions are dropped, except the best."""
         best, *others = answer.captions
         whole = [text for text, cut in zip(others, answer.cut[1:], strict=True) if not cut]
         return {
@@ -134,9 +134,9 @@ class HubCaptioner:
             PROTOCOL: self._protocol(answer),
         }
 
-    def images(self, images: Sequence[Image.Image], top: int = 1) -> list[Answer]:
-        """For pictures that are in no file. These are not cached."""
-        top, answers = self._checked(top), list[Answer]()
+    def images(self, images: Sequence[Image.Image], top: int = 1) -> list[HubCaptions]:
+        """Caption pictures that are in memory. Their captions are not cached."""
+        top, answers = self._checked(top), list[HubCaptions]()
         for batch in batched(images, self.batch_size):
             network = self.load()
             answers += network(list(map(network.prepare, batch)), top)
@@ -146,11 +146,11 @@ class HubCaptioner:
         request, model = self.request, self.request.checkpoint
         weights = [model.revision, model.base and model.base.revision]
         settings = [request.prompt, request.max_tokens, request.tiles, request.precision, top]
-        job: Job[Network, Answer] = Job(
+        job: Job[HubNetwork, HubCaptions] = Job(
             name="caption",
             unit="image",
             recipe=[VERSION, self._library, *weights, *settings],
-            load=self.load if self._network else partial(Network, request, self.device),
+            load=self.load if self._network else partial(HubNetwork, request, self.device),
             compute=partial(_compute, self._checked(top), self.batch_size),
             table=_table,
         )
@@ -162,19 +162,19 @@ class HubCaptioner:
         digests: Sequence[str],
         top: int = 1,
         on_fault: Callable[[CaptioningError], None] | None = None,
-    ) -> dict[int, Answer]:
-        """By their place in `paths`. `digests` are those of the files' bytes.
+    ) -> dict[int, HubCaptions]:
+        """Caption files, and key the results by index in `paths`. `digests` hash the files' bytes.
 
-        With `on_fault`, a picture that cannot be read is reported to it, and passed over.
+        With `on_fault`, unreadable pictures are reported to that function and skipped.
         """
         cache = self._cache(top)
         new = {row: paths[row] for row, name in enumerate(digests) if name not in cache}
         broken = set(_unreadable(new, on_fault))
         good = [row for row in range(len(paths)) if row not in broken]
         names = [digests[row] for row in good]
-        with redirect_stdout(sys.stderr):  # which is the command's result
+        with redirect_stdout(sys.stderr):  # standard output is for the captions
             size = self.batch_size * max(1, KEPT_EVERY // self.batch_size)
             cache.fill([paths[row] for row in good], names, size)
         rows = cache.take(names).to_pylist() if names else []
-        answers = [Answer(r["captions"], r["cut"], json.loads(r["protocol"])) for r in rows]
+        answers = [HubCaptions(r["captions"], r["cut"], json.loads(r["protocol"])) for r in rows]
         return dict(zip(good, self._warned(answers), strict=True))

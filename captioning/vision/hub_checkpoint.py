@@ -1,4 +1,4 @@
-"""Where a transformers captioner's files are, and reading its weights.
+"""Find a transformers captioner's files, and load its weights.
 
 Only safetensors are read, and none of the model's own code is run.
 """
@@ -15,13 +15,19 @@ from captioning.base.errors import CaptioningError, require, some
 from captioning.base.files import digest, file_digest
 from captioning.base.hub_logs import quiet_hub
 from captioning.base.textfiles import read_json
-from captioning.vision.backbone import require_weights
+from captioning.vision.hub_models import require_weights
 
 CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 PROCESSOR = ("processor_config.json", "preprocessor_config.json")
-READ = (".json", ".safetensors", ".txt", ".jinja", ".model")  # of the files in a model's folder
+READ = (
+    ".json",
+    ".safetensors",
+    ".txt",
+    ".jinja",
+    ".model",
+)  # the files that a folder's digest covers
 CONVERTER = "SFconvertbot"  # the Hub's own account, which transformers trusts in the same way
 
 
@@ -38,7 +44,7 @@ def gist(error: Exception) -> str:
 
 
 def _download(name: str, file: str, revision: str | None) -> Path | None:
-    """None if the model has no such file. Without a network, the Hub's cache answers."""
+    """Return None if the model has no such file. Offline, the Hub's local cache is used."""
     quiet_hub()
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
@@ -61,7 +67,7 @@ class Checkpoint:
 
     @property
     def where(self) -> dict[str, Any]:
-        """For `from_pretrained`."""
+        """The keyword arguments that make `from_pretrained` load this revision."""
         pinned = {"revision": self.revision} if is_hub_name(self.name) else {}
         return {"trust_remote_code": False, **pinned}
 
@@ -77,7 +83,7 @@ class Checkpoint:
         return Path(known) if isinstance(known, str) else None
 
     def with_processor(self) -> "Checkpoint":
-        """Trainers often save an adapter without one."""
+        """Return the base model if this is an adapter that was saved without a processor."""
         return self if not self.base or any(map(self.file, PROCESSOR)) else self.base
 
 
@@ -100,7 +106,7 @@ def _pinned(name: str, revision: str | None) -> Checkpoint:
 
 
 def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
-    """Pins the model, and an adapter's base model too. No weights are fetched."""
+    """Resolve the model, and an adapter's base model, to exact revisions. No weights are fetched."""
     own = _pinned(name, revision)
     path = own.file(ADAPTER_CONFIG)
     if path is None or (not is_hub_name(name) and any(map(own.file, WEIGHTS))):
@@ -119,9 +125,9 @@ def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
 
 
 def _converted(checkpoint: Checkpoint) -> str | None:
-    """The Hub's pull request that adds safetensors to this very commit, as BLIP-base has one.
+    """Find the commit of the Hub's pull request that adds safetensors to this revision, if any.
 
-    transformers looks for it too, but only on `main`, and has the Hub open one if there is none.
+    transformers does this too, but only for `main`, and it asks the Hub to open a missing request.
     """
     from huggingface_hub import HfApi
 
@@ -156,7 +162,7 @@ def _with_safetensors(checkpoint: Checkpoint) -> Checkpoint:
 
 
 def _is_original_florence(checkpoint: Checkpoint) -> bool:
-    """Microsoft's have the same type as transformers' own, and other weights."""
+    """Detect Microsoft's Florence-2 models, whose weights do not fit transformers' own class."""
     settings = read_json(path) if (path := checkpoint.file(CONFIG)) else {}
     return settings.get("model_type") == "florence2" and "auto_map" in settings
 
@@ -179,7 +185,7 @@ def _load_whole(checkpoint: Checkpoint, dtype: torch.dtype) -> Any:
 
 def load_model(checkpoint: Checkpoint, dtype: torch.dtype) -> Any:
     if checkpoint.file(ADAPTER_CONFIG):
-        import peft  # noqa: F401  (without it, transformers would pass over the adapter)
+        import peft  # noqa: F401  (without peft, transformers would ignore the adapter)
 
         require(
             checkpoint.file(ADAPTER_WEIGHTS),

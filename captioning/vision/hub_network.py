@@ -1,4 +1,4 @@
-"""A transformers image-to-text model at work: what each family is asked, and its answers."""
+"""Run a transformers image-to-text model, with the prompt and inputs that its family expects."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,10 +18,10 @@ TASK_PROMPTS = {
     "paligemma": "caption en",
     "instructblip": "A short image description:",
 }
-# What image processors call cutting a picture into tiles.
+# The names that image processors use for the switch that cuts a picture into tiles.
 TILING = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
-MAX_SIDE = 1024  # without tiles. Qwen-VL would spend 16,000 tokens on a phone's photograph
-# A model's own generation settings that change a search, and so belong in the record.
+MAX_SIDE = 1024  # pixels, without tiles. Qwen-VL would spend 16,000 tokens on a phone's photo
+# A model's own generation settings that affect the search, and so are recorded with the captions.
 PENALTIES = (
     "repetition_penalty",
     "no_repeat_ngram_size",
@@ -33,8 +33,8 @@ PENALTIES = (
 
 
 @dataclass(frozen=True)
-class Request:
-    """With the picture and `top`, all that decides a caption."""
+class HubSettings:
+    """Everything that determines a caption, except the picture and `top`."""
 
     checkpoint: Checkpoint
     prompt: str | None
@@ -44,9 +44,9 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Answer:
+class HubCaptions:
     captions: list[str]  # best first
-    cut: list[bool]  # for each, whether the token limit stopped it
+    cut: list[bool]  # for each caption, whether the token limit stopped it
     protocol: Protocol
 
 
@@ -54,8 +54,8 @@ def _listed(ids: int | list[int] | None) -> list[int | None]:
     return [*ids] if isinstance(ids, list) else [ids]
 
 
-class Network:
-    def __init__(self, request: Request, device: torch.device) -> None:
+class HubNetwork:
+    def __init__(self, request: HubSettings, device: torch.device) -> None:
         self.request, self.device, self.name = request, device, request.checkpoint.name
         self.dtype = torch.bfloat16 if request.precision == "bf16" else torch.float32
         try:
@@ -63,10 +63,10 @@ class Network:
                 self.model = load_model(request.checkpoint, self.dtype).to(device).eval()
                 self._load_processor(request.checkpoint.with_processor())
         except ModuleNotFoundError:
-            raise  # the caller names the extra that has it
+            raise  # the caller says which extra to install
         except (CaptioningError, ImportError) as error:
             raise CaptioningError(f"cannot load {self.name}: {error}") from None
-        except Exception as error:  # each of its file formats has errors of its own
+        except Exception as error:  # each file format raises its own type of error
             raise CaptioningError(
                 f"cannot load {self.name}: it must be an image-to-text model that transformers "
                 f"knows, with no code of its own ({gist(error)})"
@@ -79,13 +79,13 @@ class Network:
         self.ends = self._end_tokens()
         for part in self.model.modules():
             if settings := getattr(part, "generation_config", None):
-                settings.forced_eos_token_id = None  # or a cut caption would end like a whole one
+                settings.forced_eos_token_id = None  # or a truncated caption would look finished
 
     def _load_processor(self, source: Checkpoint) -> None:
         import transformers as hub
 
         self.processor = None
-        if self.model.config.model_type == "vision-encoder-decoder":  # has the two halves of one
+        if self.model.config.model_type == "vision-encoder-decoder":  # has no combined processor
             self.pixels = hub.AutoImageProcessor.from_pretrained(source.name, **source.where)
             self.tokenizer = hub.AutoTokenizer.from_pretrained(source.name, **source.where)
         else:
@@ -106,7 +106,7 @@ class Network:
         return given or (CHAT_PROMPT if self.template else TASK_PROMPTS.get(self.family))
 
     def _end_tokens(self) -> set[int | None]:
-        """What a finished caption may end in, or be padded with. Each family keeps them elsewhere."""
+        """Collect the end and padding tokens, which each family stores in a different place."""
         ends = {*self.tokenizer.all_special_ids} - {self.tokenizer.unk_token_id}
         for source in (
             self.tokenizer,
@@ -165,12 +165,12 @@ class Network:
         texts = {"text": [prompt] * len(images), "padding": True} if prompt else {}
         inputs = self.processor(images=images, return_tensors="pt", **texts, **self.options)
         inputs.pop("labels", None)  # PaliGemma's processor adds them, for training
-        if prompt and self.family == "git":  # its tokenizer ends the sentence
+        if prompt and self.family == "git":  # drop the end token that GIT's tokenizer adds
             inputs.update({key: inputs[key][:, :-1] for key in ("input_ids", "attention_mask")})
         return inputs
 
     def _require_picture(self, asked: torch.Tensor | None) -> None:
-        """BLIP-2 puts the picture where its placeholders are. With none, it writes on, blind."""
+        """Refuse a BLIP-2 prompt with no image placeholders, since the model would ignore the picture."""
         config = self.model.config
         if queries := getattr(config, "num_query_tokens", None):
             token = config.image_token_id
@@ -186,7 +186,7 @@ class Network:
         return str(self.tokenizer.decode(tokens, skip_special_tokens=True)).strip()
 
     def _caption(self, tokens: torch.Tensor, asked: torch.Tensor | None) -> str:
-        """Without the prompt, which most models repeat as it is, and BLIP with other markers."""
+        """Decode the output and remove the prompt. BLIP repeats the prompt with other special tokens."""
         if asked is None:
             return self._text(tokens)
         if torch.equal(tokens[: len(asked)], asked):
@@ -194,7 +194,7 @@ class Network:
         return self._text(tokens).removeprefix(self._text(asked)).strip()
 
     @torch.inference_mode()
-    def __call__(self, images: list[Image.Image], top: int) -> list[Answer]:
+    def __call__(self, images: list[Image.Image], top: int) -> list[HubCaptions]:
         try:
             with quiet_transformers():
                 inputs = self._inputs(images).to(self.device, dtype=self.dtype)
@@ -219,7 +219,7 @@ class Network:
                 f"form that its model card gives, or fewer tokens ({gist(error)})"
             ) from None
         return [
-            Answer(
+            HubCaptions(
                 [self._caption(tokens, prompt) for tokens in beam],
                 [int(tokens[-1]) not in self.ends for tokens in beam],
                 self.protocol(top),

@@ -1,7 +1,8 @@
-"""CLIP's text side, with no padding, and with each prefix that texts share encoded once.
+"""Run CLIP's text encoder without padding, and encode a prefix that texts share only once.
 
-Its attention is causal, so a token's state depends only on the tokens before it. The texts are laid
-out as a tree, and each node attends to its ancestors. That gives `encode_text`'s own vectors.
+The encoder's attention is causal, so a token's state depends only on the tokens before it. The
+texts are laid out as a tree, in which each node attends to its ancestors. The result equals
+open_clip's `encode_text`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,13 +15,13 @@ from torch import Tensor
 
 from captioning.base.devices import send
 
-# Nodes in one pass. Attention costs their square, and a small pass has slow matrix products.
+# Nodes in one forward pass. Attention is quadratic in this number, but small products are slow.
 CPU_NODES, GPU_NODES = 320, 2048
 
 
 @dataclass
 class Tree:
-    """Its nodes are in depth-first order."""
+    """A prefix tree of token sequences, with its nodes in depth-first order."""
 
     tokens: list[int] = field(default_factory=list)
     depths: list[int] = field(default_factory=list)
@@ -28,7 +29,7 @@ class Tree:
     _path: list[int] = field(default_factory=list)  # the nodes of the last text
 
     def add(self, text: Sequence[int]) -> None:
-        """It shares what it can with the text before, so add texts in sorted order."""
+        """Add a text, sharing its prefix with the previous text. So add texts in sorted order."""
         shared = 0
         for node, token in zip(self._path, text, strict=False):
             if self.tokens[node] != token:
@@ -41,7 +42,7 @@ class Tree:
         self.ends.append(self._path[-1])
 
     def visible(self) -> Tensor:
-        """[nodes, nodes]: true where the column is the row's node, or one of its ancestors."""
+        """The attention mask [nodes, nodes]: each node sees itself and its ancestors."""
         seen = np.eye(len(self.tokens), dtype=bool)
         latest: dict[int, int] = {}  # the last node at each depth
         for node, depth in enumerate(self.depths):
@@ -52,7 +53,7 @@ class Tree:
 
 
 def trees(texts: Sequence[Sequence[int]], nodes: int) -> Iterator[Tree]:
-    """The sorted texts, in trees of about equal size, of little more than `nodes` at most."""
+    """Divide the sorted texts into trees of similar size, each with about `nodes` nodes or fewer."""
     whole = Tree()
     for text in texts:
         whole.add(text)
@@ -79,7 +80,7 @@ def is_causal(model: Any) -> bool:
 
 
 def encode_text(model: Any, tokens: Tensor) -> Tensor:
-    """What `model.encode_text(tokens)` gives, for a causal model. `tokens` is on the CPU."""
+    """Compute `model.encode_text(tokens)` for a causal model. `tokens` is on the CPU."""
     device = model.positional_embedding.device
     lengths = (tokens.argmax(1) + 1).tolist()  # the end token has the highest id
     texts = [row[:length] for row, length in zip(tokens.tolist(), lengths, strict=True)]

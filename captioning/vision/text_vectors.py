@@ -1,9 +1,10 @@
-"""A dual encoder's vectors for texts, in fp32. A text that comes again is not encoded again."""
+"""Embed texts with a dual encoder, and remember the vectors so that no text is encoded twice."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cache, cached_property, partial
 from itertools import batched
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,25 +15,18 @@ from captioning.base.precision import PRECISION, Precision, using_precision
 from captioning.store.cluster import cluster_address
 from captioning.store.extracted import Extracted
 from captioning.store.shards import Job
-from captioning.vision.dual import DualEncoder
-from captioning.vision.embedders import (
-    Clip,
-    EmbedConfig,
-    Embedder,
-    make_embedder,
-    revision_of,
-    vector_table,
-)
+from captioning.vision.embedders.base import TextEmbedder
+from captioning.vision.embedders.registry import EmbedConfig
+from captioning.vision.embeddings import vector_table
 
 SHARD = 1024
-REMEMBERED = 16_384  # texts in memory, beyond which older calls' are dropped
-VERSION = 2  # of what the cache holds
+REMEMBERED = 16_384  # texts kept in memory; above this number, those of earlier calls are dropped
+VERSION = 2  # of the cache's entries
 
 
 def _encode(
-    precision: Precision, encoder: Embedder, texts: Sequence[str]
+    precision: Precision, encoder: TextEmbedder[Any], texts: Sequence[str]
 ) -> Iterator[list[Tensor]]:
-    assert isinstance(encoder, Clip | DualEncoder)
     for batch in batched(texts, encoder.texts_at_once):
         with using_precision(precision):
             vectors = encoder.texts(batch)
@@ -44,26 +38,26 @@ class TextVectors:
         self,
         config: EmbedConfig,
         device: torch.device,
-        load: Callable[[], Embedder],
+        load: Callable[[], TextEmbedder[Any]],
         keep: bool,
         weights: str | None = None,
     ) -> None:
-        """With `keep`, in the user's cache too, if it is known which weights the model has.
+        """With `keep`, vectors also go into the user's cache, if the weights can be identified.
 
-        A Hub model's revision tells that. For another, `weights` is a name that does.
+        A Hub model is identified by its revision. For any other model, give a digest as `weights`.
         """
         self.config, self.device, self.load = config, device, cache(load)
-        self.weights = (revision_of(config) or weights) if keep else None
+        self.weights = (config.part.revision() or weights) if keep else None
         self._known: dict[str, Tensor] = {}
 
     @cached_property
     def _cache(self) -> Extracted:
-        own = asdict(self.config)[self.config.backend]
+        own = asdict(self.config.part.options)
         job = Job(
             name="texts",
             unit="text",
             recipe=[VERSION, own, self.weights, precision_on(self.device)],
-            load=partial(make_embedder, self.config, self.device)
+            load=partial(self.config.text_part.loaded, self.device)
             if cluster_address()
             else self.load,
             compute=partial(_encode, PRECISION.get()),
@@ -72,7 +66,7 @@ class TextVectors:
         return Extracted(job)
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
-        """[texts, width], on the CPU."""
+        """Return the vectors [texts, width], in fp32 on the CPU."""
         # Sorted, so that texts which begin alike are encoded together.
         if new := sorted(set(texts).difference(self._known)):
             if len(self._known) > REMEMBERED:

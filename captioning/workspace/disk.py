@@ -10,6 +10,7 @@ from captioning.experiment.params import Params
 from captioning.experiment.plan import Plan
 from captioning.store.extracted import extracted_folder
 from captioning.store.layout import ARTIFACTS, REGIONS
+from captioning.vision.extractors.base import Importer
 from captioning.workspace.stage_kinds import outputs
 
 log = logging.getLogger(__name__)
@@ -69,5 +70,5 @@ def check_disk(params: Params, plan: Plan, images: int, bytes_an_image: int) -> 
         if need > free:
             log.warning("the disk may fill up: %s", line)
         lines.append(line)
-    imported = params.regions.backend == "imported"
+    imported = isinstance(params.regions.part, Importer)
     return "; ".join(lines) + (" (imported features not counted)" if imported else "")

@@ -21,6 +21,7 @@ from PIL import Image
 from captioning.base.devices import has_bf16, pick_device, precision_on
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import digest, write_json
+from captioning.base.parts import ConfiguredPart
 from captioning.base.placement import DeviceName, using_device
 from captioning.base.precision import using_precision
 from captioning.base.settings import load_settings
@@ -39,15 +40,17 @@ from captioning.language.vectors import word_vectors
 from captioning.models.base import NetworkConfig
 from captioning.store.layout import ARTIFACTS, BASE
 from captioning.training.config import TrainConfig
-from captioning.vision.detector import DetectorConfig, read_config
-from captioning.vision.embedders import make_embedder
-from captioning.vision.imported.sample import check_features
-from captioning.vision.regions import RegionsConfig, make_extractor
+from captioning.vision.embeddings import embed_batch, make_embedder
+from captioning.vision.extractors.base import Importer
+from captioning.vision.extractors.registry import RegionsConfig
+from captioning.vision.regions import make_extractor
 from captioning.workspace.disk import DOWNLOADS, check_disk
 
 log = logging.getLogger(__name__)
 
-PARTS = "packages device data lists regions embed parser vectors tokenizers java disk".split()
+PARTS = (
+    "packages device data lists regions embed parser vectors tokenizers java programs disk".split()
+)
 PASSED = ARTIFACTS / "doctor.json"
 
 
@@ -78,6 +81,11 @@ def _count_vectors(backend: str, source: str | None, size: int) -> int:
 
 def _count_tokens(model: ModelConfig) -> int:
     return len(model.kind.make_tokenizer(model.typed_options()) or ())
+
+
+def _require_installed(part: ConfiguredPart[Any]) -> None:
+    missing = part.missing()
+    require(not missing, f"{part.name} needs {missing}")
 
 
 def _noise() -> Image.Image:
@@ -150,68 +158,69 @@ class Doctor:
         sizes = [f"{file.name} ({sum(map(len, read_ids(file))):,} ids)" for file in files]
         return ", ".join(sizes) or "not used"
 
-    def _imported(self, config: RegionsConfig) -> str:
-        imported, prepare = config.imported, self.params.prepare
-        for key in ("path", "boxes", "index"):
-            name = getattr(imported, key)
-            require(not name or Path(name).exists(), f"regions.imported.{key}: no {name}")
-        # Data that is still to be made, or that the `data` check could not read, names no images.
+    def _try[T](self, part: ConfiguredPart[Any], trial: Callable[[], T], **more: Any) -> T:
+        def checked() -> T:
+            _require_installed(part)
+            return trial()
+
+        return self._once({"part": part.name, **asdict(part.options), **more}, checked)
+
+    def _imported(self, part: Importer[Any], geometry: bool) -> str:
+        prepare = self.params.prepare
+        # The images are unknown if the data has yet to be made, or the `data` check failed.
         has_data = bool(self.images) and not (prepare.download or prepare.dataset == "scenes")
 
         def trial() -> str:
             root = Path(prepare.path)
             if has_data and prepare.pictures and prepare.skip_unreadable:
-                read_thumbnails(root, self._loaded, True)  # which leaves the unreadable ones out
+                read_thumbnails(root, self._loaded, True)  # this drops the unreadable pictures
             examples = self._loaded.examples if has_data else []
             ids, pictures = [e.id for e in examples], [root / e.file for e in examples]
-            return check_features(imported, ids, pictures, config.geometry)
+            return part.describe_sample(ids, pictures, geometry)
 
-        settings = {"data": has_data and asdict(prepare), "geometry": config.geometry}
-        return f"imported from {imported.path}: {self._once(asdict(imported) | settings, trial)}"
+        sample = self._try(part, trial, data=has_data and asdict(prepare), geometry=geometry)
+        return f"{part.name} from {part.origin}: {sample}"
 
     def regions(self) -> str:
-        config = self.params.regions
+        config, part = self.params.regions, self.params.regions.part
         for stage in self.plan.of_kind("regions"):
             variant = load_settings(RegionsConfig, stage.settings["regions"], "regions")
-            if variant.backend == "imported" and stage.key != BASE:
-                self._imported(variant)
-        if config.backend == "imported":
-            return self._imported(config)
-        if config.backend == "detectron2" and self.params.detector.train:
-            self._once({"detectron2": True}, lambda: bool(read_config(DetectorConfig().config)))
-            return "detectron2, with a detector that the pipeline trains"
+            if isinstance(variant.part, Importer) and stage.key != BASE:
+                self._imported(variant.part, variant.geometry)
+        if isinstance(part, Importer):
+            return self._imported(part, config.geometry)
+        if "detector" in part.helpers and self.params.detector.train:
+            self._once({"installed": part.name}, partial(_require_installed, part))
+            return f"{part.name}, with a detector that the pipeline trains"
 
         def trial() -> list[int]:
             extractor = make_extractor(config, self._device())
-            features = extractor([extractor.prepare(_noise())])[0].features
+            features = extractor.extract([extractor.prepare(_noise())])[0].features
             require(np.isfinite(features).all(), "the features are not finite: check the weights")
             return list(features.shape)
 
-        count, width = self._once(asdict(getattr(config, config.backend)), trial)
+        count, width = self._try(part, trial)
         self.bytes_an_image = count * width * 2
-        return f"{config.backend} gives {count} regions of {width:,} values"
+        return f"{part.name} gives {count} regions of {width:,} values"
 
     def embed(self) -> str:
         config = self.params.embed
-        if not self.plan.of_kind("embed") or config.backend == "none":
+        if not self.plan.of_kind("embed") or not config.enabled:
             return "not used"
-        regions = self.params.regions
-        same = regions.grid.dual and regions.grid.backbone == config.dual.model
-        if same and (regions.backend, config.backend) == ("grid", "dual"):  # which has been tried
-            return "dual, from the grid's pooled vectors"
+        if config.shared_with(self.params.regions.part):  # the `regions` check has run the network
+            return f"{config.backend}, from the {self.params.regions.backend}'s pooled vectors"
 
         def trial() -> int:
             embedder = make_embedder(config, self._device())
-            return embedder.images([embedder.prepare(_noise())]).shape[1]
+            return embed_batch(embedder, [embedder.prepare(_noise())]).shape[1]
 
-        width = self._once(asdict(getattr(config, config.backend)), trial)
-        return f"{config.backend} gives {width:,} values"
+        return f"{config.backend} gives {self._try(config.part, trial):,} values"
 
     def parser(self) -> str:
         config = self.params.parse
         with using_device(self._device_name()):
             self._once(asdict(config), lambda: len(next(Parser(config)(["a black cat"]))))
-        return f"{config.backend}, {config.model_name}"
+        return f"{config.backend}, {config.part.weights}"
 
     def vectors(self) -> str:
         used = set()
@@ -237,12 +246,22 @@ class Doctor:
 
     def java(self) -> str:
         config = self.params.evaluate
-        if not config.needing("java"):
+        prepared = config.prepare_tools()
+        if not (names := config.needing("java")):
             return "not used"
-        if "spice" in config.metrics:
-            config.check_tools()
-        version = java_version(f"scoring with {', '.join(config.needing('java'))}")
-        return f"Java {version}, and CoreNLP" if "spice" in config.metrics else f"Java {version}"
+        return ", and ".join(
+            [f"Java {java_version(f'scoring with {", ".join(names)}')}", *prepared]
+        )
+
+    def programs(self) -> str:
+        """The programs that searches, re-rankers and metrics declare."""
+        systems = [config for each in self.plan.conditions for _, config in each.systems.values()]
+        declared = {program for each in systems for program in each.search_method.programs}
+        declared.update(*(each.reranker.programs for each in systems if each.reranker))
+        declared |= self.params.evaluate.programs()
+        absent = sorted(program for program in declared if not shutil.which(program))
+        require(not absent, f"install {' and '.join(absent)}, which must be on the PATH")
+        return ", ".join(sorted(declared)) or "none needed"
 
     def disk(self) -> str:
         return check_disk(self.params, self.plan, self.images, self.bytes_an_image)

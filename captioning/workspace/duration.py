@@ -8,6 +8,7 @@ from typing import NamedTuple
 from captioning.batches.lengths import LONG
 from captioning.datasets.dataset import Example
 from captioning.experiment.plan import Plan, Stage
+from captioning.vision.image_part import ImagePart
 
 
 class Cost(NamedTuple):
@@ -20,8 +21,6 @@ class Cost(NamedTuple):
 COSTS = {
     "prepare": Cost(1, 0.003),
     "parse": Cost(5, 0.01),
-    "regions": Cost(8, 0.25),
-    "embed": Cost(8, 0.13),
     "entities": Cost(3, 0.02),
     "evidence": Cost(12, 0.03),
     "decode": Cost(4, 0.02),  # for each system
@@ -31,7 +30,7 @@ COSTS = {
 OTHER_STAGE = Cost(3)
 PER_EPOCH = {"updown": 0.02}  # for a picture
 PER_EPOCH_OTHERS = 0.032  # as RAC
-SIGLIP = 0.68  # for a picture; its `embed` stage then reads the regions
+UNMEASURED_PICTURE = 0.25  # for the progress bar, if an extractor or embedder declares no time
 ON_TEXT = ("parse", "train", "self_critical", "decode", "evaluate")
 DESCRIPTION_WORDS = 36  # a description this long costs as much as five short captions
 MOST_CORES = 8  # beyond which such small batches are taken to gain nothing
@@ -44,12 +43,10 @@ def _cost(stage: Stage) -> Cost:
         return Cost(4, each * settings[stage.kind].get("epochs", 30))
     if stage.kind == "decode":
         return Cost(cost.start, cost.per_picture * len(settings["systems"]))
-    if stage.kind == "regions" and settings["regions"]["backend"] == "imported":
-        return OTHER_STAGE
-    if stage.kind == "regions" and settings["regions"].get("grid", {}).get("dual"):
-        return Cost(cost.start, SIGLIP)
-    if stage.kind == "embed" and settings["embed"]["backend"] == "dual":
-        return Cost(cost.start)
+    if isinstance(stage.part, ImagePart):
+        start = 8 if "weights" in stage.part.needs else OTHER_STAGE.start
+        known = stage.part.seconds_per_picture
+        return Cost(start, UNMEASURED_PICTURE if known is None else known)
     return cost
 
 
@@ -80,7 +77,8 @@ def _in_words(seconds: float) -> str:
 
 def forecast(plan: Plan, pictures: int, load: float = 1) -> str:
     """The costs are those of a grid on a CPU. `pictures` is 0 where they have not been counted."""
-    if not pictures or plan.params["regions"]["backend"] == "detectron2":
+    parts = (stage.part for stage in plan.stages.values() if isinstance(stage.part, ImagePart))
+    if not pictures or any(part.seconds_per_picture is None for part in parts):
         return "`captioning doctor --rehearse`, in the workspace, measures how long this takes."
     whole = _in_words(sum(stage_seconds(plan, pictures, load).values()))
     return (

@@ -24,6 +24,7 @@ from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
 from captioning.store.digests import files_under, path_digest
 from captioning.store.layout import PARAMS
+from captioning.vision.embedders.registry import NO_EMBEDDER
 from captioning.vision.imported.config import Channels
 from captioning.workspace.creation import init
 from captioning.workspace.duration import text_load
@@ -164,7 +165,7 @@ def _choose_runs(
     folder: Path, source: DataOptions, request: RunOptions, params: Any, fitted: Fitted
 ) -> list[str]:
     if not source.profile:
-        has_pictures = params["embed"]["backend"] != "none"
+        has_pictures = params["embed"]["backend"] != NO_EMBEDDER
         set_keys(params, QUICK | (QUICK_ON_PICTURES if has_pictures else {}))
     params.pop("outside", None)
     params["variants"] = {"seen": {"systems": {BASELINE: {}}, "splits": ["common"], "seen": True}}

@@ -9,7 +9,7 @@ not part of that digest.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -18,10 +18,24 @@ from captioning.base.settings import load_settings
 from captioning.base.sources import code_digest, plugin_sources, reach, read_source
 from captioning.base.textfiles import read_json
 from captioning.experiment.plan import Stage
+from captioning.language.backends.registry import PARSERS
 from captioning.models.registry import ARCHITECTURES
+from captioning.vision.embedders.registry import EMBEDDERS
+from captioning.vision.extractors.base import Extractor
+from captioning.vision.extractors.registry import EXTRACTORS
 from captioning.workspace.release import LIBRARY, RECIPES
 
-PLUGIN = "models.plugin"  # the adapter through which a plug-in model is trained
+# The parts that a recipe's version covers. Each part has its own digest, so an edit to one part
+# reruns only the stages that use that part. Importing features is cheap, so importers have no version.
+VERSIONED_PARTS = {
+    "stages.regions": [
+        code
+        for name, code in EXTRACTORS.items()
+        if issubclass(EXTRACTORS.find(name, "regions.backend"), Extractor)
+    ],
+    "stages.embed": list(EMBEDDERS.values()),
+    "stages.parse": list(PARSERS.values()),
+}
 
 type Files = dict[str, Path]  # by their path from the folder that they are imported from
 
@@ -31,6 +45,7 @@ class Recipe:
     version: int
     code: str
     change: str = ""  # how this version's results differ from the last one's, for `update` to say
+    parts: dict[str, str] = field(default_factory=dict)  # the digest of each part that it covers
 
 
 def _module(recipe: str) -> str:
@@ -47,6 +62,7 @@ class Recipes:
     def __init__(self, workspace: Path = Path()) -> None:
         self.workspace = workspace
         self.declared = load_settings(dict[str, Recipe], read_json(RECIPES), "", str(RECIPES))
+        self._part_digests = {k: v for r in self.declared.values() for k, v in r.parts.items()}
         self._digest, self._files = cache(code_digest), cache(self._reach)
 
     def _reach(self, module: str) -> Files:
@@ -75,16 +91,17 @@ class Recipes:
         code, declared = self.code(recipe), self.declared.get(recipe)
         return declared.version if declared and declared.code == code else code
 
-    @staticmethod
-    def used_by(stage: Stage) -> list[str]:
-        ours = [f"stages.{stage.kind}", *(name for name in stage.code if name not in stage.plugins)]
-        has_model = stage.plugins and stage.kind not in ("prepare", "evaluate")
-        return [*ours, PLUGIN] if has_model else ours
+    def used_by(self, stage: Stage) -> list[str]:
+        """The stage's recipes. A versioned recipe also stands for the parts in VERSIONED_PARTS."""
+        own = f"stages.{stage.kind}"
+        covered = [*stage.plugins, *(self._part_digests if own in self.declared else ())]
+        return [own, *(name for name in stage.code if name not in covered)]
 
     def marks(self, stage: Stage) -> dict[str, int | str]:
         """The version or digest of all library code that the stage uses, also through a plug-in."""
         ours = self.used_by(stage)
-        marks = {recipe: self.mark(recipe) for recipe in ours}
+        edited = (n for n in stage.code if n in self._part_digests and self._is_edited(n))
+        marks = {recipe: self.mark(recipe) for recipe in (*ours, *edited)}
         counted = {name for recipe in ours for name in self._files(_module(recipe))}
         for plugin in stage.plugins:
             root, sources = plugin_sources(plugin)
@@ -104,10 +121,22 @@ class Recipes:
 
     def undeclared(self) -> list[str]:
         """The recipes whose code has changed since recipes.json was last written."""
-        return [name for name, recipe in self.declared.items() if recipe.code != self.code(name)]
+        changed = [name for name, recipe in self.declared.items() if recipe.code != self.code(name)]
+        parts = (part for parts in VERSIONED_PARTS.values() for part in parts)
+        return [*changed, *filter(self._is_edited, parts)]
+
+    def _is_edited(self, part: str) -> bool:
+        return self._part_digests.get(part) != self.code(part)
 
     def declare(self) -> None:
-        now = {name: replace(old, code=self.code(name)) for name, old in self.declared.items()}
+        now = {
+            name: replace(
+                old,
+                code=self.code(name),
+                parts={part: self.code(part) for part in VERSIONED_PARTS.get(name, ())},
+            )
+            for name, old in self.declared.items()
+        }
         write_json(
             RECIPES, {name: {k: v for k, v in asdict(r).items() if v} for name, r in now.items()}
         )

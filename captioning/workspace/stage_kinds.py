@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from captioning.base.parts import OPTIONS
+from captioning.base.plugins import is_plugin
 from captioning.base.textfiles import read_yaml
 from captioning.experiment.plan import HELPERS, Stage
 from captioning.store.layout import DETECTOR, JOIN, features_folder, settings_file
@@ -74,7 +76,8 @@ def _existing_key(pattern: str, stage: Stage, params: Mapping[str, Any]) -> str 
         "SYSTEM": stage.arguments.get("system", ""),
     }
     if "BACKEND" in parts:
-        names["BACKEND"] = stage.settings[parts[0]]["backend"]
+        backend = stage.settings[parts[0]]["backend"]
+        names["BACKEND"] = OPTIONS if is_plugin(backend) else backend
     parts, section = [names.get(part, part) for part in parts], params
     for part in parts:
         if not isinstance(section, Mapping) or part not in section:

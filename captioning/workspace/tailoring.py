@@ -22,9 +22,11 @@ from captioning.datasets.published import coco, flickr8k
 from captioning.datasets.rows import ReadOptions
 from captioning.datasets.unpacking import unpack
 from captioning.store.layout import USER_FILES
-from captioning.vision.imported.config import Channels, ImportedConfig
+from captioning.vision.embedders.registry import NO_EMBEDDER
+from captioning.vision.extractors.base import Importer
+from captioning.vision.extractors.registry import RegionsConfig
+from captioning.vision.imported.config import Channels
 from captioning.vision.imported.formats import choose_format
-from captioning.vision.imported.sample import check_features
 from captioning.workspace.profiles import PROFILES
 
 PUBLISHED = {"flickr8k": flickr8k.FILES, "coco": (coco.KARPATHY,)}
@@ -184,7 +186,7 @@ def _fit_own(
     if not has_pictures:
         params["prepare"].update(path=str(root), download=False, pictures=False)
         params["report"]["gallery"] = 0
-        params["embed"]["backend"] = "none"
+        params["embed"]["backend"] = NO_EMBEDDER
         params.setdefault("evidence", {})["text"] = False
         fitted.notes.append(
             "Some or all pictures are missing, so no model reads any, and the report shows none."
@@ -213,7 +215,7 @@ def _fit_features(params: Params, given: GivenFeatures) -> None:
     for name in [name for name, own in params.get("variants", {}).items() if "regions" in own]:
         del params["variants"][name]  # it would read the same imported features
     # A retriever or re-ranker may have lost what it reads. A VSE needs only the regions.
-    lost = {"grid", "embed"} if params["embed"]["backend"] == "none" else {"grid"}
+    lost = {"grid", "embed"} if params["embed"]["backend"] == NO_EMBEDDER else {"grid"}
 
     def replace_lost(values: object) -> None:
         for key, value in values.items() if isinstance(values, dict) else ():
@@ -225,15 +227,15 @@ def _fit_features(params: Params, given: GivenFeatures) -> None:
 
 
 def _check_features(params: Params, workspace: Path, examples: list[Example]) -> str:
-    prepare, regions = params["prepare"], params["regions"]
+    prepare, regions = params["prepare"], load_settings(RegionsConfig, params["regions"], "regions")
+    assert isinstance(regions.part, Importer)
     root = workspace / prepare.get("path", USER_FILES)
     if prepare["dataset"] == "coco" and not prepare.get("download"):
         examples = coco.read_coco(root).examples
-    return check_features(
-        load_settings(ImportedConfig, regions["imported"], "regions.imported"),
+    return regions.part.describe_sample(
         [example.id for example in examples],
         [root / example.file for example in examples],
-        regions.get("geometry", False),
+        regions.geometry,
     )
 
 

@@ -38,7 +38,7 @@ def test_scoring_and_inspecting_need_no_extra(tmp_path):
 
 def test_init_update_and_a_readers_base_class_need_no_extra(tmp_path):
     assert run_without(HEAVY, "init", tmp_path, "--profile", "demo").returncode == 0
-    assert "has this release's code" in run_without(HEAVY, "update", tmp_path).stdout
+    assert "are up to date" in run_without(HEAVY, "update", tmp_path).stdout
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({HEAVY})); from captioning import Reader"
     )

@@ -20,10 +20,11 @@ from captioning.evaluation import clipscore
 from captioning.evaluation.chair import WORDS, Objects
 from captioning.evaluation.pictures import find_pictures
 from captioning.exported.manifest import files_in
-from captioning.systems.parts import Parts, Queries
+from captioning.systems.components import Components, Queries
 from captioning.systems.rerankers.by_clip import ByClip
-from captioning.vision.dual import DualConfig
-from captioning.vision.embedders import Clip, ClipConfig, EmbedConfig
+from captioning.vision.embedders.clip import Clip, ClipConfig
+from captioning.vision.embedders.dual import DualConfig
+from captioning.vision.embedders.registry import EmbedConfig
 from captioning.vision.passages import Passages
 
 SAID = {1: "a red bus", 2: "a dog", 3: ""}
@@ -104,8 +105,14 @@ def test_another_encoder_has_its_own_key_and_says_so(pictures, folder, tmp_path,
 
 
 def test_the_papers_encoder_needs_no_references(pictures, tmp_path, monkeypatch):
-    small, real, asked = ClipConfig(make_clip(tmp_path / "clip"), None), Clip.__init__, []
-    monkeypatch.setattr(Clip, "__init__", lambda me, c, on: asked.append(c) or real(me, small, on))
+    small, real, asked = ClipConfig(make_clip(tmp_path / "clip"), None), Clip.load, []
+
+    def load_small(clip, device):
+        asked.append(clip.options)
+        clip.options = small
+        real(clip, device)
+
+    monkeypatch.setattr(Clip, "load", load_small)
     said = {"bus": "a bus", "dog.png": "a dog", 3: "a cat"}
     found = captioning.compare(said, said, metrics="clipscore", images=pictures)
     assert set(asked) == {ClipConfig("ViT-B-32-quickgelu", "openai")}
@@ -148,7 +155,7 @@ def test_passages_fit_clips_77_tokens_and_lose_no_word():
 
 def test_reranking_reads_the_end_of_a_description(folder, tmp_path):
     embed = EmbedConfig("dual", dual=DualConfig(folder))
-    parts = Parts(files_in(tmp_path), embed, torch.device("cpu"), trust_code=False)
+    parts = Components(files_in(tmp_path), embed, torch.device("cpu"), trust_code=False)
     parts.tokenizer = Vocabulary(["a", "dog", "bus", "."])
     collection = SimpleNamespace(vectors=lambda *_: parts.texts(["bus."]))
     ranker = ByClip(parts, Queries(collection, np.arange(1), None))

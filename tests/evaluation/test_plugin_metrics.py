@@ -35,7 +35,7 @@ def test_the_example_is_scored_and_compared(tmp_path, monkeypatch, capsys):
     ("body", "message"),
     [
         ("class Mine: pass", "must subclass captioning.Metric"),
-        ("class Mine(Metric): pass", "and define score"),
+        ("class Mine(Metric): pass", "must define score"),
         ("class Mine(Metric):\n def score(self, s): return {'x': [1]}", "each of the 12 images"),
         ("class Mine(Metric):\n def score(self, s): return {'x': s.captions}", "one finite number"),
         ("class Mine(Metric):\n def score(self, s): return {'a/b': [1] * 12}", "without / or @"),

@@ -47,7 +47,7 @@ def test_a_fresh_clone_has_the_demos_values():
         (
             "regions.backend",
             "yolo",
-            "regions.backend is \"yolo\": input should be 'detectron2', 'grid' or 'imported'",
+            "regions: backend is yolo; the choices are detectron2, grid, imported",
         ),
         ("regions.grid.cell", 3, "regions.grid.cell is not a setting; did you mean cells?"),
         (

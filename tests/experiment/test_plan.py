@@ -10,8 +10,6 @@ from captioning.base.textfiles import read_json, read_yaml
 from captioning.experiment.plan import Plan
 from captioning.models.registry import ARCHITECTURES, READS_PROTOTYPES, architecture
 from captioning.store.layout import PARAMS, PLAN
-from captioning.systems.registry import RERANKER_VECTORS, RERANKERS
-from captioning.systems.rerankers.base import reranker
 from captioning.workspace.creation import init
 from captioning.workspace.stage_kinds import inputs, loop_values, outputs
 from captioning.workspace.stage_list import list_stages, read_stage_list
@@ -95,4 +93,3 @@ def test_the_checkout_lists_the_stages_of_its_own_parameters(monkeypatch):
 
 def test_the_registries_say_what_the_classes_do():
     assert {n for n in ARCHITECTURES if architecture(n).needs_prototypes} == {*READS_PROTOTYPES}
-    assert {n: reranker(n).source for n in RERANKERS if reranker(n).source} == RERANKER_VECTORS

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import sys
 from contextlib import closing
+from dataclasses import dataclass
 
 import pytest
 import torch
@@ -28,6 +29,7 @@ from captioning.models.registry import architecture
 from captioning.store.layout import SplitFiles
 from captioning.systems import registry
 from captioning.systems.rerankers.base import Reranker
+from captioning.systems.searches.base import SearchMethod
 from captioning.training.resume import Resume
 from captioning.workspace.creation import init
 
@@ -37,7 +39,12 @@ GRU = {
     "systems": {
         "modules": {},  # a name that the report would trace
         "gru_rl": {"self_critical": True, "plan": {}},
-        "gru_short": {"beam": 4, "rerank": "short", "search": "backwards"},
+        "gru_short": {
+            "beam": 4,
+            "rerank": "short",
+            "search": "backwards",
+            "options": {"enabled": True},
+        },
     },
 }
 READING = """
@@ -62,10 +69,19 @@ class ByShortness(Reranker):
         return -torch.tensor(list(map(len, captions)))
 
 
-class Backwards(BeamSearch):
-    def __init__(self, parts, config):
-        super().__init__(parts.model)
+@dataclass(frozen=True)
+class BackwardsOptions:
+    enabled: bool = False
 
+
+class Backwards(SearchMethod):
+    Options = BackwardsOptions
+
+    def build(self, components):
+        return (BackwardsBeam if self.options.enabled else BeamSearch)(components.model)
+
+
+class BackwardsBeam(BeamSearch):
     def __call__(self, *given):
         beams = super().__call__(*given)
         return [[found._replace(words=found.words[::-1]) for found in beam] for beam in beams]

@@ -26,7 +26,7 @@ from captioning.datasets.caption_files import CaptionedImage
 from captioning.datasets.rewriting import coco_document
 from captioning.vision import hub_captioner
 from captioning.vision.hub_captioner import HubCaptioner
-from captioning.vision.hub_network import Network
+from captioning.vision.hub_network import HubNetwork
 
 KINDS = [
     "chat",
@@ -58,9 +58,9 @@ def paths(tmp_path, monkeypatch):
 @pytest.fixture
 def seen(monkeypatch):
     """The size of each batch that a network is given."""
-    sizes, call = [], Network.__call__
+    sizes, call = [], HubNetwork.__call__
     monkeypatch.setattr(
-        Network,
+        HubNetwork,
         "__call__",
         lambda n, images, top: sizes.append(len(images)) or call(n, images, top),
     )
@@ -100,19 +100,19 @@ def test_a_killed_run_resumes_and_a_finished_one_loads_no_model(model, paths, se
 
     monkeypatch.setattr(hub_captioner, "KEPT_EVERY", 2)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        call = Network.__call__
+        call = HubNetwork.__call__
 
         def killed(*given):
             if seen:
                 raise KeyboardInterrupt
             return call(*given)
 
-        patch.setattr(Network, "__call__", killed)
+        patch.setattr(HubNetwork, "__call__", killed)
         run()
     first = run()
     assert seen == [2, 2]
     with monkeypatch.context() as patch:
-        patch.setattr(Network, "__init__", None)
+        patch.setattr(HubNetwork, "__init__", None)
         assert run(batch_size=3) == first
     other = shutil.copytree(model("blip"), paths[0].parents[1] / "other")
     weights = load_file(other / "model.safetensors")

@@ -16,9 +16,12 @@ from captioning.base.files import file_digest
 from captioning.language import stored_parses as store
 from captioning.language.parsers import ParseConfig, Parser
 from captioning.store import cluster, shards
-from captioning.vision.embedders import EmbedConfig, HubConfig, extract_embeddings
-from captioning.vision.grid import GridConfig
-from captioning.vision.regions import RegionsConfig, extract_regions
+from captioning.vision.embedders.hub import HubConfig
+from captioning.vision.embedders.registry import EmbedConfig
+from captioning.vision.embeddings import extract_embeddings
+from captioning.vision.extractors.grid import GridConfig
+from captioning.vision.extractors.registry import RegionsConfig
+from captioning.vision.regions import extract_regions
 from captioning.workspace.upkeep import check_cluster
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")

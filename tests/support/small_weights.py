@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import save_file
 
 from captioning.language.tokens import pieces
-from captioning.vision.detector import build_detector, read_config
+from captioning.vision.extractors.detector import build_detector, read_config
 
 ZOO_CONFIGS = {
     "C4": "COCO-Detection/faster_rcnn_R_50_C4_1x.yaml",

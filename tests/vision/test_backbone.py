@@ -11,7 +11,8 @@ from safetensors.torch import load_file, save_file
 from small_weights import make_backbone
 
 from captioning.base.errors import CaptioningError
-from captioning.vision.backbone import Backbone, from_hub
+from captioning.vision.backbone import Backbone
+from captioning.vision.hub_models import from_hub
 
 CPU = torch.device("cpu")
 SWIN = {"embed_dim": 8, "depths": [1, 1], "num_heads": [1, 1], "window_size": 2}

@@ -7,8 +7,9 @@ from small_weights import make_dual
 from transformers import AutoModel
 
 from captioning.base.precision import using_precision
-from captioning.vision.dual import DualConfig, DualEncoder
-from captioning.vision.embedders import EmbedConfig
+from captioning.vision.dual import DualEncoder
+from captioning.vision.embedders.dual import DualConfig
+from captioning.vision.embedders.registry import EmbedConfig
 from captioning.vision.text_vectors import TextVectors
 
 TEXTS, CPU = ["a dog", "a black dog runs"], torch.device("cpu")
@@ -36,10 +37,11 @@ def test_vectors_are_the_models_own(tmp_path, kind, precision, error):
 
 def test_a_repeated_text_is_embedded_once(tmp_path, monkeypatch):
     name = make_dual(tmp_path, "Siglip", TEXTS[1].split())
-    encoder, asked = DualEncoder(name, CPU), []
+    config = EmbedConfig("dual", dual=DualConfig(name))
+    encoder, asked = config.part.loaded(CPU), []
     texts = encoder.texts
     monkeypatch.setattr(encoder, "texts", lambda given: asked.extend(given) or texts(given))
-    vectors = TextVectors(EmbedConfig("dual", dual=DualConfig(name)), CPU, lambda: encoder, True)
+    vectors = TextVectors(config, CPU, lambda: encoder, True)
     first, again = vectors(TEXTS * 2), vectors(TEXTS[::-1])
     assert asked == sorted(TEXTS)
     assert torch.equal(first[:2].flip(0), again)

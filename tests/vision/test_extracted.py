@@ -16,8 +16,8 @@ from captioning.base.precision import using_precision
 from captioning.cli import main
 from captioning.store.features import RegionStore, write_shard
 from captioning.vision import regions
-from captioning.vision.backbone import hub_revision
-from captioning.vision.grid import GridConfig
+from captioning.vision.extractors.grid import GridConfig
+from captioning.vision.hub_models import hub_revision
 
 pytestmark = pytest.mark.slow
 

@@ -16,7 +16,7 @@ from captioning.batches.vocabulary import END
 from captioning.models.base import NetworkConfig
 from captioning.reporting.backends import _without_regions
 from captioning.store.features import Regions
-from captioning.vision.detector import DetectorConfig, DetectorExtractor
+from captioning.vision.extractors.detector import DetectorConfig, DetectorExtractor
 from captioning.vision.regions import with_geometry
 
 
@@ -58,7 +58,7 @@ def test_every_model_learns_from_a_stand_in_without_nan(variant, normalize):
 @pytest.mark.parametrize("head", ZOO_CONFIGS)
 def test_the_whole_picture_stands_in_where_the_detector_proposes_nothing(tmp_path, head):
     config = DetectorConfig(*make_detector(tmp_path, head), 4, 12)
-    extractor = DetectorExtractor(config, torch.device("cpu"))
+    extractor = DetectorExtractor("detectron2", config).loaded(torch.device("cpu"))
     images = [extractor.prepare(Image.new("RGB", (64, 48), colour)) for colour in ("red", "blue")]
     usual = extractor(images)[1]
     extractor.model.proposal_generator.register_forward_hook(

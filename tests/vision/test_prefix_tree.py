@@ -8,7 +8,8 @@ from small_weights import make_clip
 from torch.nn.functional import normalize
 
 from captioning.vision import prefix_tree, text_vectors
-from captioning.vision.embedders import Clip, ClipConfig, EmbedConfig
+from captioning.vision.embedders.clip import Clip, ClipConfig
+from captioning.vision.embedders.registry import EmbedConfig
 from captioning.vision.text_vectors import TextVectors
 
 CPU = torch.device("cpu")
@@ -20,7 +21,9 @@ TEXTS = [*BEAM, "", "a dog! runs!", "a dog <end_of_text> runs", "dog " * 99, "Ü
 
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
-    return Clip(ClipConfig(make_clip(tmp_path_factory.mktemp("clip") / "small"), None), CPU)
+    return Clip(
+        "open_clip", ClipConfig(make_clip(tmp_path_factory.mktemp("clip") / "small"), None)
+    ).loaded(CPU)
 
 
 def padded(clip, texts):

@@ -10,10 +10,18 @@ from captioning.base.errors import CaptioningError
 from captioning.base.files import file_digest
 from captioning.base.images import load_image
 from captioning.store.embeddings import read_embeddings
-from captioning.vision import embedders
-from captioning.vision.detector import DetectorConfig, DetectorExtractor, choose_boxes, read_config
-from captioning.vision.embedders import Clip, ClipConfig, EmbedConfig, HubConfig, extract_embeddings
-from captioning.vision.grid import GridConfig, GridExtractor
+from captioning.vision import embeddings
+from captioning.vision.embedders.clip import Clip, ClipConfig
+from captioning.vision.embedders.hub import HubConfig
+from captioning.vision.embedders.registry import EmbedConfig
+from captioning.vision.embeddings import extract_embeddings
+from captioning.vision.extractors.detector import (
+    DetectorConfig,
+    DetectorExtractor,
+    choose_boxes,
+    read_config,
+)
+from captioning.vision.extractors.grid import GridConfig, GridExtractor
 
 CPU = torch.device("cpu")
 
@@ -67,11 +75,11 @@ def test_a_huge_image_is_refused(tmp_path):
 
 @pytest.mark.parametrize("kind", ["vit", "resnet"])
 def test_the_grid_is_the_global_vector_then_cells_in_reading_order(tmp_path, kind):
-    extractor = GridExtractor(GridConfig(make_backbone(tmp_path, kind), 32, 2), CPU)
+    extractor = GridExtractor("grid", GridConfig(make_backbone(tmp_path, kind), 32, 2)).loaded(CPU)
     pixels = extractor.prepare(noise(50, 30))
     (found,) = extractor([pixels])
     with torch.no_grad():
-        states = extractor.backbone.model(pixels[None] / 127.5 - 1).last_hidden_state[0]
+        states = extractor.network.model(pixels[None] / 127.5 - 1).last_hidden_state[0]
     patches = states[-16:].view(4, 4, -1) if kind == "vit" else states.permute(1, 2, 0)
     whole = states[0] if kind == "vit" else patches.mean((0, 1))
     assert found.features[0] == pytest.approx(whole.numpy(), abs=1e-4)
@@ -81,7 +89,9 @@ def test_the_grid_is_the_global_vector_then_cells_in_reading_order(tmp_path, kin
 
 @pytest.mark.parametrize("head", ZOO_CONFIGS)
 def test_regions_are_what_detectron2s_own_classifier_reads(tmp_path, pictures, head):
-    extractor = DetectorExtractor(DetectorConfig(*make_detector(tmp_path, head), 4, 12), CPU)
+    extractor = DetectorExtractor(
+        "detectron2", DetectorConfig(*make_detector(tmp_path, head), 4, 12)
+    ).loaded(CPU)
     images = [extractor.prepare(load_image(path)) for path in pictures]
     read = []
     extractor.model.roi_heads.box_predictor.register_forward_pre_hook(
@@ -120,14 +130,16 @@ def test_pickles_and_weights_that_do_not_fit_are_refused(tmp_path):
         ("empty.pth", "does not fit"),
     ):
         with pytest.raises(CaptioningError, match=message):
-            DetectorExtractor(DetectorConfig(config, str(tmp_path / name)), CPU)
+            DetectorExtractor("detectron2", DetectorConfig(config, str(tmp_path / name))).loaded(
+                CPU
+            )
 
 
 def test_clip_with_the_wrong_activation_or_without_weights_is_an_error():
     with pytest.raises(CaptioningError, match="quickgelu"):
-        Clip(ClipConfig("ViT-B-32", "openai"), CPU)
+        Clip("open_clip", ClipConfig("ViT-B-32", "openai")).loaded(CPU)
     with pytest.raises(CaptioningError, match="cannot load open_clip"):
-        Clip(ClipConfig("ViT-S-32-alt", None), CPU)
+        Clip("open_clip", ClipConfig("ViT-S-32-alt", None)).loaded(CPU)
 
 
 @pytest.mark.parametrize("backend", ["open_clip", "hub"])
@@ -146,5 +158,5 @@ def test_embeddings_keep_the_order_of_the_images(tmp_path, pictures, backend, mo
     alone, vectors = embed(pictures[3:4], "a"), embed(pictures, "b")
     assert len(vectors.unique(dim=0)) == 5
     torch.testing.assert_close(vectors[3:4], alone, atol=1e-3, rtol=0)
-    monkeypatch.setattr(embedders, "make_embedder", lambda *_: pytest.fail("all are in the cache"))
+    monkeypatch.setattr(embeddings, "make_embedder", lambda *_: pytest.fail("all are in the cache"))
     assert embed(pictures[::-1], "b").equal(vectors.flip(0))

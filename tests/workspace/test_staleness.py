@@ -223,7 +223,7 @@ def library(tmp_path_factory):
     ("file", "stale"),
     [
         ("models/analogy.py", "models.analogy models.analogy_transformer"),
-        ("vision/grid.py", "stages.regions"),
+        ("vision/regions.py", "stages.regions"),
         ("vision/small_detector.yaml", "stages.detector"),
         ("training/trainer.py", "stages.prior stages.train stages.self_critical"),
         ("systems/rerankers/by_vse.py", ""),
@@ -241,6 +241,26 @@ def test_an_edit_to_the_library_counts_until_it_is_declared(library, monkeypatch
     assert all(Recipes(ROOT).mark(name) == edited.declared[name].version for name in stale.split())
 
 
+@pytest.mark.parametrize(
+    ("file", "stale"),
+    [
+        ("vision/extractors/grid.py", ""),  # the demo uses the detector
+        ("vision/embedders/clip.py", ""),
+        ("language/backends/with_stanza.py", ""),
+        ("vision/imported/tsv.py", ""),
+        ("language/repair.py", "parse splits@standard evaluate@standard"),
+        ("vision/extractors/detector.py", "detector@base regions@base"),
+    ],
+)
+def test_a_stage_depends_on_the_code_of_its_own_parts_only(work, library, monkeypatch, file, stale):
+    monkeypatch.setattr(recipes, "LIBRARY", library)
+    monkeypatch.setattr(recipes, "RECIPES", library / "workspace/recipes.json")
+    Recipes(ROOT).declare()
+    assert b"extractors" not in settings()["regions@base"]  # which is part of the cache's key
+    edited = (library / file).read_text() + "EDITED = 1\n"
+    assert changed_by(lambda: put(library / file, edited)) == set(stale.split())
+
+
 def test_comments_and_docstrings_in_the_library_make_no_recipe_stale(library, monkeypatch):
     monkeypatch.setattr(recipes, "LIBRARY", library)
     monkeypatch.setattr(recipes, "RECIPES", library / "workspace/recipes.json")
@@ -253,7 +273,7 @@ def test_comments_and_docstrings_in_the_library_make_no_recipe_stale(library, mo
     put(file, f"# A comment.\n\n{text}")
     assert Recipes(ROOT).undeclared() == []
     put(file, text.replace("if not condition:", "if condition:"))
-    assert Recipes(ROOT).undeclared() == list(Recipes(ROOT).declared)
+    assert set(Recipes(ROOT).undeclared()) > set(Recipes(ROOT).declared)  # and their parts
 
 
 def test_a_stage_run_alone_sees_each_edit_that_the_settings_stage_would(work):

@@ -1,47 +1,42 @@
-"""A re-ranker sorts an image's beam by how well each caption matches it. RAC's section 5.2."""
+"""A re-ranker sorts a beam by how well each caption matches the image (RAC, section 5.2)."""
 
-from abc import ABC, abstractmethod
+from __future__ import annotations
+
+from abc import abstractmethod
 from collections.abc import Iterable
-from pkgutil import resolve_name
-from typing import ClassVar
+from typing import TYPE_CHECKING
 
-import torch
-from torch import Tensor
+from captioning.base.parts import Part
 
-from captioning.models.base import Captioner
-from captioning.systems.parts import Parts, Queries
-from captioning.systems.registry import RERANKERS
-from captioning.vision.embedders import EmbedConfig
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from captioning.models.base import Captioner
+    from captioning.systems.components import Components, Queries
+    from captioning.vision.embedders.registry import EmbedConfig
 
 
-class Reranker(ABC):
-    title: ClassVar[str]  # in reports
-    # `vse` or `embed`. A workspace then makes that network's vectors, and an export carries it.
-    source: ClassVar[str | None] = None
+class Reranker(Part):
+    """`closed` is about the re-ranker's own code. An embedder among `helpers` declares for itself."""
 
-    def __init__(self, parts: Parts, queries: Queries) -> None:
-        self.parts, self.queries = parts, queries
-        if self.source:
-            self.images = queries.collection.vectors(self.source, queries.images)
+    def __init__(self, components: Components, queries: Queries) -> None:
+        self.components, self.queries = components, queries
 
     @staticmethod
     def fault(architecture: str, kind: type[Captioner], embed: EmbedConfig) -> str | None:
-        """What rules it out, for the check of params.yaml."""
+        """Say why it cannot be used with this model and embedder, or return None if it can."""
         return None
 
-    def expect(self, captions: Iterable[list[int]]) -> None:  # noqa: B027
-        """Told of many images' captions before it scores them, to do work in bulk."""
+    def expect(self, captions: Iterable[list[int]]) -> None:
+        """Receives many images' captions before they are scored, so that work can be batched."""
 
     @abstractmethod
     def scores(self, place: int, captions: list[list[int]]) -> Tensor:
-        """One for each caption of the image `queries.images[place]`. Higher is better."""
+        """Score each caption of the image `queries.images[place]`. Higher is better."""
 
-    @torch.no_grad()
     def sort(self, place: int, captions: list[list[int]]) -> list[list[int]]:
-        order = self.scores(place, captions).argsort(descending=True, stable=True)
+        import torch
+
+        with torch.no_grad():
+            order = self.scores(place, captions).argsort(descending=True, stable=True)
         return [captions[index] for index in order.tolist()]
-
-
-def reranker(name: str) -> type[Reranker]:
-    found: type[Reranker] = resolve_name(RERANKERS[name])
-    return found

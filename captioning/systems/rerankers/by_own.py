@@ -1,16 +1,17 @@
 """Re-ranking by a model that embeds images and captions itself, as in UR+Rank."""
 
-from typing import Protocol, runtime_checkable
+from __future__ import annotations
 
-import torch
-from torch import Tensor
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
-from captioning.batches.loader import chunks
-from captioning.batches.packing import to_device
-from captioning.models.base import Captioner
-from captioning.systems.parts import Parts, Queries
 from captioning.systems.rerankers.base import Reranker
-from captioning.vision.embedders import EmbedConfig
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from captioning.models.base import Captioner
+    from captioning.systems.components import Components, Queries
+    from captioning.vision.embedders.registry import EmbedConfig
 
 
 @runtime_checkable
@@ -22,16 +23,22 @@ class Ranks(Protocol):
 
 class ByOwn(Reranker):
     title = "its own cosine"
+    closed = True
 
-    @torch.no_grad()
-    def __init__(self, parts: Parts, queries: Queries) -> None:
-        super().__init__(parts, queries)
-        model = parts.model.eval()
+    def __init__(self, components: Components, queries: Queries) -> None:
+        import torch
+
+        from captioning.batches.loader import chunks
+        from captioning.batches.packing import to_device
+
+        super().__init__(components, queries)
+        model = components.model.eval()
         assert isinstance(model, Ranks)
         self.model = model
         batches = map(queries.loader.images, chunks(queries.images, 256))
-        memories = (model.encode(to_device(batch, parts.device)) for batch in batches)
-        self.images = torch.cat([model.image_vectors(memory).cpu() for memory in memories])
+        memories = (model.encode(to_device(batch, components.device)) for batch in batches)
+        with torch.no_grad():
+            self.images = torch.cat([model.image_vectors(memory).cpu() for memory in memories])
 
     @staticmethod
     def fault(architecture: str, kind: type[Captioner], embed: EmbedConfig) -> str | None:

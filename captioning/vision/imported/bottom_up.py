@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from captioning.base.errors import require
 from captioning.vision.imported.entry import SavedArrays
 
-# By the number of columns, where width, height and the count of boxes are. Boxes and features end
-# both layouts: that of Anderson et al. (2018), and LXMERT's, which has the height first.
+# The columns of the width, the height and the count of boxes, in the 6-column layout of Anderson et
+# al. (2018) and in LXMERT's 10-column layout. Both layouts end with the boxes and the features.
 LAYOUTS = {6: (1, 2, 3), 10: (2, 1, 7)}
 
 

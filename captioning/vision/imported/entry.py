@@ -1,4 +1,4 @@
-"""What the reader of each format returns: an entry for each image, which is read on demand."""
+"""The types that each format's reader returns: where an image's arrays are, and the arrays."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class SavedArrays:
     is_by_region: bool = False  # the format itself says that `values` is (regions, channels)
 
 
-class Entry(Protocol):
+class FeatureLocation(Protocol):
     """Where one image's features are. Its `str` names that place in messages."""
 
     def read(self) -> SavedArrays: ...

@@ -1,4 +1,4 @@
-"""Which format the features at a path are in, and what to convert them to if it is not read."""
+"""Detect the format of a user's features. For an unsupported format, say how to convert it."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from captioning.base.errors import CaptioningError, require
 from captioning.vision.imported import hdf5, numpy_files, tsv
-from captioning.vision.imported.entry import Entry
+from captioning.vision.imported.entry import FeatureLocation
 
 CONVERT = (
     "Convert the features, in the environment that made them, to a folder with one NumPy file for "
@@ -34,8 +34,8 @@ def files_at(path: Path) -> list[Path]:
     return [file for file in found if file.is_file() and not file.name.startswith(".")]
 
 
-def _lister_of_file(path: Path) -> Callable[[], Mapping[str, Entry]]:
-    """A file that is named by itself may have any ending."""
+def _lister_of_file(path: Path) -> Callable[[], Mapping[str, FeatureLocation]]:
+    """Detect the format of a single file from its first bytes, since it may have any extension."""
     with path.open("rb") as file:
         start = file.read(64)
     if path.suffix.lower() in hdf5.SUFFIXES or start.startswith(hdf5.SIGNATURE):
@@ -47,8 +47,8 @@ def _lister_of_file(path: Path) -> Callable[[], Mapping[str, Entry]]:
     return partial(tsv.list_rows, [path])
 
 
-def choose_format(path: Path) -> Callable[[], Mapping[str, Entry]]:
-    """The function that lists each image's entry. Choosing it reads almost nothing."""
+def choose_format(path: Path) -> Callable[[], Mapping[str, FeatureLocation]]:
+    """Return the function that locates each image's features. This reads only a few bytes."""
     files = files_at(path)
     if any(file.suffix.lower() in numpy_files.SUFFIXES for file in files):
         return partial(numpy_files.list_arrays, files)

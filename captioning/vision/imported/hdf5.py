@@ -31,7 +31,7 @@ def _opened(path: Path, place: object) -> Iterator[Any]:
 
 
 @dataclass(frozen=True)
-class Member:
+class Hdf5Member:
     path: Path
     key: str
 
@@ -52,14 +52,14 @@ class Member:
             return SavedArrays(numbers(member), boxes, size)
 
 
-def list_members(paths: Sequence[Path]) -> dict[str, Member]:
+def list_members(paths: Sequence[Path]) -> dict[str, Hdf5Member]:
     """Each image's dataset or group. Only the names are read."""
-    named: dict[str, Member] = {}
+    named: dict[str, Hdf5Member] = {}
     for path in paths:
         with _opened(path, path) as file:
             keys = list(file)
         for key in [key for key in keys if key.endswith(FEATURES)] or keys:
-            member = Member(path, key)
+            member = Hdf5Member(path, key)
             first = named.setdefault(bare(key.removesuffix(FEATURES)), member)
             require(first is member, f"{first} and {member} are for the same image: keep one")
     return named

@@ -16,18 +16,18 @@ from captioning.store.features import Regions, shard_name, write_shard
 from captioning.store.leftovers import keep_until_recorded
 from captioning.vision.imported.config import ImportedConfig
 from captioning.vision.imported.formats import files_at
-from captioning.vision.imported.sources import FeatureFiles, Reader, Source
+from captioning.vision.imported.sources import FeatureFiles, FeatureReader, ImageFeatures
 
 
 def _write_shards(
-    sources: Sequence[Source],
+    sources: Sequence[ImageFeatures],
     folder: Path,
     size: int,
     geometry: Callable[[Regions], Regions] | None,
     made_by: Mapping[str, Any],
 ) -> list[Path]:
     """Write the shards that the folder lacks, with one in memory at a time."""
-    read = Reader(sources, needs_boxes=geometry is not None)
+    read = FeatureReader(sources, needs_boxes=geometry is not None)
     shards = {at: folder / shard_name(at // size) for at in range(0, len(sources), size)}
     waiting = [at for at, path in shards.items() if not _is_whole(path)]
     if kept := len(shards) - len(waiting):
@@ -67,7 +67,8 @@ def import_regions(
 ) -> None:
     """Write the store to `out`. The pictures need not exist.
 
-    Finished shards wait in `resume`, named by the settings, the files' sizes and times, and `depends_on`.
+    Finished shards are kept in `resume`. A later run reuses them if the settings, `depends_on`, and
+    the files' sizes and times are unchanged.
     """
     made_by = {"backend": "imported", "geometry": geometry is not None, **asdict(config)}
     name = digest([made_by, list(ids), shard_size, _stamps(config), depends_on])

@@ -26,7 +26,7 @@ def is_companion(cells: Sequence[bytes]) -> bool:
 
 
 def _boxes(features: NDArray[Any]) -> NDArray[Any] | None:
-    """The corners, if the regions end in a position. Extractors differ in the sides' order."""
+    """Return the boxes if each region ends in six position values, with its sides in either order."""
     if features.shape[1] <= POSITION:
         return None
     corners, sides = features[:, -POSITION:-2], features[:, -2:]

@@ -7,7 +7,7 @@ import numpy as np
 
 from captioning.store.features import WHOLE_IMAGE
 from captioning.vision.imported.config import ImportedConfig
-from captioning.vision.imported.sources import FeatureFiles, Reader
+from captioning.vision.imported.sources import FeatureFiles, FeatureReader
 
 SAMPLE = 16  # images
 
@@ -21,7 +21,7 @@ def check_features(
     # In the files' order, so that the sample has the last row, which a broken download cuts.
     order = {entry: place for place, entry in enumerate(files.entries.values())}
     sources.sort(key=lambda source: order[source.entry])
-    read = Reader(sources, needs_boxes and bool(ids))
+    read = FeatureReader(sources, needs_boxes and bool(ids))
     places = np.unique(np.linspace(0, len(sources) - 1, SAMPLE).round().astype(int))
     found = [read(sources[place]) for place in places]
     counts = [0 if regions.is_stand_in else len(regions.features) for regions in found]

@@ -1,4 +1,4 @@
-"""Telling an array's regions from its channels."""
+"""Decide which axis of a saved array holds the channels."""
 
 from math import prod
 from typing import Any
@@ -15,7 +15,7 @@ NARROWEST, WIDTH_STEP = 256, 64
 
 
 def _could_be_map(channels: int, *sides: int) -> bool:
-    """A map has at least as many channels as cells on a side, or else a picture's proportions."""
+    """A plausible feature map has at least as many channels as cells on a side, or is near square."""
     return channels >= max(sides) or (channels >= FEW_CHANNELS and max(sides) <= 2 * min(sides))
 
 

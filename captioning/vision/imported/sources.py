@@ -14,7 +14,7 @@ from captioning.base.names import bare
 from captioning.base.textfiles import read_json
 from captioning.store.features import WHOLE_IMAGE, Regions
 from captioning.vision.imported.config import Channels, ImportedConfig
-from captioning.vision.imported.entry import Entry, SavedArrays, Size
+from captioning.vision.imported.entry import FeatureLocation, SavedArrays, Size
 from captioning.vision.imported.formats import choose_format, files_at
 from captioning.vision.imported.numpy_files import list_arrays
 from captioning.vision.imported.shapes import cell_boxes, channels_last
@@ -24,13 +24,13 @@ UNKNOWN_SIZE = "give the pictures, or a regions.imported.index with width and he
 
 
 @dataclass(frozen=True)
-class Source:
-    """All that is known of one image's features."""
+class ImageFeatures:
+    """Where one image's features and boxes are, and how to read them."""
 
-    entry: Entry
+    entry: FeatureLocation
     channels: Channels | None = None
-    boxes: Entry | None = None  # from regions.imported.boxes
-    size: Size | Path | None = None  # or the picture that has it
+    boxes: FeatureLocation | None = None  # from regions.imported.boxes
+    size: Size | Path | None = None  # the image's size, or the picture to read the size from
 
     def __str__(self) -> str:
         return str(self.entry)
@@ -96,10 +96,10 @@ class Source:
         return shares
 
 
-class Reader:
-    """Reads sources, and checks that their regions are all as wide as the first image's."""
+class FeatureReader:
+    """Reads images' features, and checks that all have the same width as the first image's."""
 
-    def __init__(self, sources: Iterable[Source], needs_boxes: bool) -> None:
+    def __init__(self, sources: Iterable[ImageFeatures], needs_boxes: bool) -> None:
         self.needs_boxes = needs_boxes
         for self.first in sources:
             if regions := self.first.read(needs_boxes):
@@ -107,7 +107,7 @@ class Reader:
                 return
         raise CaptioningError(f"no image has any region, as at {self.first}: check the extractor")
 
-    def __call__(self, source: Source) -> Regions:
+    def __call__(self, source: ImageFeatures) -> Regions:
         regions = source.read(self.needs_boxes) or Regions.blank(self.width)
         width = regions.features.shape[1]
         require(
@@ -118,7 +118,7 @@ class Reader:
 
 
 def _read_index(path: Path) -> dict[str, tuple[str, Size | None]]:
-    """By picture, the id that its features are named by, and its size."""
+    """Map each picture's name to the id of its features, and to its size."""
     document, found = read_json(path), {}
     try:
         for entry in document["images"]:
@@ -143,11 +143,11 @@ class FeatureFiles:
         self.entries = choose_format(Path(config.path))()
         require(self.entries, f"{config.path} is empty")
 
-    def every(self) -> list[Source]:
-        return [Source(entry, self.config.channels) for entry in self.entries.values()]
+    def every(self) -> list[ImageFeatures]:
+        return [ImageFeatures(entry, self.config.channels) for entry in self.entries.values()]
 
-    def match(self, ids: Sequence[str], pictures: Sequence[Path]) -> list[Source]:
-        """Each image's source. The pictures need not exist."""
+    def match(self, ids: Sequence[str], pictures: Sequence[Path]) -> list[ImageFeatures]:
+        """Find each image's features. The pictures need not exist."""
         config, sources, missing = self.config, [], []
         taken: dict[str, str] = {}
         for image, picture in zip(ids, pictures, strict=True):
@@ -159,11 +159,14 @@ class FeatureFiles:
                 continue
             other = taken.setdefault(key, image)
             require(
-                other == image, f"{config.path}: images {other} and {image} would both be its {key}"
+                other == image,
+                f"{config.path}: images {other} and {image} both match the features named {key}",
             )
             boxes = self.boxes.get(key)
             require(boxes or not config.boxes, f"{config.boxes} has no boxes for image {image}")
-            sources.append(Source(self.entries[key], config.channels, boxes, size or picture))
+            sources.append(
+                ImageFeatures(self.entries[key], config.channels, boxes, size or picture)
+            )
         require(
             not missing,
             f"{config.path} has no features for {len(missing):,} of {len(ids):,} images: "

@@ -52,7 +52,7 @@ def _holds_no_image(cells: Sequence[bytes]) -> bool:
 
 
 @dataclass(frozen=True)
-class Row:
+class TsvRow:
     path: Path
     line: int
     offset: int
@@ -95,7 +95,7 @@ def _line_ends_at(file: BinaryIO, offset: int) -> bool:
     return file.read(1) == b"\n"
 
 
-def _rows(path: Path) -> Iterator[tuple[bytes, Row]]:
+def _rows(path: Path) -> Iterator[tuple[bytes, TsvRow]]:
     """Each row with its id, reading little more than the rows' starts.
 
     Rows with as many boxes are equally long after their count. So the end of most rows can be
@@ -113,11 +113,11 @@ def _rows(path: Path) -> Iterator[tuple[bytes, Row]]:
                 size = count.end() + rests[count[1]]
             is_long = columns and not head.endswith(b"\n") and HEAD < size < MAX_ROW_BYTES
             if is_long and _line_ends_at(file, offset + size):
-                yield _cells(head)[0], Row(path, number, offset, size)
+                yield _cells(head)[0], TsvRow(path, number, offset, size)
             else:
                 file.seek(offset)
                 cells = _cells(file.readline(MAX_ROW_BYTES))
-                row = Row(path, number, offset, file.tell() - offset)
+                row = TsvRow(path, number, offset, file.tell() - offset)
                 require(row.size < MAX_ROW_BYTES, f"{row}: longer than the limit of 64 MiB")
                 if not _holds_no_image(cells):
                     row.check_columns(cells)
@@ -136,9 +136,9 @@ def is_feature_table(path: Path) -> bool:
     return first is None or not oscar.is_companion(first)
 
 
-def list_rows(paths: Sequence[Path]) -> dict[str, Row]:
+def list_rows(paths: Sequence[Path]) -> dict[str, TsvRow]:
     """Each image's row. Only one row is in memory at a time."""
-    rows: dict[str, Row] = {}
+    rows: dict[str, TsvRow] = {}
     repeats = []
     total = sum(path.stat().st_size for path in paths)
     with tqdm(total=total, desc="index", unit="B", unit_scale=True, delay=2) as progress:

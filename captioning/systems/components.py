@@ -1,8 +1,9 @@
-"""What a system is made of. A workspace and an export keep the same files in different places."""
+"""The networks and the vocabulary that a system loads, from a workspace or from an export."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -14,13 +15,14 @@ from captioning.models.base import Captioner
 from captioning.models.checkpoint import read_model
 from captioning.retrieval.vse import Vse
 from captioning.systems.collection import Collection
-from captioning.vision.embedders import EmbedConfig, Embedder, make_embedder
+from captioning.vision.embedders.base import Embedder, TextEmbedder
+from captioning.vision.embedders.registry import EmbedConfig
 from captioning.vision.passages import Passages
 from captioning.vision.text_vectors import TextVectors
 
 
 @dataclass(frozen=True)
-class Files:
+class ComponentFiles:
     model: Path
     vocabulary: Path
     prior: Path
@@ -30,16 +32,16 @@ class Files:
 
 
 @dataclass
-class Parts:
-    """Each is read when it is first used, so a file that the system does without need not exist."""
+class Components:
+    """Each member is loaded on first use, so files that the system does not use need not exist."""
 
-    files: Files
+    files: ComponentFiles
     embed: EmbedConfig
     device: torch.device
-    trust_code: bool  # may the checkpoint name a plug-in?
-    keep_texts: bool = False  # in the user's cache, for other systems that write the same captions
-    step: int | None = None  # of training, for weights other than the final ones
-    rules: Rules = NO_RULES  # which every beam search of the system follows
+    trust_code: bool  # whether the checkpoint may name a plug-in, whose code then runs
+    keep_texts: bool = False  # store text embeddings in the user's cache, for other systems
+    step: int | None = None  # use the weights from this training step, not the final ones
+    rules: Rules = NO_RULES  # constraints on every beam search of the system
 
     @cached_property
     def model(self) -> Captioner:
@@ -62,12 +64,16 @@ class Parts:
         return Vse.read(self.files.vse, self.device)
 
     @cached_property
-    def embedder(self) -> Embedder:
-        return make_embedder(self.embed, self.device)
+    def embedder(self) -> Embedder[Any]:
+        return self.embed.part.loaded(self.device)
+
+    def _text_embedder(self) -> TextEmbedder[Any]:
+        assert isinstance(self.embedder, TextEmbedder)
+        return self.embedder
 
     @cached_property
     def texts(self) -> TextVectors:
-        return TextVectors(self.embed, self.device, lambda: self.embedder, self.keep_texts)
+        return TextVectors(self.embed, self.device, self._text_embedder, self.keep_texts)
 
     @cached_property
     def passages(self) -> Passages:
@@ -79,7 +85,7 @@ class Parts:
 
 @dataclass(frozen=True)
 class Queries:
-    """The images of a collection that are to be captioned, and their batches."""
+    """The images of a collection that are to be captioned, and the loader that batches them."""
 
     collection: Collection
     images: Indices

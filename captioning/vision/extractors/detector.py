@@ -1,22 +1,25 @@
 """Regions from a detectron2 Faster R-CNN, with a C4 or an FPN head."""
 
+from __future__ import annotations
+
 import pickle
 import warnings
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 from PIL import Image
-from safetensors import SafetensorError
-from safetensors.torch import load_file
-from torch import Tensor
 
-from captioning.base.devices import send
 from captioning.base.errors import CaptioningError, at_least, fraction, require
+from captioning.base.files import write_text
 from captioning.store.features import STAND_IN, Regions
+from captioning.vision.extractors.base import Extractor
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
 
 ZOO = "zoo"
 
@@ -36,7 +39,7 @@ class DetectorConfig:
 
 
 def read_config(name: str) -> Any:
-    """A detectron2 config from a YAML file, or by its name in the model zoo."""
+    """Read a detectron2 config, given a YAML file or a name in the model zoo."""
     warnings.filterwarnings("ignore", "pkg_resources is deprecated|torch.meshgrid: in an upcoming")
     try:
         from detectron2 import model_zoo
@@ -49,9 +52,7 @@ def read_config(name: str) -> Any:
         ) from None
     import captioning.vision.small_backbone  # noqa: F401  registers the demo's backbone
 
-    PathManager.set_logging(
-        False
-    )  # a telemetry hook, which does nothing here but print a traceback
+    PathManager.set_logging(False)  # turns off a telemetry hook, which only prints a traceback
     cfg = get_cfg()
     try:
         path = name if Path(name).is_file() else model_zoo.get_config_file(name)
@@ -71,6 +72,10 @@ def build_detector(cfg: Any, device: torch.device) -> Any:
 
 
 def load_weights(model: Any, config: DetectorConfig) -> None:
+    import torch
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
     if config.weights == ZOO:
         from detectron2 import model_zoo
         from detectron2.checkpoint import DetectionCheckpointer
@@ -101,17 +106,21 @@ def load_weights(model: Any, config: DetectorConfig) -> None:
 
 
 def pool_boxes(model: Any, maps: dict[str, Tensor], boxes: list[Any]) -> Tensor:
-    """The vector that the box classifier reads, for each box of each image."""
+    """Return the vector that the box classifier reads, for each box of each image."""
     heads = model.roi_heads
     if hasattr(heads, "res5"):
         pooled: Tensor = heads.res5(heads.pooler([maps[k] for k in heads.in_features], boxes))
         return pooled.mean((2, 3))
     pooled = heads.box_head(heads.box_pooler([maps[k] for k in heads.box_in_features], boxes))
-    return torch.flatten(pooled, 1)
+    flat: Tensor = pooled.flatten(1)
+    return flat
 
 
 def choose_boxes(boxes: Tensor, scores: Tensor, classes: Tensor, config: DetectorConfig) -> Tensor:
-    """The surest boxes that survive suppression within their class; others only to make up M."""
+    """Choose the highest-scoring boxes that survive non-maximum suppression within their class.
+
+    If too few survive, the best suppressed boxes fill the remaining places.
+    """
     from torchvision.ops import batched_nms
 
     rank = scores.clone()
@@ -119,9 +128,46 @@ def choose_boxes(boxes: Tensor, scores: Tensor, classes: Tensor, config: Detecto
     return rank.argsort(descending=True, stable=True)[: config.boxes]
 
 
-class DetectorExtractor:
-    def __init__(self, config: DetectorConfig, device: torch.device) -> None:
-        self.config, self.device = config, device
+class DetectorExtractor(Extractor[DetectorConfig]):
+    Options = DetectorConfig
+    needs = ("pictures", "weights", "gpu")  # it always computes in fp32
+    helpers = ("detector",)  # with `detector.train`, that stage makes its weights
+    closed = True  # a detector learns from boxes and their classes, not from text
+
+    def __init__(self, name: str, options: DetectorConfig) -> None:
+        super().__init__(name, options)
+        self.title = f"{name} ({options.config})"
+
+    @property
+    def origin(self) -> str:
+        if self.options.weights == ZOO and self.options.config.startswith("COCO-"):
+            return (
+                "a detector trained on COCO's 80 classes, with no attributes. Its training set, "
+                "train2017, has all but 5,000 of val2014's images, so it has seen the boxes of "
+                "most test images"
+            )
+        return "another detector"
+
+    def missing(self) -> str | None:
+        try:
+            read_config(DetectorConfig.config)
+        except CaptioningError as error:
+            return f"its library, but {error}"
+        return None
+
+    def save(self, folder: Path) -> None:
+        from safetensors.torch import save_model
+
+        detector, files = self.loaded("cpu"), self.saved_in(folder)
+        write_text(Path(files.config), detector.cfg.dump())
+        save_model(detector.model, files.weights)
+
+    def saved_in(self, folder: Path) -> DetectorConfig:
+        config, weights = folder / "config.yaml", folder / "model.safetensors"
+        return replace(self.options, config=str(config), weights=str(weights))
+
+    def load(self, device: torch.device) -> None:
+        config, self.device = self.options, device
         self.cfg = read_config(config.config)
         heads = self.cfg.MODEL.ROI_HEADS.NAME
         require(
@@ -134,6 +180,7 @@ class DetectorExtractor:
         load_weights(self.model, config)
 
     def prepare(self, image: Image.Image) -> Tensor:
+        import torch
         from detectron2.data.transforms import ResizeShortestEdge
 
         given = self.cfg.INPUT
@@ -146,18 +193,22 @@ class DetectorExtractor:
         return pixels.flip(0) if given.FORMAT == "BGR" else pixels
 
     def __call__(self, images: list[Tensor]) -> list[Regions]:
-        # Padding would make an image's features depend on its batch, so like sizes go together.
+        import torch
+
+        # Padding would make an image's features depend on its batch, so batch only equal sizes.
         alike = defaultdict(list)
         for index, image in enumerate(images):
             alike[image.shape].append(index)
         found: dict[int, Regions] = {}
-        for indices in alike.values():
-            found.update(zip(indices, self._detect([images[i] for i in indices]), strict=True))
+        with torch.inference_mode():
+            for indices in alike.values():
+                found.update(zip(indices, self._detect([images[i] for i in indices]), strict=True))
         return [found[index] for index in range(len(images))]
 
-    @torch.inference_mode()
     def _detect(self, images: list[Tensor]) -> list[Regions]:
         from detectron2.structures import Boxes
+
+        from captioning.base.devices import send
 
         batch = self.model.preprocess_image([{"image": send(i, self.device)} for i in images])
         maps = self.model.backbone(batch.tensor)
@@ -181,7 +232,7 @@ class DetectorExtractor:
             is_empty,
             strict=True,
         ):
-            keep = choose_boxes(boxes.tensor, score, kind, self.config)
+            keep = choose_boxes(boxes.tensor, score, kind, self.options)
             kept = [values[keep].cpu().numpy() for values in (features, boxes.tensor, kind)]
             kinds = np.array([STAND_IN]) if empty else kept[2]
             regions.append(Regions(kept[0], kept[1] / scale, kinds))

@@ -1,0 +1,1 @@
+"""The dependency parsers, one in each file. `registry.py` lists them."""

@@ -1,0 +1,1 @@
+"""The whole-image embedders, one in each file. `registry.py` lists them."""

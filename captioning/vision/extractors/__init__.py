@@ -1,0 +1,1 @@
+"""The region extractors, one in each file. `registry.py` lists them."""
