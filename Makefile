@@ -1,10 +1,15 @@
 ENV := $(CURDIR)/.conda
 READY := .conda/.ready
 CONDA ?= $(or $(shell command -v micromamba || command -v mamba || command -v conda),$(MAMBA_EXE),$(CONDA_EXE))
-# `make env BUILD=cpu` or `BUILD=cuda` overrides the choice.
-BUILD ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),cuda,cpu)
+# An environment keeps its build of torch, and a new one is built for CUDA if there is a GPU.
+# `make env BUILD=cpu` or `BUILD=cuda` chooses, and rebuilds an environment of the other kind.
+INSTALLED := $(firstword $(foreach kind,cpu cuda,$(if $(wildcard .conda/conda-meta/pytorch-[0-9]*-$(kind)*.json),$(kind))))
+# Conda's compilers also set a variable named BUILD, so other values in the shell are ignored.
+BUILD := $(or $(filter cpu cuda,$(BUILD)),$(INSTALLED),$(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),cuda,cpu))
 TORCH_cpu := 'detectron2=0.6=cpu*' 'pytorch=2.10.0=cpu*' 'torchvision=0.25.0'
 TORCH_cuda := 'detectron2=0.6=cuda129*' 'pytorch=2.10.0=cuda129*' 'torchvision=0.25.0=cuda129*'
+PACKAGES = --yes --override-channels --channel conda-forge $$(grep -v '^\#' conda.txt) \
+  $(or $(TORCH_$(BUILD)),$(error BUILD must be cpu or cuda))
 # Many containers turn Python's bytecode cache off, and every stage would then compile what it imports.
 RUN := PATH="$(ENV)/bin:$$PATH" PYTHONNOUSERSITE=1 PYTHONDONTWRITEBYTECODE=
 # Tests that share a workspace are a group, and stay on one worker. Some wait on servers, so
@@ -13,7 +18,7 @@ PYTEST := OMP_NUM_THREADS=1 pytest -n 3 --dist loadgroup --no-loadscope-reorder
 PYTHON ?= python3
 DEVICE ?= cuda
 
-.PHONY: demo demo-workspace serve env test test-all quick recipes bench gpu-check scale
+.PHONY: demo demo-workspace serve env test test-all quick recipes bench gpu-check scale other-build
 
 demo: demo-workspace
 	@cd demo && $(RUN) python -m flows.terminal
@@ -58,15 +63,16 @@ gpu-check:
 scale: $(READY)
 	$(RUN) python -m measure.scale
 
-.conda/.packages: conda.txt
+.conda/.packages: conda.txt $(if $(filter-out $(BUILD),$(INSTALLED)),other-build)
 	@test -n "$(CONDA)" || { \
 	  echo "This needs micromamba, mamba or conda, and none is on the PATH."; \
 	  echo "micromamba is one file: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"; \
 	  echo "Or install Miniforge, which has the other two. Then run make again."; \
 	  exit 1; } >&2
+	@# Keep a working environment if its replacement cannot be solved.
+	test ! -d .conda || "$(CONDA)" create --dry-run --quiet --prefix "$(ENV)-trial" $(PACKAGES)
 	rm -rf .conda
-	"$(CONDA)" create --yes --prefix "$(ENV)" --override-channels --channel conda-forge \
-	  $$(grep -v '^#' conda.txt) $(or $(TORCH_$(BUILD)),$(error BUILD must be cpu or cuda))
+	"$(CONDA)" create --prefix "$(ENV)" $(PACKAGES)
 	@touch $@
 
 # detectron2 is compiled against conda's torch, and pyarrow must share its C++ runtime,

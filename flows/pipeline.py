@@ -1,6 +1,7 @@
 """The three Prefect flows. Each runs the pipeline of the workspace in the current folder."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from captioning.base.errors import CaptioningError, require
 from flows.choices import CNM, RAC, RUN_LOCK, chosen
 from flows.crashes import as_current_run, end_with_serve, finish_crash
 from flows.graph import dvc_errors
+from flows.headline import rac_by_default
 from flows.logs import flush_logs, prepare_logs
 from flows.running import run_pipeline
-from flows.slots import Slots, default_cpu_slots, visible_gpus
+from flows.slots import Slots, default_cpu_slots, default_gpu_slots, visible_gpus
 
 end_with_serve()  # at import, so that it starts before Prefect marks the run as Running
 
@@ -26,7 +28,7 @@ DESCRIPTION = """{}
   Rows that an earlier run finished stay in the report if they are still up to date.
 - `overrides`: KEY=VALUE, such as `train.epochs=4`, or a list of those. They apply to this run only.
 - `cpu_slots`: how many stages run at once on the CPUs; 0 chooses automatically.
-- `gpu_slots`: how many stages run at once on each GPU.
+- `gpu_slots`: how many stages run at once on each GPU; 0 chooses by its memory.
 """
 
 
@@ -54,10 +56,14 @@ def _run(
             turn.acquire()
         try:
             changes = list(filter(None, [overrides])) if isinstance(overrides, str) else overrides
-            choice = chosen(_names(splits), _names(systems), changes, usual, log.info)
+            pick = partial(rac_by_default, _names(splits)) if usual == RAC and not systems else None
+            choice = chosen(_names(splits), _names(systems), changes, usual, log.info, pick)
             with as_current_run(), dvc_errors(), choice as run:
                 gpus = [] if run.plan.params.get("device") == "cpu" else visible_gpus()
-                state = run_pipeline(run, Slots(cpu_slots or default_cpu_slots(), gpus, gpu_slots))
+                per_gpu = gpu_slots or default_gpu_slots(gpus)
+                if gpus:
+                    log.info("GPUs: %d. Stages at once on each: %d.", len(gpus), per_gpu)
+                state = run_pipeline(run, Slots(cpu_slots or default_cpu_slots(), gpus, per_gpu))
         finally:
             turn.release()
     except CaptioningError as error:
@@ -83,18 +89,22 @@ def reproduce(
     systems: Names = "",
     overrides: Names = "",
     cpu_slots: int = 0,
-    gpu_slots: int = 1,
+    gpu_slots: int = 0,
 ) -> State[Any]:
     return _run((), splits, systems, overrides, cpu_slots, gpu_slots)
 
 
-@_flow("train-analogy", "Train RAC, and report on it.", ", ".join(RAC))
+@_flow(
+    "train-analogy",
+    "Train RAC, and report on it. On COCO the default is the paper's main comparison, its table 2.",
+    ", ".join(RAC),
+)
 def train_analogy(
     splits: Names = "",
     systems: Names = "",
     overrides: Names = "",
     cpu_slots: int = 0,
-    gpu_slots: int = 1,
+    gpu_slots: int = 0,
 ) -> State[Any]:
     return _run(RAC, splits, systems, overrides, cpu_slots, gpu_slots)
 
@@ -105,6 +115,6 @@ def train_modules(
     systems: Names = "",
     overrides: Names = "",
     cpu_slots: int = 0,
-    gpu_slots: int = 1,
+    gpu_slots: int = 0,
 ) -> State[Any]:
     return _run(CNM, splits, systems, overrides, cpu_slots, gpu_slots)

@@ -18,6 +18,7 @@ from prefect.futures import PrefectFuture
 from prefect.states import Cancelled, Completed, Failed
 
 from captioning.base.errors import CaptioningError, some
+from captioning.base.hardware import GPU_SLOTS
 from flows.choices import RunPlan
 from flows.graph import DvcStage, Pipeline, search_path
 from flows.pages import publish
@@ -172,7 +173,7 @@ def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[st
 
 def run_pipeline(run: RunPlan, slots: Slots) -> State[Any]:
     """Run all stages, and return the flow's final state. Its result is the report's copy, if any."""
-    processes = Processes(run.variables)
+    processes = Processes(run.variables | {GPU_SLOTS: str(slots.per_gpu)})
     with closing(Pipeline(run.plan, run.is_custom)) as pipeline:
         try:
             states = _schedule(pipeline, slots, processes)

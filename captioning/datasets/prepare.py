@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from captioning.base.downloads import download, download_and_unpack
+from captioning.base.downloads import download_and_unpack
 from captioning.base.errors import require
 from captioning.datasets import own, scenes
 from captioning.datasets.copies import UNCHECKED, mark_copies
@@ -26,10 +26,10 @@ def prepare(config: PrepareConfig, out: Path) -> None:
     else:
         read, archives = PUBLISHED[config.dataset]
         advice = "fetch the data set by hand, set prepare.path, and turn prepare.download off"
-        if config.download and config.dataset == "coco" and not (root / coco.KARPATHY).exists():
-            download(coco.LISTS, root, advice, coco.LISTS_SHA256)
+        if config.download and config.dataset == "coco":
+            coco.fetch_lists(root)
         for url in archives if config.download else ():
-            download_and_unpack(url, root, advice)
+            download_and_unpack(url, root, advice, coco.ARCHIVES.get(url))
         loaded = read(root, config.raw)
         thumbnails = read_thumbnails(root, loaded, config.skip_unreadable)
         mark_copies(loaded, thumbnails, config.duplicate_similarity)

@@ -13,6 +13,9 @@ import pytest
 
 from captioning.base import downloads
 from captioning.base.errors import CaptioningError
+from captioning.datasets import prepare
+from captioning.datasets.location import PrepareConfig
+from captioning.datasets.published import coco
 
 CONTENT = random.Random(0).randbytes(20 * downloads.CHUNK)
 with zipfile.ZipFile(_packed := io.BytesIO(), "w") as _archive:
@@ -125,3 +128,52 @@ def test_a_checksum_is_held_to(server, tmp_path):
     for _ in range(2):
         assert downloads.download(server.url, tmp_path, "", right).read_bytes() == ARCHIVE
     assert server.starts == [0, 0]
+
+
+@pytest.fixture
+def lists(server, monkeypatch):
+    """Stand-ins for Karpathy's file and archive. The server has only the archive."""
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr(coco.KARPATHY, b"the lists")
+    server.body = packed.getvalue()
+    for source, name, body in (
+        ("LISTS", coco.KARPATHY, b"the lists"),
+        ("ORIGINAL", "caption_datasets.zip", server.body),
+    ):
+        monkeypatch.setattr(coco, source, server.url.replace("all.zip", name))
+        monkeypatch.setattr(coco, f"{source}_SHA256", hashlib.sha256(body).hexdigest())
+    return {coco.KARPATHY: b"the lists", "caption_datasets.zip": server.body}
+
+
+@pytest.mark.parametrize("fault", ["404", "page", "other bytes"])
+def test_karpathys_lists_have_a_second_source(server, lists, tmp_path, fault):
+    server.faults = [fault]
+    for _ in range(2):
+        coco.fetch_lists(tmp_path)
+        assert (tmp_path / coco.KARPATHY).read_bytes() == b"the lists"
+    assert len(server.starts) == 2
+
+
+def test_with_both_sources_down_the_error_says_where_a_copy_goes(server, lists, tmp_path):
+    server.faults = ["404", "404"]
+    with pytest.raises(CaptioningError, match=f"put a copy of .* into {tmp_path}"):
+        coco.fetch_lists(tmp_path)
+
+
+@pytest.mark.parametrize("name", [coco.KARPATHY, "caption_datasets.zip"])
+def test_a_local_copy_of_the_lists_is_checked_and_used(server, lists, tmp_path, name):
+    (tmp_path / name).write_bytes(b"<html>Not found</html>")
+    with pytest.raises(CaptioningError, match=f"{name} is not the published file"):
+        coco.fetch_lists(tmp_path)
+    (tmp_path / name).write_bytes(lists[name])
+    coco.fetch_lists(tmp_path)
+    assert (tmp_path / coco.KARPATHY).read_bytes() == b"the lists"
+    assert not server.starts
+
+
+def test_cocos_archives_are_held_to_their_checksums(server, lists, tmp_path, monkeypatch):
+    monkeypatch.setenv("CAPTIONING_CACHE", str(tmp_path))
+    monkeypatch.setitem(coco.ARCHIVES, server.url, "0" * 64)
+    monkeypatch.setitem(prepare.PUBLISHED, "coco", (coco.read_coco, [server.url]))
+    with pytest.raises(CaptioningError, match=r"all\.zip.*its SHA-256 is \w+, not 0000"):
+        prepare.prepare(PrepareConfig("coco", download=True), tmp_path / "out")

@@ -105,11 +105,11 @@ def test_a_download_is_unpacked_once_and_a_failure_says_what_to_do(flickr, tmp_p
 
     with server:
         write_json(tmp_path / "dataset_coco.json", {"images": []})
-        monkeypatch.setattr(
-            coco, "LISTS", f"http://127.0.0.1:{server.server_port}/dataset_coco.json"
-        )
+        for source in ("LISTS", "ORIGINAL"):
+            url = f"http://127.0.0.1:{server.server_port}/dataset_coco.json"
+            monkeypatch.setattr(coco, source, url)
         monkeypatch.setitem(prepare.PUBLISHED, "coco", (read_coco, []))
-        with pytest.raises(CaptioningError, match=r"its SHA-256 is \w+, not af76"):
+        with pytest.raises(CaptioningError, match=r"its SHA-256 is \w+, not 4cfd"):
             prepare.prepare(PrepareConfig("coco", download=True), tmp_path / "coco")
         with pytest.raises(CaptioningError, match=r"set prepare\.path"):
             download("missing.zip", "none")

@@ -18,7 +18,7 @@ from captioning.experiment.plan import Plan
 from captioning.workspace.creation import init
 from flows import choices
 from flows.graph import _gpus
-from flows.headline import headline
+from flows.headline import headline, rac_by_default
 
 
 def profile(name, **changes):
@@ -76,6 +76,16 @@ def test_the_headline_trains_14_captioners_as_the_full_run_would():
     groups = {f"common_{g}-{model}" for g in "1234" for model in ("updown", "butr", "analogy")}
     assert {s.key for s in trainings} == groups | {"standard-updown_greedy", "standard-modules"}
     assert all(stage.settings == whole.stages[stage.name].settings for stage in trainings)
+
+
+def test_train_analogy_on_coco_gives_the_papers_main_comparison_with_12_captioners():
+    whole, systems = profile("coco"), ("updown", "butr", "butr_rank", "analogy", "analogy_rank")
+    choice = rac_by_default([], whole)
+    assert choice == {(f"common_{group}", name) for group in "1234" for name in systems}
+    assert len(cut(whole, choice).of_kind("train")) == 12
+    assert rac_by_default(["common_2"], whole) == {("common_2", name) for name in systems}
+    for plan, splits in ((whole, ["standard"]), (profile("flickr8k"), [])):
+        assert rac_by_default(splits, plan) == choose(plan, splits, [], choices.RAC)
 
 
 def test_splits_that_are_averaged_keep_the_same_systems():
