@@ -30,7 +30,7 @@ from captioning.training.trainer import Validation
 from captioning.workspace.old_limits import lift_old_limits
 from captioning.workspace.params_file import edit_params, load_params, set_keys, write_params
 from captioning.workspace.profiles import load_profile
-from captioning.workspace.stage_settings import _typed
+from captioning.workspace.stage_settings import _without_defaults
 
 FOLLOWING = TrainConfig(max_words=None, validation_max_words=None)
 TRAIN = np.arange(2)
@@ -116,7 +116,7 @@ def test_a_stage_that_ran_under_the_old_default_is_stale_unless_that_is_spelled_
         params = load_profile("demo")
         del params["train"]["max_words"], params["train"]["validation_max_words"]
         params["train"].update(limits)
-        train = _typed(Plan(params).of_kind("train")[0])["train"]
+        train = _without_defaults(Plan(params).of_kind("train")[0])["train"]
         return {key: value for key, value in train.items() if key.endswith("max_words")}
 
     assert stored() == {"max_words": None, "validation_max_words": None}
