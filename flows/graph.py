@@ -52,8 +52,10 @@ def find_key(params: Any, key: str) -> Any:
 def _gpus(stage: Any, plan: Plan) -> int:
     """Return the stage's number of GPUs. `meta.gpus` is a number, or the key of a setting that has it."""
     wanted = find_key(stage.meta, "gpus") or 0
+    planned = plan.stages.get(stage.addressing)
+    if planned and planned.part and "gpu" not in planned.part.needs:
+        return 0
     if isinstance(wanted, str):
-        planned = plan.stages.get(stage.addressing)
         wanted = find_key(planned.settings if planned else plan.params, wanted) or 1
     return wanted if isinstance(wanted, int) else 1  # the `settings` stage reports a wrong value
 
