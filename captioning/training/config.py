@@ -44,7 +44,8 @@ class TrainConfig:
     validation_beam: int = 1
     validation_max_words: int | None = PAPERS_DECODING
     compile: bool = False
-    graphs: bool = False
+    # "auto" uses CUDA graphs on a GPU, if the model supports them and they pass a check at start-up.
+    graphs: bool | Literal["auto"] = "auto"
     processes: int = 1
     checkpoint_seconds: float = 300
     compose: ComposeConfig | None = None
@@ -60,7 +61,7 @@ class TrainConfig:
         fraction(self, "decay", "sampling_step", "sampling_max")
         require(0 <= self.beta1 < 1, f"beta1 must be from 0 to below 1, not {self.beta1}")
         require(self.learning_rate > 0, "learning_rate must be above 0")
-        require(not (self.graphs and self.compile), "turn on graphs or compile, not both")
+        require(not (self.graphs is True and self.compile), "turn on graphs or compile, not both")
         require(min(self.keep_steps, default=1) > 0, "keep_steps must be at least 1")
         require(self.clip > 0, "clip must be above 0")
 

@@ -5,6 +5,7 @@ so it stays outside the graph. On a CPU the same padded batches run eagerly, whi
 cover this code.
 """
 
+import os
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from typing import NamedTuple
@@ -13,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from captioning.base.hardware import GPU_SLOTS
 from captioning.batches.fixed import FixedLoader, FixedRegions
 from captioning.batches.lengths import training_limit
 from captioning.batches.loader import Indices, Loader
@@ -24,7 +26,7 @@ from captioning.training.objectives import StepLoss, start_model
 # Steps to run before capture. Libraries allocate memory and choose kernels on first use, and a
 # graph must not record that.
 WARM_UPS = 2
-HELD_SHARE = 0.5  # features stay on the GPU if they need less than this share of free memory
+HELD_SHARE = 0.5  # features stay on the GPU if they need less than this share of `usable_memory`
 
 
 class Padded(NamedTuple):
@@ -90,6 +92,33 @@ class Graph:
         return self.loss.clone()
 
 
+class GraphedSteps:
+    """Runs steps with one probability of scheduled sampling, and captures each new batch shape."""
+
+    def __init__(self, model: Captioner, sampling: float) -> None:
+        self.model, self.sampling = model, sampling
+        self.graphs: dict[tuple[torch.Size, ...], Graph] = {}
+
+    def __call__(self, batch: Padded) -> Tensor:
+        shape = tuple(tensor.shape for tensor in tensors(*batch))
+        if shape not in self.graphs:
+            first = next(iter(self.graphs.values()), None)
+            self.graphs[shape] = Graph(self.model, batch, self.sampling, first)
+        return self.graphs[shape](batch)
+
+
+def padded_batch(loader: FixedLoader, images: Indices, rng: np.random.Generator) -> Padded:
+    return Padded(loader.images(images), *loader.captions(images, rng))
+
+
+def usable_memory(device: torch.device) -> float:
+    """Return the GPU's free bytes, but at most this stage's share if a flow runs several on it."""
+    if device.type != "cuda":
+        return 0
+    free, total = torch.cuda.mem_get_info(device)
+    return min(free, total / int(os.environ.get(GPU_SLOTS, 1)))
+
+
 class GraphedCrossEntropy:
     """The same loss and gradients as `CrossEntropy`, except that dropout draws other random numbers."""
 
@@ -97,27 +126,22 @@ class GraphedCrossEntropy:
         self, model: Captioner, loader: Loader, images: Indices, config: TrainConfig
     ) -> None:
         assert model.takes_padding
-        self.model, self.config, self.sampling, device = model, config, 0.0, model.device
-        free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
-        hold = FixedRegions.size(loader.store) < HELD_SHARE * free
+        self.model, self.config, device = model, config, model.device
+        hold = FixedRegions.size(loader.store) < HELD_SHARE * usable_memory(device)
         regions = FixedRegions(loader.store, device, hold)
         max_words = config.max_words or training_limit(loader.lengths(images))
         self.loader = FixedLoader(loader, regions, config.captions_per_image, max_words)
-        self.graphs: dict[tuple[torch.Size, ...], Graph] = {}
+        self.steps = GraphedSteps(model, 0.0)
         start_model(model, loader, images, max_words)
 
     def begin_epoch(self, epoch: int) -> None:
         self.model.train().begin_epoch(epoch)
         # Graphs record this value, so rebuild them.
-        if self.sampling != self.config.sampling(epoch):
-            self.sampling, self.graphs = self.config.sampling(epoch), {}
+        if self.steps.sampling != self.config.sampling(epoch):
+            self.steps = GraphedSteps(self.model, self.config.sampling(epoch))
 
     def load(self, images: Indices, rng: np.random.Generator) -> Padded:
-        return Padded(self.loader.images(images), *self.loader.captions(images, rng))
+        return padded_batch(self.loader, images, rng)
 
     def backward(self, batch: Padded) -> StepLoss:
-        shape = tuple(tensor.shape for tensor in tensors(*batch))
-        if shape not in self.graphs:
-            first = next(iter(self.graphs.values()), None)
-            self.graphs[shape] = Graph(self.model, batch, self.sampling, first)
-        return StepLoss(self.graphs[shape](batch), batch.tokens)
+        return StepLoss(self.steps(batch), batch.tokens)

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -21,6 +21,7 @@ from captioning.models.checkpoint import write_model
 from captioning.models.prior import Prior
 from captioning.models.registry import architecture
 from captioning.training.config import SelfCriticalConfig, TrainConfig
+from captioning.training.graph_choice import use_graphs
 from captioning.training.graphs import GraphedCrossEntropy
 from captioning.training.lexical import LexicalOptions, choose_lists, load_vectors
 from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
@@ -91,7 +92,8 @@ class Training:
         self, model: Captioner, out: Path, curves: Path, make_objective: MakeObjective | None = None
     ) -> None:
         self.loader.use(model.make_tokenizer(model.options))
-        make = make_objective or (GraphedCrossEntropy if self.config.graphs else CrossEntropy)
+        graphs = use_graphs(model, self.loader, self.split.train, self.config)
+        make = make_objective or (GraphedCrossEntropy if graphs else CrossEntropy)
         objective: Objective[Any] = make(model, self.loader, self.split.train, self.config)
         self._run(objective, self.config, {}, out, curves)
 
@@ -116,6 +118,7 @@ class Training:
             )
         if rank():
             return
+        config = replace(config, graphs=isinstance(objective, GraphedCrossEntropy))  # as it ran
         training = {
             "config": {k: v for k, v in asdict(config).items() if k != "checkpoint_seconds"},
             "seed": self.seed,

@@ -1,5 +1,7 @@
 """The batches and steps of `train.graphs`. Only their capture needs a GPU."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -10,7 +12,8 @@ from captioning.batches.fixed import FixedRegions
 from captioning.batches.packing import to_device
 from captioning.models.base import NetworkConfig
 from captioning.models.registry import architecture
-from captioning.training.config import TrainConfig
+from captioning.training import graph_choice, graphs
+from captioning.training.config import ComposeConfig, TrainConfig
 from captioning.training.graphs import GraphedCrossEntropy, tensors
 from captioning.training.objectives import CrossEntropy
 
@@ -75,3 +78,99 @@ def test_features_held_on_the_device_are_those_of_the_store(loader):
     for images in ([2, 0], [1, 3, 1]):
         torch.testing.assert_close(*(list(tensors(r(np.array(images)))) for r in (held, read)))
     assert held.held.nbytes == FixedRegions.size(loader.store)
+
+
+def make_model(loader, variant="analogy", dropout=0.5):
+    return build(variant, NetworkConfig(6, 8, 4, dropout), len(loader.vocabulary))
+
+
+def make_trial(loader, variant="analogy"):
+    config = replace(CONFIG, images_per_batch=2)
+    return graph_choice.make_trial(make_model(loader, variant), loader, np.arange(4), config)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("variant", PADDED)
+def test_the_check_at_start_up_passes_a_correct_step(loader, variant, precision):
+    with using_precision(precision):
+        trial = make_trial(loader, variant)
+    assert trial.precision == precision
+    assert graph_choice.find_fault(trial) is None
+
+
+@pytest.mark.parametrize(
+    ("stale", "fault"),
+    [("inputs", "off the eager step's"), ("weights", "off the eager step's"), ("masks", "dropout")],
+)
+def test_the_check_finds_a_graph_that_replays_stale_values(loader, monkeypatch, stale, fault):
+    call = graphs.Graph.__call__
+
+    def replay(graph, batch):
+        if stale == "inputs":
+            return call(graph, graph.batch)
+        if stale == "masks":
+            torch.manual_seed(0)
+            return call(graph, batch)
+        now = {name: value.clone() for name, value in graph.model.state_dict().items()}
+        graph.model.load_state_dict(vars(graph).setdefault("recorded", now))
+        loss = call(graph, batch)
+        graph.model.load_state_dict(now)
+        return loss
+
+    monkeypatch.setattr(graphs.Graph, "__call__", replay)
+    assert fault in graph_choice.find_fault(make_trial(loader))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_the_check_leaves_the_weights_and_the_random_state_unchanged(loader, device):
+    def state():
+        generators = [torch.get_rng_state(), *torch.cuda.get_rng_state_all()]
+        return generators, {name: value.clone() for name, value in model.state_dict().items()}
+
+    model = make_model(loader).to(device)
+    before = state()
+    assert graph_choice._decide(model, loader, np.arange(4), CONFIG)[0]
+    torch.testing.assert_close(state(), before, rtol=0, atol=0)
+    assert model.training and all(parameter.grad is None for parameter in model.parameters())
+
+
+@pytest.mark.slow
+def test_an_error_in_the_checks_process_is_reported_as_the_fault(loader):
+    trial = make_trial(loader)._replace(model=make_model(loader).half().to("meta"))
+    assert "Error: " in graph_choice.run_trial(trial)
+
+
+@pytest.mark.parametrize(
+    ("variant", "settings", "fault", "logged"),
+    [
+        ("updown", {}, None, "with CUDA graphs, since the captured step gave"),
+        ("updown", {}, "no luck", "eagerly, since the CUDA graph failed its check: no luck"),
+        ("butr", {}, None, "eagerly, since this architecture"),
+        ("updown", {"compose": ComposeConfig()}, None, "eagerly, since train.compose"),
+        ("updown", {"compile": True}, None, "eagerly, since train.compile"),
+        ("updown", {"graphs": False}, None, "eagerly, since train.graphs is false"),
+        ("updown", {"graphs": True}, "no luck", "with CUDA graphs, since train.graphs is true"),
+    ],
+)
+def test_a_gpu_run_logs_how_it_trains(
+    loader, monkeypatch, capsys, variant, settings, fault, logged
+):
+    model = make_model(loader, variant)
+    monkeypatch.setattr(type(model), "device", torch.device("cuda"))
+    monkeypatch.setattr(graph_choice, "make_trial", lambda *_: None)
+    monkeypatch.setattr(graph_choice, "run_trial", lambda _: fault)
+    chosen = graph_choice.use_graphs(model, loader, np.arange(4), TrainConfig(**settings))
+    assert chosen == logged.startswith("with")
+    assert capsys.readouterr().out.startswith(f"Training {logged}")
+
+
+def test_a_cpu_trains_eagerly_by_default(loader):
+    assert not graph_choice.use_graphs(make_model(loader), loader, np.arange(4), TrainConfig())
+
+
+def test_stages_that_share_a_gpu_each_count_on_their_share_of_its_memory(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (70, 80))
+    assert graphs.usable_memory(torch.device("cuda")) == 70
+    monkeypatch.setenv("CAPTIONING_GPU_SLOTS", "4")
+    assert graphs.usable_memory(torch.device("cuda")) == 20

@@ -37,7 +37,7 @@ def fit(loader, name="updown", validate=None, seed=0, dropout=0.0, keeper=None, 
     torch.manual_seed(seed)
     config = TrainConfig(**{"learning_rate": 0.02, "decay": 1, **settings})
     model = build(name, NetworkConfig(16, 24, 8, dropout), len(loader.vocabulary))
-    objective = (GraphedCrossEntropy if config.graphs else CrossEntropy)(
+    objective = (GraphedCrossEntropy if config.graphs is True else CrossEntropy)(
         model, loader, IMAGES, config
     )
     validate = validate or Validation(loader, IMAGES, config, IMAGES)
