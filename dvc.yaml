@@ -444,7 +444,7 @@ stages:
         - ${item.key.precision}
       outs:
         - artifacts/scores/${key}.parquet
-      meta: {gpus: 1}  # for stanza
+      meta: {gpus: 1, brief: true}  # for stanza; most of the time goes to Java
 
   report:
     cmd: python -m stages.report

@@ -41,6 +41,7 @@ class DvcStage:
     # Whether DVC records the stage. False for the report of a run that overrides `profile`, since
     # dvc.yaml names another folder as the output.
     is_recorded: bool = True
+    is_brief_on_gpu: bool = False  # `meta.brief`: nearly all of the stage's time is on the CPUs
 
 
 def find_key(params: Any, key: str) -> Any:
@@ -65,7 +66,8 @@ def _describe(stage: Any, graph: Any, plan: Plan) -> DvcStage:
     after = tuple(earlier.addressing for earlier in graph.successors(stage))
     if name != "report":
         pages = tuple(path for path in outputs if path.suffix == ".md")
-        return DvcStage(name, after, _gpus(stage, plan), pages)
+        brief = bool(find_key(stage.meta, "brief"))
+        return DvcStage(name, after, _gpus(stage, plan), pages, is_brief_on_gpu=brief)
     folder = REPORTS / plan.params["profile"]
     is_recorded = any(path.is_relative_to(folder.absolute()) for path in outputs)
     readers = [later.addressing for later in graph.predecessors(stage)]

@@ -154,13 +154,15 @@ def _schedule(pipeline: Pipeline, slots: Slots, processes: Processes) -> dict[st
         for stage in pipeline.stages:
             if stage.name in futures or not states.keys() >= set(stage.after):
                 continue
+            # A stage that uses a GPU only briefly takes a CPU slot, and shares the least busy GPU.
+            shared = stage.gpus if stage.is_brief_on_gpu and slots.gpus_are_shareable else 0
             if not all(states[name].is_completed() for name in stage.after):
                 submit(stage, None)  # Prefect marks it NotReady, and does not call it
             elif stage.is_recorded and stage.name not in stale and pipeline.is_current(stage.name):
                 submit(stage, None)
-            elif (taken := slots.take(stage.gpus)) is not None:
+            elif (taken := slots.take(stage.gpus - shared)) is not None:
                 held[stage.name] = taken
-                submit(stage, processes, taken)
+                submit(stage, processes, taken or slots.least_busy(shared))
             else:
                 stale.add(stage.name)
         name = ended.get()

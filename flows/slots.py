@@ -49,6 +49,10 @@ class Slots:
     def __init__(self, cpus: int, gpus: Sequence[str], per_gpu: int) -> None:
         require(min(cpus, per_gpu) >= 1, "cpu_slots and gpu_slots must be at least 1")
         self._cpus, self._gpus, self.per_gpu = cpus, dict.fromkeys(gpus, per_gpu), per_gpu
+        self.gpus_are_shareable = not gpus or all(gpu.is_shareable for gpu in nvidia_gpus())
+
+    def least_busy(self, gpus: int) -> HeldGpus:
+        return tuple(sorted(self._gpus, key=lambda gpu: -self._gpus[gpu])[:gpus])
 
     def take(self, gpus: int) -> HeldGpus | None:
         """Reserve a slot and return its GPUs, or return None if the stage must wait.
@@ -56,12 +60,12 @@ class Slots:
         If the machine has no GPU, every stage takes a CPU slot.
         """
         if gpus and self._gpus:
-            taken = sorted(self._gpus, key=lambda gpu: -self._gpus[gpu])[:gpus]
+            taken = self.least_busy(gpus)
             if not all(self._gpus[gpu] for gpu in taken):
                 return None
             for gpu in taken:
                 self._gpus[gpu] -= 1
-            return tuple(taken)
+            return taken
         if not self._cpus:
             return None
         self._cpus -= 1

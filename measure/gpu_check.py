@@ -32,6 +32,7 @@ from captioning.models.base import Captioner, NetworkConfig
 from captioning.models.registry import SELF_CONTAINED, architecture
 from captioning.reporting.markdown import page, table
 from captioning.training.config import SelfCriticalConfig, TrainConfig
+from captioning.training.graph_choice import make_trial, run_trial
 from captioning.training.graphs import GraphedCrossEntropy
 from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
 from captioning.training.snapshot import Snapshot, apply_snapshot, take_snapshot
@@ -110,6 +111,12 @@ class Bench:
         require(gaps[0] < 1e-3 and gaps[1] < 0.2, said)
         return said
 
+    def start_up_check(self, name: str) -> str:
+        model = make_model(name, self.size).to(self.device)
+        fault = run_trial(make_trial(model, self.loader(model), self.images, self.config))
+        require(not fault, str(fault))
+        return "`train.graphs: auto` would use graphs"
+
     def _train(
         self, name: str, graphs: bool = False, keeper: DyingKeeper | None = None
     ) -> tuple[Captioner, list[float]]:
@@ -166,6 +173,7 @@ def checks(small: Bench, large: Bench) -> Iterator[tuple[str, Callable[[], str]]
     for name in SELF_CONTAINED:
         yield f"{name}: gradients", partial(small.gradients, name, False)
         yield f"{name}: training, decoding, self-critical", partial(small.learning, name)
+    yield "analogy, graphs: the check at start-up", partial(small.start_up_check, "analogy")
     for graphs, how in ((False, "eager"), (True, "graphs")):
         for name in SELF_CONTAINED if graphs else ():
             if architecture(name).takes_padding:

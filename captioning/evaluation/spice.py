@@ -8,10 +8,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from itertools import batched
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from tqdm import tqdm
 
 from captioning.base.downloads import cache_folder, cache_or_scratch
 from captioning.base.errors import require
@@ -50,12 +53,16 @@ CATEGORIES = {
 }
 LAST_JAVA = 14  # the jar needs the Nashorn engine, and reflection that later ones forbid
 
+# The most captions to parse, and the most cases to score, in one run of Java. The jar holds all of
+# a run's parses and scene graphs in memory, and reports no progress until it ends.
+PARSED_AT_ONCE, SCORED_AT_ONCE = 10_000, 20_000
+
 
 def _maven_environment() -> dict[str, str]:
     """Prefer the system's Java, which trusts the system's certificates; conda's has its own list."""
     variables, own = dict(os.environ), Path(sys.prefix)
     others = [folder for folder in os.get_exec_path() if not Path(folder).is_relative_to(own)]
-    if java := shutil.which("java", path=os.pathsep.join(others)):
+    if java := shutil.which("java", path=os.pathsep.join(others)) or find_program("java"):
         variables["JAVA_HOME"] = str(Path(java).resolve().parents[1])
     return variables
 
@@ -69,7 +76,8 @@ def fetch_corenlp() -> Path:
                 continue
             maven = find_program("mvn")
             require(
-                maven, f"SPICE needs CoreNLP 3.6.0: install Maven to have it fetched, or {BY_HAND}"
+                maven,
+                f"SPICE needs CoreNLP 3.6.0: install Maven to have it fetched (`make env` does), or {BY_HAND}",
             )
             log.warning("fetching %s into %s (385 MB in all)", name, folder)
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
@@ -101,6 +109,29 @@ def prepare_spice(corenlp: str | None) -> list[Path]:
     return [*(folder / name for name in JARS), *own]
 
 
+def _run_jar(class_path: str, cases: Sequence[Case], scores: bool) -> list[Any]:
+    """Parse the cases' captions into the jar's cache. With `scores`, also return each case's scores."""
+    items = [{"image_id": i, "test": text, "refs": refs} for i, (text, refs) in enumerate(cases)]
+    cache = cache_or_scratch("spice")
+    with tempfile.TemporaryDirectory() as scratch, FileLock(cache.with_suffix(".lock")):
+        given, scored = Path(scratch, "in.json"), Path(scratch, "out.json")
+        given.write_text(json.dumps(items), encoding="utf-8")
+        program = ["-Xmx8G", "-XX:+UseParallelGC", "-cp", class_path, "edu.anu.spice.SpiceScorer"]
+        output: list[str | Path] = ["-out", scored, "-subset"] if scores else []
+        run_java("SPICE", [*program, given, "-cache", cache, "-silent", *output])
+        return [item["scores"] for item in json.loads(scored.read_bytes())] if scores else []
+
+
+def _run_in_batches(class_path: str, cases: Sequence[Case], scores: bool) -> list[Any]:
+    step, size = ("score", SCORED_AT_ONCE) if scores else ("parse", PARSED_AT_ONCE)
+    found = []
+    with tqdm(None, f"SPICE: {step}", len(cases), unit="caption", leave=False) as bar:
+        for batch in batched(cases, size):
+            found += _run_jar(class_path, batch, scores)
+            bar.update(len(batch))
+    return found
+
+
 class Spice(CaseMetric):
     needs = ("java", "old java", "english")
     by_default = False
@@ -114,21 +145,12 @@ class Spice(CaseMetric):
     def score_cases(self, cases: Sequence[Case]) -> Mapping[str, Measure]:
         """A category's score is the mean over the images whose references have a tuple of that kind."""
         class_path = os.pathsep.join(map(str, prepare_spice(self.tools.corenlp)))
-        items = [
-            {"image_id": i, "test": text, "refs": refs} for i, (text, refs) in enumerate(cases)
-        ]
-        cache = cache_or_scratch("spice")
-        with tempfile.TemporaryDirectory() as scratch, FileLock(cache.with_suffix(".lock")):
-            given, scored = Path(scratch, "in.json"), Path(scratch, "out.json")
-            given.write_text(json.dumps(items), encoding="utf-8")
-            program = ["-Xmx8G", "-cp", class_path, "edu.anu.spice.SpiceScorer"]
-            run_java(
-                "SPICE", [*program, given, "-cache", cache, "-out", scored, "-subset", "-silent"]
-            )
-            scores = {item["image_id"]: item["scores"] for item in json.loads(scored.read_bytes())}
-        rows = np.array(
-            [[scores[i][key]["f"] for key in CATEGORIES] for i in range(len(cases))], float
-        )
+        # The jar parses a caption that is not in its cache once for each case that has it. So first
+        # fill the cache, by passing each distinct caption once, with no references.
+        texts = dict.fromkeys(text for said, references in cases for text in (*references, said))
+        _run_in_batches(class_path, [(text, ()) for text in texts], scores=False)
+        scores = _run_in_batches(class_path, cases, scores=True)
+        rows = np.array([[own[key]["f"] for key in CATEGORIES] for own in scores], float)
         return {
             name: mean(column) for name, column in zip(CATEGORIES.values(), rows.T, strict=True)
         }

@@ -236,8 +236,8 @@ def check_params(values: Any) -> Params:
         train = matrix.setting(TrainConfig, "train", name)
         unfit = "train.compose" if train.compose else f"the architecture {model.architecture}"
         require(
-            not train.graphs or (model.kind.takes_padding and not train.compose),
-            f"params.yaml: {unfit} cannot use train.graphs: set models.{name}.train.graphs to false",
+            train.graphs is not True or (model.kind.takes_padding and not train.compose),
+            f"params.yaml: {unfit} cannot use train.graphs: set models.{name}.train.graphs to auto or false",
         )
         for key, system in model.systems.items():
             matrix.setting(PrototypesConfig, "prototypes", name, key)

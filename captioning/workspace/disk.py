@@ -25,7 +25,7 @@ class Download:
     peak: float  # bytes: all of it unpacked, beside its largest archive
 
 
-DOWNLOADS = {"flickr8k": Download(8_091, 2, 2.3 * GB), "coco": Download(123_287, 3, 34 * GB)}
+DOWNLOADS = {"flickr8k": Download(8_091, 2, 2.3 * GB), "coco": Download(123_287, 2, 34 * GB)}
 
 
 def _stored(folder: Path) -> int:

@@ -21,6 +21,7 @@ from PIL import Image
 from captioning.base.devices import has_bf16, pick_device, precision_on
 from captioning.base.errors import CaptioningError, require
 from captioning.base.files import digest, write_json
+from captioning.base.hardware import nvidia_gpus
 from captioning.base.parts import ConfiguredPart
 from captioning.base.placement import DeviceName, using_device
 from captioning.base.precision import using_precision
@@ -44,13 +45,12 @@ from captioning.vision.embeddings import embed_batch, make_embedder
 from captioning.vision.extractors.base import Importer
 from captioning.vision.extractors.registry import RegionsConfig
 from captioning.vision.regions import make_extractor
+from captioning.workspace.cost import describe_cost
 from captioning.workspace.disk import DOWNLOADS, check_disk
 
 log = logging.getLogger(__name__)
 
-PARTS = (
-    "packages device data lists regions embed parser vectors tokenizers java programs disk".split()
-)
+PARTS = "packages build device data lists regions embed parser vectors tokenizers java programs disk cost".split()
 PASSED = ARTIFACTS / "doctor.json"
 
 
@@ -121,6 +121,16 @@ class Doctor:
         missing = [name for name in ("dvclive", "matplotlib") if find_spec(name) is None]
         require(not missing, f"{', '.join(missing)} is missing: install captioning with [pipeline]")
         return f"Python {platform.python_version()}, torch {torch.__version__}"
+
+    def build(self) -> str:
+        if torch.version.cuda:
+            return f"torch is built for CUDA {torch.version.cuda}"
+        if self.params.device != "cpu" and (found := nvidia_gpus()):
+            raise CaptioningError(
+                f"this machine has a GPU ({found[0].name}), but torch is a CPU build. Run `make env "
+                "BUILD=cuda` in the checkout, or install a CUDA build of torch, or set device to cpu"
+            )
+        return "torch is built for the CPU"
 
     def device(self) -> str:
         configs = [load_settings(TrainConfig, s.settings["train"], "train") for s in self.trainings]
@@ -266,6 +276,9 @@ class Doctor:
     def disk(self) -> str:
         return check_disk(self.params, self.plan, self.images, self.bytes_an_image)
 
+    def cost(self) -> str:
+        return describe_cost(self.plan, self.images)
+
     def _device_name(self) -> DeviceName:
         """The `device` check names a missing GPU, and the others go on without it."""
         return "cpu" if self.params.device == "cpu" else "auto"
@@ -284,6 +297,10 @@ def check_needs(params: Params, plan: Plan) -> None:
     with suppress(OSError, ValueError):
         passed = json.loads(PASSED.read_bytes())
     faults = [found for found in Doctor(params, plan, passed).examine() if not found.ok]
+    for fault in faults:
+        if fault.part == "build":  # a run can go on, on the CPU
+            log.warning("%s", fault.text)
+    faults = [fault for fault in faults if fault.part != "build"]
     listed = "\n".join(f"{fault.part}: {fault.text}" for fault in faults)
     require(not faults, listed)
     write_json(PASSED, passed)

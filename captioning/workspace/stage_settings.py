@@ -62,6 +62,9 @@ def _remove_untracked(settings: dict[str, Any]) -> None:
     for section in UNTRACKED_KEYS.keys() & settings.keys():
         for key in UNTRACKED_KEYS[section]:
             settings[section].pop(key, None)
+    # Like `device`, `graphs: auto` leaves the choice to the machine, so it counts the same as false.
+    if settings.get("train", {}).get("graphs") is False:
+        del settings["train"]["graphs"]
 
 
 def _sources(plan: Plan) -> dict[str, str]:
@@ -125,5 +128,7 @@ def read_settings(plan: Plan, name: str) -> dict[str, Any]:
     for section in UNTRACKED_KEYS.keys() & settings.keys():
         given = plan.stages[name].settings[section]
         settings[section] |= {key: given[key] for key in UNTRACKED_KEYS[section] if key in given}
+    if plan.stages[name].settings.get("train", {}).get("graphs") is False:
+        settings["train"]["graphs"] = False
     settings.setdefault("prepare", plan.params["prepare"])  # which says where the pictures are
     return settings

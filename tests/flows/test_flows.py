@@ -96,9 +96,9 @@ def test_stages_overlap_a_failure_stops_only_its_dependants_and_the_rest_is_then
 
 
 def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
-    def stage(name, gpus, first="true"):
+    def stage(name, gpus, first="true", **meta):
         note = f"echo $CUDA_VISIBLE_DEVICES > {name}.mark"
-        return {"cmd": f"{first}; {note}", "outs": [f"{name}.mark"], "meta": {"gpus": gpus}}
+        return {"cmd": f"{first}; {note}", "outs": [f"{name}.mark"], "meta": {"gpus": gpus, **meta}}
 
     work, settings = server.folder, "artifacts/settings/train@common-updown.json"
     define(
@@ -107,6 +107,8 @@ def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
             "a": stage("a", 1, f"{after('b.mark')}; cp params.yaml plan.json {settings} data"),
             "b": stage("b", 1),
             "both": stage("both", "train.processes", "cat a.mark b.mark"),  # fails if it is early
+            # This can end only if it leaves both GPUs' slots free.
+            "scoring": stage("scoring", 1, after("both.mark"), brief=True),
         },
     )
     before = (work / "params.yaml").read_text()
@@ -115,6 +117,7 @@ def test_a_stage_gets_its_own_gpus_and_the_runs_choices(server):
     assert server.end(run)["type"] == "COMPLETED"
     marks = [(work / f"{name}.mark").read_text() for name in ("a", "b", "both")]
     assert marks == ["4\n", "7\n", "4,7\n"]
+    assert (work / "scoring.mark").read_text() in ("4\n", "7\n")
     listed = read_json(work / "data/plan.json")["plan"]
     assert list(listed["train"]) == ["common-updown", "common-composer_learned", "common-analogy"]
     assert read_json(work / "data/train@common-updown.json")["train"]["processes"] == 2

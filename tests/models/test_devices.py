@@ -157,7 +157,7 @@ def test_the_gpu_check_runs_on_a_cpu_and_fails_where_it_is_asked_for_a_gpu(tmp_p
     done = run_bare(code, "--out", out, "--device", "cpu")
     assert done.returncode == 0, done.stdout + done.stderr[-3000:]
     assert "No GPU ran" in out.read_text()
-    assert out.read_text().count("passed") == 24
+    assert out.read_text().count("passed") == 25
 
 
 @pytest.mark.parametrize("variant", ["updown", "analogy", "analogy_transformer"])

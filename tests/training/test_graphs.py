@@ -8,14 +8,19 @@ import torch
 from toy import VARIANTS, build, make_loader
 
 from captioning.base.precision import using_precision
+from captioning.base.textfiles import read_json, read_yaml
 from captioning.batches.fixed import FixedRegions
 from captioning.batches.packing import to_device
+from captioning.experiment.plan import Plan
 from captioning.models.base import NetworkConfig
 from captioning.models.registry import architecture
+from captioning.store.layout import PARAMS, settings_file
 from captioning.training import graph_choice, graphs
 from captioning.training.config import ComposeConfig, TrainConfig
 from captioning.training.graphs import GraphedCrossEntropy, tensors
 from captioning.training.objectives import CrossEntropy
+from captioning.workspace.creation import init
+from captioning.workspace.stage_settings import read_settings, write_settings
 
 CAPTIONS = [
     ["a cat sleeps here", "a cat", "the cat"],
@@ -174,3 +179,17 @@ def test_stages_that_share_a_gpu_each_count_on_their_share_of_its_memory(monkeyp
     assert graphs.usable_memory(torch.device("cuda")) == 70
     monkeypatch.setenv("CAPTIONING_GPU_SLOTS", "4")
     assert graphs.usable_memory(torch.device("cuda")) == 20
+
+
+def test_only_graphs_true_changes_a_trainings_settings_file(tmp_path, monkeypatch):
+    """Earlier releases left out `false`, their default. A changed file would retrain their models."""
+    init(tmp_path / "work", "demo")
+    monkeypatch.chdir(tmp_path / "work")
+    params, name, files = read_yaml(PARAMS), "train@common-updown", {}
+    for value in ("auto", False, True):
+        params["train"]["graphs"] = value
+        write_settings(plan := Plan(params))
+        files[value] = read_json(settings_file(name))
+        assert TrainConfig(**read_settings(plan, name)["train"]).graphs == value
+    assert files["auto"] == files[False] != files[True]
+    assert "graphs" not in files["auto"]["train"]

@@ -1,5 +1,6 @@
 """Every missing part is named before a run starts."""
 
+import re
 import shutil
 from functools import reduce
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from small_weights import make_backbone
 
 from captioning import cli
 from captioning.base.errors import CaptioningError
+from captioning.base.hardware import NvidiaGpu
 from captioning.base.textfiles import read_yaml
 from captioning.evaluation import java
 from captioning.experiment.params import check_params
@@ -73,6 +75,35 @@ def test_training_needs_its_gpus_and_its_compiler(monkeypatch):
         doctor.Doctor(*profile("demo", {"models.analogy.train": {"processes": 4}}), {}).device()
 
 
+def test_a_cpu_build_of_torch_is_a_fault_on_a_machine_with_a_gpu(monkeypatch, caplog):
+    def build(name):
+        return doctor.Doctor(*profile("demo", {"device": name}), {}).build()
+
+    monkeypatch.setattr(torch.version, "cuda", None)
+    monkeypatch.setattr(doctor, "nvidia_gpus", list)
+    assert build("auto").endswith("the CPU")
+    monkeypatch.setattr(doctor, "nvidia_gpus", lambda: [NvidiaGpu("GPU-0", "H100", 0, True)])
+    for name in ("auto", "cuda"):
+        with pytest.raises(CaptioningError, match=r"\(H100\).*make env BUILD=cuda.*device to cpu"):
+            build(name)
+    assert build("cpu").endswith("the CPU")
+    monkeypatch.setattr(doctor, "PARTS", ["build"])
+    doctor.check_needs(*profile("demo", {"device": "auto"}))  # a run only warns
+    assert "make env BUILD=cuda" in caplog.text
+    monkeypatch.setattr(torch.version, "cuda", "12.9")
+    assert build("auto").endswith("CUDA 12.9")
+
+
+def test_the_coco_profiles_count_and_cost_are_those_in_the_docs():
+    checks = doctor.Doctor(*profile("coco", {}), {})
+    count = len(checks.plan.of_kind("train"))
+    assert checks.cost() == f"{count} captioners"  # the images have not been counted yet
+    checks.images = 123_287
+    hours = re.search(r"estimate: (about \d+ GPU hours).* assumed 30 ms", checks.cost())[1]
+    page = (ROOT / "docs/reproducing.md").read_text()
+    assert hours in page and f"`reproduce` | {count} |" in page
+
+
 def test_weights_are_tried_once_and_again_when_their_folder_goes(tmp_path, monkeypatch, parser):
     (tmp_path / "data").mkdir()
     for name in "ab":
@@ -104,7 +135,7 @@ def test_the_disk_must_hold_the_download_and_the_features_three_times(monkeypatc
     set_free(monkeypatch, 89)
     assert "89.0 GB free" in doctor.check_disk(*params, images, each)
 
-    for name in "abc":
+    for name in ("train2014.zip", "val2014.zip"):
         (tmp_path / f"cache/datasets/coco/.{name}.done").touch()
     set_free(monkeypatch, 54)
     with pytest.raises(CaptioningError):
