@@ -80,15 +80,16 @@ models:  # `captioning init --profile demo --ablations` has the other systems
       modules: {beam: 5, beams: {standard: 1}, splits: [standard, common]}
 
 train:
-  epochs: 12
+  epochs: 3
   images_per_batch: 16
   captions_per_image: 3
   max_words: null  # null follows the lengths of the training captions
-  learning_rate: 0.01
-  decay: 0.6
-  decay_every: 6
+  optimizer: muon
+  learning_rate: 0.02
+  cool_down: all
+  decay: 1.0
   clip: 0.1
-  sampling_step: 0.05
+  sampling_step: 0.0
   sampling_every: 5
   sampling_max: 0.25
   validation_images: 100

@@ -35,6 +35,7 @@ from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.graph_choice import make_trial, run_trial
 from captioning.training.graphs import GraphedCrossEntropy
 from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
+from captioning.training.optimizer import Optimizer
 from captioning.training.snapshot import Snapshot, apply_snapshot, take_snapshot
 from captioning.training.trainer import Progress, Validation, train
 from measure import inputs
@@ -57,9 +58,7 @@ class DyingKeeper:
     def __init__(self) -> None:
         self.saved: Snapshot | None = None
 
-    def save(
-        self, model: Captioner, optimizer: torch.optim.Optimizer, at: Progress, last: bool
-    ) -> None:
+    def save(self, model: Captioner, optimizer: Optimizer, at: Progress, last: bool) -> None:
         if self.saved is None:
             (tensors, progress), file = take_snapshot(model, optimizer, at), io.BytesIO()
             torch.save(tensors, file)
@@ -67,7 +66,7 @@ class DyingKeeper:
             self.saved = Snapshot(torch.load(file, "cpu", weights_only=True), progress)
             raise Killed
 
-    def restore(self, model: Captioner, optimizer: torch.optim.Optimizer) -> Progress:
+    def restore(self, model: Captioner, optimizer: Optimizer) -> Progress:
         return apply_snapshot(self.saved, model, optimizer) if self.saved else Progress()
 
 

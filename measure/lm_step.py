@@ -11,7 +11,8 @@ from captioning.batches.vocabulary import END
 from captioning.language.subwords import from_hub, language_model
 from captioning.models.lm import Lm, LmOptions, Projector
 from captioning.training.config import TrainConfig
-from captioning.training.trainer import make_optimizer, train_step
+from captioning.training.optimizer import Optimizer
+from captioning.training.trainer import train_step
 from measure.inputs import CAPTIONS, IMAGES
 from measure.models import FLICKR8K
 from measure.rerank import read_beams
@@ -53,5 +54,5 @@ def lm_jobs(device: torch.device) -> tuple[TimedJob, TimedJob]:
     packed = pack([[*tokenizer.encode(text.split()), END] for text in texts], owners, IMAGES)[0]
     model = Lm(FLICKR8K.network, len(tokenizer), FLICKR8K.width, options).to(device)
     batch = ImageBatch(regions), to_device(packed, device)
-    ours = partial(train_step, model, make_optimizer(model, config), *batch, config.clip)
+    ours = partial(train_step, model, Optimizer(model, config), *batch)
     return ours, _plain_loop(options, regions[owners], texts)

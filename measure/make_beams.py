@@ -21,7 +21,8 @@ from captioning.language.tokens import words
 from captioning.models.base import NetworkConfig, NoOptions
 from captioning.models.updown import UpDown
 from captioning.training.config import TrainConfig
-from captioning.training.trainer import make_optimizer, train_step
+from captioning.training.optimizer import Optimizer
+from captioning.training.trainer import train_step
 from captioning.vision.embedders.registry import EmbedConfig
 from captioning.vision.embeddings import image_vectors
 from measure.rerank import BEAMS
@@ -43,7 +44,7 @@ def main(folder: Path) -> None:
     vocabulary = Vocabulary.build((c for i in train for c in captions[i]), VocabularyConfig(3))
     network, config = NetworkConfig(256, 256, 128, 0.35, True), TrainConfig(learning_rate=2e-3)
     model = UpDown(network, len(vocabulary), vectors.shape[1], NoOptions()).train()
-    optimizer, rng = make_optimizer(model, config), np.random.default_rng(0)
+    optimizer, rng = Optimizer(model, config), np.random.default_rng(0)
     for _ in range(EPOCHS):
         for images in rng.permutation(len(train)).reshape(-1, BATCH):
             said = [
@@ -51,7 +52,7 @@ def main(folder: Path) -> None:
             ]
             targets = [as_target(vocabulary.encode(caption), 16) for _, caption in said]
             packed = pack(targets, [row for row, _ in said], BATCH)[0]
-            train_step(model, optimizer, ImageBatch(vectors[images, None]), packed, config.clip)
+            train_step(model, optimizer, ImageBatch(vectors[images, None]), packed)
     beams = BeamSearch(model)(ImageBatch(vectors[len(train) :, None]), 100, 20)
     lines = ("".join(f"{' '.join(vocabulary.decode(h.words))}\n" for h in beam) for beam in beams)
     BEAMS.write_text("\n".join(lines), encoding="utf-8")

@@ -25,7 +25,8 @@ from captioning.models.base import NoOptions
 from captioning.models.updown import UpDown
 from captioning.training.config import SelfCriticalConfig, TrainConfig
 from captioning.training.objectives import CrossEntropy, Objective, SelfCritical
-from captioning.training.trainer import make_optimizer, train_step, update
+from captioning.training.optimizer import Optimizer
+from captioning.training.trainer import train_step
 from measure import inputs
 from measure.models import FLICKR8K, PAPERS, ModelSize, make_loader, make_model, make_store
 from measure.peer import Peer
@@ -107,7 +108,7 @@ def measure_training(model: UpDown, peer: Peer | None, rounds: int, found: Measu
     analogy = Analogy(inputs.NETWORK, inputs.WORDS, inputs.WIDTH, AnalogyOptions()).to(device)
     batch = ImageBatch(regions, None, to_device(inputs.prototypes(inputs.IMAGES, rng), device))
     ours, rac = (
-        partial(train_step, each.train(), make_optimizer(each, config), batch, packed, config.clip)
+        partial(train_step, each.train(), Optimizer(each, config), batch, packed)
         for each in (model, analogy)
     )
     theirs = partial(peer.train_step, regions, *peer.pad(texts, device)) if peer else None
@@ -143,12 +144,12 @@ def _step(objective: Objective[Any], images: int) -> TimedJob:
     model, config = objective.model, TrainConfig()
     objective.begin_epoch(0)
     batch = objective.load(np.arange(images), np.random.default_rng(0))
-    optimizer = make_optimizer(model, config)
+    optimizer = Optimizer(model, config)
 
     def step() -> None:
         optimizer.zero_grad()
         objective.backward(batch)
-        update(model, optimizer, config.clip)
+        optimizer.step()
 
     return step
 

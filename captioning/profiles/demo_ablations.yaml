@@ -40,13 +40,11 @@ models:
   transformer:
     architecture: transformer
     options: {layers: 1, heads: 4, widening: 2}
-    train: {learning_rate: 0.005, warm_up: 20}
     systems:
       transformer: {beam: 5, splits: [common]}
   analogy_transformer:
     architecture: analogy_transformer
     options: {layers: 1, heads: 4, widening: 2}
-    train: {learning_rate: 0.005, warm_up: 20}
     systems:
       analogy_transformer: {beam: 5, splits: [common]}
 

@@ -73,7 +73,7 @@ planner: {words: 200, min_count: 20, epochs: 4, batch_size: 64, learning_rate: 0
 
 evidence: {text: true, nouns: 40, modifiers: 100, min_count: 20, epochs: 4, batch_size: 64, learning_rate: 0.002, dropout: 0.3}
 
-network: {embedding: 256, hidden: 256, attention: 128, dropout: 0.35, normalize: true}
+network: {embedding: 256, hidden: 256, attention: 128, dropout: 0.1, normalize: true}
 
 models:  # the profiles flickr8k_* have the other systems
   updown:
@@ -113,13 +113,14 @@ variants:
     seen: true
 
 train:
-  epochs: 5
+  epochs: 2
   images_per_batch: 20
   captions_per_image: 5
   max_words: null  # null follows the lengths of the training captions
-  learning_rate: 0.003
-  decay: 0.7
-  decay_every: 1
+  optimizer: muon
+  learning_rate: 0.006
+  cool_down: all
+  decay: 1.0
   clip: 0.1
   sampling_step: 0.0
   sampling_every: 5

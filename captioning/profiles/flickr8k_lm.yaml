@@ -14,7 +14,7 @@ models:
   lm:
     architecture: lm
     options: {model: HuggingFaceTB/SmolLM2-135M, tuning: lora}
-    train: {epochs: 1, images_per_batch: 10, captions_per_image: 3, learning_rate: 0.001, warm_up: 10, cool_down: 250, validation_images: 100, validation_beam: 1}
+    train: {optimizer: adam, epochs: 1, images_per_batch: 10, captions_per_image: 3, learning_rate: 0.001, warm_up: 10, cool_down: 250, validation_images: 100, validation_beam: 1}
     systems:
       lm: {beam: 5}
       lm_at_40: {beam: 5, step: 40, splits: [common]}
@@ -22,7 +22,7 @@ models:
   lm_scratch:
     architecture: lm
     options: {model: HuggingFaceTB/SmolLM2-135M, tuning: full, pretrained: false}
-    train: {epochs: 1, images_per_batch: 10, captions_per_image: 3, learning_rate: 0.0003, warm_up: 20, cool_down: 250, validation_images: 100, validation_beam: 1}
+    train: {optimizer: adam, epochs: 1, images_per_batch: 10, captions_per_image: 3, learning_rate: 0.0003, warm_up: 20, cool_down: 250, validation_images: 100, validation_beam: 1}
     systems:
       lm_scratch: {beam: 5, splits: [common]}
 

@@ -71,15 +71,11 @@ models:
   transformer:
     architecture: transformer
     options: {layers: 2, heads: 4, widening: 2}
-    network: {dropout: 0.15}
-    train: {learning_rate: 0.001, warm_up: 200}
     systems:
       transformer: {beam: 5, splits: [common]}
   analogy_transformer:
     architecture: analogy_transformer
     options: {layers: 2, heads: 4, widening: 2}
-    network: {dropout: 0.15}
-    train: {learning_rate: 0.001, warm_up: 200}
     systems:
       analogy_transformer: {beam: 5, splits: [common]}
 
@@ -88,9 +84,9 @@ variants:
     systems: {updown: {}, analogy: {}}
     splits: [common]
     share: 0.5
-    train: {epochs: 7, decay: 0.8}
+    train: {epochs: 3}
   quarter:
     systems: {updown: {}, analogy: {}}
     splits: [common]
     share: 0.25
-    train: {epochs: 10, decay_every: 2}
+    train: {epochs: 4}

@@ -30,9 +30,11 @@ class TrainConfig:
     captions_per_image: int = 5
     max_words: int | None = PAPERS_TRAINING
     learning_rate: float = 5e-4
-    beta1: float = 0.9  # Adam's
+    optimizer: Literal["adam", "muon"] = "adam"
+    beta1: float = 0.9  # Adam's, and Muon's momentum
     warm_up: int = 0  # the number of steps over which the learning rate rises from zero
-    cool_down: int = 0  # the number of final steps over which it falls towards zero
+    # The number of final steps over which it falls towards zero, or "all" of them.
+    cool_down: int | Literal["all"] = 0
     decay: float = 0.8
     decay_every: int = 3
     decay_after: int = 0  # epochs at the full rate before the decay schedule starts
@@ -56,7 +58,9 @@ class TrainConfig:
         at_least(1, self, "epochs", "images_per_batch", "captions_per_image")
         at_least(1, self, "decay_every", "sampling_every", "validation_beam", "processes")
         at_least(1, self, *(key for key in FOLLOW_DATA if getattr(self, key) is not None))
-        at_least(0, self, "warm_up", "cool_down", "decay_after", "checkpoint_seconds")
+        at_least(0, self, "warm_up", "decay_after", "checkpoint_seconds")
+        if self.cool_down != "all":
+            at_least(0, self, "cool_down")
         at_least(2, self, "validation_images")
         fraction(self, "decay", "sampling_step", "sampling_max")
         require(0 <= self.beta1 < 1, f"beta1 must be from 0 to below 1, not {self.beta1}")
@@ -70,6 +74,11 @@ class TrainConfig:
         return self.learning_rate * self.decay ** (
             max(epoch - self.decay_after, 0) // self.decay_every
         )
+
+    def ramp(self, step: int, steps: int) -> float:
+        """Return the factor of warm-up and cool-down at `step`, which is counted from 1."""
+        cooling = steps if self.cool_down == "all" else max(self.cool_down, 1)
+        return min(step / max(self.warm_up, 1), (steps - step + 1) / cooling, 1)
 
     def sampling(self, epoch: int) -> float:
         """Return the epoch's probability of scheduled sampling."""
@@ -90,6 +99,6 @@ class SelfCriticalConfig:
         require(self.learning_rate > 0, "learning_rate must be above 0")
 
     def schedule(self, train: TrainConfig) -> TrainConfig:
-        """Return `train`'s settings, with this phase's epochs and its constant learning rate."""
+        """Return `train`'s settings, with this phase's epochs, and Adam at its constant rate."""
         own = replace(train, epochs=self.epochs, learning_rate=self.learning_rate)
-        return replace(own, decay=1, warm_up=0, cool_down=0, keep_steps=[])
+        return replace(own, optimizer="adam", decay=1, warm_up=0, cool_down=0, keep_steps=[])

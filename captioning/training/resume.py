@@ -10,6 +10,7 @@ from captioning.base.errors import CaptioningError, require
 from captioning.models.base import Captioner
 from captioning.store.leftovers import keep_until_recorded
 from captioning.store.weights import read_weights, write_weights
+from captioning.training.optimizer import Optimizer
 from captioning.training.parallel import rank, ranks, total
 from captioning.training.snapshot import Snapshot, apply_snapshot, take_snapshot
 from captioning.training.trainer import Progress
@@ -30,16 +31,14 @@ class Resume:
             time.monotonic(),
         )
 
-    def save(
-        self, model: Captioner, optimizer: torch.optim.Optimizer, at: Progress, last: bool
-    ) -> None:
+    def save(self, model: Captioner, optimizer: Optimizer, at: Progress, last: bool) -> None:
         if rank() or not (last or time.monotonic() - self.saved >= self.seconds):
             return
         tensors, progress = take_snapshot(model, optimizer, at)
         write_weights(self.path, tensors, KIND, progress)
         self.saved = time.monotonic()
 
-    def restore(self, model: Captioner, optimizer: torch.optim.Optimizer) -> Progress:
+    def restore(self, model: Captioner, optimizer: Optimizer) -> Progress:
         found = int(total(torch.tensor(int(self.path.exists()), device=model.device)))
         require(found in (0, ranks()), f"only some of the processes can see {self.path}")
         if not found:

@@ -20,6 +20,7 @@ from captioning.evaluation.cider import Cider, length_tolerance
 from captioning.models.base import Captioner
 from captioning.training.config import TrainConfig
 from captioning.training.objectives import Objective
+from captioning.training.optimizer import Optimizer
 from captioning.training.parallel import average_gradients, rank, ranks, total
 from captioning.training.spelling import Speller
 
@@ -51,37 +52,22 @@ class Progress:
 class Keeper(Protocol):
     """Saves and restores a run's state. `resume.Resume` implements it."""
 
-    def save(
-        self, model: Captioner, optimizer: torch.optim.Optimizer, at: Progress, last: bool
-    ) -> None: ...
+    def save(self, model: Captioner, optimizer: Optimizer, at: Progress, last: bool) -> None: ...
 
-    def restore(self, model: Captioner, optimizer: torch.optim.Optimizer) -> Progress: ...
-
-
-def make_optimizer(model: Captioner, config: TrainConfig) -> torch.optim.Optimizer:
-    betas = config.beta1, 0.999
-    return torch.optim.Adam(model.parameters(), config.learning_rate, betas, fused=True)
-
-
-def update(model: Captioner, optimizer: torch.optim.Optimizer, clip: float) -> None:
-    for parameter in model.parameters():
-        if parameter.grad is not None:
-            parameter.grad.clamp_(-clip, clip)  # one pass; `clip_grad_value_` makes two
-    optimizer.step()
+    def restore(self, model: Captioner, optimizer: Optimizer) -> Progress: ...
 
 
 def train_step(
     model: Captioner,
-    optimizer: torch.optim.Optimizer,
+    optimizer: Optimizer,
     images: ImageBatch,
     captions: Packed,
-    clip: float,
     sampling: float = 0,
 ) -> Tensor:
     """Take one cross-entropy step in a single process, on a batch that is already on the device."""
     optimizer.zero_grad()
     loss = model.backward(images, captions, sampling)
-    update(model, optimizer, clip)
+    optimizer.step()
     return loss
 
 
@@ -130,7 +116,7 @@ def train[Batch](
     Without `validate`, the last epoch counts as the best.
     """
     model = objective.model
-    optimizer = make_optimizer(model, config)
+    optimizer = Optimizer(model, config)
     if config.compile:
         model.compile_steps()
     steps = config.epochs * math.ceil(len(images) / config.images_per_batch)
@@ -165,14 +151,11 @@ def train[Batch](
         for batch, counts in batches:
             at.step += 1
             taken = epoch * len(parts) + at.step
-            left = steps - taken + 1
-            ramp = min(taken / max(config.warm_up, 1), left / max(config.cool_down, 1), 1)
-            for group in optimizer.param_groups:
-                group["lr"] = config.rate(epoch) * ramp
+            optimizer.set_rate(config.rate(epoch) * config.ramp(taken, steps))
             optimizer.zero_grad()
             loss, tokens = objective.backward(batch)
             summed += average_gradients(model, loss, tokens * counts)
-            update(model, optimizer, config.clip)
+            optimizer.step()
             if taken in config.keep_steps:
                 at.kept |= {f"{taken}.{n}": x.cpu().clone() for n, x in model.state_dict().items()}
             if at.step % CHECK_EVERY == 0 or at.step == len(parts):

@@ -16,9 +16,8 @@ LEAST_COUNT = 8  # of a word that the composer may use
 def fit_schedules(params: Any, images: int, examples: Sequence[Example]) -> None:
     """With less data than the profile's, take more epochs or smaller batches, for enough steps."""
     share, train = min(images / PROFILE_TRAINING, 1), params["train"]
-    epochs = min(round(train["epochs"] / share), MOST_EPOCHS)
-    train["decay"] = round(train["decay"] ** (train["epochs"] / epochs), 2)
-    train["epochs"] = epochs
+    # An eighth of the images gets twice the epochs. More would overfit.
+    train["epochs"] = min(round(train["epochs"] / share ** (1 / 3)), MOST_EPOCHS)
     for helper in (params[name] for name in ("entities", "evidence", "planner")):
         helper["batch_size"] = max(round(helper["batch_size"] * share), LEAST_BATCH)
         if "min_count" in helper:

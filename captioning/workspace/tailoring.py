@@ -114,7 +114,7 @@ def lower_thresholds(params: Params, examples: list[Example]) -> list[str]:
     for section, key, most in (
         ("vocabulary", "min_count", 1 + captions // 2000),
         ("entities", "min_images", 1 + len(train) // 100),
-        ("train", "images_per_batch", 2 + len(train) // 100),
+        ("train", "images_per_batch", 2 + len(train) // 50),
     ):
         if params[section][key] > most:
             params[section][key] = most

@@ -26,7 +26,8 @@ from captioning.models.noisy_or import NoisyOr, noisy_or_loss
 from captioning.retrieval.vse import Vse, VseConfig, hinge_loss
 from captioning.training.config import TrainConfig
 from captioning.training.graphs import GraphedCrossEntropy
-from captioning.training.trainer import make_optimizer, train_step
+from captioning.training.optimizer import Optimizer
+from captioning.training.trainer import train_step
 
 META, CUDA = torch.device("meta"), torch.device("cuda")
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
@@ -61,10 +62,10 @@ def test_the_checks_themselves_catch_a_stray_tensor_and_a_wait():
 @pytest.mark.parametrize("sampling", [0, 0.7])
 def test_training_stays_on_the_device_and_never_waits(variant, sampling):
     model, (images, captions) = make_model(variant, dropout=0.5).to(META), inputs(META)
+    optimizer = Optimizer(model, TrainConfig(optimizer="muon"))
+    del optimizer.parts["adam"]  # its fused kernel does not run on the meta device
     with OneDevice():
-        loss = train_step(
-            model, torch.optim.SGD(model.parameters()), images, captions, 0.1, sampling
-        )
+        loss = train_step(model, optimizer, images, captions, sampling)
     assert loss.is_meta
     assert all(parameter.grad.is_meta for parameter in model.parameters())
 
@@ -186,11 +187,11 @@ def test_a_gpu_step_matches_the_cpu_and_never_waits(variant):
     model, batch = make_model(variant), inputs()
     expected = copy.deepcopy(model).backward(*batch).item()
     model, batch = model.to(CUDA), [to_device(part, CUDA) for part in batch]
-    optimizer = make_optimizer(model, TrainConfig())
-    first = train_step(model, optimizer, *batch, 0.1)
+    optimizer = Optimizer(model, TrainConfig())
+    first = train_step(model, optimizer, *batch)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        train_step(model, optimizer, *batch, 0.1, sampling=0.5)
+        train_step(model, optimizer, *batch, sampling=0.5)
         scores, _ = BeamSearch(model).search(batch[0], 4, 5, 2)
     finally:
         torch.cuda.set_sync_debug_mode("default")

@@ -57,11 +57,13 @@ def test_a_model_learns_a_small_set_by_heart(loader, name):
 def test_the_rate_rises_at_the_start_and_falls_at_the_end(loader, monkeypatch):
     rates = []
     monkeypatch.setattr(
-        "captioning.training.trainer.update",
-        lambda _, optimizer, __: rates.append(optimizer.param_groups[0]["lr"]),
+        "captioning.training.optimizer.Optimizer.step",
+        lambda optimizer: rates.append(optimizer.parts["adam"].param_groups[0]["lr"]),
     )
     fit(loader, epochs=7, learning_rate=1, warm_up=2, cool_down=4)
     assert rates == [0.5, 1, 1, 1, 0.75, 0.5, 0.25]
+    fit(loader, epochs=4, learning_rate=1, cool_down="all")
+    assert rates[7:] == [1, 0.75, 0.5, 0.25]
 
 
 def test_the_best_epoch_is_kept_not_the_last(loader):
@@ -180,6 +182,7 @@ def test_a_run_killed_after_any_save_ends_as_an_undisturbed_one(
     monkeypatch.setattr("captioning.training.trainer.CHECK_EVERY", 3)
     settings = {"epochs": 6, "images_per_batch": 1, "dropout": 0.3, "sampling_step": 0.2}
     settings |= {"sampling_every": 1, "warm_up": 5, "graphs": graphs}
+    settings["optimizer"] = "adam" if graphs else "muon"  # which has Adam's state too
     whole, _, history = fit(loader, name, **settings)
 
     class Dying(Resume):
