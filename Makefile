@@ -18,7 +18,7 @@ PYTEST := OMP_NUM_THREADS=1 pytest -n 3 --dist loadgroup --no-loadscope-reorder
 PYTHON ?= python3
 DEVICE ?= cuda
 
-.PHONY: demo demo-workspace serve env test test-all quick recipes bench gpu-check scale other-build
+.PHONY: demo demo-workspace serve env test test-all quick recipes bench time-to-cider time-commands gpu-check scale other-build
 
 demo: demo-workspace
 	@cd demo && $(RUN) python -m flows.terminal
@@ -55,6 +55,14 @@ recipes: $(READY)
 
 bench: $(READY)
 	$(RUN) python -m measure.speed $(if $(PEER),--peer "$(PEER)")
+
+# WORKSPACE is a workspace of the flickr8k profile. This takes about an hour on 2 cores.
+time-to-cider: $(READY)
+	cd "$(WORKSPACE)" && $(RUN) dvc repro regions@base vocabulary@standard
+	$(RUN) python -m measure.time_to_cider "$(WORKSPACE)" --peer "$(PEER)"
+
+time-commands: $(READY)
+	$(RUN) python -m measure.commands "$(or $(CAPTIONING_TEST_DATA),../shared/data)"
 
 # Builds no environment, so that it runs where there is only torch, NumPy and pyarrow.
 gpu-check:

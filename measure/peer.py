@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from captioning.base.errors import require
+from captioning.models.base import NetworkConfig
 from captioning.models.updown import UpDown
 from measure.inputs import MAX_WORDS, NETWORK, WIDTH, WORDS
 
@@ -59,29 +60,41 @@ def _weights(ours: UpDown) -> dict[str, Tensor]:
     return weights
 
 
+def peer_updown(checkout: Path, network: NetworkConfig, words: int, width: int) -> Any:
+    """Build the peer's UpDown, with its own initial weights."""
+    source = checkout / "captioning/models/AttModel.py"
+    require(source.is_file(), f"{checkout} is not a checkout of ImageCaptioning.pytorch")
+    options = Namespace(
+        vocab_size=words - 1,
+        vocab={},
+        input_encoding_size=network.embedding,
+        rnn_size=network.hidden,
+        att_hid_size=network.attention,
+        drop_prob_lm=network.dropout,
+        num_layers=2,
+        max_length=20,
+        fc_feat_size=width,
+        att_feat_size=width,
+    )
+    return _import(checkout, "models.AttModel").UpDownModel(options)
+
+
+def peer_loss(checkout: Path) -> Any:
+    return _import(checkout, "modules.losses").LanguageModelCriterion()
+
+
+def peer_commit(checkout: Path) -> str:
+    command = ["git", "-C", str(checkout), "rev-parse", "--short", "HEAD"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
+
 class Peer:
     def __init__(self, checkout: Path, ours: UpDown) -> None:
-        source = checkout / "captioning/models/AttModel.py"
-        require(source.is_file(), f"{checkout} is not a checkout of ImageCaptioning.pytorch")
-        options = Namespace(
-            vocab_size=WORDS - 1,
-            vocab={},
-            input_encoding_size=NETWORK.embedding,
-            rnn_size=NETWORK.hidden,
-            att_hid_size=NETWORK.attention,
-            drop_prob_lm=NETWORK.dropout,
-            num_layers=2,
-            max_length=20,
-            fc_feat_size=WIDTH,
-            att_feat_size=WIDTH,
-        )
-        self.model = _import(checkout, "models.AttModel").UpDownModel(options).to(ours.device)
+        self.model = peer_updown(checkout, NETWORK, WORDS, WIDTH).to(ours.device)
         zeros = {name: torch.zeros_like(value) for name, value in self.model.state_dict().items()}
         self.model.load_state_dict(zeros | _weights(ours))
-        self.criterion = _import(checkout, "modules.losses").LanguageModelCriterion()
+        self.criterion, self.commit = peer_loss(checkout), peer_commit(checkout)
         self.optimizer = torch.optim.Adam(self.model.parameters(), 5e-4)
-        command = ["git", "-C", str(checkout), "rev-parse", "--short", "HEAD"]
-        self.commit = subprocess.run(command, capture_output=True, text=True).stdout.strip()
 
     @staticmethod
     def pad(captions: list[list[int]], device: torch.device) -> tuple[Tensor, Tensor]:

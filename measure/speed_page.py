@@ -1,4 +1,4 @@
-"""Write `speed.md`, `speed.json` (this run) and `speed_by_processor.json` (each CPU's last run)."""
+"""Write `make bench`'s section of the report, and `speed_by_processor.json` (each CPU's last run)."""
 
 import json
 from dataclasses import dataclass, field
@@ -10,11 +10,12 @@ import torch
 from captioning.base.files import write_json
 from captioning.base.hardware import describe_hardware
 from captioning.base.kernels import backend
-from captioning.reporting.markdown import page, table
+from captioning.reporting.markdown import table
+from measure.speed_report import record
 
 SHOWN = "{ratio:.1f}× ({ours:.3g} s)"
 METHOD = """\
-## Method
+### Method
 
 `make bench PEER=DIR` runs both in one process, on the same inputs and weights, taking turns. Each
 time is the median of {rounds} rounds or more, after one to warm up. Sizes: 1,000 units, 9,487 words,
@@ -158,18 +159,15 @@ def write_speed(found: Measured, out: Path) -> str:
     if "bf16" not in found.peaks:
         setup.append("no bf16 in hardware")
     peaks = ", ".join(f"{name}: {rate / 1e9:.0f}" for name, rate in found.peaks.items())
-    text = page(
-        "# Speed",
+    blocks = [
         _by_processor(results, out / "speed_by_processor.json"),
         "Each column is the last run on that processor, with our seconds in brackets. MKL, which the "
         "peer uses, is slow on AMD's processors with AVX-512, so ratios are highest there.",
-        "## The latest run",
+        "### The latest run",
         table(["Name", "Ours", "Peer", "Ratio", "Floor", "Limit", "Share of the limit"], rows),
         f"{'; '.join(setup)}. {peer_name}",
         _checks(found),
         _models(found),
         METHOD.format(**found.notes, rounds=found.rounds, peaks=peaks),
-    )
-    write_json(out / "speed.json", results)
-    (out / "speed.md").write_text(text, encoding="utf-8")
-    return text
+    ]
+    return record(out, "Steps and searches", blocks, results)

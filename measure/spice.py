@@ -2,7 +2,6 @@
 
 python -m measure.spice DATA [--images 200] [--systems 20]
 
-Both sides start with an empty cache of parses, and pycocoevalcap keeps its cache between its runs.
 The first ten systems are the five best captions of two published models. Each further system joins
 the first half of one model's caption to the second half of the other's, so its captions are new.
 """
@@ -26,6 +25,7 @@ from captioning.evaluation.api import score_sources
 from captioning.evaluation.files import read_references
 from captioning.evaluation.spice import JARS, fetch_corenlp
 from captioning.evaluation.tokenizer import tokenize
+from measure.speed_report import record
 
 type Captions = dict[str, str]  # by image
 type References = dict[str, list[str]]
@@ -70,6 +70,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of the tests' data")
     parser.add_argument("--images", type=int, default=200)
     parser.add_argument("--systems", type=int, default=20)
+    parser.add_argument("--out", type=Path, default=Path("reports"))
     args = parser.parse_args()
     systems = make_systems(args.data, args.images)
     require(0 < args.systems <= len(systems), f"--systems must be from 1 to {len(systems)}")
@@ -92,11 +93,17 @@ def main() -> None:
         ]
         own, theirs = between - began, time.perf_counter() - between
     gap = max(abs(a - b) for a, b in zip(found, expected, strict=True))
-    print(
-        f"{len(systems)} systems on {len(references):,} images, with {len(captions):,} distinct "
-        f"captions ({describe_hardware()}).\nOurs: {own:.0f} s. pycocoevalcap: {theirs:.0f} s. "
-        f"Ratio: {theirs / own:.1f}. Largest difference in SPICE: {gap:.1e}."
+    text = (
+        f"Scoring {len(systems)} systems takes {own:.0f} s, and {len(systems)} runs of pycocoevalcap "
+        f"take {theirs:.0f} s: **{theirs / own:.1f}×**. No system's SPICE differs by more than {gap:.0e}."
     )
+    method = (
+        f"`python -m measure.spice DATA` scores {len(references):,} of COCO's images, for which the "
+        f"systems have {len(captions):,} distinct captions. Both sides start with an empty cache of "
+        f"parses, and pycocoevalcap keeps its cache between its runs. {describe_hardware()}."
+    )
+    results = {"spice": {"ours": own, "peer": theirs, "ratio": theirs / own}}
+    print(record(args.out, "SPICE", [text, method], results))
 
 
 if __name__ == "__main__":
