@@ -80,7 +80,7 @@ class ConfiguredPart[O](Part):
         """Build the part's networks on `device`."""
 
     def loaded(self, device: Any) -> Self:
-        """Return a loaded copy. This object stays small enough to send to a cluster's workers."""
+        """Return a copy with the weights loaded. The original stays small, to send to a cluster."""
         part = copy(self)
         part.load(device)
         return part

@@ -26,7 +26,7 @@ def _is_form_of(token: Token, concept: Concept) -> bool:
 
 
 def _modifiers(parse: Parse, noun: int, pos: str) -> list[int]:
-    """Return the tokens that the rule takes for the noun's verbs, or for its adjectives, by `pos`."""
+    """Return the indices of the noun's verbs or of its adjectives, whichever `pos` names."""
     predicates = [parse[noun].head] if parse[noun].dep == "nsubj" else []
     if pos == "VERB":
         return predicates + children(parse, noun, "acl", "acl:relcl")

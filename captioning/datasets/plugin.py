@@ -32,7 +32,7 @@ def reader_class(name: str) -> type[Reader]:
     found = plugin_class(name, "prepare.dataset")
     if not issubclass(found, Reader):
         raise CaptioningError(
-            f"prepare.dataset is {name}, which is no subclass of captioning.Reader"
+            f"prepare.dataset is {name}, which is not a subclass of captioning.Reader"
         )
     require(
         not found.__abstractmethods__, f"prepare.dataset is {name}, which lacks the method read"

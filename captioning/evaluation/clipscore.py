@@ -63,7 +63,7 @@ def full_precision() -> Iterator[None]:
 
 
 class ClipScore:
-    """Computes both scores, loading the encoder only if some picture or text is not cached."""
+    """Computes CLIPScore and RefCLIPScore. It loads the encoder only for inputs not yet cached."""
 
     def __init__(self, encoder: str | None) -> None:
         use_fastest_products()

@@ -237,7 +237,7 @@ class Scorer:
         }
 
     def _on_pair_images(self, samples: Sequence[Sample], panel: Panel) -> list[dict[str, Measure]]:
-        """Score again on only the images that show a pair, as reports do.
+        """Score again on the subset of images that show any of the held-out pairs.
 
         This is for metrics such as CIDEr, whose word weights depend on which images are scored.
         """

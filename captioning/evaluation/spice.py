@@ -77,7 +77,8 @@ def fetch_corenlp() -> Path:
             maven = find_program("mvn")
             require(
                 maven,
-                f"SPICE needs CoreNLP 3.6.0: install Maven to have it fetched (`make env` does), or {BY_HAND}",
+                "SPICE needs CoreNLP 3.6.0: install Maven to have it fetched (`make env` does), "
+                f"or {BY_HAND}",
             )
             log.warning("fetching %s into %s (385 MB in all)", name, folder)
             with tempfile.TemporaryDirectory(dir=folder) as scratch:

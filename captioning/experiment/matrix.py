@@ -54,7 +54,7 @@ class Matrix:
 
     @property
     def reads_text(self) -> bool:
-        """Does the evidence for a word include a dual encoder's?"""
+        """True if `composer_first` scores words with an image-text model such as CLIP."""
         return bool(self.params.get("evidence", {}).get("text"))
 
     def shared[T](self, kind: type[T], section: str) -> T:

@@ -237,7 +237,8 @@ def check_params(values: Any) -> Params:
         unfit = "train.compose" if train.compose else f"the architecture {model.architecture}"
         require(
             train.graphs is not True or (model.kind.takes_padding and not train.compose),
-            f"params.yaml: {unfit} cannot use train.graphs: set models.{name}.train.graphs to auto or false",
+            f"params.yaml: {unfit} cannot use train.graphs: "
+            f"set models.{name}.train.graphs to auto or false",
         )
         for key, system in model.systems.items():
             matrix.setting(PrototypesConfig, "prototypes", name, key)

@@ -46,7 +46,7 @@ def named_paths(value: object) -> Iterator[Path]:
 
 
 def plugin_paths(name: str) -> list[Path]:
-    """A plug-in's sources, the other files in its package, and all that a string in it names."""
+    """Return a plug-in's source files, its package's data files, and the paths in its strings."""
     if not is_plugin(name):
         return []
     root, sources = plugin_sources(name)

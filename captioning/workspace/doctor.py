@@ -50,7 +50,10 @@ from captioning.workspace.disk import DOWNLOADS, check_disk
 
 log = logging.getLogger(__name__)
 
-PARTS = "packages build device data lists regions embed parser vectors tokenizers java programs disk cost".split()
+PARTS = (
+    "packages build device data lists regions embed parser vectors tokenizers java "
+    "programs disk cost"
+).split()
 PASSED = ARTIFACTS / "doctor.json"
 
 

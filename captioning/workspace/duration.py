@@ -12,7 +12,7 @@ from captioning.vision.image_part import ImagePart
 
 
 class Cost(NamedTuple):
-    """In CPU seconds. docs/tutorial.md has the run from which these were taken."""
+    """A stage's cost in CPU seconds, as measured in the run of docs/tutorial.md."""
 
     start: float  # which one core spends, on loading libraries and weights
     per_picture: float = 0  # which the cores share

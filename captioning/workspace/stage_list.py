@@ -145,9 +145,10 @@ def require_current_list(plan: Plan) -> None:
 
 
 def watch_new_files(plan: Plan) -> None:
-    """Add a stage for each new file to watch, which DVC runs next time. No update is needed.
+    """Add a DVC stage that tracks each user file which params.yaml has begun to name.
 
-    Nothing is missed meanwhile, since the `settings` stage has just read these files itself.
+    This needs no `captioning update`. The new stages first run in the next `dvc repro`. The current
+    run is still up to date, because the `settings` stage has just hashed those files itself.
     """
     wanted = watching_stages(plan)
     keys = {name.partition("@")[2] for name in wanted}  # an `inputs` stage may become a `links` one

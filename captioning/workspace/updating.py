@@ -65,7 +65,10 @@ def _digest(path: Path) -> str | None:
 
 
 def _aside(folder: Path) -> Path:
-    """The folder under `kept` for this update. An interrupted update goes on with the same folder."""
+    """Return the folder `kept/N`, to which this update moves the files that the user has edited.
+
+    An update that was interrupted goes on with the same folder.
+    """
     if not (folder / UPDATING).exists():
         free = next(n for n in count(1) if not _is_there(folder / KEPT / str(n)))
         write_text(folder / UPDATING, str(free))

@@ -12,9 +12,10 @@ def doers_of(
     last_verb: Verb,
     following: list[Phrase | Verb],
 ) -> list[Phrase]:
-    """Choose the verb's subjects: the `acting` phrases, or a phrase `between` them and the verb.
+    """Choose a participle's subjects, as the man or the dog in "a man with a dog running".
 
-    `beside` is true if the verb directly follows the last phrase of `between`.
+    `acting` holds the subjects of the clause so far, and `between` the noun phrases from there to the
+    verb. `beside` is true if the verb directly follows the last of those phrases.
     """
     if len(acting) == 1 and not acting[0].busy:
         acting = with_partners(acting[0], verb, following)

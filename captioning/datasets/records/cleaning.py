@@ -142,7 +142,7 @@ def _without_reasoning(text: str) -> str:
 
 
 def _begins_turn(text: str, found: re.Match[str] | None) -> bool:
-    """Whether a match starts a turn, unlike a "Question:" that is quoted inside a sentence."""
+    """Whether a match starts a new chat turn, unlike a "Question:" quoted inside a sentence."""
     if found is None:
         return False
     before = _without_tokens(text[: found.start()]).rstrip(" #*")
