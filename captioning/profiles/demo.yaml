@@ -80,12 +80,12 @@ models:  # `captioning init --profile demo --ablations` has the other systems
       modules: {beam: 5, beams: {standard: 1}, splits: [standard, common]}
 
 train:
-  epochs: 3
+  epochs: 5
   images_per_batch: 16
   captions_per_image: 3
   max_words: null  # null follows the lengths of the training captions
   optimizer: muon
-  learning_rate: 0.02
+  learning_rate: 0.025
   cool_down: all
   decay: 1.0
   clip: 0.1
