@@ -38,7 +38,7 @@ SWEEP_EPOCHS = 5  # for which the peer tries each rate
 # The peer trains for many more epochs than ours, and so needs more dropout than the profile has.
 PEER_BATCH, PEER_DROPOUT = 20, 0.35
 PATIENCE = 3  # epochs without a better validation CIDEr, after which the peer stops
-SEEDS = (0, 1)
+SEEDS = (0, 1)  # the peer, which is slow, runs at the first alone
 FILES = SplitFiles("standard")
 SWEEP = ARTIFACTS / "time_to_cider"  # the untimed runs that choose the peer's learning rate
 METHOD = """\
@@ -143,20 +143,22 @@ class Race:
 
 def measure(race: Race) -> dict[str, Any]:
     sweep = {rate: race.swept(rate) for rate in PEER_RATES}
-    rate, runs = max(sweep, key=lambda rate: max(sweep[rate])), []
-    for seed in SEEDS:
-        print(f"Seed {seed}: the peer at {rate}, then ours", flush=True)
-        peer, ours = race.peer(seed, rate), race.ours(seed)
-        target = max(peer.validation)
-        times = {"peer": peer.seconds_to(target), "ours": ours.seconds_to(target)}
-        curves = {"peer": asdict(peer), "ours": asdict(ours)}
-        runs.append({"seed": seed, "target": target, **times, "curves": curves})
-    theirs = sum(run["peer"] for run in runs) / len(runs)
-    mine = sum(run["ours"] for run in runs) / len(runs) if all(r["ours"] for r in runs) else None
+    rate = max(sweep, key=lambda rate: max(sweep[rate]))
+    print(f"Ours at seeds {SEEDS}, then the peer at a learning rate of {rate}", flush=True)
+    curves = [("Ours", seed, race.ours(seed)) for seed in SEEDS]
+    peer = race.peer(SEEDS[0], rate)
+    target = max(peer.validation)
+    runs = [
+        {"side": side, "seed": seed, "to_target": curve.seconds_to(target), **asdict(curve)}
+        for side, seed, curve in [("The peer", SEEDS[0], peer), *curves]
+    ]
+    theirs, *own = (run["to_target"] for run in runs)
+    mine = sum(own) / len(own) if all(own) else None
     return {
         "ours": mine,
         "peer": theirs,
         "ratio": mine and theirs / mine,
+        "target": target,
         "hardware": describe_hardware(),
         "precision": precision_on(torch.device("cpu")),
         "peer_commit": peer_commit(race.checkout),
@@ -169,17 +171,16 @@ def measure(race: Race) -> dict[str, Any]:
 def describe(found: dict[str, Any], config: TrainConfig) -> list[str]:
     rows = [
         [
+            run["side"],
             run["seed"],
-            side.capitalize(),
-            f"{run[side]:.0f}" if run[side] else "never",
-            len(curve["seconds"]),
-            in_points(max(curve["validation"])),
-            in_points(curve["test"]),
+            f"{run['to_target']:.0f}" if run["to_target"] else "never",
+            len(run["seconds"]),
+            in_points(max(run["validation"])),
+            in_points(run["test"]),
         ]
         for run in found["runs"]
-        for side, curve in run["curves"].items()
     ]
-    header = ["Seed", "Side", "Seconds to the peer's best", "Epochs run", "Best validation CIDEr"]
+    header = ["Side", "Seed", "Seconds to the peer's best", "Epochs run", "Best validation CIDEr"]
     verdict = "Our UpDown does not reach the peer's best validation CIDEr at every seed."
     if found["ratio"]:
         verdict = (
@@ -188,7 +189,7 @@ def describe(found: dict[str, Any], config: TrainConfig) -> list[str]:
     sweep = ", ".join(f"{in_points(max(s))} at {rate}" for rate, s in found["peer_sweep"].items())
     sizes = {"batch": PEER_BATCH, "beam": config.validation_beam, "patience": PATIENCE}
     method = METHOD.format(**found, **sizes, dropout=PEER_DROPOUT, trial=SWEEP_EPOCHS, sweep=sweep)
-    return [verdict, table([*header, "Test CIDEr"], rows, labels=2), method]
+    return [verdict, table([*header, "Test CIDEr"], rows), method]
 
 
 def main() -> None:
