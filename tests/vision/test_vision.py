@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from safetensors.torch import load_file, save_file
 from small_weights import ZOO_CONFIGS, make_backbone, make_clip, make_detector
 
 from captioning.base.errors import CaptioningError
@@ -140,6 +141,21 @@ def test_clip_with_the_wrong_activation_or_without_weights_is_an_error():
         Clip("open_clip", ClipConfig("ViT-B-32", "openai")).loaded(CPU)
     with pytest.raises(CaptioningError, match="cannot load open_clip"):
         Clip("open_clip", ClipConfig("ViT-S-32-alt", None)).loaded(CPU)
+
+
+def test_a_saved_clip_keeps_every_weight_and_stores_fp16_ones_in_half_the_room(tmp_path):
+    options = ClipConfig(make_clip(tmp_path / "clip"))
+    (file,) = (tmp_path / "clip").glob("*.safetensors")
+    weights, rounded = load_file(file), "token_embedding.weight"
+    weights[rounded] = weights[rounded].half().float()
+    save_file(weights, tmp_path / "edited")
+    (tmp_path / "edited").replace(file)
+    clip, folder = Clip("open_clip", options), tmp_path / "saved"
+    clip.save(folder)
+    stored = load_file(folder / file.name)
+    assert (stored[rounded].dtype, stored["visual.proj"].dtype) == (torch.float16, torch.float32)
+    again = Clip("open_clip", clip.saved_in(folder)).loaded(CPU).model.state_dict()
+    torch.testing.assert_close(dict(again), weights, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("backend", ["open_clip", "hub"])

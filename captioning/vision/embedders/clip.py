@@ -48,6 +48,10 @@ class Clip(TextEmbedder[ClipConfig]):
         from open_clip import get_model_config
         from open_clip.push_to_hf_hub import save_for_hf
 
+        # OpenAI's matrices were trained in fp16, so they take half the room with no loss.
+        for weight in clip.model.parameters():
+            if weight.half().float().equal(weight):
+                weight.data = weight.half()
         architecture = get_model_config(self.options.model)
         save_for_hf(clip.model, clip.tokenizer, architecture, folder, safe_serialization=True)
 
