@@ -147,9 +147,10 @@ def _hold_out(
     spare = len(census) - group.train - group.val - group.test - group.untrained
     return group, (
         f"Of {len(census):,} pictures, {group.train:,} are for training, {group.val:,} for validation "
-        f"and {group.test:,} for testing: {counts}. Another {spare:,} show no held-out pair and are "
-        f"kept back to count false alarms, and {group.untrained:,} are not used, since each has both "
-        "words of a pair in one caption or is a copy."
+        f"and {group.test:,} for testing: {counts}. Another {spare:,} show no held-out pair, and "
+        "those with a word of one are kept back to count false alarms. The remaining "
+        f"{group.untrained:,} are not used, since each has both words of a pair in one caption or "
+        "is a copy."
     )
 
 
