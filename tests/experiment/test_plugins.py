@@ -276,7 +276,7 @@ READER = "class R(captioning.Reader):\n    def read(self, folder): return {}"
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("class R: pass", "no subclass of captioning.Reader"),
+        ("class R: pass", "not a subclass of captioning.Reader"),
         (READER.format("[]"), "has no caption"),
         (READER.format("[('a.png', 'a dog')]"), "own:R, item 1: expected a captioning.Item"),
         (READER.format("[captioning.Item('a.png', [3])]"), "item 1: a caption must be text"),

@@ -15,6 +15,7 @@ from captioning.models.base import NetworkConfig
 from captioning.training import trainer
 from captioning.training.config import TrainConfig
 from captioning.training.objectives import CrossEntropy
+from captioning.training.optimizer import Optimizer
 from captioning.training.parallel import joined, rank
 
 CAPTIONS = [["a cat sleeps here", "a cat"], ["a red bus waits"], ["a man rides a bus"], ["fish"]]
@@ -27,8 +28,8 @@ def gradients_of_each_step(folder):
     for name in ("analogy", "modules"):
         torch.manual_seed(0)
         model, steps = build(name, NetworkConfig(6, 8, 4, 0), len(loader.vocabulary)), []
-        trainer.update = lambda model, *_, steps=steps: steps.extend(
-            parameter.grad.flatten().clone() for parameter in model.parameters()
+        Optimizer.step = lambda optimizer, steps=steps: steps.extend(
+            weight.grad.flatten().clone() for weight in optimizer.weights
         )
         validate = trainer.Validation(loader, images, config, images)
         best = trainer.train(
@@ -43,7 +44,7 @@ def gradients_of_each_step(folder):
 
 @pytest.mark.slow
 def test_two_ranks_have_the_gradients_of_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(trainer, "update", trainer.update)
+    monkeypatch.setattr(Optimizer, "step", Optimizer.step)
     options = ["--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
     command = [sys.executable, "-m", "torch.distributed.run", *options, __file__, tmp_path]
     variables = {
