@@ -28,6 +28,7 @@ from captioning.vision.extractors.registry import RegionsConfig
 from captioning.vision.imported.config import Channels
 from captioning.vision.imported.formats import choose_format
 from captioning.workspace.profiles import PROFILES
+from captioning.workspace.schedules import fit_short_recipe
 
 PUBLISHED = {"flickr8k": flickr8k.FILES, "coco": (coco.KARPATHY,)}
 FLICKR8K_IMAGES = 8000
@@ -94,6 +95,7 @@ def fit_runs(params: Params, fitted: Fitted) -> list[str]:
             del params["models"][name]
     sizes = Counter(example.part for example in fitted.examples)
     lowered = lower_thresholds(params, fitted.examples)
+    lengthened = fit_short_recipe(params, sizes["train"])
     return [
         f"{len(fitted.examples):,} images: {sizes['train']:,} to train, {sizes['val']:,} to "
         f"validate and {sizes['test']:,} to test.",
@@ -101,6 +103,7 @@ def fit_runs(params: Params, fitted: Fitted) -> list[str]:
         "analogy_rank. To hold out pairs too, run `captioning pairs . --apply` in the workspace. The "
         f"other systems are in the profiles at {PROFILES}.",
         *([f"For so little data, it lowers {', '.join(lowered)}."] if lowered else []),
+        *([f"For enough training steps, it then sets {', '.join(lengthened)}."] if lengthened else []),
     ]
 
 
