@@ -95,7 +95,7 @@ def fit_runs(params: Params, fitted: Fitted) -> list[str]:
             del params["models"][name]
     sizes = Counter(example.part for example in fitted.examples)
     lowered = lower_thresholds(params, fitted.examples)
-    lengthened = fit_short_recipe(params, sizes["train"])
+    changed = fit_short_recipe(params, sizes["train"])
     return [
         f"{len(fitted.examples):,} images: {sizes['train']:,} to train, {sizes['val']:,} to "
         f"validate and {sizes['test']:,} to test.",
@@ -103,7 +103,7 @@ def fit_runs(params: Params, fitted: Fitted) -> list[str]:
         "analogy_rank. To hold out pairs too, run `captioning pairs . --apply` in the workspace. The "
         f"other systems are in the profiles at {PROFILES}.",
         *([f"For so little data, it lowers {', '.join(lowered)}."] if lowered else []),
-        *([f"For enough training steps, it then sets {', '.join(lengthened)}."] if lengthened else []),
+        *([f"To train for enough steps, it sets {', '.join(changed)}."] if changed else []),
     ]
 
 
