@@ -23,7 +23,7 @@ EMBEDDING_RATE, OUTPUT_RATE = 8.0, 1.5
 def orthogonalize(matrix: Tensor) -> Tensor:
     """Move the matrix's singular values towards 1, by Newton-Schulz iterations."""
     (a, b, c), is_tall = NEWTON_SCHULZ, len(matrix) > matrix.shape[1]
-    x = matrix.bfloat16() if precision_on(matrix.device) == "bf16" else matrix
+    x: Tensor = matrix.bfloat16() if precision_on(matrix.device) == "bf16" else matrix
     x = x / x.norm().clamp(min=1e-7)
     for _ in range(ITERATIONS):
         gram = x.T @ x if is_tall else x @ x.T
