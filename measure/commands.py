@@ -51,6 +51,16 @@ COMMANDS = {
     "captioning.load": ("new pictures", LOAD),
     "caption, SmolVLM": ("pictures", "caption few --model HuggingFaceTB/SmolVLM-256M-Instruct"),
 }
+# On Linux a process starts with its parent's peak memory, so a small parent starts each command.
+LAUNCHER = """\
+import resource, signal, subprocess, sys
+child = subprocess.Popen(sys.argv[1:])
+signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+status = child.wait()
+with open("peak_kib", "w") as file:
+    print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=file)
+sys.exit(status)
+"""
 METHOD = """\
 `make time-commands` starts each command as a new process, once, with an empty cache of parses and
 features. Weights are already downloaded. Memory is the peak of the largest process. COCO's images have
@@ -105,6 +115,7 @@ def time_command(command: str, folder: Path) -> Usage:
         port = free.getsockname()[1]
     words = ["captioning", *shlex.split(command.format(port=port))]
     words = [sys.executable, "-c", LOAD] if command == LOAD else words
+    words = [sys.executable, "-c", LAUNCHER, *words]
     with TemporaryDirectory() as cache, (folder / "output.log").open("w+") as log:
         began, variables = time.perf_counter(), os.environ | {"CAPTIONING_CACHE": cache}
         process = subprocess.Popen(words, cwd=folder, env=variables, stdout=log, stderr=log)
@@ -115,11 +126,11 @@ def time_command(command: str, folder: Path) -> Usage:
                 time.sleep(0.1)
             seconds = time.perf_counter() - began
             process.send_signal(signal.SIGTERM)
-        _, status, usage = os.wait4(process.pid, 0)
+        status = process.wait()
         seconds = seconds or time.perf_counter() - began
         log.seek(0)
         require(is_server or not status, f"`{command}` failed:\n{log.read()[-2000:]}")
-    return Usage(seconds, usage.ru_maxrss * 1024 / 1e6)
+    return Usage(seconds, int((folder / "peak_kib").read_text("utf-8")) * 1024 / 1e6)
 
 
 def main() -> None:
