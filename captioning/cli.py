@@ -1,5 +1,6 @@
 """The `captioning` command: every module under `commands` adds its own subcommands."""
 
+import gc
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -13,6 +14,11 @@ from captioning import commands as families
 from captioning.base.errors import CaptioningError, NeedsOptions
 from captioning.base.exits import plain_errors
 from captioning.base.extras import naming_extras
+
+
+# Parses are many small objects that stay alive, and at Python's default of 700 the garbage collector
+# goes through them again and again.
+OBJECTS_PER_COLLECTION = 50_000
 
 
 def make_parser() -> ArgumentParser:
@@ -43,6 +49,7 @@ def _with_options(given: Sequence[str], flags: Sequence[str], wrong: str) -> lis
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     args = make_parser().parse_args(argv)
     with plain_errors(), naming_extras():
         try:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -39,6 +39,9 @@ HELD_OUT_CIDER = f"CIDEr{HELD_OUT}"
 # A key of the scores' details: only images that show a pair were scored, so there is no net recall.
 ONLY_PAIR_IMAGES = "only_pair_images"
 COUNTED_WORDS, WORD_USES = "counted_words", "word_uses"  # keys of the scores' details
+
+# A system's measures of the pairs, its counts for each pair, and further details.
+type PairScores = tuple[dict[str, Measure], dict[str, dict[str, int]], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -137,15 +140,22 @@ class Scorer:
         return Sample(images, [self.files.get(i, i) for i in images], ranked, references, pictures)
 
     def measure(
-        self, samples: Sequence[Sample], names: Collection[str]
+        self,
+        samples: Sequence[Sample],
+        names: Collection[str],
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> list[dict[str, Measure]]:
-        """Run the named metrics on all samples at once, since METEOR takes many seconds to start."""
+        """Run the named metrics on all samples at once, since METEOR takes many seconds to start.
+
+        `meanwhile` is called before waiting for the metrics that run in Java.
+        """
         metrics = {name: metric for name, metric in self.metrics.items() if name in names}
         with ThreadPoolExecutor() as pool:
             jobs = {
                 n: pool.submit(m.score_each, samples) for n, m in metrics.items() if m.in_background
             }
             values = {n: m.score_each(samples) for n, m in metrics.items() if n not in jobs}
+            meanwhile()
             values |= {name: job.result() for name, job in jobs.items()}
         found: list[dict[str, Measure]] = [{} for _ in samples]
         for name, metric in metrics.items():
@@ -178,7 +188,13 @@ class Scorer:
             for name, sample in zip(systems, samples, strict=True):
                 self._warn(name, sample)
         self._warn_of_gaps(panel)
-        found = self.measure(samples, self.metrics)
+        matched = (
+            (name, self._pairs(said, panel, (rules or {}).get(name)))
+            for name, said in systems.items()
+            if self.matcher.targets
+        )
+        of_systems: dict[str, PairScores] = {}
+        found = self.measure(samples, self.metrics, lambda: of_systems.update(matched))
         held_out = self._on_pair_images(samples, panel)
         shared = {k: v for metric in self.metrics.values() for k, v in metric.details.items()}
         scores = {}
@@ -187,8 +203,8 @@ class Scorer:
             details = {"captions_per_image": max(map(len, sample.ranked)), **shared}
             details |= length_details(sample.captions, truths)
             measures |= more
-            if self.matcher.targets:
-                of_pairs, pairs, noted = self._pairs(systems[name], panel, (rules or {}).get(name))
+            if name in of_systems:
+                of_pairs, pairs, noted = of_systems[name]
                 measures |= of_pairs
                 details |= noted
             if analyses:
@@ -199,9 +215,7 @@ class Scorer:
             scores[name] = Scores(len(images), estimates, pairs, details)
         return scores
 
-    def _pairs(
-        self, results: ByImage, panel: Panel, rule: Rule | None
-    ) -> tuple[dict[str, Measure], dict[str, dict[str, int]], dict[str, Any]]:
+    def _pairs(self, results: ByImage, panel: Panel, rule: Rule | None) -> PairScores:
         match = Matcher(self.targets, self.tools.parser, rule) if rule else self.matcher
         depths = (self.config.top, 1)
         said = {k: match([results[image][:k] for image in panel.images]) > 0 for k in depths}

@@ -27,8 +27,11 @@ class SpacyParser(ParserBackend):
         model = self.weights
         try:
             import spacy
+            from thinc.api import use_ops
 
-            self.nlp = spacy.load(model, exclude=["ner", "senter"])
+            # NumPy's matrix products are faster than those of BLIS, which spaCy uses by default.
+            with use_ops("numpy", use_blis=False):
+                self.nlp = spacy.load(model, exclude=["ner", "senter"])
         except (ImportError, OSError) as error:
             raise CaptioningError(
                 f"cannot load spaCy's model {model}: install it with `python -m spacy download "
