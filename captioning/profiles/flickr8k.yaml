@@ -73,7 +73,7 @@ planner: {words: 200, min_count: 20, epochs: 4, batch_size: 64, learning_rate: 0
 
 evidence: {text: true, nouns: 40, modifiers: 100, min_count: 20, epochs: 4, batch_size: 64, learning_rate: 0.002, dropout: 0.3}
 
-network: {embedding: 256, hidden: 256, attention: 128, dropout: 0.1, normalize: true}
+network: {embedding: 256, hidden: 256, attention: 128, dropout: 0.2, normalize: true}
 
 models:  # the profiles flickr8k_* have the other systems
   updown:
@@ -113,7 +113,7 @@ variants:
     seen: true
 
 train:
-  epochs: 2
+  epochs: 3
   images_per_batch: 20
   captions_per_image: 5
   max_words: null  # null follows the lengths of the training captions

@@ -8,7 +8,8 @@ from captioning.training.config import ComposeConfig
 
 # About the images of flickr8k's held-out splits, which its schedules are for.
 PROFILE_TRAINING = 4800
-PROFILE_EPOCHS, PROFILE_BATCH = 2, 20
+PROFILE_BATCH = 20
+LEAST_EPOCHS = 2  # that so many images need. Fewer images need more, by the square root
 MOST_EPOCHS = 8
 DROPOUT_PER_EPOCH, MOST_DROPOUT = 0.05, 0.35
 LEAST_BATCH = 8
@@ -23,7 +24,7 @@ def fit_short_recipe(params: Any, images: int) -> list[str]:
     share, train = max(images, 1) / PROFILE_TRAINING, params["train"]
     if share >= 1 or train.get("optimizer") != "muon":
         return []
-    epochs = min(max(round(PROFILE_EPOCHS / share**0.5), train["epochs"]), MOST_EPOCHS)
+    epochs = min(max(round(LEAST_EPOCHS / share**0.5), train["epochs"]), MOST_EPOCHS)
     batch = min(max(round(PROFILE_BATCH * share**0.25), 2), train["images_per_batch"])
     dropout = min(round(DROPOUT_PER_EPOCH * epochs, 2), MOST_DROPOUT)
     changed = []
