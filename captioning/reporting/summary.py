@@ -1,5 +1,7 @@
 """Summarize a run in three short paragraphs, and warn if it has too few test images."""
 
+import math
+
 from captioning.base.errors import some
 from captioning.evaluation.estimates import Estimate
 from captioning.evaluation.lengths import length_mismatch
@@ -14,6 +16,7 @@ from captioning.reporting.verdicts import is_negligible, is_trade, ruled_out
 from captioning.reporting.wording import FEW_FOR_A_PAIR, HEADLINE, called, figure
 
 FEW_IN_ALL = 100
+MOST = 2 / 3  # of a gain
 # The metrics reported beside the best system's recall, and the ending of the verb after each.
 SIDE_EFFECTS = (
     (PRECISION, "pair precision (word pairs that the image's references confirm)", "s"),
@@ -127,6 +130,20 @@ def _leading_samples(contest: Contest) -> list[str]:
     return found
 
 
+def _on_one_pair(contest: Contest, best: ReportRow) -> list[str]:
+    """Say so if one pair gives most of the best system's gain."""
+    pairs = contest.run.results[contest.kind][best.key].pairs
+    gaps = {name: contest.gain(best.key, f"{contest.metric}/pair/{name}") for name in pairs}
+    gains = {name: gap.value for name, gap in gaps.items() if gap and math.isfinite(gap.value)}
+    if len(gains) < 3 or (total := sum(gains.values())) <= 0:
+        return []
+    name = max(gains, key=gains.__getitem__)
+    if gains[name] < MOST * total:
+        return []
+    rest = in_points((total - gains[name]) / (len(gains) - 1), signed=True)
+    return [f"Most of its gain is on one pair, `{name}`. On the other pairs the gain is {rest}."]
+
+
 def _the_best(contest: Contest, best: ReportRow, gain: Estimate) -> str:
     run, score = contest.run, contest.score(best.key)
     assert score
@@ -144,7 +161,7 @@ def _the_best(contest: Contest, best: ReportRow, gain: Estimate) -> str:
         text = (
             f"{called(best)} does best{among and ' of those scored on all images'}, with {result}"
         )
-    found = [f"{text}."]
+    found = [f"{text}.", *_on_one_pair(contest, best)]
     if changes := _changes(contest.with_baseline(best), best):
         *first, last = changes
         listing = f"{', '.join(first)}, and {last}" if first else last

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from runs import made_run
+from runs import made_run, made_scores
 
 from captioning.evaluation.estimates import Bootstrap, Estimate, share
 from captioning.reporting.claims import Claim
@@ -246,3 +246,23 @@ def test_keys_have_readable_names():
         "My BLIP",
     ]
     assert readable("modules", "mine.gru:Gru") == "Gru, modules"
+
+
+@pytest.mark.parametrize(
+    ("recalls", "sentence"),
+    [
+        ((0.44, 0.06, 0.04), "on one pair, `dog_jump`. On the other pairs the gain is +1.0."),
+        ((0.24, 0.14, 0.14), None),
+    ],
+)
+def test_a_gain_that_is_mostly_on_one_pair_is_said_to_be(recalls, sentence):
+    run = made_run(BASE | {"composer": (0.18, 0, 0.5)})
+    for key, rates in (("updown", [0.04] * 3), ("composer", recalls)):
+        scores = run.results["common"][key]
+        scores.pairs.clear()
+        for pair, rate in zip(("dog_jump", "red_bus", "man_eat"), rates, strict=True):
+            scores.pairs[pair] = {"images": 400}
+            own = made_scores(rate, 0, 0.5, images=400).estimates["net_recall@1"]
+            scores.estimates[f"net_recall@1/pair/{pair}"] = own
+    second = sentences(Contest.of(run))[1]
+    assert sentence in second if sentence else "one pair" not in second
