@@ -284,6 +284,16 @@ stages:
         - ${item.folder}/evidence
       meta: {gpus: 1}
 
+  frequencies:
+    foreach: ${plan.frequencies}
+    do:
+      cmd: python -m stages.frequencies ${key}
+      deps:
+        - artifacts/settings/frequencies@${key}.json
+        - ${item.training}
+      outs:
+        - ${item.folder}/frequencies
+
   prototypes:
     foreach: ${plan.prototypes}
     do:
@@ -382,6 +392,7 @@ stages:
         - ${item.planner}
         - ${item.prior}
         - ${item.evidence}
+        - ${item.frequencies}
         - ${item.folder}/models/${item.model}.safetensors
         - ${item.self_critical}
       params:

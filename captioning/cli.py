@@ -15,7 +15,6 @@ from captioning.base.errors import CaptioningError, NeedsOptions
 from captioning.base.exits import plain_errors
 from captioning.base.extras import naming_extras
 
-
 # Parses are many small objects that stay alive, and at Python's default of 700 the garbage collector
 # goes through them again and again.
 OBJECTS_PER_COLLECTION = 50_000

@@ -101,7 +101,7 @@ def register(command: AddCommand) -> None:
         type=_names,
         default=[],
         help="the systems to train besides updown and updown_seen (default: "
-        "analogy,composer_first,composer_learned)",
+        "analogy,composer_first,composer_learned,composer_mbr)",
     )
     add(
         "--seeds",

@@ -10,7 +10,7 @@ from captioning.base.errors import require
 from captioning.base.protocol import PROMPTS
 from captioning.commands import AddCommand, add_reading, read_options
 
-HUB = ("prompt", "max_tokens", "tiles", "batch_size", "precision", "revision")
+HUB = ("prompt", "max_tokens", "tiles", "batch_size", "precision", "revision", "search", "samples")
 
 
 def _quiet() -> None:
@@ -107,6 +107,12 @@ def register(command: AddCommand) -> None:
         "model, and for others their own captioning task)",
     )
     add("--revision", metavar="REV", help="a commit, tag or branch on the Hub (default: main)")
+    add(
+        "--search",
+        choices=("beam", "mbr"),
+        help="mbr samples captions, and chooses the one that agrees best with the rest (default: beam)",
+    )
+    add("--samples", type=int, metavar="N", help="captions that mbr samples (default: 32)")
     add("--max-tokens", type=int, metavar="N", help="the longest caption (default: 64)")
     add(
         "--tiles",

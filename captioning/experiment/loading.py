@@ -49,6 +49,7 @@ def system_files(files: SplitFiles, model: str, config: SystemConfig) -> Compone
         planner=files.planner,
         vse=files.vse / "model.safetensors",
         evidence=files.evidence,
+        frequencies=files.frequencies,
     )
 
 

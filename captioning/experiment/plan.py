@@ -32,7 +32,8 @@ from captioning.systems.config import SystemConfig
 from captioning.systems.registry import RERANKERS, SEARCHES
 from captioning.training.config import FOLLOW_DATA
 
-HELPERS = ("vse", "entities", "planner", "prior", "evidence")  # small networks that systems share
+# Small networks and counts that systems share.
+HELPERS = ("vse", "entities", "planner", "prior", "evidence", "frequencies")
 PLUGIN_ADAPTER = "models.plugin"  # the recipe through which a plug-in model is trained
 
 
@@ -297,13 +298,13 @@ def _helpers(condition: Condition) -> Iterator[Stage]:
             }
             code = ["models.prior"]
         elif kind == "evidence":
-            edits = (config.edit for _, config in condition.systems.values())
-            settings["without"] = sorted({edit.left_out for edit in edits if edit})
+            searches = (config.search_method for _, config in condition.systems.values())
+            settings["without"] = sorted({s.left_out for s in searches if kind in s.helpers})
             unused = _unused(embed=matrix.reads_text, precision=matrix.reads_text)
             if matrix.reads_text:
                 embed, code, names = _embedder(matrix)
                 settings |= embed | _precision(matrix)
-        settings["seed"] = matrix.seed
+        settings = {} if kind == "frequencies" else settings | {"seed": matrix.seed}
         yield Stage(kind, {"condition": condition.name}, settings, unused, files, code, names)
 
 

@@ -3,19 +3,28 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 from captioning.base.errors import CaptioningError, require, some
 from captioning.base.files import file_digest
 from captioning.base.placement import DeviceName
 from captioning.base.precision import Precision, using_precision
+from captioning.composers.choosing.choice import Chooser
+from captioning.composers.choosing.config import MbrConfig
+from captioning.composers.choosing.frequencies import Frequencies
 from captioning.exported.given import Given, list_pictures
 from captioning.exported.listed import list_named
 from captioning.exported.manifest import SETTINGS
 from captioning.vision.hub_captioner import HubCaptioner
 from captioning.vision.hub_checkpoint import is_hub_name, is_model_folder
-from captioning.vision.hub_network import HubCaptions
+from captioning.vision.hub_network import HubCaptions, Sampling
+
+# Samples cost much more than with our own models. Pairs get less weight, since there is no evidence
+# model or training caption to check them against.
+MBR = MbrConfig(samples=32, pair_weight=1, pair_cost=0.4)
+SEARCHES = {"beam": None, "mbr": MBR}
 
 
 class HubOptions(TypedDict, total=False):
@@ -25,6 +34,8 @@ class HubOptions(TypedDict, total=False):
     batch_size: int
     precision: Precision
     revision: str | None
+    search: Literal["beam", "mbr"]
+    samples: int
 
 
 def is_hub_model(model: str | os.PathLike[str], options: HubOptions) -> bool:
@@ -52,6 +63,26 @@ def _digest(path: Path) -> str:
         return ""  # matches no cache entry, so the picture loader will report the error
 
 
+def _by_mbr(answer: HubCaptions, top: int) -> HubCaptions:
+    """`answer` has the `top` captions of the model's own search, and then the samples."""
+    whole = [None if cut else text for text, cut in zip(answer.captions, answer.cut, strict=True)]
+    own, samples = (list(filter(None, part)) for part in (whole[:top], whole[top:]))
+    protocol = {**answer.protocol, "search": "mbr"}
+    if best := Chooser(Frequencies.assumed(), MBR).rank(own, samples)[:top]:
+        return HubCaptions(best, [False] * len(best), protocol)
+    return HubCaptions(answer.captions[:top], answer.cut[:top], protocol)
+
+
+def _search(name: str, samples: int | None) -> dict[str, Any]:
+    """Return the arguments with which `HubCaptioner` runs this search."""
+    require(name in SEARCHES, f"search is {' or '.join(SEARCHES)}, not {name!r}")
+    if (config := SEARCHES[name]) is None:
+        require(samples is None, "samples needs the search mbr")
+        return {}
+    config = config if samples is None else replace(config, samples=samples)
+    return {"sampling": Sampling(config.samples, config.epsilon), "choose": _by_mbr}
+
+
 class HubSystem:
     """A transformers model, as `captioning.load` returns it. Use `caption` or `results`."""
 
@@ -62,8 +93,9 @@ class HubSystem:
             precision in ("fp32", "bf16", "auto", None),
             f"precision is fp32, bf16 or auto, not {precision!r}",
         )
+        search = _search(options.pop("search", "beam"), options.pop("samples", None))
         with using_precision(precision):
-            self.captioner = HubCaptioner(name, device, **options)  # type: ignore[misc]
+            self.captioner = HubCaptioner(name, device, **options, **search)  # type: ignore[misc]
 
     def files(
         self,

@@ -26,6 +26,7 @@ VOCABULARY = "vocabulary.parquet"
 VSE = "vse.safetensors"
 PLANNER = "planner.safetensors"
 EVIDENCE = "evidence.safetensors"
+FREQUENCIES = "frequencies.safetensors"
 PRIOR = "prior.safetensors"
 EXTRACTOR = "extractor"
 EMBEDDER = "embedder"
@@ -35,7 +36,7 @@ CODE = "code"
 
 def files_in(folder: Path) -> ComponentFiles:
     return ComponentFiles(
-        *(folder / name for name in (MODEL, VOCABULARY, PRIOR, PLANNER, VSE, EVIDENCE))
+        *(folder / name for name in (MODEL, VOCABULARY, PRIOR, PLANNER, VSE, EVIDENCE, FREQUENCIES))
     )
 
 

@@ -82,6 +82,7 @@ models:
     train: {compose: {}}
     systems:
       composer_learned: {beam: 5}
+      composer_mbr: {beam: 5, search: mbr}
   butr:
     architecture: butr
     options: {margin: 0.2, alpha: 2.5}

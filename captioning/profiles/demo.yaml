@@ -67,6 +67,7 @@ models:  # `captioning init --profile demo --ablations` has the other systems
     train: {compose: {}}
     systems:
       composer_learned: {beam: 5, splits: [common]}
+      composer_mbr: {beam: 5, search: mbr, splits: [common]}
   analogy:
     architecture: analogy
     options: {prototype_gradients: false}

@@ -88,6 +88,7 @@ models:  # the profiles flickr8k_* have the other systems
     train: {compose: {}}
     systems:
       composer_learned: {beam: 5}
+      composer_mbr: {beam: 5, search: mbr}
   analogy:
     architecture: analogy
     options: {prototype_gradients: false}

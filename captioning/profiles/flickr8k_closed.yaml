@@ -31,6 +31,7 @@ models:
     train: {compose: {}}
     systems:
       composer_learned: {beam: 5}
+      composer_mbr: {beam: 5, search: mbr, options: {evidence: 0}}
   analogy:
     architecture: analogy
     systems:

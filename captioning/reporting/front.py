@@ -29,7 +29,14 @@ from captioning.reporting.wording import (
 )
 
 LEADERS, EXTERNAL = 2, 2
-ALWAYS = ("analogy", "analogy_rank", "modules", "composer_learned", "composer_first")
+ALWAYS = (
+    "analogy",
+    "analogy_rank",
+    "modules",
+    "composer_mbr",
+    "composer_learned",
+    "composer_first",
+)
 RULE = (
     "the two best systems, the best closed system, their baselines, RAC, CNM, the composers, the "
     "reference rows and two external systems, where the run has them"

@@ -19,12 +19,14 @@ NAMES = {
     "composer": "Composer",
     "composer_first": "Composer-first",
     "composer_learned": "Learned composer",
+    "composer_mbr": "Learned composer, MBR",
 }
 # Readable forms of a key's suffix, or of a variant's name.
 ENDINGS = {
     "rank": "re-ranked",
     "rl": "self-critical",
     "diverse": "diverse beam",
+    "mbr": "MBR",
     "debiased": "against the prior",
     "random": "random prototypes",
     "random_retrieved": "random prototypes in training",

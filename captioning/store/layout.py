@@ -69,6 +69,7 @@ class SplitFiles:
         self.entities = self.folder / "entities"
         self.planner = self.folder / "planner/model.safetensors"
         self.evidence = self.folder / "evidence/model.safetensors"
+        self.frequencies = self.folder / "frequencies/counts.safetensors"
         self.prior = self.folder / "prior/model.safetensors"
 
     def prototypes(self, model: str) -> Path:

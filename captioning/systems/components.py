@@ -29,6 +29,7 @@ class ComponentFiles:
     planner: Path
     vse: Path
     evidence: Path
+    frequencies: Path
 
 
 @dataclass

@@ -10,6 +10,7 @@ SEARCHES = Registry[SearchMethod](
         "composer": "captioning.systems.searches.planned:Planned",
         "diverse": "captioning.systems.searches.diverse:Diverse",
         "editor": "captioning.systems.searches.rewriting:Rewriting",
+        "mbr": "captioning.systems.searches.choosing:Choosing",
     }
 )
 DEFAULT_SEARCH = next(iter(SEARCHES))

@@ -25,7 +25,7 @@ from captioning.base.protocol import CUT, PROTOCOL, Protocol
 from captioning.store.extracted import Extracted
 from captioning.store.shards import Job
 from captioning.vision.hub_checkpoint import find_checkpoint
-from captioning.vision.hub_network import HubCaptions, HubNetwork, HubSettings
+from captioning.vision.hub_network import HubCaptions, HubNetwork, HubSettings, Sampling
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,11 @@ class HubCaptioner:
         tiles: bool = False,
         batch_size: int | None = None,
         revision: str | None = None,
+        sampling: Sampling | None = None,
+        choose: Callable[[HubCaptions, int], HubCaptions] = lambda answer, top: answer,
     ) -> None:
+        """With `sampling`, `choose` picks the best `top` of all the captions of a picture."""
+        self.choose = choose
         self.device = pick_device(device) if isinstance(device, str) else device
         if batch_size is None:  # on a CPU, the tiles of one picture are a large enough batch
             batch_size = 1 if tiles and self.device.type == "cpu" else BATCH_SIZE
@@ -91,7 +95,7 @@ class HubCaptioner:
             )
         self.batch_size, precision = batch_size, precision_on(self.device)
         self.request = HubSettings(
-            find_checkpoint(name, revision), prompt or None, max_tokens, tiles, precision
+            find_checkpoint(name, revision), prompt or None, max_tokens, tiles, precision, sampling
         )
         self._network: HubNetwork | None = None
         self._library = version("transformers")
@@ -107,7 +111,8 @@ class HubCaptioner:
         )
         return top
 
-    def _warned(self, answers: list[HubCaptions]) -> list[HubCaptions]:
+    def _finish(self, answers: list[HubCaptions], top: int) -> list[HubCaptions]:
+        answers = [self.choose(answer, top) for answer in answers]
         if cut := sum(answer.cut[0] for answer in answers):
             message = "%d of %d captions were cut off at the limit of %d tokens"
             log.warning(message, cut, len(answers), self.request.max_tokens)
@@ -140,7 +145,7 @@ class HubCaptioner:
         for batch in batched(images, self.batch_size):
             network = self.load()
             answers += network(list(map(network.prepare, batch)), top)
-        return self._warned(answers)
+        return self._finish(answers, top)
 
     def _cache(self, top: int) -> Extracted:
         request, model = self.request, self.request.checkpoint
@@ -149,7 +154,7 @@ class HubCaptioner:
         job: Job[HubNetwork, HubCaptions] = Job(
             name="caption",
             unit="image",
-            recipe=[VERSION, self._library, *weights, *settings],
+            recipe=[VERSION, self._library, *weights, *settings, *(request.sampling or ())],
             load=self.load if self._network else partial(HubNetwork, request, self.device),
             compute=partial(_compute, self._checked(top), self.batch_size),
             table=_table,
@@ -177,4 +182,4 @@ class HubCaptioner:
             cache.fill([paths[row] for row in good], names, size)
         rows = cache.take(names).to_pylist() if names else []
         answers = [HubCaptions(r["captions"], r["cut"], json.loads(r["protocol"])) for r in rows]
-        return dict(zip(good, self._warned(answers), strict=True))
+        return dict(zip(good, self._finish(answers, top), strict=True))

@@ -1,7 +1,7 @@
 """Run a transformers image-to-text model, with the prompt and inputs that its family expects."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
@@ -30,6 +30,15 @@ PENALTIES = (
     "min_length",
     "min_new_tokens",
 )
+# Overrides the ways of sampling that a model's own settings may ask for.
+PLAIN_SAMPLING = {"do_sample": True, "num_beams": 1, "temperature": 1.0, "top_k": 0, "top_p": 1.0}
+
+
+class Sampling(NamedTuple):
+    """Asks for so many captions by epsilon sampling, after those of the model's own search."""
+
+    samples: int
+    epsilon: float
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class HubSettings:
     max_tokens: int
     tiles: bool
     precision: str
+    sampling: Sampling | None = None
 
 
 @dataclass(frozen=True)
@@ -125,7 +135,8 @@ class HubNetwork:
         return {
             "prompt": self.prompt,
             "beam": self._beam(top),
-            "sampling": False,
+            "sampling": request.sampling is not None,
+            **(request.sampling._asdict() if request.sampling else {}),
             **{key: value for key in PENALTIES if (value := getattr(own, key, None)) is not None},
             "max_tokens": request.max_tokens,
             **({"tiles": request.tiles} if self.switches else {}),
@@ -193,8 +204,24 @@ class HubNetwork:
             return self._text(tokens[len(asked) :])
         return self._text(tokens).removeprefix(self._text(asked)).strip()
 
-    @torch.inference_mode()
     def __call__(self, images: list[Image.Image], top: int) -> list[HubCaptions]:
+        found = self._generate(images, top, top, do_sample=False, num_beams=self._beam(top))
+        if not (sampling := self.request.sampling):
+            return found
+        how = PLAIN_SAMPLING | {"epsilon_cutoff": sampling.epsilon}
+        for image, answer in zip(images, found, strict=True):
+            # One picture at a time from the same seed, so that its samples depend on nothing else.
+            with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+                torch.manual_seed(0)
+                (drawn,) = self._generate([image], top, sampling.samples, **how)
+            answer.captions.extend(drawn.captions)
+            answer.cut.extend(drawn.cut)
+        return found
+
+    @torch.inference_mode()
+    def _generate(
+        self, images: list[Image.Image], top: int, count: int, **how: Any
+    ) -> list[HubCaptions]:
         try:
             with quiet_transformers():
                 inputs = self._inputs(images).to(self.device, dtype=self.dtype)
@@ -204,10 +231,9 @@ class HubNetwork:
                 written = self.model.generate(
                     **inputs,
                     max_new_tokens=self.request.max_tokens,
-                    do_sample=False,
-                    num_beams=self._beam(top),
-                    num_return_sequences=top,
+                    num_return_sequences=count,
                     return_dict_in_generate=False,
+                    **how,
                 )
         except CaptioningError:
             raise
@@ -224,5 +250,5 @@ class HubNetwork:
                 [int(tokens[-1]) not in self.ends for tokens in beam],
                 self.protocol(top),
             )
-            for beam, prompt in zip(written.cpu().split(top), prompts, strict=True)
+            for beam, prompt in zip(written.cpu().split(count), prompts, strict=True)
         ]

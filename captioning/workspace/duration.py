@@ -23,6 +23,7 @@ COSTS = {
     "parse": Cost(5, 0.01),
     "entities": Cost(3, 0.02),
     "evidence": Cost(12, 0.03),
+    "frequencies": Cost(3, 0.002),
     "decode": Cost(4, 0.02),  # for each system
     "evaluate": Cost(8, 0.005),
     "report": Cost(12, 0.01),

@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 RECORD = Path(".captioning/run.json")  # the data that the workspace was made from
 BASELINE = "updown"
 SEEN = f"{BASELINE}_seen"  # the baseline with the pairs left in: without it there is no answer
-SYSTEMS = (BASELINE, "analogy", "composer_first", "composer_learned")
+SYSTEMS = (BASELINE, "analogy", "composer_first", "composer_learned", "composer_mbr")
 # Held-out pictures cannot be trained on. With little data, most of them are better spent on testing.
 VALIDATION = 0.2
 PROFILE = "flickr8k"

@@ -26,6 +26,7 @@ ONCE = {"seeds_on": []}
 SYSTEMS = {
     "updown": {},
     "composer_first": {"edit": {"threshold": 0.02}, **ONCE},
+    "updown_mbr": {"search": "mbr", "options": {"samples": 16}, **ONCE},
     "never": {"edit": {"threshold": 1}, **ONCE},
     "updown_diverse": {"diversity": 2, **ONCE},
     "updown_rank": {"rerank": "embed", **ONCE},
@@ -124,6 +125,11 @@ def test_a_rewriting_search_that_is_never_sure_changes_nothing(work):
     assert said(work, "never") == said(work, "updown") != said(work, "composer_first")
 
 
+def test_mbr_chooses_other_captions_than_the_beam(work):
+    plain, chosen = said(work, "updown"), said(work, "updown_mbr")
+    assert any(own[0] not in plain[image] for image, own in chosen.items())
+
+
 def test_diverse_search_keeps_the_first_caption_and_says_more_words(work):
     plain, diverse = said(work, "updown"), said(work, "updown_diverse")
     assert [each[0] for each in diverse.values()] == [each[0] for each in plain.values()]
@@ -135,6 +141,7 @@ def test_diverse_search_keeps_the_first_caption_and_says_more_words(work):
     ("row", "system", "split"),
     [
         ("composer_first", "composer_first", "common"),
+        ("updown_mbr", "updown_mbr", "common"),
         ("updown_rank", "updown_rank", "common"),
         ("composer_first_closed", "composer_first", "common+closed"),
     ],

@@ -26,7 +26,7 @@ from captioning.datasets.caption_files import CaptionedImage
 from captioning.datasets.rewriting import coco_document
 from captioning.vision import hub_captioner
 from captioning.vision.hub_captioner import HubCaptioner
-from captioning.vision.hub_network import HubNetwork
+from captioning.vision.hub_network import HubCaptions, HubNetwork, Sampling
 
 KINDS = [
     "chat",
@@ -379,3 +379,39 @@ def test_a_caption_file_names_the_pictures_and_gives_their_ids(model, paths, tmp
     assert "gone.png" in printed.err and len(json.loads(printed.out)) == 2
     with pytest.raises(SystemExit, match="or one caption file and --images"):
         main(["caption", str(paths[0]), "--images", folder, "--model", model("blip")])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_family_samples_the_same_captions_in_any_batch(model, paths, kind):
+    def answers(given):
+        captioner = HubCaptioner(model(kind), "cpu", max_tokens=4, sampling=Sampling(5, 0.001))
+        return [answer.captions for answer in captioner.images(list(map(Image.open, given)))]
+
+    together = answers(paths[:2])
+    assert together[1:] == answers(paths[1:2])
+    assert len(together[0]) == 6 and len(set(together[0])) > 1
+    assert together[0][0] == captioning.load(model(kind), max_tokens=4).caption(paths[0])[0]
+
+
+def test_mbr_chooses_among_finished_samples_and_says_so(model, paths, monkeypatch, capsys):
+    said = ["a cat", "a black dog runs", "a black dog runs fast", "a black dog runs", "a b c d"]
+    cut = [False, False, False, False, True]
+    monkeypatch.setattr(
+        HubNetwork,
+        "__call__",
+        lambda network, images, top: [HubCaptions(said, cut, network.protocol(top))] * len(images),
+    )
+    given = ["caption", str(paths[0]), "--model", str(model("blip")), "--json"]
+    main([*given, "--search", "mbr", "--samples", "4"])
+    (entry,) = json.loads(capsys.readouterr().out)
+    assert entry["caption"] == "a black dog runs" and "captions" not in entry
+    assert entry["protocol"].items() >= {"search": "mbr", "sampling": True, "samples": 4}.items()
+    with pytest.raises(SystemExit, match="samples needs the search mbr"):
+        main([*given, "--samples", "4"])
+
+
+def test_sampled_captions_are_cached_apart_from_the_beams(model, paths, seen):
+    for options in ({}, {"search": "mbr", "samples": 2}, {"search": "mbr", "samples": 3}):
+        for _ in range(2):
+            captioning.load(model("blip"), max_tokens=3, **options).caption(paths[0])
+    assert seen == [1, 1, 1]

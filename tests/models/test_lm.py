@@ -7,7 +7,8 @@ from small_weights import make_lm
 from captioning.base.errors import CaptioningError
 from captioning.batches.packing import ImageBatch, pack
 from captioning.batches.vocabulary import END, START, UNKNOWN
-from captioning.decoding.beam import BeamSearch
+from captioning.decoding.beam import BeamSearch, ban
+from captioning.decoding.epsilon import epsilon_samples
 from captioning.models.base import NetworkConfig
 from captioning.models.checkpoint import read_model, write_model
 from captioning.models.lm import Lm, LmOptions
@@ -64,6 +65,21 @@ def test_the_beam_scores_a_caption_as_training_does(folders, kind, prune):
         for words, score in beam:
             captions = pack([[*words, END][:4]], [image], 3).captions
             chances = model.predict(model.encode(batch), captions).log_softmax(1)
+            forced = chances.gather(1, captions.targets[:, None]).sum().item()
+            assert score == pytest.approx(forced, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["Llama", "GPT2"])
+def test_a_sample_is_scored_as_in_training(folders, kind):
+    model, batch = build(folders[kind]), images()
+    lift = torch.zeros(model.words).index_fill(0, torch.tensor(END), 4)  # so that captions end
+    model.lm.get_output_embeddings().register_forward_hook(lambda *given: given[2] + lift)
+    samples = epsilon_samples(BeamSearch(model), batch, 6, 0, 8)
+    assert all(samples)
+    for image, own in enumerate(samples):
+        for words, score in own:
+            captions = pack([[*words, END]], [image], 3).captions
+            chances = ban(model.predict(model.encode(batch), captions).detach(), 1).log_softmax(1)
             forced = chances.gather(1, captions.targets[:, None]).sum().item()
             assert score == pytest.approx(forced, abs=1e-3)
 

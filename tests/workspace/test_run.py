@@ -108,7 +108,13 @@ def test_the_options_for_features_reach_the_workspace(run):
 
 def test_running_again_keeps_the_users_edits_and_takes_new_options(run):
     first = run("photos", *ON_FEATURES, "--pairs", "purple_goat,black_dog")
-    assert systems(first) == {"updown", "analogy", "composer_first", "composer_learned"}
+    assert systems(first) == {
+        "updown",
+        "analogy",
+        "composer_first",
+        "composer_learned",
+        "composer_mbr",
+    }
     assert list(first.splits) == ["common"] and not first.outside
     assert "train@common+seen-updown" in Plan(read_yaml(Path("photos-run/params.yaml"))).stages
     assert read_yaml(Path("photos-run/data/concepts.yaml"))["animate"] == {"goat": ["goat"]}

@@ -20,7 +20,7 @@ class SearchMethod(ConfiguredPart[Any]):
 
     # A key of the system, other than `options`, that holds the settings. Giving it selects the search.
     key: ClassVar[str | None] = None
-    uses_text_evidence = False  # whether it consults the embedder if `evidence.text` is true
+    left_out = ""  # the features that it leaves out of the `evidence` stage's classifier
 
     def __init__(self, name: str, system: SystemConfig) -> None:
         options: Any = load_settings(self.Options, system.options, OPTIONS)
@@ -28,6 +28,11 @@ class SearchMethod(ConfiguredPart[Any]):
         self.prior_weight = system.prior_weight
         if self.prior_weight:
             self.helpers = (*self.helpers, "prior")
+
+    @property
+    def uses_text_evidence(self) -> bool:
+        """Whether the search consults the embedder if `evidence.text` is true."""
+        return "evidence" in self.helpers and "text" not in self.left_out
 
     def beam_search(self, components: Components) -> BeamSearch:
         """The model's own beam search, which subtracts the caption prior if `prior_weight` is set."""

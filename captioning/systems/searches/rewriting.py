@@ -24,7 +24,7 @@ class Rewriting(SearchMethod):
         self.title = f"edits at threshold {edit.threshold:g}" + "".join(
             f", no {p}" for p in edit.without
         )
-        self.uses_text_evidence = "text" not in edit.without
+        self.left_out = edit.left_out
 
     def build(self, components: Components) -> Search:
         from captioning.composers.rewriting.evidence import Evidence
