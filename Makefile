@@ -56,7 +56,7 @@ recipes: $(READY)
 bench: $(READY)
 	$(RUN) python -m measure.speed $(if $(PEER),--peer "$(PEER)")
 
-# WORKSPACE is a workspace of the flickr8k profile. This takes about an hour on 2 cores.
+# WORKSPACE is a workspace of the flickr8k profile. This takes about 35 minutes on 2 cores.
 time-to-cider: $(READY)
 	cd "$(WORKSPACE)" && $(RUN) dvc repro regions@base vocabulary@standard
 	$(RUN) python -m measure.time_to_cider "$(WORKSPACE)" --peer "$(PEER)"
