@@ -208,7 +208,9 @@ def describe(found: dict[str, Any], config: TrainConfig) -> list[str]:
     sizes = {"batch": PEER_BATCH, "beam": config.validation_beam, "patience": PATIENCE}
     method = METHOD.format(**found, **sizes, dropout=PEER_DROPOUT, trial=SWEEP_EPOCHS, sweep=sweep)
     if not found["one_run"]:
-        method += " Ours was timed again with `--ours-only`, so the two sides are from separate runs."
+        method += (
+            " Ours was timed again with `--ours-only`, so the two sides are from separate runs."
+        )
     return [verdict, table([*header, "Test CIDEr"], rows), method]
 
 

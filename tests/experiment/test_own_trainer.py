@@ -62,6 +62,7 @@ MODELS = {
         "train": {"epochs": 2},
         "systems": {
             "lm": {"beam": 3, **ONCE},
+            "lm_mbr": {"search": "mbr", "options": {"samples": 4, "evidence": 0}, **ONCE},
             "lm_rl": {"beam": 4, "self_critical": True, "rerank": "vse", **ONCE},
         },
     },
@@ -161,7 +162,9 @@ def test_the_example_fine_tunes_a_vision_language_model(work, tmp_path, monkeypa
     assert [each["image_id"] for each in read_json(results)] == [image["id"] for image in wanted]
 
 
-@pytest.mark.parametrize(("model", "system"), [("lm", "lm_rl"), ("letters", "letters")])
+@pytest.mark.parametrize(
+    ("model", "system"), [("lm", "lm_rl"), ("lm", "lm_mbr"), ("letters", "letters")]
+)
 def test_an_export_with_its_own_tokenizer_stands_alone(work, tmp_path, model, system):
     export(work, system, tmp_path / "out")
     said = read_json(work / SplitFiles("common").captions(model, system))[:3]
