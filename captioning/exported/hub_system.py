@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack, overload
 
@@ -63,12 +64,12 @@ def _digest(path: Path) -> str:
         return ""  # matches no cache entry, so the picture loader will report the error
 
 
-def _by_mbr(answer: HubCaptions, top: int) -> HubCaptions:
+def _by_mbr(chooser: Chooser, answer: HubCaptions, top: int) -> HubCaptions:
     """`answer` has the `top` captions of the model's own search, and then the samples."""
     whole = [None if cut else text for text, cut in zip(answer.captions, answer.cut, strict=True)]
     own, samples = (list(filter(None, part)) for part in (whole[:top], whole[top:]))
     protocol = {**answer.protocol, "search": "mbr"}
-    if best := Chooser(Frequencies.assumed(), MBR).rank(own, samples)[:top]:
+    if best := chooser.rank(own, samples)[:top]:
         return HubCaptions(best, [False] * len(best), protocol)
     return HubCaptions(answer.captions[:top], answer.cut[:top], protocol)
 
@@ -80,7 +81,8 @@ def _search(name: str, samples: int | None) -> dict[str, Any]:
         require(samples is None, "samples needs the search mbr")
         return {}
     config = config if samples is None else replace(config, samples=samples)
-    return {"sampling": Sampling(config.samples, config.epsilon), "choose": _by_mbr}
+    choose = partial(_by_mbr, Chooser(Frequencies.assumed(), config))
+    return {"sampling": Sampling(config.samples, config.epsilon), "choose": choose}
 
 
 class HubSystem:
