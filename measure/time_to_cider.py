@@ -141,31 +141,12 @@ class Race:
         return list(read_json(path))
 
 
-def recorded_peer(out: Path, race: Race) -> LearningCurve:
-    """Return the peer's last run, if it was timed on this kind of machine."""
-    earlier = read_json(out / "speed.json").get("time_to_cider", {})
-    require(
-        earlier.items() >= _setup(race).items(),
-        f"{out / 'speed.json'} has no run of this peer on this hardware: leave out --ours-only",
-    )
-    run = earlier["runs"][0]
-    return LearningCurve(run["seconds"], run["validation"], run["test"])
-
-
-def _setup(race: Race) -> dict[str, str]:
-    return {
-        "hardware": describe_hardware(),
-        "precision": precision_on(torch.device("cpu")),
-        "peer_commit": peer_commit(race.checkout),
-    }
-
-
-def measure(race: Race, earlier: LearningCurve | None) -> dict[str, Any]:
+def measure(race: Race) -> dict[str, Any]:
     sweep = {rate: race.swept(rate) for rate in PEER_RATES}
     rate = max(sweep, key=lambda rate: max(sweep[rate]))
     print(f"Ours at seeds {SEEDS}, then the peer at a learning rate of {rate}", flush=True)
     curves = [("Ours", seed, race.ours(seed)) for seed in SEEDS]
-    peer = earlier or race.peer(SEEDS[0], rate)
+    peer = race.peer(SEEDS[0], rate)
     target = max(peer.validation)
     runs = [
         {"side": side, "seed": seed, "to_target": curve.seconds_to(target), **asdict(curve)}
@@ -178,8 +159,9 @@ def measure(race: Race, earlier: LearningCurve | None) -> dict[str, Any]:
         "peer": theirs,
         "ratio": mine and theirs / mine,
         "target": target,
-        **_setup(race),
-        "one_run": earlier is None,
+        "hardware": describe_hardware(),
+        "precision": precision_on(torch.device("cpu")),
+        "peer_commit": peer_commit(race.checkout),
         "peer_rate": rate,
         "peer_sweep": {str(rate): scores for rate, scores in sweep.items()},
         "runs": runs,
@@ -207,10 +189,6 @@ def describe(found: dict[str, Any], config: TrainConfig) -> list[str]:
     sweep = ", ".join(f"{in_points(max(s))} at {rate}" for rate, s in found["peer_sweep"].items())
     sizes = {"batch": PEER_BATCH, "beam": config.validation_beam, "patience": PATIENCE}
     method = METHOD.format(**found, **sizes, dropout=PEER_DROPOUT, trial=SWEEP_EPOCHS, sweep=sweep)
-    if not found["one_run"]:
-        method += (
-            " Ours was timed again with `--ours-only`, so the two sides are from separate runs."
-        )
     return [verdict, table([*header, "Test CIDEr"], rows), method]
 
 
@@ -221,7 +199,6 @@ def main() -> None:
     add("--peer", type=Path, required=True, help="a checkout of ImageCaptioning.pytorch")
     add("--out", type=Path, default=Path("reports"))
     add("--sweep-only", action="store_true", help="only choose the peer's rate, which is not timed")
-    add("--ours-only", action="store_true", help="keep the peer's run that the report has")
     args = parser.parse_args()
     checkout, out = args.peer.absolute(), args.out.absolute()
     tune_process()
@@ -230,7 +207,7 @@ def main() -> None:
         if args.sweep_only:
             print({rate: max(race.swept(rate)) for rate in PEER_RATES})
         else:
-            found = measure(race, recorded_peer(out, race) if args.ours_only else None)
+            found = measure(race)
             blocks = describe(found, race.config)
             print(record(out, "Time to a trained captioner", blocks, {"time_to_cider": found}))
 
