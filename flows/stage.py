@@ -60,7 +60,9 @@ def _announce_command(name: str) -> None:
     sys.addaudithook(notice)
 
 
-def _reproduce(name: str) -> None:
+@dvc_errors()
+def reproduce(name: str) -> None:
+    """Run one stage through DVC, waiting for any other DVC process in the workspace."""
     told = False
     while not _stopped.is_set():
         try:
@@ -98,7 +100,7 @@ def main(name: str, folder: str | None = None) -> None:
         if folder:
             _run_unrecorded(name, Path(folder))
         else:
-            _reproduce(name)
+            reproduce(name)
 
 
 if __name__ == "__main__":
