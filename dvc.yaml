@@ -457,6 +457,28 @@ stages:
         - artifacts/scores/${key}.parquet
       meta: {gpus: 1, brief: true}  # for stanza; most of the time goes to Java
 
+  diagnose:
+    foreach: ${plan.diagnose}
+    do:
+      cmd: python -m stages.diagnose ${key}
+      deps:
+        - artifacts/settings/diagnose@${key}.json
+        - artifacts/dataset/images.parquet
+        - artifacts/dataset/captions.parquet
+        - artifacts/parses
+        - ${item.regions}
+        - ${item.folder}
+      params:
+        - parse
+        - decode
+        - ${item.key.diagnose}
+        - ${item.key.evaluate/matching}
+        - ${item.key.splits/SPLIT}
+        - ${item.key.precision}
+      outs:
+        - artifacts/scores/${key}.diagnosis.parquet
+      meta: {gpus: 1}
+
   report:
     cmd: python -m stages.report
     deps:
@@ -473,6 +495,7 @@ stages:
       - reports/${profile}/README.md: {cache: false}
       - reports/${profile}/summary.txt
       - reports/${profile}/scores.md: {cache: false}
+      - reports/${profile}/why.md: {cache: false}
       - reports/${profile}/examples.md: {cache: false}
       - reports/${profile}/composer.md: {cache: false}
       - reports/${profile}/setup.md: {cache: false}

@@ -16,6 +16,7 @@ from captioning.benchmark.matching import Matcher
 from captioning.datasets.rows import TextFiles
 from captioning.evaluation import coverage
 from captioning.evaluation.answers import CaptionSource
+from captioning.evaluation.causes import BEST, WHY, diagnose
 from captioning.evaluation.chair import instances_beside
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.files import ByImage, FileOptions, read_matched, read_unmatched
@@ -23,7 +24,7 @@ from captioning.evaluation.lengths import length_mismatch
 from captioning.evaluation.needs import check_needs
 from captioning.evaluation.pictures import find_pictures
 from captioning.evaluation.registry import METRICS, NAMES, RECALL, check_name, metric_class
-from captioning.evaluation.scale import people_beside
+from captioning.evaluation.scale import people_beside, score_people
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import ONLY_PAIR_IMAGES, Scorer, same_images
 from captioning.language.parsers import ParseConfig
@@ -159,6 +160,12 @@ def _caveats(scores: Scores) -> dict[str, list[str]]:
     return {"caveats": list(filter(None, found))} if any(found) else {}
 
 
+def _with_causes(scores: Scores, people: Scores, targets: Sequence[Target]) -> Scores:
+    pairs = [t for t in targets if isinstance(t, Pair) and BEST in scores.estimates]
+    found = {pair.name: diagnose(pair, scores, people).to_dict() for pair in pairs}
+    return replace(scores, details=scores.details | {WHY: found}) if found else scores
+
+
 def read_and_score(
     sources: Mapping[str, CaptionSource],
     references: CaptionSource | None,
@@ -211,8 +218,11 @@ def _read_and_score(
     if references is not None:
         scorer, details = _coverage(scorer, systems, references, group is not None)
     scores = list(scorer(systems).values())
-    if scorer.matcher.targets and (people := people_beside(scorer, captioned)):
-        details["people"] = people
+    if scorer.matcher.targets:
+        people = score_people(scorer, captioned, ["cider"])
+        if headline := people_beside(people, scorer, captioned):
+            details["people"] = headline
+        scores = [_with_causes(own, people, scorer.targets) for own in scores]
     scores = [
         replace(own, details=own.details | details | read[name] | _caveats(own))
         for name, own in zip(systems, scores, strict=True)

@@ -22,6 +22,7 @@ from numpy.typing import ArrayLike, NDArray
 RESAMPLES = 1000
 CHUNK = 2048  # images whose weights are in memory at one time
 TAIL = 0.025
+BINS = 100
 FEWEST = 10  # the fewest images for an interval of a score that is not a share
 NOISE = 1e-12  # the rounding error of floating-point sums
 TIE = 2.5  # two rates within this many standard errors of each other may be equal
@@ -88,11 +89,12 @@ def share(hits: ArrayLike, among: ArrayLike, lower_is_better: bool = False) -> M
 
 
 def net_share(
-    hit: NDArray[np.bool_], shown: ArrayLike, control: ArrayLike, other_control: ArrayLike
+    hit: ArrayLike, shown: ArrayLike, control: ArrayLike, other_control: ArrayLike
 ) -> Measure:
     """Each column's hit rate on the `shown` images, minus the larger of its two control rates.
 
     The result is the mean over the columns that have shown images and at least one control image.
+    A hit may be a fraction, such as the share of an image's samples that say a pair.
     """
     groups = (shown, control, other_control)
 
@@ -124,8 +126,28 @@ def net_share(
             error = np.sqrt(pooled * (1 - pooled) * (1 / counts).sum(0))
         return float(np.where(gap < TIE * error, gap / 2, 0).mean())
 
-    statistics = _columns(*(np.logical_and(hit, group) for group in groups), *groups)
+    statistics = _columns(*(np.multiply(hit, group) for group in groups), *groups)
     return Measure(statistics, from_totals, sizes, is_share=True, signed=True, bias=bias)
+
+
+def auc(scores: Floats, positive: NDArray[np.bool_], negative: NDArray[np.bool_]) -> Measure:
+    """The chance that a positive image scores above a negative one, where a tie counts half.
+
+    Scores are put into BINS of equal size, so that the statistics add up over images.
+    """
+    edges = np.unique(np.quantile(scores[positive | negative], np.linspace(0, 1, BINS + 1)[1:-1]))
+    in_bin = np.searchsorted(edges, scores)[:, None] == np.arange(len(edges) + 1)
+
+    def from_totals(totals: Floats) -> Floats:
+        high, low = np.split(totals, 2, axis=1)
+        wins: Floats = (high * (low.cumsum(1) - low / 2)).sum(1) / (high.sum(1) * low.sum(1))
+        return wins
+
+    def sizes(statistics: NDArray[Any]) -> Floats:
+        return np.array([[float(half.sum())] for half in np.split(statistics, 2, axis=1)])
+
+    statistics = _columns(in_bin & positive[:, None], in_bin & negative[:, None])
+    return Measure(statistics, from_totals, sizes, is_share=True)
 
 
 def mean(values: ArrayLike, unit: float = 0) -> Measure:

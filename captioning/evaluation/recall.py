@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from captioning.benchmark.concepts import Pair, Target
+from captioning.benchmark.matching import Captions, Matcher
+from captioning.evaluation.causes import MODIFIER, NOUN, of_pair
 from captioning.evaluation.estimates import Measure, net_share, share
 from captioning.evaluation.panel import Mask, Panel
 
@@ -44,6 +46,31 @@ def recall(said: Mask, panel: Panel, targets: Sequence[Target], k: int) -> dict[
         chosen = scored & (panel.matching.clip(max=MOST_REFERENCES) == count)
         measures[f"R@{k}/references/{count}"] = among(chosen, slice(None))
     return measures
+
+
+def word_recall(best: Captions, panel: Panel, matcher: Matcher) -> dict[str, Measure]:
+    """The net recall of each pair's noun, and of its modifier on images without the noun.
+
+    This is a word search in `best`, which has each image's first caption. False alarms are counted
+    on the images that lack the word: on those with the pair's other word, and on the rest.
+    """
+    has_noun, has_modifier = panel.nouns > 0, panel.modifiers > 0
+    neither = ~has_noun & ~has_modifier & (panel.matching == 0)
+    masks = {
+        NOUN: (matcher.nouns(best) > 0, has_noun, has_modifier & ~has_noun, neither),
+        MODIFIER: (
+            matcher.modifiers(best) > 0,
+            has_modifier & ~has_noun,
+            has_noun & ~has_modifier,
+            neither,
+        ),
+    }
+    return {
+        of_pair(name, pair): net_share(*(mask[:, [column]] for mask in own))
+        for name, own in masks.items()
+        for column, pair in enumerate(matcher.targets)
+        if isinstance(pair, Pair)
+    }
 
 
 def pair_counts(

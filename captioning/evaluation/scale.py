@@ -13,7 +13,7 @@ from captioning.batches.corpus import Ragged
 from captioning.evaluation.cider import ORDERS, ngrams
 from captioning.evaluation.estimates import Bootstrap, Floats, Measure
 from captioning.evaluation.metric import Sample
-from captioning.evaluation.recall import pair_counts, recall
+from captioning.evaluation.recall import pair_counts, recall, word_recall
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import Scorer
 from captioning.language.tokens import words
@@ -96,6 +96,7 @@ def score_people(
         if matcher.targets:
             others = panel.without(sample.ranked, matcher)
             add(recall(matcher(sample.ranked) > 0, others, matcher.targets, 1), turn, everyone)
+            add(word_recall(sample.ranked, others, matcher), turn, everyone)
             if turn < max(1, JUDGED // len(sizes)):
                 add(
                     scorer.judge(sample.captions, sample.references, in_corpus=True), turn, everyone
@@ -109,14 +110,14 @@ def score_people(
     return Scores(panel.scored, estimates, pairs, {"captions_per_image": 1, **details})
 
 
-def people_beside(scorer: Scorer, captioned: Collection[str]) -> dict[str, float]:
+def people_beside(people: Scores, scorer: Scorer, captioned: Collection[str]) -> dict[str, float]:
     """Return people's headline scores on the images that a user has captioned.
 
     A person's false alarm is a pair that no other reference says. If the images were chosen for
     showing a pair, such cases are most of the control images, so false alarms and net recall are
     left out.
     """
-    found, panel = score_people(scorer, captioned, ["cider"]).headline, scorer.panel(captioned)
+    found, panel = people.headline, scorer.panel(captioned)
     said_once = ((panel.matching == 1) & panel.in_noun_sample).sum()
     enough = min(panel.noun_only.sum(), panel.modifier_only.sum()) >= said_once
     if enough and scorer.pair_images is None:

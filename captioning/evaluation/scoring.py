@@ -22,7 +22,7 @@ from captioning.evaluation.hits import concept_hits
 from captioning.evaluation.lengths import length_details
 from captioning.evaluation.metric import Lists, Metric, Sample, Tools, Values
 from captioning.evaluation.panel import Panel
-from captioning.evaluation.recall import pair_counts, recall
+from captioning.evaluation.recall import pair_counts, recall, word_recall
 from captioning.evaluation.registry import METRICS, RECALL, metric_class
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.sense import PairJudge
@@ -225,6 +225,8 @@ class Scorer:
         pairs, details = pair_counts(said[self.config.top], panel, self.targets)
         if self.pair_images is not None:
             details = {ONLY_PAIR_IMAGES: True}
+        else:
+            measures |= word_recall([[text] for text in best], panel, match)
         return (
             measures,
             pairs,

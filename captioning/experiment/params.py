@@ -17,6 +17,7 @@ from captioning.composers.planning.planner_training import PlannerConfig
 from captioning.composers.rewriting.evidence_training import EvidenceConfig
 from captioning.datasets.location import PrepareConfig
 from captioning.datasets.plugin import reader_class
+from captioning.diagnosis.config import DiagnoseConfig
 from captioning.evaluation.config import EvaluateConfig
 from captioning.experiment.entry import ModelConfig
 from captioning.experiment.external import ExternalConfig
@@ -82,6 +83,7 @@ class Params:
     precision: Precision = None
     checkpoint_seconds: float = TrainConfig.checkpoint_seconds
     evidence: EvidenceConfig = field(default_factory=EvidenceConfig)
+    diagnose: DiagnoseConfig = field(default_factory=DiagnoseConfig)
     seeds: list[int] = field(default_factory=list)
     variants: dict[str, VariantConfig] = field(default_factory=dict)
     outside: dict[str, ExternalConfig] = field(default_factory=dict)

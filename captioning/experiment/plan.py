@@ -16,12 +16,15 @@ from typing import Any
 from captioning.base.errors import require
 from captioning.base.parts import BackendConfig, ConfiguredPart
 from captioning.base.plugins import is_plugin
+from captioning.base.settings import load_settings
 from captioning.datasets.location import PrepareConfig
-from captioning.evaluation.registry import METRICS
+from captioning.diagnosis.config import DiagnoseConfig
+from captioning.evaluation.registry import METRICS, RECALL
 from captioning.experiment.conditions import Condition, conditions_on
 from captioning.experiment.entry import ModelConfig
 from captioning.experiment.external import ExternalConfig, external_on, external_runs
 from captioning.experiment.matrix import Matrix
+from captioning.experiment.networks import trained_networks
 from captioning.experiment.own_trainer import code_of, filled
 from captioning.experiment.rows import PlannedRow, rows_of
 from captioning.experiment.user_files import named_paths, plugin_paths
@@ -238,6 +241,34 @@ class Plan:
             ],
             names=[names, evaluate.get("encoder"), evaluate.get("instances")],
         )
+        if nouns and RECALL in evaluate.get("metrics", [RECALL]):
+            yield from self._diagnosis(parsing, split)
+
+    def _diagnosis(self, parsing: Stage, split: str) -> Iterator[Stage]:
+        """Validation has no images on which false alarms are counted, and so has no diagnosis."""
+        given, decode = self.params.get("diagnose") or {}, self.params["decode"]
+        networks, part = trained_networks(self.rows(split)), decode.get("part", "test")
+        if networks and part == "test" and load_settings(DiagnoseConfig, given, "diagnose").samples:
+            models = dict.fromkeys(network.model for network in networks)
+            matching = self.params["evaluate"].get("matching")
+            settings = {
+                "diagnose": given,
+                "networks": list(map(asdict, networks)),
+                "evaluate": {"metrics": [RECALL], "matching": matching},
+                "decode": decode,
+                "part": part,
+                **_precision(self.matrix),
+            }
+            yield Stage(
+                "diagnose",
+                parsing.arguments,
+                parsing.settings | settings,
+                files=parsing.files,
+                code=sorted(
+                    {*parsing.code}.union(*(_architecture(self.matrix, m) for m in models))
+                ),
+                names=[parsing.names, *(_model_files(self.matrix.models[m]) for m in models)],
+            )
 
     def _external(
         self, name: str, entry: ExternalConfig, seed: int, files: SplitFiles, nouns: bool

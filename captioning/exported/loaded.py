@@ -31,7 +31,7 @@ from captioning.exported.hub_system import HubOptions, HubSystem, is_hub_model
 from captioning.exported.index import PrototypeIndex
 from captioning.exported.manifest import Manifest, Ranking, files_in
 from captioning.exported.new_images import EncodedPicture, NewImages
-from captioning.systems.components import Components
+from captioning.systems.components import Components, Queries
 from captioning.systems.registry import RERANKERS
 from captioning.systems.system import System
 from captioning.vision.embeddings import embed_batch
@@ -176,6 +176,25 @@ class Exported:
         )
         return ranking if ranking and (ranking.by_default if rerank is None else rerank) else None
 
+    def encoded(
+        self,
+        pictures: Sequence[Picture],
+        helpers: Iterable[str] = (),
+        on_fault: Callable[[CaptioningError], None] | None = None,
+    ) -> Iterator[tuple[Sequence[EncodedPicture], Queries]]:
+        """Yield the pictures in chunks, ready for the model. `helpers` are those of a re-ranker."""
+        sources = {*helpers, *([self.index.config.retriever] if self.index else [])}
+        sources |= {"embed"} if self.system.reads_vectors else set()
+        for source, name in (("vse", names.VSE), ("embed", embedder_folder(self.manifest.embed))):
+            if name and source in sources:
+                self._need(name)
+        few = len(pictures) <= self.manifest.regions.batch_size
+        with tqdm(None, "caption", len(pictures), unit="image", disable=few) as progress:
+            for seen in batched(self._see(pictures, "embed" in sources, on_fault), CHUNK):
+                images = NewImages(seen, self.index, self.components)
+                yield seen, self.system.queries(images, images.new)
+                progress.update(len(seen))
+
     def results(
         self,
         pictures: Sequence[Picture],
@@ -191,25 +210,14 @@ class Exported:
         )
         ranking = self._ranking(rerank)
         beam, by = (ranking.beam, ranking.by) if ranking else (self.manifest.beam, None)
-        sources = {*(RERANKERS.find(by, "rerank").helpers if by else ())}
-        sources |= {self.index.config.retriever} if self.index else set()
-        sources |= {"embed"} if self.system.reads_vectors else set()
-        for source, name in (("vse", names.VSE), ("embed", embedder_folder(self.manifest.embed))):
-            if name and source in sources:
-                self._need(name)
-        width, few = max(top, beam), len(pictures) <= self.manifest.regions.batch_size
-        with tqdm(None, "caption", len(pictures), unit="image", disable=few) as progress:
-            for seen in batched(self._see(pictures, "embed" in sources, on_fault), CHUNK):
-                images = NewImages(seen, self.index, self.components)
-                queries = self.system.queries(images, images.new)
-                with using_precision(self.manifest.precision):
-                    found = list(self.system.captions(queries, top, width, by))
-                for each, image, best in zip(seen, images.new.tolist(), found, strict=True):
-                    why = self._explain(queries.loader, image, best[0], width) if explain else None
-                    progress.update()
-                    yield CaptionedPicture(
-                        each.picture, list(map(self.components.spelled, best)), why
-                    )
+        helpers = RERANKERS.find(by, "rerank").helpers if by else ()
+        width = max(top, beam)
+        for seen, queries in self.encoded(pictures, helpers, on_fault):
+            with using_precision(self.manifest.precision):
+                found = list(self.system.captions(queries, top, width, by))
+            for each, image, best in zip(seen, queries.images.tolist(), found, strict=True):
+                why = self._explain(queries.loader, image, best[0], width) if explain else None
+                yield CaptionedPicture(each.picture, list(map(self.components.spelled, best)), why)
 
     @overload
     def caption(

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from captioning.base.protocol import CUT, PROTOCOL, describe
+from captioning.evaluation.causes import WHY
 from captioning.evaluation.coverage import NO_NET_RECALL
 from captioning.evaluation.lengths import ANY_LENGTH, LENGTH_BOUND, length_mismatch
 from captioning.evaluation.scores import Scores
@@ -16,6 +17,7 @@ from captioning.reporting.counted_words import words_table
 from captioning.reporting.markdown import escape, in_points, page, table
 from captioning.reporting.tables import ReportTable, TableCell, label
 from captioning.reporting.verdicts import judged
+from captioning.reporting.why import verdict_table
 
 log = logging.getLogger(__name__)
 
@@ -263,6 +265,9 @@ def show_scores(scores: Scores, style: Style = "markdown", full: bool = False) -
         if full:
             tables += [_by_pair(scores, 1, False, style)] if k > 1 else []
             tables += _breakdowns(scores, sorted({1, k}))
+    if style == "markdown":
+        why = scores.details.get(WHY, {})
+        tables.append(verdict_table((pair, own["verdict"]) for pair, own in why.items()))
     tables.append(words_table(scores, {"the captions": scores}))
     notes = [_note(scores, names), _protocol(scores, "The"), _more(scores, names, full)]
     return _shown(tables, {"the": scores}, " ".join(filter(None, notes)), style)

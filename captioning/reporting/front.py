@@ -57,6 +57,7 @@ RECALL_NOTES = {
 }
 PAGES = {
     "scores.md": "Every system and metric",
+    "why.md": "why pairs are not said",
     "examples.md": "examples",
     "composer.md": "the composers",
     "claims.md": "the papers' claims",
@@ -137,7 +138,7 @@ def _pointers(contest: Contest) -> str:
 
 
 def front_page(
-    contest: Contest, cases: Mapping[str, Cases], pages: Collection[str], out: Path
+    contest: Contest, cases: Mapping[str, Cases], why: str, pages: Collection[str], out: Path
 ) -> str:
     """`pages` names the other pages that have results, and so get a link."""
     run, rows = contest.run, chosen(contest)
@@ -154,6 +155,7 @@ def front_page(
         _notes(contest, rows),
         _pointers(contest),
         protocol_notes(run, contest.kind),
+        why,
         *first_examples(shown, run.dataset == "scenes"),
         " · ".join(f"[{title}]({name})" for name, title in PAGES.items() if name in pages)
         + ". The run also writes files that git ignores: `report.html` and `gallery/`, which show "

@@ -3,6 +3,7 @@
 import re
 
 from captioning.base.files import write_json, write_text
+from captioning.evaluation.causes import WHY
 from captioning.experiment.params import ReportConfig
 from captioning.reporting.browser import write_browser
 from captioning.reporting.claims import claims_page
@@ -23,10 +24,12 @@ from captioning.reporting.run import Run
 from captioning.reporting.split_cases import read_cases
 from captioning.reporting.summary import sentences, too_few
 from captioning.reporting.times import time_page
+from captioning.reporting.why import as_json, diagnoses, why_page, why_section
 from captioning.reporting.wording import warning
 from captioning.store.layout import REPORTS
 
 NOTHING_FOR = {
+    "why.md": "net recall of held-out pairs",
     "composer.md": "composer",
     "claims.md": "systems that test a claim of either paper",
     "cnm.md": "results for the tables of the CNM paper",
@@ -46,8 +49,10 @@ def write_report(run: Run, config: ReportConfig) -> None:
     plot_curves(run, out / "plots/training.png")
     has_gallery = write_gallery(run, config.gallery, out / "gallery")
     found = list(map(_plain, sentences(contest)))
+    causes = diagnoses(run)
     pages = {
         "scores.md": scores_page(run, out),
+        "why.md": why_page(run, causes),
         "examples.md": examples_page(profile, cases, run.dataset == "scenes", out),
         "composer.md": composer_page(run, out),
         "claims.md": claims_page(run, out),
@@ -61,7 +66,9 @@ def write_report(run: Run, config: ReportConfig) -> None:
         ),
         "time.md": time_page(run),
     }
-    pages["README.md"] = front_page(contest, cases, list(filter(pages.get, pages)), out)
+    pages["README.md"] = front_page(
+        contest, cases, why_section(run, causes), list(filter(pages.get, pages)), out
+    )
     # DVC expects every page, and the folder of tables, even when a run has nothing for them.
     for name, text in pages.items():
         write_text(out / name, text or f"This run has no {NOTHING_FOR[name]}.\n")
@@ -69,5 +76,5 @@ def write_report(run: Run, config: ReportConfig) -> None:
     write_text(out / "summary.txt", "\n".join(found) + "\n")
     lead = [" ".join(found), *map(_plain, filter(None, [too_few(contest), warning(run)]))]
     write_browser(f"Report: {profile}", lead, cases, out / "report.html")
-    write_json(out / "metrics.json", metrics(run))
+    write_json(out / "metrics.json", metrics(run) | ({WHY: as_json(causes)} if causes else {}))
     write_json(out / "headline.json", headline(run))

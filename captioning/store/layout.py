@@ -65,6 +65,7 @@ class SplitFiles:
         self.vocabulary = sample / "vocabulary.parquet"
         self.nouns = top / "nouns.parquet"
         self.scores = SCORES / f"{split}.parquet"
+        self.diagnosis = SCORES / f"{split}.diagnosis.parquet"
         self.vse = self.folder / "vse"
         self.entities = self.folder / "entities"
         self.planner = self.folder / "planner/model.safetensors"

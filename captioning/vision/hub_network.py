@@ -64,6 +64,11 @@ def _listed(ids: int | list[int] | None) -> list[int | None]:
     return [*ids] if isinstance(ids, list) else [ids]
 
 
+def _prompt_ids(inputs: Any) -> torch.Tensor | None:
+    ids: torch.Tensor | None = inputs.get("decoder_input_ids", inputs.get("input_ids"))
+    return ids
+
+
 class HubNetwork:
     def __init__(self, request: HubSettings, device: torch.device) -> None:
         self.request, self.device, self.name = request, device, request.checkpoint.name
@@ -163,7 +168,7 @@ class HubNetwork:
             **({"enable_thinking": False} if "enable_thinking" in str(self.template) else {}),
         )
 
-    def _inputs(self, images: list[Image.Image]) -> Any:
+    def _processed(self, images: list[Image.Image]) -> Any:
         prompt = self.prompt
         if self.template:
             return self._chat_inputs(images)
@@ -178,6 +183,12 @@ class HubNetwork:
         inputs.pop("labels", None)  # PaliGemma's processor adds them, for training
         if prompt and self.family == "git":  # drop the end token that GIT's tokenizer adds
             inputs.update({key: inputs[key][:, :-1] for key in ("input_ids", "attention_mask")})
+        return inputs
+
+    def inputs(self, images: list[Image.Image]) -> Any:
+        """Return the pictures and the prompt as the arguments of `generate`, on the model's device."""
+        inputs = self._processed(images).to(self.device, dtype=self.dtype)
+        self._require_picture(_prompt_ids(inputs))
         return inputs
 
     def _require_picture(self, asked: torch.Tensor | None) -> None:
@@ -224,9 +235,8 @@ class HubNetwork:
     ) -> list[HubCaptions]:
         try:
             with quiet_transformers():
-                inputs = self._inputs(images).to(self.device, dtype=self.dtype)
-                asked = inputs.get("decoder_input_ids", inputs.get("input_ids"))
-                self._require_picture(asked)
+                inputs = self.inputs(images)
+                asked = _prompt_ids(inputs)
                 prompts = [None] * len(images) if asked is None else [*asked.to("cpu", copy=True)]
                 written = self.model.generate(
                     **inputs,

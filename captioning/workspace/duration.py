@@ -26,13 +26,14 @@ COSTS = {
     "frequencies": Cost(3, 0.002),
     "decode": Cost(4, 0.02),  # for each system
     "evaluate": Cost(8, 0.005),
+    "diagnose": Cost(7, 0.01),  # for each trained model
     "report": Cost(12, 0.01),
 }
 OTHER_STAGE = Cost(3)
 PER_EPOCH = {"updown": 0.02}  # for a picture
 PER_EPOCH_OTHERS = 0.032  # as RAC
 UNMEASURED_PICTURE = 0.25  # for the progress bar, if an extractor or embedder declares no time
-ON_TEXT = ("parse", "train", "self_critical", "decode", "evaluate")
+ON_TEXT = ("parse", "train", "self_critical", "decode", "evaluate", "diagnose")
 DESCRIPTION_WORDS = 36  # a description this long costs as much as five short captions
 MOST_CORES = 8  # beyond which such small batches are taken to gain nothing
 
@@ -42,8 +43,8 @@ def _cost(stage: Stage) -> Cost:
     if stage.kind in ("train", "self_critical"):
         each = PER_EPOCH.get(settings["architecture"], PER_EPOCH_OTHERS)
         return Cost(4, each * settings[stage.kind].get("epochs", 30))
-    if stage.kind == "decode":
-        return Cost(cost.start, cost.per_picture * len(settings["systems"]))
+    if repeated := {"decode": "systems", "diagnose": "networks"}.get(stage.kind):
+        return Cost(cost.start, cost.per_picture * len(settings[repeated]))
     if isinstance(stage.part, ImagePart):
         start = 8 if "weights" in stage.part.needs else OTHER_STAGE.start
         known = stage.part.seconds_per_picture

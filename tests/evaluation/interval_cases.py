@@ -8,9 +8,10 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from captioning.evaluation import estimates, overlap
-from captioning.evaluation.estimates import mean, net_share, share
+from captioning.evaluation.estimates import auc, mean, net_share, share
 from captioning.study.votes import shares_won
 
 LARGE = 200_000  # images, on which a score that has no formula takes its true value
@@ -84,6 +85,18 @@ def people(images):
         return [share(hits, turns), share(rng.random(images) < 0.1, np.ones(images))]
 
     return _by_large_sample(share, draw, images)
+
+
+def separation(positives, negatives, gap):
+    """A probe's AUC. Its scores are normal, and `gap` higher on the positive images."""
+    is_positive = np.arange(positives + negatives) < positives
+    gaps = gap * np.array([1, WEAKER])
+
+    def draw(rng):
+        noise = rng.normal(size=len(is_positive))
+        return [auc(noise + own * is_positive, is_positive, ~is_positive) for own in gaps]
+
+    return Case(auc, draw, lambda: ndtr(gaps / np.sqrt(2)))
 
 
 def votes(images, chances):
@@ -190,6 +203,7 @@ QUICK = {
     "net recall, uneven": net_recall([1, 3, 20], [2, 30, 1], (0.5, 0.2, 0.1)),
     "precision, long captions": precision(6, 12, 0.2),
     "people": people(8),
+    "AUC": separation(6, 30, 1),
     "votes": votes(6, [0.15, 0.5, 0.25, 0.1]),
     "CIDEr": cider(12),
     "mean, few captions differ": averaged(40, skewed, changed=0.03),
@@ -233,6 +247,11 @@ LONG = {
         for changed in (0.02, 1)
     },
     **{f"word counts, {n} images": averaged(n, rare_word, unit=1) for n in (10, 100, 500)},
+    **{
+        f"AUC, {few} and {many}, {gap}": separation(few, many, gap)
+        for few, many in ((1, 20), (5, 5), (25, 200), (300, 200))
+        for gap in (0, 1, 3)
+    },
     **{f"people, {n} images": people(n) for n in (1, 3, 30, 200)},
     **{f"votes, {n} images": votes(n, [0.05, 0.7, 0.2, 0.05]) for n in (1, 3, 30, 200)},
     **{f"CIDEr, {n} images": cider(n) for n in (10, 100)},

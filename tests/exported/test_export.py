@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from contextlib import chdir
 
 import pytest
 import torch
@@ -18,6 +19,9 @@ from captioning.batches.corpus import Corpus
 from captioning.benchmark.split import Split
 from captioning.cli import main
 from captioning.datasets.dataset import read_images
+from captioning.diagnosis.likelihood import ModelLikelihood
+from captioning.experiment.loading import open_loader
+from captioning.exported.likelihoods import likelihood_of
 from captioning.exported.listed import result_ids
 from captioning.exported.writing import export
 from captioning.store.layout import DATASET, SETTINGS, SplitFiles
@@ -96,6 +100,20 @@ def test_rerank_turns_a_system_into_its_ranked_sibling(work, analogy):
     paths, expected = said(work, "analogy", "analogy_rank")
     assert captioning.load(analogy).caption(paths, top=5, rerank=True) == expected
     assert expected != said(work, "analogy", "analogy")[1]
+
+
+def test_an_export_gives_the_workspaces_likelihoods_and_runs_contrast(work, analogy, capsys):
+    files, loaded = SplitFiles("standard"), captioning.load(analogy)
+    with chdir(work):
+        loader = open_loader(files, files.system_prototypes("analogy", "analogy"))
+        ids, test = read_images(DATASET).ids, Split.read(files.split).test
+    rows, parts = {ids[row]: row for row in test}, loaded.components
+    cases = [(image, text) for text in ("a red bus", "two cats") for image in rows]
+    expected = ModelLikelihood(parts.model, parts.tokenizer, loader, rows)(cases)
+    found = likelihood_of(loaded, {image: work.parent / "own" / image for image in rows})(cases)
+    assert found == pytest.approx(expected, abs=1e-2) and len(set(found)) == len(cases)
+    main(["contrast", str(work.parent / "own"), "--model", str(analogy), "--pairs", "red_bus"])
+    assert re.search(r"\| red_bus +\| +[1-9]", capsys.readouterr().out)
 
 
 def test_the_index_holds_training_images_alone(work, analogy):

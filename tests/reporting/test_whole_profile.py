@@ -13,6 +13,7 @@ from small_weights import make_backbone, make_dual
 from workspaces import edit, wide, write_own
 
 from captioning.base.textfiles import read_json, read_yaml
+from captioning.evaluation.causes import MEASUREMENTS
 from captioning.experiment.narrowing import choose, restricted
 from captioning.experiment.plan import Plan
 from captioning.workspace.creation import init
@@ -92,6 +93,20 @@ def check_that_nothing_is_empty(work):
 def rows(work, table):
     with (work / f"reports/flickr8k/tables/{table}.csv").open() as file:
         return {row["Key"]: row for row in csv.DictReader(file)}
+
+
+def test_every_system_gets_a_cause_for_each_pair(work):
+    why = read_json(work / "reports/flickr8k/metrics.json")["why"]
+    pairs = read_yaml(work / "params.yaml")["splits"]["common"]["pairs"]
+    assert why.keys() >= {"updown", "updown_seen", "updown_closed", "analogy", "modules", "theirs"}
+    assert all(list(own) == pairs for own in why.values())
+    taken = {
+        key: {n for each in own.values() for n in each["measurements"]} for key, own in why.items()
+    }
+    assert taken["updown"] == taken["analogy"] == set(MEASUREMENTS)
+    assert taken["theirs"] <= set(MEASUREMENTS[:3])
+    assert all(pair in read(work, "README.md").partition("## Why UpDown")[2] for pair in pairs)
+    assert "## RAC\n" in read(work, "why.md")
 
 
 def test_the_first_page_is_short_and_has_the_scale_the_control_and_the_seeds(work):

@@ -1,0 +1,157 @@
+"""Name the reason why a system does not say a pair. docs/diagnosis.md explains the measurements."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from captioning.benchmark.concepts import Pair
+from captioning.evaluation.estimates import Estimate
+from captioning.evaluation.scores import Scores
+
+WHY, TRAINING_IMAGES = "why", "training_images"  # keys of the scores' details
+# Each measurement is an estimate with one value for each pair: see `of_pair`.
+BEST = "net_recall@1"
+NOUN, MODIFIER = "noun_net_recall@1", "modifier_net_recall@1"
+PROBE, PREFERENCE, SAMPLES = "probe_auc", "picture_preference", "sample_net_recall"
+MEASUREMENTS = (BEST, NOUN, MODIFIER, PROBE, PREFERENCE, SAMPLES)
+
+# A net recall is enough at half of people's, and at LOWEST_BAR at least. USUAL_BAR applies if
+# images have one reference each, so that people cannot be scored.
+LOWEST_BAR, USUAL_BAR = 0.05, 0.1
+CHANCE, USEFUL = 0.5, 0.65  # of the probe and of the likelihood test
+
+type Cause = Literal[
+    "none", "search", "features", "word", "grounding", "refusal", "combination", "too_few_images"
+]
+
+
+class Wording(NamedTuple):
+    finding: str
+    advice: str = ""
+
+
+# {noun} and {modifier} are the pair's words, and {word} is the one that the system does not say.
+WORDINGS: dict[Cause, Wording] = {
+    "none": Wording("It says the pair where people do"),
+    "search": Wording(
+        "The model's samples say the pair, but the search loses it",
+        "try `search: mbr`, or re-rank a wide beam",
+    ),
+    "features": Wording(
+        "The features hardly show {modifier} on pictures of {noun}",
+        "try other features, or larger pictures",
+    ),
+    "word": Wording(
+        "It seldom says {word} on the right pictures, even outside this pair",
+        "train on more captions with that word",
+    ),
+    "grounding": Wording(
+        "The features show {modifier}, but the model does not see it on {noun}",
+        "train for longer, or with `train.compose`",
+    ),
+    "refusal": Wording(
+        "The model sees {modifier} on {noun}, but hardly ever says so, even in samples",
+        "train with `train.compose`, or edit its captions with `edit`",
+    ),
+    "combination": Wording(
+        "It says {noun} and {modifier}, but seldom together",
+        "run `captioning contrast` on many images, to learn whether it sees the pair",
+    ),
+    "too_few_images": Wording("There are too few images to tell"),
+}
+
+
+def of_pair(measurement: str, pair: Pair) -> str:
+    return f"{measurement}/pair/{pair.name}"
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    pair: Pair
+    cause: Cause
+    images: int  # that show the pair
+    measurements: Mapping[str, Estimate]
+    people: Mapping[str, Estimate]
+    word: str | None = None  # the word that it does not say, if that is the cause
+    training_images: Mapping[str, int] = field(default_factory=dict)  # that have each word
+
+    @property
+    def verdict(self) -> str:
+        names = {"noun": self.pair.noun.name, "modifier": self.pair.other.name, "word": self.word}
+        finding, advice = WORDINGS[self.cause]
+        finding = finding.format(**{key: f'"{name}"' for key, name in names.items()})
+        if self.word and self.training_images:
+            advice += f" (it is in those of {self.training_images[self.word]:,} images)"
+        elif self.word:  # without a probe, a missing word and a blind system look alike
+            advice += ", or check with `captioning contrast` that it sees the thing"
+        return f"{finding}: {advice}." if advice else f"{finding}."
+
+    def to_dict(self) -> dict[str, Any]:
+        def shown(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+            return {name: {"value": e.value, "interval": e.ends} for name, e in estimates.items()}
+
+        return {
+            "cause": self.cause,
+            **({"word": self.word} if self.word else {}),
+            "verdict": self.verdict,
+            "images": self.images,
+            **({TRAINING_IMAGES: dict(self.training_images)} if self.training_images else {}),
+            "measurements": shown(self.measurements),
+            "people": shown(self.people),
+        }
+
+
+def find_cause(
+    found: Mapping[str, Estimate], people: Mapping[str, Estimate]
+) -> tuple[Cause, str | None]:
+    """Return the first cause that the intervals support and, for `word`, the measurement that failed."""
+
+    def bar(name: str) -> float:
+        if name in (PROBE, PREFERENCE):
+            return USEFUL
+        theirs = people.get(BEST if name == SAMPLES else name)
+        return max(theirs.value / 2, LOWEST_BAR) if theirs else USUAL_BAR
+
+    def passes(name: str) -> bool:
+        if name in (PROBE, PREFERENCE):
+            return name in found and found[name].interval[0] > CHANCE and not fails(name)
+        return name in found and found[name].sign > 0 and found[name].value >= bar(name)
+
+    def fails(name: str) -> bool:
+        return name in found and found[name].interval[1] < bar(name)
+
+    if BEST not in found or found[BEST].value >= bar(BEST):
+        return "none" if passes(BEST) else "too_few_images", None
+    if passes(SAMPLES):
+        return "search", None
+    if fails(PROBE) and not passes(PREFERENCE):
+        return "features", None
+    if word := next(filter(fails, (NOUN, MODIFIER)), None):
+        return "word", word
+    if found[BEST].interval[1] >= 2 * bar(BEST):  # it may do as well as people
+        return "too_few_images", None
+    if fails(PREFERENCE) and passes(PROBE):
+        return "grounding", None
+    if passes(PREFERENCE) and SAMPLES in found and found[SAMPLES].value < bar(SAMPLES):
+        return "refusal", None
+    return "combination" if passes(NOUN) and passes(MODIFIER) else "too_few_images", None
+
+
+def _measurements(pair: Pair, *sources: Scores | None) -> dict[str, Estimate]:
+    return {
+        name: scores.estimates[of_pair(name, pair)]
+        for name in MEASUREMENTS
+        for scores in sources
+        if scores and of_pair(name, pair) in scores.estimates
+    }
+
+
+def diagnose(
+    pair: Pair, scores: Scores, people: Scores | None, examined: Scores | None = None
+) -> Diagnosis:
+    """`scores` are those of the system's captions, and `examined` those of the `diagnose` stage."""
+    found, theirs = _measurements(pair, scores, examined), _measurements(pair, people)
+    cause, failed = find_cause(found, theirs)
+    word = {NOUN: pair.noun.name, MODIFIER: pair.other.name}[failed] if failed else None
+    counts = examined.details[TRAINING_IMAGES][pair.name] if examined else {}
+    return Diagnosis(pair, cause, scores.pairs[pair.name]["images"], found, theirs, word, counts)
