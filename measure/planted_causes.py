@@ -39,7 +39,7 @@ CUT = {"black": "", "red": "", "horse": "animal", "jump": ""}
 # For each planted fault, the verdicts that name it.
 RIGHT = {
     "no fault": {"none"},
-    "held out": {"refusal", "combination"},
+    "held out": {"refusal", "grounding", "combination"},  # it has both words, and does not join them
     "word cut": {"word"},
     "grey": {"features"},
 }

@@ -15,9 +15,9 @@ NOUN, MODIFIER = "noun_net_recall@1", "modifier_net_recall@1"
 PROBE, PREFERENCE, SAMPLES = "probe_auc", "picture_preference", "sample_net_recall"
 MEASUREMENTS = (BEST, NOUN, MODIFIER, PROBE, PREFERENCE, SAMPLES)
 
-# A net recall is enough at half of people's, and at LOWEST_BAR at least. USUAL_BAR applies if
-# images have one reference each, so that people cannot be scored.
-LOWEST_BAR, USUAL_BAR = 0.05, 0.1
+# A net recall is enough at this share of people's. Theirs counts as LEAST_HUMAN at least, and as
+# USUAL_HUMAN if images have one reference each, so that people cannot be scored.
+ENOUGH, LEAST_HUMAN, USUAL_HUMAN = 1 / 3, 0.15, 0.3
 CHANCE, USEFUL = 0.5, 0.65  # of the probe and of the likelihood test
 
 type Cause = Literal[
@@ -32,7 +32,7 @@ class Wording(NamedTuple):
 
 # {noun} and {modifier} are the pair's words, and {word} is the one that the system does not say.
 WORDINGS: dict[Cause, Wording] = {
-    "none": Wording("It says the pair where people do"),
+    "none": Wording("It does say the pair on the right pictures"),
     "search": Wording(
         "The model's samples say the pair, but the search loses it",
         "try `search: mbr`, or re-rank a wide beam",
@@ -106,11 +106,12 @@ def find_cause(
 ) -> tuple[Cause, str | None]:
     """Return the first cause that the intervals support and, for `word`, the measurement that failed."""
 
-    def bar(name: str) -> float:
-        if name in (PROBE, PREFERENCE):
-            return USEFUL
+    def human(name: str) -> float:
         theirs = people.get(BEST if name == SAMPLES else name)
-        return max(theirs.value / 2, LOWEST_BAR) if theirs else USUAL_BAR
+        return max(theirs.value, LEAST_HUMAN) if theirs else USUAL_HUMAN
+
+    def bar(name: str) -> float:
+        return USEFUL if name in (PROBE, PREFERENCE) else ENOUGH * human(name)
 
     def passes(name: str) -> bool:
         if name in (PROBE, PREFERENCE):
@@ -128,7 +129,7 @@ def find_cause(
         return "features", None
     if word := next(filter(fails, (NOUN, MODIFIER)), None):
         return "word", word
-    if found[BEST].interval[1] >= 2 * bar(BEST):  # it may do as well as people
+    if found[BEST].interval[1] >= human(BEST):  # it may do as well as people
         return "too_few_images", None
     if fails(PREFERENCE) and passes(PROBE):
         return "grounding", None

@@ -35,7 +35,7 @@ COLUMNS = {
 METHOD = """\
 Each verdict is for one trained model, at its first seed. Figures are times 100, with 95% intervals.
 
-- *Net recall@1* is that of the pair. It counts as enough at half of people's, and at 5 at least.
+- *Net recall@1* is that of the pair. It counts as enough at a third of people's, and at 5 at least.
   [The scores page](scores.md) has its false alarms and pair precision.
 - *Noun alone* and *Modifier, on other nouns* are the net recall of one word:
   how often the first caption has it where a reference does, less how often where none does.

@@ -55,7 +55,7 @@ def test_each_cause_is_named_with_many_images_and_none_with_few(values, expected
     assert find_cause(estimates(values, images=2), people) == ("too_few_images", None)
 
 
-def test_enough_recall_is_half_of_what_people_reach():
+def test_enough_recall_is_a_third_of_what_people_reach():
     found = estimates(SILENT | {BEST: 0.15})
     assert find_cause(found, estimates({BEST: 0.2}))[0] == "none"
     assert find_cause(found, estimates({BEST: 0.6}))[0] == "refusal"
