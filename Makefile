@@ -90,5 +90,5 @@ $(READY): .conda/.packages pyproject.toml constraints.txt
 	$(RUN) python -m pip list --format freeze | grep -E '^(torch|torchvision|pyarrow)==' > .conda/torch.txt
 	$(RUN) python -m pip install --quiet --no-warn-conflicts \
 	  --constraint constraints.txt --constraint .conda/torch.txt \
-	  --editable ".[pipeline,prefect,cluster,dev]"
+	  --editable ".[pipeline,served,prefect,cluster,dev]"
 	@touch $@

@@ -8,6 +8,7 @@ from captioning.base.errors import CaptioningError
 EXTRAS = {
     "caption": ("open_clip", "peft", "safetensors", "torch", "torchvision", "transformers"),
     "pipeline": ("dvc", "dvclive", "matplotlib", "stanza", "tenacity"),
+    "served": ("openai",),
     "hdf5": ("h5py",),
     "prefect": ("prefect", "psutil"),
     "cluster": ("distributed",),

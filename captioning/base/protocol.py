@@ -2,13 +2,15 @@
 
 A results file is a list in COCO's format. Each entry may also have `protocol`, a flat object. It is
 repeated in every entry, so that any subset of the file keeps it. An entry has `"cut": true` if the
-token limit stopped its caption.
+token limit stopped its caption, and `"refused": true` if the model declined to write one.
 """
 
 import json
 from collections.abc import Mapping
 
-PROTOCOL, CUT = "protocol", "cut"
+PROTOCOL, CUT, REFUSED = "protocol", "cut", "refused"
+MAX_TOKENS = 64  # of a caption, by default
+MAX_SIDE = 1024  # pixels, without tiles. Qwen-VL would spend 16,000 tokens on a phone's photo
 
 type Protocol = Mapping[str, str | int | float | bool | None]
 

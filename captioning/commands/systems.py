@@ -3,6 +3,8 @@
 import os
 import shlex
 from argparse import BooleanOptionalAction, Namespace
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,11 @@ from captioning.base.protocol import PROMPTS
 from captioning.commands import AddCommand, add_reading, read_options
 
 HUB = ("prompt", "max_tokens", "tiles", "batch_size", "precision", "revision", "search", "samples")
+REQUEST, LIMITS = ("prompt", "max_tokens"), ("concurrency", "retries", "timeout")
+# The options that a server has no use for, with the values that they have if they are not given.
+NOT_SERVED = {"top": 1, "rerank": None, "explain": None, "trust_code": False, "device": "auto"} | {
+    key: None for key in HUB if key not in REQUEST
+}
 
 
 def _quiet() -> None:
@@ -26,7 +33,51 @@ def _export(args: Namespace) -> None:
     print(f"  captioning caption PICTURE --model {shlex.quote(str(args.out))}")
 
 
+def _given(args: Namespace, keys: Iterable[str]) -> dict[str, Any]:
+    return {key: value for key in keys if (value := getattr(args, key)) is not None}
+
+
+def _flags(keys: Iterable[str]) -> str:
+    return ", ".join(f"--{key.replace('_', '-')}" for key in keys)
+
+
+def _caption_served(args: Namespace) -> None:
+    unusable = [key for key, default in NOT_SERVED.items() if getattr(args, key) != default]
+    require(
+        not unusable,
+        f"{_flags(unusable)} cannot be used with --endpoint: the server runs the model, and gives "
+        "one caption for each picture",
+    )
+    from captioning.exported.listed import list_named
+    from captioning.exported.printing import print_captions
+    from captioning.exported.served.captioner import ServedCaptioner
+    from captioning.exported.served.client import Limits
+    from captioning.exported.served.endpoint import Endpoint
+    from captioning.exported.served.request import ChatRequest, parse_extra_body
+
+    extra = {} if args.extra_body is None else parse_extra_body(args.extra_body)
+    require(
+        args.max_tokens is None or "max_tokens" not in extra,
+        "--max-tokens and --extra-body both set max_tokens",
+    )
+    captioner = ServedCaptioner(
+        Endpoint.checked(args.endpoint),
+        ChatRequest(args.model, extra_body=extra, **_given(args, REQUEST)),
+        Limits(**_given(args, LIMITS)),
+    )
+    print_captions(
+        partial(captioner.captions, with_protocol=args.json),
+        list_named(args.given, args.images, read_options(args)),
+        as_json=args.json or args.plain_json,
+        failure="got no answer. The same command asks again for those alone",
+    )
+
+
 def _caption(args: Namespace) -> None:
+    if args.endpoint is not None:
+        return _caption_served(args)
+    for_server = _given(args, (*LIMITS, "extra_body"))
+    require(not for_server, f"{_flags(for_server)} can be used only with --endpoint")
     _quiet()
     from captioning.exported.listed import list_named
 
@@ -41,7 +92,7 @@ def _caption(args: Namespace) -> None:
     from captioning.exported.output import OutputOptions, write_captions
 
     tune_process()
-    options: Any = {key: value for key in HUB if (value := getattr(args, key)) is not None}
+    options: Any = _given(args, HUB)
     system = (
         HubSystem(args.model, args.device, **options)
         if is_hub_model(args.model, options)
@@ -60,7 +111,9 @@ def register(command: AddCommand) -> None:
     add("--split", metavar="NAME", help="the split it was trained on (default: the standard one)")
     add("--workspace", type=Path, default=Path(), metavar="DIR", help="(default: this folder)")
 
-    caption = command("caption", _caption, "caption pictures with a Hub model or an export")
+    caption = command(
+        "caption", _caption, "caption pictures with a Hub model, a served model or an export"
+    )
     add = caption.add_argument
     add(
         "given",
@@ -78,7 +131,8 @@ def register(command: AddCommand) -> None:
     add(
         "--model",
         required=True,
-        help="the Hub name or folder of an image-to-text model or a PEFT adapter, or an export",
+        help="the Hub name or folder of an image-to-text model or a PEFT adapter, or an export; "
+        "with --endpoint, the server's name for the model",
     )
     add("--top", type=int, default=1, metavar="K", help="captions for each picture (default: 1)")
     add(
@@ -88,7 +142,7 @@ def register(command: AddCommand) -> None:
     )
     either = caption.add_mutually_exclusive_group().add_argument
     either("--json", action="store_true", help="print COCO results, which `captioning score` reads")
-    either("--plain-json", action="store_true", help="the same, without a Hub model's settings")
+    either("--plain-json", action="store_true", help="the same, without the model's settings")
     add(
         "--explain",
         type=Path,
@@ -98,7 +152,7 @@ def register(command: AddCommand) -> None:
     add("--trust-code", action="store_true", help="let the export run the code of its plug-ins")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: auto)")
     add_reading(caption)
-    add = caption.add_argument_group("for a Hub model").add_argument
+    add = caption.add_argument_group("for a Hub model or a served model").add_argument
     stated = "; ".join(f'{name}, "{text}"' for name, text in PROMPTS.items())
     add(
         "--prompt",
@@ -106,6 +160,23 @@ def register(command: AddCommand) -> None:
         help=f"any text, or the name of a stated prompt: {stated} (default: the first for a chat "
         "model, and for others their own captioning task)",
     )
+    add("--max-tokens", type=int, metavar="N", help="the longest caption (default: 64)")
+    add = caption.add_argument_group("for a served model").add_argument
+    add(
+        "--endpoint",
+        metavar="URL",
+        help="an OpenAI-compatible server, such as http://localhost:8000/v1. Its key, if it needs "
+        "one, is read from OPENAI_API_KEY",
+    )
+    add("--concurrency", type=int, metavar="N", help="requests at a time (default: 4)")
+    add("--retries", type=int, metavar="N", help="further tries of a failed request (default: 5)")
+    add("--timeout", type=float, metavar="SECONDS", help="the wait for each try (default: 120)")
+    add(
+        "--extra-body",
+        metavar="JSON",
+        help="more fields for each request, such as '{\"seed\": 1}'. A null removes a field",
+    )
+    add = caption.add_argument_group("for a Hub model").add_argument
     add("--revision", metavar="REV", help="a commit, tag or branch on the Hub (default: main)")
     add(
         "--search",
@@ -113,7 +184,6 @@ def register(command: AddCommand) -> None:
         help="mbr samples captions, and chooses the one that agrees best with the rest (default: beam)",
     )
     add("--samples", type=int, metavar="N", help="captions that mbr samples (default: 32)")
-    add("--max-tokens", type=int, metavar="N", help="the longest caption (default: 64)")
     add(
         "--tiles",
         action=BooleanOptionalAction,

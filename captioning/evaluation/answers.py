@@ -8,7 +8,7 @@ from typing import Any
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.names import image_id, names_picture
-from captioning.base.protocol import CUT, PROTOCOL, Protocol, describe
+from captioning.base.protocol import CUT, PROTOCOL, REFUSED, Protocol, describe
 from captioning.datasets.caption_files import read_records
 from captioning.datasets.formats import open_file
 from captioning.datasets.formats.json_files import open_document
@@ -32,6 +32,7 @@ class ResultEntry:
     names: Names
     captions: list[str]  # ranked, best first
     cut: bool  # whether the token limit stopped the caption
+    refused: bool = False  # if so, its only caption is empty
 
 
 @dataclass
@@ -90,8 +91,10 @@ def read_answers(source: CaptionSource, options: ReadOptions) -> ResultsFile:
                 )
             )
         prompt = record.prompt or str((protocol or {}).get("prompt") or "")
-        captions = [found.cleaned(text, place, prompt) for text in record.texts] or [""]
-        found.entries.append(ResultEntry(place, _names(record), captions, record.cut))
+        texts = [] if record.refused else record.texts
+        captions = [found.cleaned(text, place, prompt) for text in texts] or [""]
+        cut = record.cut and not record.refused
+        found.entries.append(ResultEntry(place, _names(record), captions, cut, record.refused))
     require(found.entries, f"{source!s:.200} has no caption")
     return found
 
@@ -136,7 +139,7 @@ def by_image(entries: Sequence[ResultEntry], images: Sequence[str]) -> dict[str,
 def without_cut(
     answers: dict[str, ResultEntry], name: str, keep: bool
 ) -> tuple[dict[str, list[str]], dict[str, int]]:
-    """Replace captions that the token limit cut off with empty ones, and return their count too."""
+    """Replace captions that the token limit cut off with empty ones. Count them, and the refusals."""
     cut = sum(answer.cut for answer in answers.values())
     require(
         keep or cut <= MOST_CUT * len(answers),
@@ -148,4 +151,5 @@ def without_cut(
         for image, answer in answers.items()
     }
     kept = any(answer.cut and captions[image][0] for image, answer in answers.items())
-    return captions, ({CUT: cut} if cut else {}) | ({"cut_kept": True} if kept else {})
+    counts = {CUT: cut, "cut_kept": kept, REFUSED: sum(each.refused for each in answers.values())}
+    return captions, {name: count for name, count in counts.items() if count}

@@ -41,7 +41,7 @@ from captioning.evaluation.registry import needs_of
 log = logging.getLogger(__name__)
 
 type ByImage = dict[str, list[str]]
-type Details = dict[str, Any]  # `protocol`, `cut`, `cleaned` and `references_cleaned`, if set
+type Details = dict[str, Any]  # such as `protocol`, `cut`, `refused` and `cleaned`, if set
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from captioning.base.protocol import CUT, PROTOCOL, describe
+from captioning.base.protocol import CUT, PROTOCOL, REFUSED, describe
 from captioning.evaluation.coverage import NO_NET_RECALL
 from captioning.evaluation.lengths import ANY_LENGTH, LENGTH_BOUND, length_mismatch
 from captioning.evaluation.scores import Scores
@@ -84,6 +84,10 @@ def _protocol(scores: Scores, whose: str) -> str:
         notes.append(f"{whose} captions were made with {escape(describe(protocol))}.")
     if cut := scores.details.get(CUT):
         notes.append(f"{whose} captions include {cut:,} that were cut off at the token limit.")
+    if refused := scores.details.get(REFUSED):
+        notes.append(
+            f"{whose} model refused {refused:,} of the pictures, whose captions count as empty."
+        )
     return " ".join(notes)
 
 

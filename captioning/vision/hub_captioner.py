@@ -21,7 +21,7 @@ from captioning.base.devices import pick_device, precision_on
 from captioning.base.errors import CaptioningError, require
 from captioning.base.images import load_batches, load_image
 from captioning.base.placement import DeviceName
-from captioning.base.protocol import CUT, PROTOCOL, Protocol
+from captioning.base.protocol import CUT, MAX_TOKENS, PROTOCOL, Protocol
 from captioning.store.extracted import Extracted
 from captioning.store.shards import Job
 from captioning.vision.hub_checkpoint import find_checkpoint
@@ -29,7 +29,7 @@ from captioning.vision.hub_network import HubCaptions, HubNetwork, HubSettings, 
 
 log = logging.getLogger(__name__)
 
-MAX_TOKENS, BATCH_SIZE, MAX_TOP = 64, 8, 100
+BATCH_SIZE, MAX_TOP = 8, 100
 KEPT_EVERY = 16  # pictures between writes to the cache, or one batch if that is larger
 VERSION = 2  # of the cache's entries: raise it if the same request would give other captions
 

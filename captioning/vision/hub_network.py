@@ -8,7 +8,7 @@ from PIL import Image
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.hub_logs import quiet_transformers
-from captioning.base.protocol import PROMPTS, Protocol
+from captioning.base.protocol import MAX_SIDE, PROMPTS, Protocol
 from captioning.vision.hub_checkpoint import Checkpoint, gist, load_model
 
 CHAT_PROMPT = next(iter(PROMPTS.values()))
@@ -20,7 +20,6 @@ TASK_PROMPTS = {
 }
 # The names that image processors use for the switch that cuts a picture into tiles.
 TILING = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
-MAX_SIDE = 1024  # pixels, without tiles. Qwen-VL would spend 16,000 tokens on a phone's photo
 # A model's own generation settings that affect the search, and so are recorded with the captions.
 PENALTIES = (
     "repetition_penalty",

@@ -230,6 +230,21 @@ def test_each_file_takes_the_key_that_it_has():
         matched(RIGHT, caption_key=["captoin"])
 
 
+def test_a_refusal_is_counted_and_is_never_a_caption():
+    true = dict.fromkeys(range(3), "A dog")
+    marked = [
+        {"image_id": 0, "caption": "a dog"},
+        {"image_id": 1, "captions": ["No", "Never"], "refused": True, "cut": True},
+        {"image_id": 2, "caption": "A d", "finish_reason": "content_filter"},
+    ]
+    batch = [openai("0", "a dog"), openai("1", None), openai("2", "A d", "content_filter")]
+    batch[1]["response"]["body"]["choices"][0]["message"]["refusal"] = "No."
+    for results in (marked, batch):
+        found = read_matched({"r": results}, true, FileOptions(keep_cut=True))
+        assert found.systems["r"] == {"0": ["a dog"], "1": [""], "2": [""]}
+        assert found.details["r"] == {"refused": 2}
+
+
 def test_the_protocol_is_handed_on_and_a_cut_caption_is_scored_as_empty():
     protocol = {"model": "m", "prompt": "Caption it."}
     true = dict.fromkeys(range(10), "A dog")

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from captioning.base.errors import CaptioningError
-from captioning.base.protocol import CUT, PROTOCOL
+from captioning.base.protocol import CUT, PROTOCOL, REFUSED
 from captioning.datasets.keys.names import CONVERSATIONS, COUNTERS, OF_IMAGES, plain
 from captioning.datasets.keys.paths import values_at
 
@@ -26,12 +26,18 @@ STOPS = (
     "candidates.0.finishReason",
     "done_reason",
 )
+REFUSAL = "choices.0.message.refusal"  # OpenAI's, which comes with an ordinary reason for stopping
 REQUESTS = ("body.messages", "params.messages")  # in a batch's input file
 
 
 def is_cut_off(reason: object) -> bool:
     """Whether an API's reason for stopping is the token limit."""
     return str(reason).lower() in ("length", "max_tokens", "max_output_tokens")
+
+
+def is_refusal(reason: object) -> bool:
+    """Whether an API's reason for stopping is that the model or a content filter refused."""
+    return str(reason).lower() in ("content_filter", "refusal", "safety", "prohibited_content")
 
 
 def _pictures_in(turns: object) -> list[object]:
@@ -72,9 +78,11 @@ def _texts(reply: object, path: str) -> list[object]:
 def _with_reply(values: dict[Any, Any], place: str) -> dict[Any, Any]:
     for home in REPLIES:
         for reply in values_at(values, home):
+            stops = [stop for path in STOPS for stop in values_at(reply, path)]
+            rest = {key: v for key, v in values.items() if not isinstance(v, dict | list)}
+            if any(map(is_refusal, stops)) or any(values_at(reply, REFUSAL)):
+                return rest | {REPLY: [""], REFUSED: True}
             if texts := next(filter(None, (_texts(reply, path) for path in TEXTS)), None):
-                stops = (stop for path in STOPS for stop in values_at(reply, path))
-                rest = {key: v for key, v in values.items() if not isinstance(v, dict | list)}
                 return rest | {REPLY: texts} | ({CUT: True} if any(map(is_cut_off, stops)) else {})
     replies = [values[key] for key in ("response", "result") if key in values]
     if "custom_id" in values and replies and not any(r and isinstance(r, str) for r in replies):

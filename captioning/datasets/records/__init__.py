@@ -7,9 +7,9 @@ from typing import Any
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.names import PICTURE, as_written
-from captioning.base.protocol import PROTOCOL, Protocol
+from captioning.base.protocol import PROTOCOL, REFUSED, Protocol
 from captioning.datasets.keys.names import FileRole
-from captioning.datasets.keys.nested import is_cut_off
+from captioning.datasets.keys.nested import is_cut_off, is_refusal
 from captioning.datasets.records.cells import captions_in
 from captioning.datasets.rows import Keys, Row, is_true
 
@@ -32,6 +32,7 @@ class CaptionRecord:
     # The remaining fields are used only for a system's results.
     id_key: str = ""  # the key that `id` is from; empty if the layout has no keys
     cut: bool = False  # whether the token limit stopped the caption
+    refused: bool = False  # whether the model declined to write a caption
     protocol: Protocol | None = None
     prompt: str = ""
 
@@ -92,6 +93,7 @@ def build_records(rows: Iterable[Row], role: FileRole) -> Iterator[CaptionRecord
             cut, prompt, protocol = map(values.get, (keys.cut, keys.prompt, PROTOCOL))
             record.id_key = str(keys.id)
             record.cut = cut is not None and (is_true(cut) or is_cut_off(cut))
+            record.refused = is_true(values.get(REFUSED)) or is_refusal(cut)
             record.protocol = protocol if isinstance(protocol, dict) else None
             record.prompt = prompt if isinstance(prompt, str) else ""
         yield record
