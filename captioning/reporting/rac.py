@@ -136,7 +136,8 @@ def _hits(run: Run) -> str:
     return f"{note}\n\n{table_or_line(header, rows, labels=2)}"
 
 
-def rac_page(run: Run, has_gallery: bool, out: Path) -> str:
+def rac_page(run: Run, has_gallery: bool, prototypes: str, out: Path) -> str:
+    """`prototypes` is the sentence that names the file of each image's prototypes, if there is one."""
     plots, examples = out / "plots", ""
     if has_gallery and any(can_trace(run, split, "analogy") for split in run.splits):
         examples = (
@@ -152,7 +153,7 @@ def rac_page(run: Run, has_gallery: bool, out: Path) -> str:
         "Figure 3 (the number of prototypes)": _grid(run, 1, plots / "prototype_counts.png"),
         "Figure 4 (the retriever)": _grid(run, 0, plots / "retrievers.png"),
         "Section 4.4.2 (attention against mean pooling)": paper_table(run, "rac_pooling", out),
-        "Figure 5 (examples)": examples,
+        "Figure 5 (examples)": f"{examples} {prototypes}".strip(),
     }
     intro = "Tables are numbered as in Shi et al. (2021). Tables 1, 5 and 6 count images."
     return paper_page(run, "RAC", intro, sections)

@@ -16,6 +16,7 @@ from captioning.reporting.markdown import page
 from captioning.reporting.metrics import headline, metrics
 from captioning.reporting.parts import parts_page
 from captioning.reporting.plots import plot_curves
+from captioning.reporting.prototype_lines import publish_prototypes
 from captioning.reporting.provenance import provenance
 from captioning.reporting.rac import rac_page
 from captioning.reporting.results import scores_page
@@ -51,7 +52,7 @@ def write_report(run: Run, config: ReportConfig) -> None:
         "examples.md": examples_page(profile, cases, run.dataset == "scenes", out),
         "composer.md": composer_page(run, out),
         "claims.md": claims_page(run, out),
-        "rac.md": rac_page(run, has_gallery, out),
+        "rac.md": rac_page(run, has_gallery, publish_prototypes(cases, out), out),
         "cnm.md": cnm_page(run, traces, out),
         "parts.md": parts_page(run),
         "setup.md": page(

@@ -10,6 +10,7 @@ from captioning.reporting.backends import ranker
 from captioning.reporting.contest import Contest
 from captioning.reporting.counted_words import words_table
 from captioning.reporting.front import chosen
+from captioning.reporting.manuscript import publish_manuscript_table
 from captioning.reporting.markdown import listed, page, section, table_or_line
 from captioning.reporting.plots import plot_recall, plot_steps, plot_trade
 from captioning.reporting.rows import ReportRow, readable
@@ -265,5 +266,6 @@ def scores_page(run: Run, out: Path) -> str:
         "not called better. More recall with clearly worse pair precision or unattested pairs is a "
         "*trade-off*.",
         f"{SENSE} {OPEN}",
+        publish_manuscript_table(Contest.of(run), out),
         *(block for kind in run.kinds for block in _split(run, kind, out)),
     )

@@ -78,6 +78,8 @@ class ReportTable:
     labels: int = 1  # how many leading columns hold text, and align left
     signed: Collection[str] = ()  # columns of differences, shown with + or -
     brief: Collection[str] = ()  # columns whose intervals appear only in the CSV
+    stacked: bool = False  # whether the LaTeX has every interval, on a line below its score
+    latex_label: str = ""
 
     def _shown(self, column: str, cell: TableCell, brief: bool = False) -> str:
         if cell is None or isinstance(cell, Estimate):
@@ -99,8 +101,15 @@ class ReportTable:
         """Without `intervals`, only differences keep theirs, so that a wide table fits a page."""
 
         def cell(column: str, value: TableCell) -> str:
-            text = self._shown(column, value, not intervals and column not in self.signed)
-            return latex_text(text.replace("-", "−") if isinstance(value, Estimate) else text)
+            brief = not (intervals or self.stacked or column in self.signed)
+            text = self._shown(column, value, brief)
+            if not isinstance(value, Estimate):
+                return latex_text(text)
+            text = latex_text(text.replace("-", "−"))
+            score, _, interval = text.partition(" (")
+            if not (self.stacked and interval):
+                return text
+            return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{score}\\\scriptsize({interval}\end{{tabular}}"
 
         def heading(index: int, title: str) -> str:
             lines = list(map(latex_text, wrap(title, 12, break_long_words=False))) or [""]
@@ -114,18 +123,20 @@ class ReportTable:
         seeds = "; ± is the SD over seeds" if any(e.spread is not None for e in scores) else ""
         has_scores = scores or any(isinstance(cell, float) for row in self.rows for cell in row)
         caption = f"{self.caption} Scores are times 100{seeds}." if has_scores else self.caption
+        gap = r"\addlinespace[2pt] " if self.stacked else ""
         return "\n".join(
             [
                 r"% Needs \usepackage{booktabs}. With graphicx too, a table that is too wide shrinks.",
                 r"\begin{table*}",
                 r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
                 rf"\caption{{{latex_text(caption)}}}",
-                r"\sbox0{%",
+                *([rf"\label{{{self.latex_label}}}"] if self.latex_label else []),
+                r"\smallskip\sbox0{%",
                 rf"\begin{{tabular}}{{{('l' * self.labels).ljust(len(self.header), 'r')}}}",
                 r"\toprule",
                 line([heading(*each) for each in enumerate(self.header)]),
                 r"\midrule",
-                *(line(list(map(cell, self.header, row))) for row in self.rows),
+                *(gap + line(list(map(cell, self.header, row))) for row in self.rows),
                 r"\bottomrule",
                 r"\end{tabular}}",
                 r"\ifdefined\resizebox\ifdim\wd0>\linewidth",

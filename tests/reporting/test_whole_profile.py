@@ -13,8 +13,11 @@ from small_weights import make_backbone, make_dual
 from workspaces import edit, wide, write_own
 
 from captioning.base.textfiles import read_json, read_yaml
+from captioning.batches.chosen import read_prototypes
+from captioning.datasets.dataset import read_captions, read_images
 from captioning.experiment.narrowing import choose, restricted
 from captioning.experiment.plan import Plan
+from captioning.store.layout import DATASET, SplitFiles
 from captioning.workspace.creation import init
 from measure import prototypes
 
@@ -116,6 +119,26 @@ def test_every_page_is_whole_and_rows_keep_their_order(work):
     check_that_nothing_is_empty(work)
     keys = list(rows(work, "common"))
     assert (keys[0], keys[-3:]) == ("updown", ["updown_seen", "blind", "people"])
+
+
+def test_each_images_prototypes_are_those_that_its_caption_was_written_with(work):
+    assert "`tables/prototypes.jsonl`" in read(work, "rac.md")
+    lines = (work / "reports/flickr8k/tables/prototypes.jsonl").read_text().splitlines()
+    records = list(map(json.loads, lines))
+    assert "updown" not in {record["system"] for record in records}
+    own = [r for r in records if (r["split"], r["system"]) == ("common", "analogy")]
+    files = SplitFiles("common")
+    results = read_json(work / files.captions("analogy", "analogy"))
+    assert [(r["image_id"], r["caption"]) for r in own] == [
+        (str(r["image_id"]), r["caption"]) for r in results
+    ]
+    ids, captions = read_images(work / DATASET).ids, read_captions(work / DATASET)
+    chosen = read_prototypes(work / files.system_prototypes("analogy", "analogy"))
+    for record in own:
+        assert [(p["image_id"], p["caption"]) for p in record["prototypes"]] == [
+            (ids[captions.images[row]], captions.texts[row])
+            for row in chosen[ids.index(record["image_id"])]
+        ]
 
 
 def test_the_composers_thresholds_and_ablations_decode_one_network(work):
