@@ -7,7 +7,7 @@ from pathlib import Path
 from captioning.base.names import image_id
 from captioning.batches.chosen import read_prototypes
 from captioning.batches.vocabulary import Vocabulary
-from captioning.benchmark.concepts import Pair
+from captioning.benchmark.concepts import Concept
 from captioning.benchmark.split import Split
 from captioning.datasets.dataset import Captions, read_captions, read_images
 from captioning.datasets.oddities import check_metrics
@@ -89,7 +89,7 @@ def main(stage: Context, name: str) -> None:
     made_by = {
         "part": stage.settings["part"],
         "top": scorer.config.top,
-        "categories": {t.name: t.category for t in scorer.targets if isinstance(t, Pair)},
+        "categories": {t.name: t.category for t in scorer.targets if not isinstance(t, Concept)},
         "rows": headers,
     }
     write_scores(stage.files.scores, scores, made_by)

@@ -3,11 +3,11 @@
 It is the default only for their four groups of pairs, whose scores must compare with published ones.
 """
 
-from captioning.benchmark.concepts import Concept, Pair, Target, Wording
+from captioning.benchmark.concepts import Concept, Pair, Wording
 from captioning.language.tree import Parse, Token, children
 
 
-def benchmark_wordings(parse: Parse, target: Target) -> set[Wording]:
+def benchmark_wordings(parse: Parse, target: Concept | Pair) -> set[Wording]:
     """Return the word forms with which the caption says the target, if it does."""
     if not isinstance(target, Pair):
         return {(token.text,) for token in parse if _is_form_of(token, target)}

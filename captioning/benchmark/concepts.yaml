@@ -1,7 +1,7 @@
 # The built-in concepts. Each is a set of words that a reader would take for the concept's name, under
 # the category that it is reported in. `animate` and `inanimate` are nouns; `colour`, `size` and
-# `quality` are adjectives; the others are verbs. Every inflection of an entry matches, and a hyphen
-# matches a space.
+# `quality` are adjectives; `transitive` and `intransitive` are verbs. Every inflection of an entry
+# matches, and a hyphen matches a space.
 
 animate:
   bird: [bird, blackbird, blue jay, bluebird, bluejay, buzzard, chickadee, cockatiel, cockatoo,
@@ -90,6 +90,15 @@ intransitive:
   stand: [stand]
   surf: [surf]
   walk: [walk, stride, stroll]
+
+# For relations such as cat_on_bed. "On top of" and "on the back of" always count as "on".
+preposition:
+  "on": ["on", atop, upon]
+  in: [in, inside]
+  under: [under, below, beneath, underneath]
+  beside: [beside, alongside, next to]
+  next to: [next to, alongside, beside]
+  near: [near, alongside, beside, by, close to, next to]
 
 # The groups of Nikolaus et al. (2019). A list of just one group's pairs takes that benchmark's
 # synonym sets, from published_concepts.yaml, in place of those above.

@@ -8,7 +8,7 @@ from captioning.base.downloads import cache_folder, download
 from captioning.base.errors import CaptioningError, require, some
 from captioning.base.files import digest
 from captioning.base.textfiles import read_json
-from captioning.benchmark.concepts import Concepts, Pair, Target
+from captioning.benchmark.concepts import Concepts, Target
 from captioning.datasets.dataset import PARTS
 
 PUBLISHED = "published"  # the value of a split's `lists` key that selects these lists
@@ -66,9 +66,9 @@ def ids_digest(parts: Iterable[Iterable[str]]) -> str:
 def group_of(targets: Sequence[Target]) -> str | None:
     """Return the published group that has exactly these pairs and synonyms, if there is one."""
     concepts = Concepts()
-    held = {(t.noun, t.other) if isinstance(t, Pair) else t for t in targets}
+    held = {target.concepts for target in targets}
     for group in GROUPS:
-        if held == {(pair.noun, pair.other) for pair in concepts.pairs(concepts.group(group))}:
+        if held == {pair.concepts for pair in concepts.pairs(concepts.group(group))}:
             return group
     return None
 

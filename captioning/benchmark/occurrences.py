@@ -1,12 +1,14 @@
-"""An index of the images whose captions contain each concept, or say each pair."""
+"""An index of the images whose captions contain each concept, or say each pair or relation."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import product
 
-from captioning.benchmark.concepts import Concept, Pair, word_set
+from captioning.benchmark.concepts import Concept, Pair, PairOrRelation, Relation, Target, word_set
+from captioning.benchmark.matching import relation_wordings
 from captioning.benchmark.prose.pairs import find_pairs
+from captioning.benchmark.prose.relations import find_relations
 from captioning.benchmark.unlisted import category_of
 from captioning.language.lexicon import word_list
 from captioning.language.tree import Parse, children
@@ -51,6 +53,7 @@ class Occurrences:
     def __init__(
         self, images: Sequence[Sequence[str]], parses: Mapping[str, Sequence[Parse]]
     ) -> None:
+        self._texts, self._parses = images, parses  # relations are found only when asked for
         self._captions: dict[str, set[tuple[int, int]]] = defaultdict(set)  # (image, caption)
         self._words: dict[tuple[str, str], set[int]] = defaultdict(set)
         # Noun -> (modifier, part of speech) -> the image of each caption that says the pair.
@@ -66,9 +69,9 @@ class Occurrences:
                     self._words[word, "NOUN"].add(image)
                 for name, word, pos in found[text].spellings:
                     self._pairs[name].setdefault((word, pos), []).append(image)
-        # Each returns a set of images: those with a concept, a pair, or both words of a pair.
+        # Each returns a set of images: those with a concept, a pair, or all words of a target.
         self.having, self.saying = cache(self._having), cache(self._saying)
-        self.with_both_words = cache(self._with_both_words)
+        self.with_all_words = cache(self._with_all_words)
 
     def pairs(self, concepts: Iterable[Concept]) -> list[Pair]:
         """List the pairs of these concepts that some caption says, named as black_dog or dog_run."""
@@ -91,7 +94,24 @@ class Occurrences:
     def _having(self, concept: Concept) -> set[int]:
         return set().union(*(self._words.get((form, concept.pos), ()) for form in concept.forms))
 
-    def _wordings(self, pair: Pair) -> dict[str, list[int]]:
+    def by_concept(self, pair: PairOrRelation) -> dict[str, set[int]]:
+        """Return the images of each concept, by name. A predicate's are found by word search."""
+        found = {concept.name: self.having(concept) for concept in pair.concepts}
+        if isinstance(pair, Relation):
+            found[pair.predicate.name] = self.with_all_words(pair.predicate)
+        return found
+
+    def _relation_wordings(self, relation: Relation) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for image, place in self._captions_with_all(relation):
+            said = find_relations(self._parses[self._texts[image][place]])
+            for wording in relation_wordings(said, relation):
+                found[" ".join(wording)].append(image)
+        return found
+
+    def _wordings(self, pair: PairOrRelation) -> dict[str, list[int]]:
+        if isinstance(pair, Relation):
+            return self._relation_wordings(pair)
         pos = pair.other.pos
         return {
             f"{word} {name}" if pos == "ADJ" else f"{name} {word}": images
@@ -100,10 +120,10 @@ class Occurrences:
             if (images := self._pairs[name].get((word, pos)))
         }
 
-    def _saying(self, pair: Pair) -> set[int]:
+    def _saying(self, pair: PairOrRelation) -> set[int]:
         return set().union(*self._wordings(pair).values())
 
-    def wording(self, pair: Pair) -> str:
+    def wording(self, pair: PairOrRelation) -> str:
         """Return the pair's commonest wording: for small_child, that may be "little girl"."""
         found = self._wordings(pair)
         return min(found, key=lambda words: (-len(found[words]), words), default="")
@@ -112,6 +132,8 @@ class Occurrences:
         each = ([self._captions[word] for word in term] for term in concept.search_terms)
         return set().union(*(set.intersection(*captions) for captions in each))
 
-    def _with_both_words(self, pair: Pair) -> set[int]:
-        both = self._captions_with(pair.noun) & self._captions_with(pair.other)
-        return {image for image, _ in both}
+    def _captions_with_all(self, target: Target) -> set[tuple[int, int]]:
+        return set.intersection(*map(self._captions_with, target.concepts))
+
+    def _with_all_words(self, target: Target) -> set[int]:
+        return {image for image, _ in self._captions_with_all(target)}

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captioning.base.errors import at_least, require, some
-from captioning.benchmark.concepts import Concept, Concepts, Pair
+from captioning.benchmark.concepts import Concept, Concepts, Pair, PairOrRelation
 from captioning.benchmark.matching import parse_sentences
 from captioning.benchmark.occurrences import Occurrences, new_concepts
 from captioning.benchmark.prose.word_classes import is_alive, is_person
@@ -44,10 +44,10 @@ class GroupRequirements:
 
 @dataclass(frozen=True)
 class PairImageCounts:
-    pair: Pair
+    pair: PairOrRelation
     val: int
     test: int
-    apart: dict[str, int]  # for each of the two concepts, its remaining training images
+    apart: dict[str, int]  # for each concept, its remaining training images
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class HeldOutGroup:
     train: int
     val: int
     test: int
-    untrained: int  # images dropped for having both words of a pair, or for being a duplicate
+    untrained: int  # images dropped for having all words of a pair, or for being a duplicate
 
 
 def _noun_kind(pair: Pair) -> str:
@@ -135,32 +135,32 @@ class Census:
     def __len__(self) -> int:
         return len(self.source)
 
-    def new_words(self, pairs: Iterable[Pair]) -> NewWords:
+    def new_words(self, pairs: Iterable[PairOrRelation]) -> NewWords:
         """Return the concepts of these pairs that the concept file does not list yet."""
         new: NewWords = {}
-        for concept in (concept for pair in pairs for concept in (pair.noun, pair.other)):
+        for concept in (concept for pair in pairs for concept in pair.concepts):
             if concept not in self.known and concept in self.frequent:
                 new.setdefault(concept.category, {})[concept.name] = [concept.name]
         return new
 
-    def group(self, pairs: Sequence[Pair]) -> HeldOutGroup:
+    def group(self, pairs: Sequence[PairOrRelation]) -> HeldOutGroup:
         """Count the images of the split that holds out these pairs."""
 
-        def mask(images: Callable[[Pair], Set[int]]) -> NDArray[np.bool_]:
+        def mask(images: Callable[[PairOrRelation], Set[int]]) -> NDArray[np.bool_]:
             found = np.zeros(len(self), bool)
             found[[image for pair in pairs for image in images(pair)]] = True
             return found
 
         parts = hold_out(mask(self.found.saying), self.source, self.validation, self.seed)
         scored = np.union1d(parts[2], np.flatnonzero(self.source != "train"))
-        parts = without_leaks(parts, mask(self.found.with_both_words), self.pictures, scored)
+        parts = without_leaks(parts, mask(self.found.with_all_words), self.pictures, scored)
         train, val, test = (set(part.tolist()) for part in parts)
         proposed = [
             PairImageCounts(
                 pair,
                 len(self.found.saying(pair) & val),
                 len(self.found.saying(pair) & test),
-                {c.name: len(self.found.having(c) & train) for c in (pair.noun, pair.other)},
+                {name: len(own & train) for name, own in self.found.by_concept(pair).items()},
             )
             for pair in pairs
         ]
@@ -195,7 +195,7 @@ class Census:
         chosen: list[Pair] = []
         # Try last the pairs that remove so many images that few others would fit.
         share = 1.5 * MOST_HELD_OUT * len(self.pool) / wanted.size
-        costly = {p for p in waiting if len(self.found.with_both_words(p) & self.pool) > share}
+        costly = {p for p in waiting if len(self.found.with_all_words(p) & self.pool) > share}
         while len(chosen) < wanted.size:
             order = sorted(
                 (pair for pair in waiting if _is_varied(pair, chosen, wanted.size)),

@@ -184,7 +184,7 @@ def make_split(name: str, config: SplitConfig, dataset: Path, parse: ParseConfig
         parts = without_leaks(parts, has_words, read_picture_numbers(dataset), scored)
     if removed := offered - len(parts[0]):
         log.info(
-            "splits.%s: %d more images are not trained on: each has both words of a held-out pair "
+            "splits.%s: %d more images are not trained on: each has all words of a held-out pair "
             "in one caption, or is a copy of a validation or test picture",
             name,
             removed,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from captioning.benchmark.concepts import Pair
+from captioning.benchmark.concepts import PairOrRelation
 from captioning.benchmark.proposals import Census, GroupRequirements, HeldOutGroup
 
 # A report warns about any pair that has fewer than 20 test images.
@@ -52,7 +52,7 @@ def choose_pairs(census: Census) -> PairSelection:
     )
 
 
-def check_pairs(census: Census, pairs: Sequence[Pair]) -> PairSelection:
+def check_pairs(census: Census, pairs: Sequence[PairOrRelation]) -> PairSelection:
     group, faults, factor = census.group(pairs), [], 1.0
     for found in group.pairs:
         counts = [

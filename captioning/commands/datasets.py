@@ -82,7 +82,9 @@ def register(command: AddCommand) -> None:
     )
     split = command("split", _split, "write training, validation and test sets that hold out pairs")
     held_out = split.add_mutually_exclusive_group(required=True)
-    held_out.add_argument("--pairs", help="the pairs to hold out, as in black_cat,eat_man")
+    held_out.add_argument(
+        "--pairs", help="the pairs or relations to hold out: black_cat,cat_on_bed"
+    )
     held_out.add_argument("--group", metavar="1..4", help="a group of the benchmark's pairs")
     split.add_argument(
         "--out", type=Path, default=Path("split"), metavar="DIR", help="(default: split)"

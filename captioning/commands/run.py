@@ -94,7 +94,7 @@ def register(command: AddCommand) -> None:
         "--pairs",
         type=_names,
         default=[],
-        help="the pairs to hold out, as in black_dog,woman_ride (default: chosen from the data)",
+        help="the pairs or relations to hold out: black_dog,cat_on_bed (default: chosen from the data)",
     )
     add(
         "--systems",

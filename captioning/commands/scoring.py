@@ -89,7 +89,7 @@ def _add_scoring(command: ArgumentParser) -> None:
         "All metrics but clipscore need it",
     )
     held_out = command.add_mutually_exclusive_group()
-    held_out.add_argument("--pairs", help="held-out pairs, as in black_cat,eat_man")
+    held_out.add_argument("--pairs", help="held-out pairs or relations, as in black_cat,cat_on_bed")
     held_out.add_argument("--group", metavar="1..4", help="a group of the benchmark's pairs")
     add(
         "--metrics",

@@ -11,7 +11,7 @@ from captioning.base.errors import require
 from captioning.base.plugins import importing_from, is_plugin
 from captioning.base.settings import load_settings
 from captioning.benchmark import nikolaus
-from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair, Target
+from captioning.benchmark.concepts import BUILT_IN, Concepts, PairOrRelation, Target
 from captioning.benchmark.matching import Matcher
 from captioning.datasets.rows import TextFiles
 from captioning.evaluation import coverage
@@ -32,7 +32,7 @@ ALL = "all"
 
 
 class Options(TypedDict, total=False):
-    pairs: Iterable[str] | str | None  # as in black_cat, in either order
+    pairs: Iterable[str] | str | None  # as in black_cat, in either order, or cat_on_bed
     group: int | str | None  # one of the benchmark's groups of pairs
     metrics: Iterable[str] | str | None  # or "all"; a plug-in as module:Class
     top: int
@@ -60,7 +60,7 @@ class Scored(NamedTuple):
     systems: list[ByImage]
     references: ByImage
     files: Mapping[str, str]  # each image's file name
-    pairs: Sequence[Pair]
+    pairs: Sequence[PairOrRelation]
     parse: ParseConfig
     scorer: Scorer
 

@@ -1,6 +1,7 @@
 """Control images, on which false alarms are counted.
 
 The references of a control image contain a pair's noun or its modifier, but do not say the pair.
+For a relation, one reference contains two of its three concepts.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,7 +18,7 @@ from captioning.language.parsers import ParseConfig
 
 
 class ControlSample(NamedTuple):
-    most: int = 500  # the most images per pair with its noun, and the most with its modifier
+    most: int = 500  # the most images for each part of a target, such as a pair's noun
     seed: int = 0
 
 
@@ -56,7 +57,7 @@ def control_images[K](
     """
     matcher, truths = Matcher(targets, CachedParser(parse), rule), list(references.values())
     absent, chosen = matcher(truths) == 0, np.zeros(len(truths), bool)
-    for counts in (matcher.nouns(truths), matcher.modifiers(truths)):
+    for counts in matcher.parts(truths):
         lacking = (counts > 0) & absent
         chosen |= (lacking & drawn(truths, lacking, sample)).any(1)
     return [image for image, kept in zip(references, chosen, strict=True) if kept]

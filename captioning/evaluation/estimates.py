@@ -41,7 +41,7 @@ class Measure:
     signed: bool = False  # the score runs from -1 to 1
     lower_is_better: bool = False
     unit: float = 0  # an image's value may lie this far from the mean, even if none has so far
-    # Maps the totals [k] to the score's possible downward bias.
+    # Maps the totals [k] to how far noise may have made the score look worse than it is.
     bias: Callable[[Floats], float] | None = None
 
     def take(self, rows: NDArray[np.int64]) -> "Measure":
@@ -87,14 +87,51 @@ def share(hits: ArrayLike, among: ArrayLike, lower_is_better: bool = False) -> M
     return Measure(_columns(hits, among), from_totals, sizes, True, False, lower_is_better)
 
 
-def net_share(
-    hit: NDArray[np.bool_], shown: ArrayLike, control: ArrayLike, other_control: ArrayLike
-) -> Measure:
-    """Each column's hit rate on the `shown` images, minus the larger of its two control rates.
+def _bias_of_largest(hits: Floats, counts: Floats) -> float:
+    """Bound the bias from taking the largest of several noisy rates, which averaging keeps.
+
+    The arguments are [rates, columns]. Where the rates may be equal, the interval is extended as if
+    their mean had been taken.
+    """
+    with np.errstate(invalid="ignore", divide="ignore"):
+        rates = hits / counts
+        best = np.nan_to_num(rates, nan=-1).argmax(0)[None]
+        best_hits, best_counts = (np.take_along_axis(each, best, 0) for each in (hits, counts))
+        gaps = best_hits / best_counts - rates
+        pooled = (hits + best_hits + 1) / (counts + best_counts + 2)
+        tied = gaps < TIE * np.sqrt(pooled * (1 - pooled) * (1 / counts + 1 / best_counts))
+    return float((np.where(tied, gaps, 0).sum(0) / np.maximum(tied.sum(0), 1)).mean())
+
+
+def largest_share(hit: NDArray[np.bool_], *groups: ArrayLike) -> Measure:
+    """Each column's largest hit rate over the groups of images, as a rate of false alarms.
+
+    The result is the mean over the columns that have an image in some group.
+    """
+
+    def from_totals(totals: Floats) -> Floats:
+        hits, counts = totals.reshape(len(totals), 2, len(groups), -1).transpose(1, 2, 0, 3)
+        with np.errstate(invalid="ignore"):
+            return _mean_where_defined(np.fmax.reduce(hits / counts))
+
+    def sizes(statistics: NDArray[Any]) -> Floats:
+        images = _images_behind(np.split(statistics, 2, axis=1)[1]).reshape(len(groups), -1)
+        return images[:, images.any(0)]
+
+    def bias(totals: Floats) -> float:
+        hits, counts = totals.reshape(2, len(groups), -1)
+        return _bias_of_largest(hits[:, counts.any(0)], counts[:, counts.any(0)])
+
+    statistics = _columns(*(np.logical_and(hit, group) for group in groups), *groups)
+    return Measure(statistics, from_totals, sizes, is_share=True, lower_is_better=True, bias=bias)
+
+
+def net_share(hit: NDArray[np.bool_], shown: ArrayLike, *controls: ArrayLike) -> Measure:
+    """Each column's hit rate on the `shown` images, minus the largest of its control rates.
 
     The result is the mean over the columns that have shown images and at least one control image.
     """
-    groups = (shown, control, other_control)
+    groups = (shown, *controls)
 
     def defined(counts: Floats) -> NDArray[np.bool_]:
         found: NDArray[np.bool_] = (counts[0] > 0) & (counts[1:] > 0).any(0)
@@ -104,25 +141,15 @@ def net_share(
         hits, counts = totals.reshape(len(totals), 2, len(groups), -1).transpose(1, 2, 0, 3)
         with np.errstate(invalid="ignore"):
             rates = hits / counts
-            return _mean_where_defined(rates[0] - np.fmax(*rates[1:]))
+            return _mean_where_defined(rates[0] - np.fmax.reduce(rates[1:]))
 
     def sizes(statistics: NDArray[Any]) -> Floats:
         images = _images_behind(np.split(statistics, 2, axis=1)[1]).reshape(len(groups), -1)
         return images[:, defined(images)]
 
     def bias(totals: Floats) -> float:
-        """Bound the bias from subtracting the larger of two noisy rates, which averaging keeps.
-
-        Where the two control rates may be equal, the interval is extended as if their mean had been
-        subtracted.
-        """
         hits, counts = totals.reshape(2, len(groups), -1)
-        hits, counts = (each[1:, defined(counts)] for each in (hits, counts))
-        pooled = (hits.sum(0) + 1) / (counts.sum(0) + 2)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            gap = np.ptp(hits / counts, axis=0)
-            error = np.sqrt(pooled * (1 - pooled) * (1 / counts).sum(0))
-        return float(np.where(gap < TIE * error, gap / 2, 0).mean())
+        return _bias_of_largest(hits[1:, defined(counts)], counts[1:, defined(counts)])
 
     statistics = _columns(*(np.logical_and(hit, group) for group in groups), *groups)
     return Measure(statistics, from_totals, sizes, is_share=True, signed=True, bias=bias)
@@ -391,9 +418,12 @@ def _estimate(measure: Measure, totals: Floats) -> Estimate:
         step = max(_step(measure, totals[0], value), measure.unit / images)
         return replace(found, images=images, step=step)
     rates, weight = np.sort(sizes[sizes > 0]), 1 / sizes.shape[1]
-    # The draws of a biased score fall short of its value, as the value falls short of the truth.
-    bias = measure.bias(totals[0]) + max(value - float(draws.mean()), 0) if measure.bias else 0
     unseen = _unseen_variance(weight, rates[1:])
-    return replace(
-        found, images=float(rates[0]), weight=weight, unseen_variance=unseen, bias_down=bias
-    )
+    found = replace(found, images=float(rates[0]), weight=weight, unseen_variance=unseen)
+    if not measure.bias:
+        return found
+    # The draws of a biased score fall short of its value, as the value falls short of the truth.
+    bias, shortfall = measure.bias(totals[0]), value - float(draws.mean())
+    if measure.lower_is_better:
+        return replace(found, bias_up=bias + max(-shortfall, 0))
+    return replace(found, bias_down=bias + max(shortfall, 0))

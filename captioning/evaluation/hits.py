@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from captioning.benchmark.concepts import Pair, Target, word_set
+from captioning.benchmark.concepts import Pair, Relation, Target, word_set
 from captioning.evaluation.estimates import Measure, share
 
 
@@ -15,23 +15,29 @@ def concept_hits(
     """Among the images that show a target, measure how often their prototypes contain its words.
 
     There are rates for the noun, for the modifier, and for both. This is a word search, so the
-    words need not form a pair. `prototypes` has each image's prototype captions, and `present` is a
-    mask [images, targets].
+    words need not form a pair. A relation's predicate counts as its modifier, and its noun is found
+    only if both nouns are. `prototypes` has each image's prototype captions, and `present` is a mask
+    [images, targets].
     """
     said = [set().union(*map(word_set, texts)) for texts in prototypes]
     pairs = {column: t for column, t in enumerate(targets) if isinstance(t, Pair)}
-    parts: dict[str, dict[int, Target]] = {
-        "all": dict(enumerate(targets)),
-        "noun": {column: pair.noun for column, pair in pairs.items()},
-        "other": {column: pair.other for column, pair in pairs.items()},
-        "verb": {c: pair.other for c, pair in pairs.items() if pair.other.pos == "VERB"},
-        "adjective": {c: pair.other for c, pair in pairs.items() if pair.other.pos == "ADJ"},
+    relations = {column: t for column, t in enumerate(targets) if isinstance(t, Relation)}
+    parts: dict[str, dict[int, list[Target]]] = {
+        "all": {column: [target] for column, target in enumerate(targets)},
+        "noun": {column: [pair.noun] for column, pair in pairs.items()},
+        "other": {column: [pair.other] for column, pair in pairs.items()},
+        "verb": {c: [pair.other] for c, pair in pairs.items() if pair.other.pos == "VERB"},
+        "adjective": {c: [pair.other] for c, pair in pairs.items() if pair.other.pos == "ADJ"},
     }
+    for column, relation in relations.items():
+        parts["noun"][column] = [relation.subject, relation.object]
+        parts["other"][column] = [relation.predicate]
     measures = {}
     for part, wanted in parts.items():
         there = present[:, list(wanted)]
         hit = there & np.array(
-            [[t.may_be_in(words) for t in wanted.values()] for words in said], bool
+            [[all(t.may_be_in(words) for t in own) for own in wanted.values()] for words in said],
+            bool,
         )
         if wanted:
             measures[f"hits/{part}"] = share(hit, there)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captioning.base.errors import require
-from captioning.benchmark.matching import Captions, Counts, Matcher
+from captioning.benchmark.matching import Captions, Counts, Matcher, Parts
 from captioning.evaluation.controls import ControlSample, drawn
 from captioning.evaluation.files import ByImage
 
@@ -26,10 +26,8 @@ class Panel:
     images: list[str]  # the scored images, followed by the control images for false alarms
     scored: int
     matching: Counts  # how many references say the target
-    nouns: Counts  # how many have its noun
-    modifiers: Counts  # how many have its adjective or verb
-    in_noun_sample: Mask
-    in_modifier_sample: Mask
+    parts: Parts[Counts]  # how many have each part of it, such as its noun
+    in_sample: Parts[Mask]  # the images on which each part's false alarms may be counted
     in_plain_sample: Mask  # the images on which plain false alarms are counted
 
     @classmethod
@@ -52,27 +50,24 @@ class Panel:
         require(first, "none of the images to score has a caption")
         images = [*first, *_ordered((references.keys() if sample else known) - set(first))]
         truths = [references.get(image, ()) for image in images]
-        matching, words = matcher(truths), (matcher.nouns(truths), matcher.modifiers(truths))
+        matching, words = matcher(truths), matcher.parts(truths)
         sampled = [
             drawn(truths, (counts > 0) & (matching == 0), sample) if sample else counts >= 0
             for counts in words
         ]
         rows = [row for row, image in enumerate(images) if image in known]
-        nouns, modifiers = (counts[rows] for counts in words)
+        parts = Parts._make(counts[rows] for counts in words)
         kept = [images[row] for row in rows]
         sampled = [own[rows] & (pair_images is None) for own in sampled]
         plain = np.array([[pair_images is None or image in pair_images] for image in kept])
-        return cls(
-            kept, len(first), matching[rows], nouns, modifiers, sampled[0], sampled[1], plain
-        )
+        return cls(kept, len(first), matching[rows], parts, Parts._make(sampled), plain)
 
     def without(self, captions: Captions, matcher: Matcher) -> Self:
         """Return the panel with these captions removed from each image's references."""
         return replace(
             self,
             matching=self.matching - matcher(captions),
-            nouns=self.nouns - matcher.nouns(captions),
-            modifiers=self.modifiers - matcher.modifiers(captions),
+            parts=Parts._make(map(np.subtract, self.parts, matcher.parts(captions))),
         )
 
     @property
@@ -81,11 +76,23 @@ class Panel:
         return self.matching[: self.scored] > 0
 
     @property
+    def modifiers(self) -> Counts:
+        return self.parts.modifier
+
+    @property
+    def controls(self) -> Parts[Mask]:
+        """For each part of a target, the sampled images that have the part but not the target."""
+        return Parts._make(
+            (counts > 0) & (self.matching == 0) & sampled
+            for counts, sampled in zip(self.parts, self.in_sample, strict=True)
+        )
+
+    @property
     def noun_only(self) -> Mask:
-        found: Mask = (self.nouns > 0) & (self.matching == 0) & self.in_noun_sample
-        return found
+        return self.controls.noun
 
     @property
     def modifier_only(self) -> Mask:
-        found: Mask = (self.modifiers > 0) & (self.matching == 0) & self.in_modifier_sample
-        return found
+        """For a relation, these are the images that have its predicate with either noun."""
+        controls = self.controls
+        return controls.modifier | controls.object_modifier

@@ -1,12 +1,12 @@
-"""R@K (Nikolaus et al. 2019), false alarms and net recall, for held-out pairs or rare concepts."""
+"""R@K (Nikolaus et al. 2019), false alarms and net recall, for pairs, relations or rare concepts."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from captioning.benchmark.concepts import Pair, Target
-from captioning.evaluation.estimates import Measure, net_share, share
+from captioning.benchmark.concepts import Concept, Relation, Target
+from captioning.evaluation.estimates import Measure, largest_share, net_share, share
 from captioning.evaluation.panel import Mask, Panel
 
 MOST_REFERENCES = 5  # the last row of the breakdown counts this many references or more
@@ -21,9 +21,10 @@ def recall(said: Mask, panel: Panel, targets: Sequence[Target], k: int) -> dict[
     scored = np.arange(len(said))[:, None] < panel.scored
     present = scored & (panel.matching > 0)
     absent = scored & (panel.matching == 0) & panel.in_plain_sample
-    noun_only, modifier_only = panel.noun_only, panel.modifier_only
+    noun_only, modifier_only, object_modifier_only = panel.controls
+    is_relation = np.array([isinstance(target, Relation) for target in targets])
     # A rare concept has no noun or modifier controls, so its plain false alarms are subtracted.
-    control = np.where([isinstance(target, Pair) for target in targets], noun_only, absent)
+    control = np.where([isinstance(target, Concept) for target in targets], absent, noun_only)
     parts: dict[str, list[int] | slice] = {"": slice(None)}
     parts |= {f"/pair/{target.name}": [column] for column, target in enumerate(targets)}
     measures = {}
@@ -31,12 +32,19 @@ def recall(said: Mask, panel: Panel, targets: Sequence[Target], k: int) -> dict[
         measures[f"R@{k}{part}"] = among(present, columns)
         for kind, images in (("", absent), ("noun_", noun_only), ("modifier_", modifier_only)):
             measures[f"{kind}false_alarms@{k}{part}"] = among(images, columns, alarm=True)
+        modifiers = [modifier_only[:, columns]]
+        if is_relation[columns].any():
+            # A system may guess either noun from the rest. One pooled rate would hide half of that.
+            modifiers.append(object_modifier_only[:, columns])
+            measures[f"modifier_false_alarms@{k}{part}"] = largest_share(
+                said[:, columns], *modifiers
+            )
         measures[f"net_recall@{k}{part}"] = net_share(
-            *(mask[:, columns] for mask in (said, present, control, modifier_only))
+            said[:, columns], present[:, columns], control[:, columns], *modifiers
         )
     categories: dict[str, list[int]] = {}
     for column, target in enumerate(targets):
-        if isinstance(target, Pair):
+        if not isinstance(target, Concept):
             categories.setdefault(target.category, []).append(column)
     for category, columns in sorted(categories.items()):
         measures[f"R@{k}/category/{category}"] = among(present, columns)
@@ -58,7 +66,7 @@ def pair_counts(
         key: {
             t.name: n
             for t, n in zip(targets, mask.sum(0).tolist(), strict=True)
-            if isinstance(t, Pair)
+            if not isinstance(t, Concept)
         }
         for key, mask in (
             ("noun_images", panel.noun_only),

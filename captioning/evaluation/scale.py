@@ -117,7 +117,7 @@ def people_beside(scorer: Scorer, captioned: Collection[str]) -> dict[str, float
     left out.
     """
     found, panel = score_people(scorer, captioned, ["cider"]).headline, scorer.panel(captioned)
-    said_once = ((panel.matching == 1) & panel.in_noun_sample).sum()
+    said_once = ((panel.matching == 1) & panel.in_sample.noun).sum()
     enough = min(panel.noun_only.sum(), panel.modifier_only.sum()) >= said_once
     if enough and scorer.pair_images is None:
         return found

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from captioning.base.errors import require, some
-from captioning.benchmark.concepts import Concept, Concepts, Pair, Target
+from captioning.benchmark.concepts import Concept, Concepts, Target
 from captioning.benchmark.matching import Matcher, Rule
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.controls import ControlSample
@@ -236,18 +236,12 @@ class Scorer:
         truths = [self.references[image] for image in panel.images[: panel.scored]]
         in_references = self.matcher.counted_words(truths)
         said = match.counted_words([results[image][: self.config.top] for image in panel.images])
-        best = [results[image][:1] for image in panel.images]
-        nouns, modifiers = match.nouns(best).sum(0).tolist(), match.modifiers(best).sum(0).tolist()
         return {
             COUNTED_WORDS: {
                 name: {"references": counts, "captions": said[name]}
                 for name, counts in in_references.items()
             },
-            WORD_USES: {
-                target.name: {target.noun.name: noun, target.other.name: modifier}
-                for target, noun, modifier in zip(self.targets, nouns, modifiers, strict=True)
-                if isinstance(target, Pair)
-            },
+            WORD_USES: match.word_uses(results[image][0] for image in panel.images),
         }
 
     def _on_pair_images(self, samples: Sequence[Sample], panel: Panel) -> list[dict[str, Measure]]:
@@ -312,7 +306,7 @@ class Scorer:
             if names := [
                 target.name
                 for target, present, *controls in kinds
-                if isinstance(target, Pair) and present and controls == wanted
+                if not isinstance(target, Concept) and present and controls == wanted
             ]:
                 log.warning(
                     "net recall %s %s: caption some images that have %s but not the pair",

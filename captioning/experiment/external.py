@@ -56,11 +56,13 @@ class ExternalConfig:
     def has_seeds(self) -> bool:
         return bool(self.command) or "{seed}" in (self.results or "")
 
+    def runs_on(self, split: str, kind: str) -> bool:
+        return self.splits is None or not {split, kind}.isdisjoint(self.splits)
+
 
 def external_on(params: Mapping[str, Any], split: str) -> dict[str, ExternalConfig]:
     entries = load_settings(dict[str, ExternalConfig], params.get("outside") or {}, "outside")
-    labels = {split, params["splits"][split]["kind"]}
-    return {n: e for n, e in entries.items() if e.splits is None or labels & set(e.splits)}
+    return {n: e for n, e in entries.items() if e.runs_on(split, params["splits"][split]["kind"])}
 
 
 def external_runs(

@@ -12,6 +12,7 @@ from captioning.base.plugins import is_plugin
 from captioning.base.precision import Precision
 from captioning.base.settings import load_settings
 from captioning.batches.vocabulary import VocabularyConfig
+from captioning.benchmark.matching import check_rule
 from captioning.benchmark.splitting import KINDS, SplitConfig
 from captioning.composers.planning.planner_training import PlannerConfig
 from captioning.composers.rewriting.evidence_training import EvidenceConfig
@@ -116,7 +117,9 @@ def _check_names(params: Params) -> None:
     require(kinds.count("standard") < 2, "only one of the splits can be of kind standard")
     for name, split in params.splits.items():
         try:
-            split.held_out()
+            external = (e for e in params.outside.values() if e.runs_on(name, split.kind))
+            for entry in (params.evaluate, *external):
+                check_rule(split.held_out(), entry.matching)
         except CaptioningError as error:
             raise CaptioningError(f"splits.{name}: {error}") from None
 

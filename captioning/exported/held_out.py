@@ -85,8 +85,8 @@ def write_split(
             f"these pairs leave {len(images)} {part} images, but at least 2 are needed: `captioning pairs` "
             "proposes pairs that fit",
         )
-    has_a_word = (matcher.nouns(captions) + matcher.modifiers(captions)).any(1)
-    rows[WITH_NOUNS] = np.flatnonzero((source != "train") & has_a_word)
+    has_a_part = np.any(matcher.parts(captions), axis=(0, 2))
+    rows[WITH_NOUNS] = np.flatnonzero((source != "train") & has_a_part)
     by_pair = {
         pair.name: {part: int(saying[rows[part], column].sum()) for part in PARTS[1:]}
         for column, pair in enumerate(pairs)

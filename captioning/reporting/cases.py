@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from captioning.benchmark.concepts import Pair, Target, word_set
+from captioning.benchmark.concepts import Concept, Relation, Target, word_set
 from captioning.benchmark.matching import Matcher, Rule
 from captioning.evaluation.scoring import Scorer
 from captioning.language.tokens import pieces, words
@@ -49,6 +49,11 @@ DEFINITIONS = (
 ALARM_KINDS = (
     " Noun false alarms are counted on images whose references have the pair's noun, and modifier false "
     "alarms on those that have its adjective or verb. An image can count for both."
+)
+RELATION_ALARMS = (
+    " For a relation, noun false alarms are counted on images with both of its nouns, and modifier false "
+    "alarms on images with its verb or preposition and either noun. The counts here pool those two "
+    "nouns, whereas the score is the larger of their two rates."
 )
 
 
@@ -91,7 +96,7 @@ class Cases:
 
     @property
     def of_pairs(self) -> bool:
-        return any(isinstance(target, Pair) for target in self.targets)
+        return any(not isinstance(target, Concept) for target in self.targets)
 
     @property
     def outcomes(self) -> Sequence[CaptionOutcome]:
@@ -100,7 +105,8 @@ class Cases:
     @property
     def definitions(self) -> str:
         if self.of_pairs:
-            return DEFINITIONS.format("pair") + ALARM_KINDS
+            has_relation = any(isinstance(target, Relation) for target in self.targets)
+            return DEFINITIONS.format("pair") + ALARM_KINDS + RELATION_ALARMS * has_relation
         return DEFINITIONS.format("concept")
 
     @property

@@ -34,7 +34,7 @@ def image_note(run: Run, kind: str) -> str:
         removed = splits[0].split.made_by.get("removed", 0)
         leak = "being copies of validation or test images"
         if kind == "common":
-            leak = f"having both words of a pair in one caption, or {leak}"
+            leak = f"having all words of a pair in one caption, or {leak}"
         reasons = {
             f"were removed from training for {leak}": removed,
             "are not needed for any score": unused - removed,

@@ -149,7 +149,7 @@ def _hold_out(
         f"Of {len(census):,} pictures, {group.train:,} are for training, {group.val:,} for validation "
         f"and {group.test:,} for testing: {counts}. Another {spare:,} show no held-out pair, and "
         "those with a word of one are kept back to count false alarms. The remaining "
-        f"{group.untrained:,} are not used, since each has both words of a pair in one caption or "
+        f"{group.untrained:,} are not used, since each has all words of a pair in one caption or "
         "is a copy."
     )
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from captioning.evaluation import estimates, overlap
-from captioning.evaluation.estimates import mean, net_share, share
+from captioning.evaluation.estimates import largest_share, mean, net_share, share
 from captioning.study.votes import shares_won
 
 LARGE = 200_000  # images, on which a score that has no formula takes its true value
@@ -48,12 +48,23 @@ def recall(sizes, rates):
 
 
 def net_recall(sizes, controls, rates):
-    groups = _rows(sizes, *(np.resize(controls, len(sizes)),) * 2)
+    groups = _rows(sizes, *(np.resize(controls, len(sizes)),) * (len(rates) - 1))
     chances = sum(group * rate for group, rate in zip(groups, rates, strict=True))
     return Case(
         net_share,
         lambda rng: [net_share(hit, *groups) for hit in _hits(rng, chances)],
         lambda: (rates[0] - max(rates[1:])) * np.array([1, WEAKER]),
+    )
+
+
+def largest_rate(sizes, rates):
+    """A relation's modifier false alarms."""
+    groups = _rows(*(sizes,) * len(rates))
+    chances = sum(group * rate for group, rate in zip(groups, rates, strict=True))
+    return Case(
+        largest_share,
+        lambda rng: [largest_share(hit, *groups) for hit in _hits(rng, chances)],
+        lambda: max(rates) * np.array([1, WEAKER]),
     )
 
 
@@ -188,6 +199,8 @@ QUICK = {
     "recall, hardly a hit": recall([5, 20, 40], 0.01),
     "net recall, equal false alarms": net_recall([10] * 12, 10, (0.4, 0.3, 0.3)),
     "net recall, uneven": net_recall([1, 3, 20], [2, 30, 1], (0.5, 0.2, 0.1)),
+    "net recall of relations": net_recall([10] * 6, 10, (0.4, 0.3, 0.3, 0.3)),
+    "false alarms of relations": largest_rate([10] * 6, (0.3, 0.3)),
     "precision, long captions": precision(6, 12, 0.2),
     "people": people(8),
     "votes": votes(6, [0.15, 0.5, 0.25, 0.1]),

@@ -132,7 +132,7 @@ def test_the_composers_thresholds_and_ablations_decode_one_network(work):
 
 def test_each_group_has_its_own_rows(work, tmp_path):
     copy = shutil.copytree(work, tmp_path / "copy", symlinks=True)
-    pairs = {"one": ["black_cat", "red_bus"], "two": ["dog_jump"]}
+    pairs = {"one": ["black_cat", "red_bus"], "two": ["dog_jump", "cat_on_grass"]}
     changes = {
         "splits": {name: {"kind": "common", "pairs": own} for name, own in pairs.items()},
         "models": {"updown": {"architecture": "updown", "systems": {"updown": {"beam": 1}}}},
@@ -145,6 +145,10 @@ def test_each_group_has_its_own_rows(work, tmp_path):
     assert list(own) == ["one", "two"] and own["one"] != own["two"]
     mean = float(rows(copy, "common")["updown"]["CIDEr"])
     assert mean == pytest.approx(sum(own.values()) / 2, abs=0.01)
+    found = read_json(copy / "reports/flickr8k/metrics.json")["common"]
+    assert found["blind"]["net_recall@1/pair/cat_on_grass"] == 0
+    assert found["people"]["R@1/pair/cat_on_grass"] > 0
+    assert "cat_on_grass" in (copy / "reports/flickr8k/report.html").read_text()
 
 
 def test_a_row_at_an_earlier_step_is_plotted_and_is_not_on_the_first_page(work):

@@ -11,7 +11,7 @@ from itertools import product
 from typing import NamedTuple
 
 from captioning.benchmark.prose import word_classes
-from captioning.benchmark.prose.clauses import ASPECTS, TOPIC, read_clauses
+from captioning.benchmark.prose.clauses import ASPECTS, TOPIC, Sentence, read_clauses
 from captioning.benchmark.prose.phrases import Phrase, Verb, items_of
 from captioning.benchmark.prose.tagging import tagged
 from captioning.benchmark.prose.words import Word
@@ -71,7 +71,7 @@ def find_pairs(sentences: Iterable[Parse]) -> CaptionPairs:
     Get the parses from `matching.parse_sentences` for a text, or from `sentences.split_parse` for a
     caption that the `parse` stage has stored. The parses are not modified.
     """
-    finder = _PairFinder()
+    finder = PairFinder()
     for parse in sentences:
         finder.read(parse)
     return finder.found
@@ -127,7 +127,9 @@ def _parts(phrase: Phrase) -> list[Phrase]:
     return found[::-1]
 
 
-class _PairFinder:
+class PairFinder:
+    """Reads a caption one sentence at a time, and keeps the pairs found so far."""
+
     def __init__(self) -> None:
         self.found = CaptionPairs()
         self._mentions: dict[Word, NounMention] = {}
@@ -135,7 +137,7 @@ class _PairFinder:
         self._earlier: list[list[Antecedent]] = []  # for each earlier sentence
         self._names: dict[Phrase, Names] = {}
 
-    def read(self, parse: Parse) -> None:
+    def read(self, parse: Parse) -> Sentence:
         sentence = read_clauses(items_of(tagged(parse)))
         phrases = [p for item in sentence.items if isinstance(item, Phrase) for p in _parts(item)]
         self._resolve(phrases)
@@ -163,7 +165,8 @@ class _PairFinder:
             if not verb.denied and not is_frame:
                 # In "ridden by a woman", the verb is a participle that precedes its subject.
                 word = replace(verb.word, tag="PART") if verb.passive else verb.word
-                self._add(self._names_of(subject), word, "VERB")
+                self._add(self.names_of(subject), word, "VERB")
+        return sentence
 
     def _note_nouns(self, phrases: list[Phrase]) -> None:
         has_subject = any(noun.is_subject for noun in self.found.nouns)
@@ -248,16 +251,17 @@ class _PairFinder:
         if own:
             self._earlier.append(own)
 
-    def _names_of(self, phrase: Phrase) -> Names:
+    def names_of(self, phrase: Phrase) -> Names:
+        """Return the nouns that a phrase of the last sentence refers to. A negated one has none."""
         if phrase.denied:
             return []
         return [name for one in (phrase, *phrase.same) for name in self._names.get(one, [])]
 
     def _describe(self, owner: Phrase, adjectives: Phrase) -> None:
-        names = self._names_of(owner)
+        names = self.names_of(owner)
         # The owner of a coat or a size: "its fur", "a dog with fur", or the topic of "Colour:".
         bearer = owner.owner or (TOPIC if owner.role == "subject" else None)
-        bearers = self._names_of(bearer) if bearer and owner.noun in ASPECTS else []
+        bearers = self.names_of(bearer) if bearer and owner.noun in ASPECTS else []
         for word, of_hair in adjectives.describers():
             if word.tag == "PART":  # "a smiling girl", but not "a dining table"
                 moves = word.verb in word_classes.MOVES and owner.noun in word_classes.VEHICLES
