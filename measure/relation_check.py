@@ -29,8 +29,6 @@ DEVELOPED_ON = """
     man_on_bench man_ride_horse man_throw_frisbee man_wear_hat mirror_above_sink
     person_in_front_of_building pizza_on_plate plate_on_table tree_behind_giraffe
     woman_hold_umbrella woman_sit_on_couch woman_with_dog
-""".split()
-OTHERS = """
     banana_in_bowl bird_on_rock boat_on_beach book_on_shelf boy_hit_ball bus_near_building
     cake_on_table cat_in_suitcase cat_look_at_television child_on_horse child_play_with_dog
     cow_eat_grass dog_hold_stick dog_in_car dog_on_couch dog_run_through_snow dog_wear_collar
@@ -39,6 +37,14 @@ OTHERS = """
     person_watch_man plane_over_water sign_on_pole toilet_next_to_sink train_on_bridge
     truck_pull_boat woman_cut_cake woman_in_kitchen woman_ride_bicycle woman_talk_on_phone
     woman_wear_jacket zebra_behind_fence
+""".split()
+OTHERS = """
+    bear_in_water bed_next_to_window bird_fly_over_water boat_near_dock boy_in_pool boy_swing_bat
+    broccoli_on_plate cat_on_laptop cat_sleep_on_chair child_hold_kite child_on_bed dog_bite_dog
+    dog_next_to_man dog_under_table girl_brush_hair horse_behind_fence horse_on_beach
+    lamp_on_table man_drive_truck man_eat_sandwich man_in_boat man_kiss_woman man_play_guitar
+    man_with_backpack person_climb_rock pizza_in_oven sheep_on_hill truck_in_front_of_building
+    woman_on_bench woman_use_laptop
 """.split()
 SAID = {"yes": (True, False), "no": (False, False), "reversed": (False, True), "both": (True, True)}
 

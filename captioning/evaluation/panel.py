@@ -56,7 +56,7 @@ class Panel:
             for counts in words
         ]
         rows = [row for row, image in enumerate(images) if image in known]
-        parts = Parts._make(counts[rows] for counts in words)
+        parts: Parts[Counts] = Parts._make(counts[rows] for counts in words)
         kept = [images[row] for row in rows]
         sampled = [own[rows] & (pair_images is None) for own in sampled]
         plain = np.array([[pair_images is None or image in pair_images] for image in kept])

@@ -117,9 +117,9 @@ def _check_names(params: Params) -> None:
     require(kinds.count("standard") < 2, "only one of the splits can be of kind standard")
     for name, split in params.splits.items():
         try:
-            external = (e for e in params.outside.values() if e.runs_on(name, split.kind))
-            for entry in (params.evaluate, *external):
-                check_rule(split.held_out(), entry.matching)
+            rules = [e.matching for e in params.outside.values() if e.runs_on(name, split.kind)]
+            for rule in {params.evaluate.matching, *rules}:
+                check_rule(split.held_out(), rule)
         except CaptioningError as error:
             raise CaptioningError(f"splits.{name}: {error}") from None
 

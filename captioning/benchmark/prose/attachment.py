@@ -27,9 +27,19 @@ class PhraseRelation(NamedTuple):
     object: Phrase
 
 
-def phrase_relations(sentence: Sentence) -> list[PhraseRelation]:
-    """List the relations of a sentence. Negated phrases are still included."""
-    return _Attacher(sentence).run()
+def phrase_relations(sentence: Sentence, ending: str) -> list[PhraseRelation]:
+    """List the relations of a sentence, including those of negated phrases.
+
+    `ending` is the sentence's last word, which is in no phrase if it is a preposition.
+    """
+    return _Attacher(sentence).run(ending)
+
+
+def _has_object(verb: Verb, after: Phrase | Verb | None) -> bool:
+    if not isinstance(after, Phrase) or after.link is not END:
+        return False
+    # In "watches a woman cut a cake", the object has become the next verb's subject.
+    return after.role == "object" or (bool(verb.subjects) and verb.lemma in word_classes.WATCHING)
 
 
 def _preposition(phrase: Phrase) -> Word:
@@ -63,13 +73,16 @@ class _Attacher:
         index = self.index + offset
         return self.items[index] if 0 <= index < len(self.items) else None
 
-    def run(self) -> list[PhraseRelation]:
+    def run(self, ending: str) -> list[PhraseRelation]:
         for index, item in enumerate(self.items):
             self.index = index
             if isinstance(item, Verb):
                 self._verb(item)
             else:
                 self._phrase(item)
+        if self.owners and (ending in relation_words.DANGLING or ending == "nearby"):
+            subjects = [s for s in self.nearest or self.last.subjects if s not in self.owners]
+            self._add(subjects, {ending.removesuffix("by")}, "ADP", self.owners[-1])
         return [
             found._replace(subject=subject, object=thing)
             for found in self.found
@@ -92,19 +105,29 @@ class _Attacher:
 
     def _verb(self, verb: Verb) -> None:
         subjects, before, after = self._subjects(verb), self.at(-1), self.at(1)
-        rests = verb.lemma in word_classes.RESTS | relation_words.STATIONED and not verb.lead
-        is_held = self.last.preposition.text in ("in", "on", "with")
+        rests = verb.lemma in word_classes.RESTS | relation_words.STATIONED
+        is_held = self.last.preposition.text in ("in", "on", "with") and (
+            not verb.lead or verb.link.tag == "REL"
+        )
         if rests and is_held and subjects and not any(s.alive for s in subjects):
             # Both are on the table in "a plate with a cake sitting on a table".
             small = (s for s in self.last.subjects if not s.alive and not is_large(s))
             subjects = [*dict.fromkeys([*self.nearest, *subjects, *small])][-MOST:]
+        is_mounted = self.last.preposition.text in relation_words.ON and not verb.lead
         self.nearest, self.container = [], None
         self.last = Attachment(subjects, verb)
-        has_object = isinstance(after, Phrase) and after.link is END and after.role == "object"
-        gap = self.at(-2)
-        is_relative = isinstance(before, Phrase) and before.link.tag == "REL" and before in subjects
-        if is_relative and isinstance(gap, Phrase) and not has_object:  # "the horse that he rides"
-            self._relate(self.last, gap)
+        if not isinstance(before, Phrase) or _has_object(verb, after):
+            return
+        if (
+            before.link.tag == "REL"
+            and before in subjects
+            and isinstance(gap := self.at(-2), Phrase)
+        ):
+            # "The horse that he rides", "the horse on which he sits"
+            preposition = next((word for word in before.lead if word.tag == "PREP"), END)
+            self._relate(Attachment(subjects, verb, preposition, follows_verb=True), gap)
+        elif is_mounted and verb.lemma == "ride" and before.noun not in relation_words.GROUNDS:
+            self._relate(self.last, before)  # "a man on a horse riding down a street"
 
     def _verbs(self, verb: Verb) -> list[Verb]:
         """Return the verb, and a verb before it that shares its object: "holds and eats a cake"."""
@@ -130,7 +153,7 @@ class _Attacher:
                 self.contents[self.container].append(phrase)
             elif phrase.role != "of":
                 self._relate(self.last, phrase)
-        elif isinstance(before, Verb) and phrase.link is END and phrase.role == "object":
+        elif isinstance(before, Verb) and _has_object(before, phrase):
             self._begin(phrase, self.last)
             if before.lemma in relation_words.HAVING:
                 self.owners = self.last.subjects
@@ -240,7 +263,7 @@ class _Attacher:
             ]
             return
         spellings = set() if preposition is END else _spellings(preposition)
-        if not (verb and attachment.follows_verb and _is_directed(verb)):
+        if not (verb and attachment.follows_verb and _is_directed(verb, preposition.text)):
             self._add(subjects, spellings, "ADP", phrase)
         for own in verbs:
             doers = [subject for subject in subjects if subject in self._subjects(own)]
@@ -256,8 +279,10 @@ class _Attacher:
         self.found += [PhraseRelation(a, own, pos, b) for a, b in ends for own in predicates]
 
 
-def _is_directed(verb: Verb) -> bool:
+def _is_directed(verb: Verb, preposition: str) -> bool:
     """The subject is not on the bed in "chews on a bed", nor in "is about to jump on a bed"."""
+    if verb.lemma == "work":
+        return preposition == "on"
     return verb.lemma in relation_words.DIRECTED or (
         verb.intended
         and verb.lemma in word_classes.RESTS | word_classes.MOVES | {"climb", "get", "jump"}

@@ -79,8 +79,8 @@ def reaches(
         return not (link in ("above", "over") and verb == "fly" and preposition in ON)
     if noun.alive and not _is_together(subject, noun, link, verb, preposition):
         return False
-    if not is_place:
-        return True
+    if not is_place:  # not the cup "next to a plate next to a bowl"
+        return not (link in NEAR and last.preposition.parts == phrase.link.parts)
     if link in APART or noun.noun in BODY:
         return subject.alive and phrase.noun not in SURFACES | WATERS and noun.noun not in BODY
     if phrase.noun in WATERS and preposition in IN:  # not the bird "on a boat in the water"

@@ -16,6 +16,8 @@ IN = word_list("in inside")
 NEAR = word_list(
     "alongside behind beside by near"
 )  # "next to" and "in front of" are read as "near"
+# These may end a sentence without their object: "a sink with a mirror above".
+DANGLING = word_list("above behind below beneath inside underneath")
 # The subject is not where the object is: a bird over a boat on a lake is not on the lake.
 APART = word_list("above for from over past to toward towards")
 
@@ -41,7 +43,7 @@ BOARDS = word_list("board paddleboard ski surfboard wakeboard")
 # To be on "the edge of a bed" is to be on the bed.
 REGIONS = word_list(
     "arm back bed bottom branch center centre corner edge end exterior facade foot front hood "
-    "inside ledge limb middle outside part roof seat section side surface tip top wall"
+    "inside ledge limb middle outside part roof seat section shore side surface tip top wall"
 )
 # To hold "a glass of wine" is to hold the wine.
 AMOUNTS = word_classes.DISHES | word_list(
@@ -50,10 +52,10 @@ AMOUNTS = word_classes.DISHES | word_list(
 )
 # As the last part of a compound, these stand for its first part: "a pizza slice", "a table top".
 COMPOUND_PARTS = word_list(
-    "area arrangement branch computer item limb pie piece seat slice top trunk"
+    "area arrangement branch computer item limb pie piece screen seat slice top trunk"
 )
 # The tagger may take these adverbs for the last part of a compound: "chasing a ball indoors".
-TRAILING_ADVERBS = word_list("indoors nearby outdoors overhead")
+TRAILING_ADVERBS = word_list("indoors nearby onstage outdoors overhead")
 
 # Verbs
 
@@ -61,7 +63,7 @@ TRAILING_ADVERBS = word_list("indoors nearby outdoors overhead")
 OBJECT_PREPOSITIONS = {
     **dict.fromkeys(("bite", "chew", "gnaw", "munch", "nibble", "pull", "tug"), word_list("at on")),
     **dict.fromkeys(("hop", "jump", "leap"), word_list("over")),
-    **dict.fromkeys(("graze", "surf"), ON),
+    **dict.fromkeys(("graze", "surf"), ON | IN),
     "chase": word_list("after"),
     "climb": ON | word_list("up"),
     "cut": word_list("into through up"),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from captioning.benchmark.prose import relation_words, word_classes
 from captioning.benchmark.prose.attachment import phrase_relations
+from captioning.benchmark.prose.clauses import Sentence
 from captioning.benchmark.prose.pairs import Names, PairFinder
 from captioning.benchmark.prose.phrases import Phrase
 from captioning.language.tree import Parse
@@ -25,9 +26,12 @@ def find_relations(sentences: Iterable[Parse]) -> set[WordRelation]:
     """
     finder, found = PairFinder(), set[WordRelation]()
     for parse in sentences:
-        for relation in phrase_relations(finder.read(parse)):
+        sentence = finder.read(parse)
+        for relation in phrase_relations(sentence, _ending(parse)):
             subjects = _names(finder, relation.subject)
             objects = _object_names(finder, relation.object)
+            if relation.pos == "VERB" and objects and objects[0] in subjects:
+                objects = _other_antecedent(finder, sentence, relation.object) or objects
             is_mutual = relation.subject is relation.object  # "two dogs chase each other"
             found.update(
                 WordRelation(first, relation.predicate, relation.pos, second)
@@ -36,6 +40,27 @@ def find_relations(sentences: Iterable[Parse]) -> set[WordRelation]:
                 for first, second in product(subject.spellings(), thing.spellings())
             )
     return found
+
+
+def _ending(parse: Parse) -> str:
+    words = [token.text for token in parse if token.word >= 0]
+    return "nearby" if words[-2:] == ["near", "by"] else "".join(words[-1:])
+
+
+def _other_antecedent(finder: PairFinder, sentence: Sentence, pronoun: Phrase) -> Names:
+    """A verb's object is not its subject: in "a dog finds a ball and bites it", "it" is the ball."""
+    if pronoun.head.text not in ("her", "him", "it", "them"):
+        return []
+    earlier = sentence.items[: sentence.items.index(pronoun)]
+    fitting = (
+        phrase
+        for phrase in reversed(earlier)
+        if isinstance(phrase, Phrase) and phrase.head.tag == "NOUN" and phrase.role != "subject"
+        if phrase.plural == (pronoun.head.text == "them")
+        and (phrase.plural or word_classes.is_person(phrase.noun) == (pronoun.head.text != "it"))
+        and phrase.noun not in word_classes.WORN | relation_words.GROUNDS | relation_words.BODY
+    )
+    return next((_names(finder, phrase) for phrase in fitting), [])
 
 
 def _names(finder: PairFinder, phrase: Phrase) -> Names:
