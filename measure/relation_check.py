@@ -90,9 +90,10 @@ def score(captions: dict[str, str], number: int, errors: bool = False) -> dict[s
     labels, parser, concepts = read_labels(number), CachedParser(ParseConfig()), Concepts()
     counts: dict[str, Outcomes] = {key: Counter() for key in ("developed on", "others", "all")}
     for label in labels:
-        text, names = captions[label.caption], (label.relation, reverse(label.relation))
+        text = captions[label.caption]
+        names = dict.fromkeys([label.relation, reverse(label.relation)])  # one, for dog_bite_dog
         hits = Matcher(concepts.pairs(names), parser)([[text]])[0] > 0
-        for name, said, hit in zip(names, SAID[label.said], hits.tolist(), strict=True):
+        for name, said, hit in zip(names, SAID[label.said], hits.tolist(), strict=False):
             counts["developed on" if label.relation in DEVELOPED_ON else "others"][said, hit] += 1
             counts["all"][said, hit] += 1
             if errors and said != hit:
@@ -121,7 +122,7 @@ def main() -> None:
     for key, counts in score(captions, args.round, args.errors).items():
         precision, recall = precision_and_recall(counts)
         print(
-            f"{key}: {counts.total() // 2} captions; {counts[True, True]} right, "
+            f"{key}: {counts.total()} questions; {counts[True, True]} right, "
             f"{counts[False, True]} wrong, {counts[True, False]} missed; "
             f"precision {precision:.1%}, recall {recall:.1%}"
         )
