@@ -59,6 +59,8 @@ def _note(scores: Scores, names: Collection[str]) -> str:
             "Net recall is recall minus the larger of two false-alarm rates: on images that have the "
             "pair's noun but not the pair, and on those that have its modifier but not the pair."
         )
+        if any(name.endswith(" relation") for name in scores.estimates):  # a category's name
+            notes.append("For a relation, these have both nouns, or the predicate and either noun.")
     if PRECISION in scores.estimates:
         notes.append(SENSE)
     if scores.details.get(ONLY_PAIR_IMAGES) and "false_alarms@1" in scores.estimates:

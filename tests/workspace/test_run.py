@@ -99,6 +99,16 @@ def test_a_small_data_set_is_trained_on_when_asked(run, capsys, monkeypatch):
     assert "warning: 160 pictures are too few" in capsys.readouterr().err
 
 
+def test_a_relation_is_counted_and_held_out(run, capsys):
+    texts = cycle(f"a {a} on a {b}" for a in ("dog", "goat", "cat") for b in ("bed", "rug", "boat"))
+    rows = (f"{n}.jpg,{text}\n" for n, text in enumerate(islice(texts, 480)))
+    Path("photos/captions.csv").write_text("image,caption\n" + "".join(rows))
+    assert run("photos", *ON_FEATURES, "--pairs", "goat_on_bed").splits["common"].pairs == [
+        "goat_on_bed"
+    ]
+    assert 'of goat_on_bed ("goat on bed")' in "".join(capsys.readouterr())
+
+
 def test_the_options_for_features_reach_the_workspace(run):
     Path("index.json").write_text('{"images": []}')
     options = ["--channels", "first", "--feature-index", "index.json", "--pairs", "black_dog"]
