@@ -106,7 +106,7 @@ def test_a_relation_is_counted_and_held_out(run, capsys):
     assert run("photos", *ON_FEATURES, "--pairs", "goat_on_bed").splits["common"].pairs == [
         "goat_on_bed"
     ]
-    assert 'of goat_on_bed ("goat on bed")' in "".join(capsys.readouterr())
+    assert 'of goat_on_bed ("goat on bed")' in " ".join(capsys.readouterr().out.split())
 
 
 def test_the_options_for_features_reach_the_workspace(run):
