@@ -11,7 +11,7 @@ import numpy as np
 
 from captioning.base.errors import require
 from captioning.base.files import write_json
-from captioning.base.protocol import CUT, PROTOCOL
+from captioning.base.protocol import PROTOCOL
 from captioning.benchmark.split import Split
 from captioning.datasets.caption_files import CaptionedImage
 from captioning.datasets.dataset import Captions, Images, read_captions, read_images, read_lists
@@ -39,20 +39,20 @@ def _sampled(wanted: list[int], size: int, part: str) -> list[int]:
 
 
 def _read(source: CaptionSource, config: ExternalConfig, name: str, wanted: list[int]) -> Entries:
-    """With the text that is to be scored: cleaned, and empty if it was cut off."""
+    """With the text that is to be scored: cleaned, and empty if it was cut off or refused."""
     images, captions = read_images(DATASET), read_captions(DATASET)
     known = [
         CaptionedImage(id_, images.files[row], captions.of(row))
         for row, id_ in enumerate(images.ids)
     ]
     options = FileOptions.of(asdict(config) | ({"trust_ids": True} if config.model else {}))
-    given, details, cut = read_results_for(source, known, options, name)
+    given, details, unscored = read_results_for(source, known, options, name)
     protocol = {PROTOCOL: details[PROTOCOL]} if PROTOCOL in details else {}
     return {
         i: {
             "caption": given[i][0],
             "captions": given[i],
-            **({CUT: True} if i in cut else {}),
+            **({unscored[i]: True} if i in unscored else {}),
             **protocol,
         }
         for i in wanted

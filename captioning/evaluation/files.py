@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from captioning.base.errors import require, some
 from captioning.base.names import image_id, is_picture
+from captioning.base.protocol import CUT, REFUSED
 from captioning.datasets.caption_files import (
     EMPTY,
     REJECTED,
@@ -83,7 +84,7 @@ class Matched(NamedTuple):
 class ByRow(NamedTuple):
     captions: dict[int, list[str]]
     details: Details
-    cut: set[int]  # the rows whose caption the token limit cut off
+    unscored: dict[int, str]  # CUT or REFUSED, for each row whose answer is no caption
 
 
 @dataclass
@@ -215,12 +216,16 @@ def read_results_for(
     files.require_used()
     answers.entries = list(filter(known.has_image_of, answers.entries))
     if not answers.entries:
-        return ByRow({}, {}, set())
+        return ByRow({}, {}, {})
     entries = _scorable(name, answers, known)
     captions, details = _checked(name, answers, entries, known, options)
     rows = {image: row for row, image in enumerate(known.entries)}
-    cut = {rows[image] for image, answer in entries.items() if answer.cut}
-    return ByRow({rows[image]: said for image, said in captions.items()}, details, cut)
+    unscored = {
+        rows[image]: CUT if answer.cut else REFUSED
+        for image, answer in entries.items()
+        if answer.cut or answer.refused
+    }
+    return ByRow({rows[image]: said for image, said in captions.items()}, details, unscored)
 
 
 def _references(source: CaptionSource, options: ReadOptions) -> CaptionFile:

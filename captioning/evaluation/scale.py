@@ -118,7 +118,7 @@ def people_beside(people: Scores, scorer: Scorer, captioned: Collection[str]) ->
     left out.
     """
     found, panel = people.headline, scorer.panel(captioned)
-    said_once = ((panel.matching == 1) & panel.in_noun_sample).sum()
+    said_once = ((panel.matching == 1) & panel.in_sample.noun).sum()
     enough = min(panel.noun_only.sum(), panel.modifier_only.sum()) >= said_once
     if enough and scorer.pair_images is None:
         return found

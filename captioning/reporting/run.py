@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, Self
 
-from captioning.base.protocol import CUT, PROTOCOL, describe
+from captioning.base.protocol import CUT, PROTOCOL, REFUSED, describe
 from captioning.base.textfiles import read_json
 from captioning.benchmark.split import Split
 from captioning.benchmark.splitting import KINDS
@@ -159,6 +159,8 @@ def _notes(details: list[dict[str, Any]]) -> list[str]:
     if cut := sum(each.get(CUT, 0) for each in details):
         scored = "are scored as they are" if details[0].get("cut_kept") else "count as empty"
         notes.append(f"{cut:,} captions were cut off at the token limit, and {scored}")
+    if refused := sum(each.get(REFUSED, 0) for each in details):
+        notes.append(f"{refused:,} answers were refusals, and count as empty")
     return notes
 
 
