@@ -11,7 +11,7 @@ from captioning.base.errors import require
 from captioning.base.plugins import importing_from, is_plugin
 from captioning.base.settings import load_settings
 from captioning.benchmark import nikolaus
-from captioning.benchmark.concepts import BUILT_IN, Concepts, PairOrRelation, Target
+from captioning.benchmark.concepts import BUILT_IN, Concepts, Pair, PairOrRelation, Target
 from captioning.benchmark.matching import Matcher
 from captioning.datasets.rows import TextFiles
 from captioning.evaluation import coverage
