@@ -4,25 +4,30 @@ const answers = [...$("answers").children];
 const SLOT = `captioning-study-${items[0].name}`;
 // Nobody judges a picture this soon after the last one, so such a vote is half of a double tap.
 const SHORTEST_LOOK_MS = 400;
+// If a file asks for its storage while it is still opening, Chromium may give it an empty one that is
+// never kept. No event says when it is safe to ask.
+const OPENING_MS = 100;
 
 // `votes` answers the first items, in order. `revision` counts every vote and correction, so that
-// the tally can tell a rater's last file. `saved` is the revision that was last downloaded.
-function newBallot() {
+// the tally can tell a rater's last file. `number` is how the page names the rater.
+function newBallot(number) {
   const rater = `r${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
-  return {rater, votes: [], revision: 0, saved: 0};
+  return {rater, number, votes: [], revision: 0};
 }
 
-let ballot = newBallot();
+let ballot = newBallot(1);  // of the person who is rating now
+let waiting = [];  // the ballots of the others who have used this browser
 let hasStorage = true;
 let position = 0;
-let lastVoteAt = -Infinity;
+let lastVoteAt = Infinity;  // so that no vote counts before the stored ballot is loaded
 
-// Tabs share the stored ballot. Each change starts from it, so that no tab undoes another's votes.
+// Tabs share the stored ballots. Each change starts from them, so that no tab undoes another's votes.
 function load() {
   if (!hasStorage) return;
   try {
     const stored = JSON.parse(localStorage.getItem(SLOT));
-    if (stored) ballot = {revision: stored.votes.length, saved: 0, ...stored};
+    // An earlier release's page may have stored only `rater` and `votes`.
+    if (stored) ({waiting, ...ballot} = {waiting: [], number: 1, revision: stored.votes.length, ...stored});
   } catch {
     hasStorage = false;
   }
@@ -31,25 +36,42 @@ function load() {
 function store() {
   if (!hasStorage) return;
   try {
-    localStorage.setItem(SLOT, JSON.stringify(ballot));
+    localStorage.setItem(SLOT, JSON.stringify({...ballot, waiting}));
   } catch {
     hasStorage = false;
   }
 }
 
-const isUnsaved = () => ballot.saved !== ballot.revision;
+const ballots = () => [ballot, ...waiting].sort((a, b) => a.number - b.number);
+
+function votesAsText() {
+  const {rater, votes, revision} = ballot;
+  const rows = votes.map((answer, index) => `${rater},${items[index].name},${answer},${revision}\n`);
+  return `rater,item,answer,revision\n${rows.join("")}`;
+}
+
+function raterButton({number}) {
+  const button = document.createElement("button");
+  button.textContent = `Rater ${number}`;
+  button.setAttribute("aria-current", number === ballot.number);
+  button.onclick = () => changeRater(other => other.number === number);
+  return button;
+}
 
 function show() {
   const item = items[position], count = ballot.votes.length;
   $("question").hidden = !item;
   $("done").hidden = Boolean(item);
-  $("next-rater").hidden = Boolean(item) || isUnsaved();
+  $("raters").hidden = waiting.length === 0;
+  $("raters").replaceChildren(...ballots().map(raterButton));
+  $("next-rater").hidden = count === 0;
+  $("download").hidden = $("text").value !== votesAsText();  // once a vote has changed, that file is out of date
   $("unstored").hidden = hasStorage;
   $("back").disabled = position === 0;
   $("forward").disabled = position >= count;
   $("save").disabled = count === 0;
   $("position").textContent = item ? `Picture ${position + 1} of ${items.length}` : "Finished";
-  $("progress").textContent = `${count} answered` + (count > 0 && !isUnsaved() ? " and saved" : "");
+  $("progress").textContent = `${count} answered`;
   if (!item) return;
   $("picture").src = `data:image/jpeg;base64,${item.picture}`;
   item.captions.forEach((text, side) => { answers[side].lastChild.textContent = text.trim(); });
@@ -68,33 +90,34 @@ function vote(answer) {
   lastVoteAt = performance.now();
   const {rater} = ballot;
   load();
-  if (ballot.rater !== rater) return goTo(Infinity);  // another tab has started a new ballot
+  if (ballot.rater !== rater) return goTo(Infinity);  // another tab has changed the rater
   ballot.votes[position] = answer;
   ballot.revision += 1;
   store();
   goTo(position + 1);
 }
 
+// A page cannot tell whether the browser allowed a download, so it never says that votes are saved.
 function save() {
   load();
-  const {rater, votes, revision} = ballot;
-  const rows = votes.map((answer, index) => `${rater},${items[index].name},${answer},${revision}\n`);
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob(["rater,item,answer,revision\n", ...rows], {type: "text/csv"}));
-  link.download = `votes-${rater}.csv`;
+  $("text").value = votesAsText();
+  link.href = URL.createObjectURL(new Blob([$("text").value], {type: "text/csv"}));
+  link.download = $("file").textContent = `votes-${ballot.rater}.csv`;
   link.click();
-  ballot.saved = revision;
-  store();
   goTo(position);
+  $("download").scrollIntoView({block: "nearest"});
 }
 
-function startAnotherRater() {
+/** Go on with the first ballot that `isWanted`, or else with a new one. No ballot is ever cleared. */
+function changeRater(isWanted) {
   load();
-  if (!isUnsaved() && confirm("This clears the votes in this browser. Do you have the saved file?")) {
-    ballot = newBallot();
-    store();
-  }
-  goTo(position);
+  const all = ballots();
+  ballot = all.find(isWanted) ?? newBallot(all.length + 1);
+  waiting = all.filter(other => other !== ballot);
+  store();
+  goTo(Infinity);
+  scrollTo(0, 0);
 }
 
 for (const button of answers) {
@@ -106,23 +129,30 @@ for (const button of answers) {
 $("back").onclick = () => goTo(position - 1);
 $("forward").onclick = () => goTo(position + 1);
 $("save").onclick = save;
-$("next-rater").onclick = startAnotherRater;
+$("next-rater").onclick = () => changeRater(({votes}) => votes.length === 0);
+$("text").onfocus = () => $("text").select();
 
 onkeydown = event => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target === $("text") || event.ctrlKey || event.metaKey || event.altKey) return;
   const step = {ArrowLeft: -1, ArrowRight: 1}[event.key], button = answers[event.key - 1];
   if (step) goTo(position + step);
   else if (button && !event.repeat) vote(button.value);
 };
-onstorage = () => {
-  const wasAtFirstUnanswered = position === ballot.votes.length;
+
+function followOtherTab() {
+  const {rater} = ballot, wasAtFirstUnanswered = position === ballot.votes.length;
   load();
-  goTo(wasAtFirstUnanswered ? Infinity : position);
-};
+  goTo(wasAtFirstUnanswered || ballot.rater !== rater ? Infinity : position);
+}
+
 onbeforeunload = event => {
-  if (!hasStorage && isUnsaved()) event.preventDefault();
+  if (!hasStorage && ballots().some(({votes}) => votes.length > 0)) event.preventDefault();
 };
 
-load();
-store();
-goTo(Infinity);
+onload = () => setTimeout(() => {
+  load();
+  store();
+  onstorage = followOtherTab;  // even listening asks for the storage
+  lastVoteAt = -Infinity;
+  goTo(Infinity);
+}, OPENING_MS);

@@ -20,7 +20,17 @@ def visit(tab, folder, before=""):
     """The page's clock moves only when the rater looks at a picture."""
     tab.add_init_script(f"window.now = 0; performance.now = () => now; {before}")
     tab.goto((folder / "page.html").as_uri())
+    return started(tab)
+
+
+def started(tab):
+    tab.wait_for_function("() => document.getElementById('position').textContent", polling=20)
     return tab
+
+
+def reload(tab):
+    tab.reload()
+    started(tab)
 
 
 def answer(tab, *keys):
@@ -59,25 +69,54 @@ def test_a_rater_votes_corrects_a_vote_and_the_last_file_is_tallied(folder, tab,
         if is_phone(tab):
             colours = "answers.map(button => getComputedStyle(button).backgroundColor)"
             assert set(tab.evaluate(colours)) == {"rgb(255, 255, 255)"}
-    tab.reload()
+    reload(tab)
     assert (status(tab), tab.title()) == (("Finished", "4 answered"), "Which caption is better?")
     first = saved(tab)
     assert tallied(capsys, folder, first)["subsets"]["all"]["b"] == 1
 
     for button in ("#back", "#back", "#back", "#forward"):
         press(button)
-    assert status(tab) == ("Picture 3 of 4", "4 answered and saved")
+    assert status(tab) == ("Picture 3 of 4", "4 answered")
+    assert tab.is_visible("#download")
     assert tab.locator("[aria-pressed=true]").count() == 1
     answer(tab, "4", "ArrowRight")
-    assert status(tab) == ("Finished", "4 answered") and tab.is_hidden("#next-rater")
+    assert status(tab) == ("Finished", "4 answered") and tab.is_hidden("#download")
     found = tallied(capsys, folder, saved(tab), first)
     shares = found["subsets"]["all"]
     assert (found["votes"], shares["b"], shares["equally_bad"]) == (4, 0.75, 0.25)
 
-    tab.on("dialog", lambda dialog: dialog.accept())
-    press("#next-rater")
+
+@pytest.mark.parametrize("tab", ["phone"], indirect=True)
+def test_raters_take_turns_in_one_browser_and_lose_no_vote(folder, tab, capsys):
+    answer(visit(tab, folder), "1", "2")
+    other_tab = visit(tab.context.new_page(), folder)
+    tab.click("#next-rater")
+    assert status(tab) == ("Picture 1 of 4", "0 answered") and tab.is_hidden("#next-rater")
     answer(tab, "3")
-    assert tallied(capsys, folder, first, saved(tab))["raters"] == 2
+    other_tab.wait_for_selector("#progress:text('1 answered')")
+    reload(tab)
+    assert tab.inner_text("[aria-current=true]") == "Rater 2" and fits(tab)
+    second = saved(tab)
+    tab.click("text=Rater 1")
+    assert status(tab) == ("Picture 3 of 4", "2 answered") and tab.is_hidden("#download")
+    answer(tab, "4")
+    first = saved(tab)
+    assert (answers_in(first), answers_in(second)) == (["1", "2", "bad"], ["good"])
+    assert tallied(capsys, folder, first, second)["raters"] == 2
+
+
+def test_a_refused_download_is_not_called_saved_and_the_votes_can_be_copied(
+    folder, chromium, tmp_path, capsys
+):
+    with chromium.new_context(offline=True, accept_downloads=False) as context:
+        tab = visit(context.new_page(), folder)
+        answer(tab, "1", "3")
+        with tab.expect_download() as download:
+            tab.click("#save")
+        assert download.value.failure() and "saved" not in tab.inner_text("body")
+        assert f"Look for {download.value.suggested_filename}" in tab.inner_text("#download")
+        (tmp_path / "pasted.txt").write_text(tab.input_value("#text"))
+    assert tallied(capsys, folder, tmp_path / "pasted.txt")["votes"] == 2
 
 
 @both_screens
@@ -92,16 +131,22 @@ def test_a_double_click_or_tap_is_one_vote(folder, tab):
     assert status(tab) == ("Picture 2 of 4", "1 answered")
 
 
+def test_the_page_neither_reads_its_storage_nor_counts_a_vote_while_it_opens(folder, tab):
+    spy = "window.states = []; Storage.prototype.getItem = () => (states.push(document.readyState), null)"
+    early = "onkeydown({key: '1'}); states.push(onstorage)"
+    visit(tab, folder, f"{spy}; addEventListener('DOMContentLoaded', () => {{ {early} }})")
+    assert tab.evaluate("states") == [None, "complete"] and status(tab)[1] == "0 answered"
+
+
 def test_an_older_tab_undoes_no_vote(folder, tab):
     answer(visit(tab, folder), "1")
-    # A tab that the browser has put to sleep hears nothing of the others.
-    asleep = "addEventListener('storage', event => event.stopImmediatePropagation())"
-    sleeping, newer = visit(tab.context.new_page(), folder, asleep), tab.context.new_page()
+    sleeping, newer = visit(tab.context.new_page(), folder), tab.context.new_page()
+    sleeping.evaluate("onstorage = null")  # a tab that the browser has put to sleep hears nothing
     answer(visit(newer, folder), "2", "3", "4")
     tab.wait_for_selector("#done")
     assert status(sleeping) == ("Picture 2 of 4", "1 answered")
     answer(sleeping, "1")
-    newer.reload()
+    reload(newer)
     assert answers_in(saved(newer)) == ["1", "1", "good", "bad"]
 
 
@@ -110,15 +155,20 @@ def test_without_storage_the_page_says_so_and_asks_before_it_closes(folder, tab,
     visit(tab, folder, f"Storage.prototype.{refused} = () => {{ throw new DOMException() }}")
     assert "Save votes" in tab.get_by_role("alert").inner_text()
     answer(tab, "1", "3")
+    saved(tab)  # which the browser may have refused
     with tab.expect_event("dialog") as asked:
         tab.close(run_before_unload=True)
     asked.value.dismiss()
     assert answers_in(saved(tab)) == ["1", "good"]
 
 
-def test_votes_that_an_earlier_releases_page_stored_are_kept(folder, tab):
+@pytest.mark.parametrize("counters", [{}, {"revision": 5, "saved": 5}])
+def test_votes_that_an_earlier_releases_page_stored_are_kept(folder, tab, counters):
     slot = f"captioning-study-{next(iter(Study.read(folder).items))}"
-    ballot = json.dumps({"rater": "rold", "votes": ["2", "bad"]})
+    ballot = json.dumps({"rater": "rold", "votes": ["2", "bad"], **counters})
     answer(visit(tab, folder, f"localStorage.setItem('{slot}', '{ballot}')"), "1")
+    tab.click("#next-rater")
+    tab.click("text=Rater 1")
     file = saved(tab)
     assert answers_in(file) == ["2", "bad", "1"] and file.read_text().count("rold,") == 3
+    assert file.read_text().endswith(f",{counters.get('revision', 2) + 1}\n")
