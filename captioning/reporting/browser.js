@@ -1,6 +1,7 @@
 // The URL's fragment is the only state: each control changes it, and `render` redraws from it.
 // A text or an image's name is a number in `texts`. A `place` is a position in `split.images`.
 const PAGE_SIZE = 20;
+const TYPING_PAUSE_MS = 1500;  // after this long, the next letter starts another search
 const SIDES = ["a", "b"];
 const $ = id => document.getElementById(id);
 const form = document.forms[0], main = document.querySelector("main");
@@ -15,6 +16,7 @@ for (const groups of splits.flatMap(split => Object.values(split.groups))) {
 
 let view;  // the view that the URL asks for, with defaults for missing or invalid values
 let split;
+let typedAt;  // when a letter was last typed, if typing it made the present view
 let neighbours;  // the changes to the view that Previous and Next make, where there are any
 
 // Strings become text nodes, so no caption is ever read as HTML.
@@ -42,14 +44,24 @@ function menus() {
   };
 }
 
+const warn = text => $("ignored").append(make("p", {}, text));
+
 function readAddress() {
-  const asked = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  const asked = Object.fromEntries([...new URLSearchParams(location.hash.slice(1))].filter(([, value]) => value));
+  $("ignored").replaceChildren();
   split = splits.find(({name}) => name === asked.split) ?? splits[0];
   view = {search: asked.search ?? "", page: asked.page ?? "", picture: asked.picture ?? ""};
   for (const [id, options] of Object.entries(menus())) {
-    const values = options.map(([value]) => value);
-    const fallback = id === "b" ? values[1] ?? values[0] : values[0];
-    view[id] = values.includes(asked[id]) ? asked[id] : fallback;
+    const fallback = id === "b" ? options[1] ?? options[0] : options[0];
+    const [value, label] = options.find(([value]) => value === asked[id]) ?? fallback;
+    view[id] = value;
+    if (id in asked && asked[id] !== value) {
+      const menu = $(id).parentElement.firstChild.textContent.trim();
+      warn(`There is no “${asked[id]}” under ${menu}${label && `, so the page shows “${label}”`}.`);
+    }
+  }
+  for (const key of Object.keys(asked).filter(key => !Object.hasOwn(view, key))) {
+    warn(`The address has “${key}”, which is no setting of this page. The settings are ${Object.keys(view).join(", ")}.`);
   }
 }
 
@@ -67,7 +79,9 @@ function go(address, replace = false) {
 
 const systemOn = side => split.systems.find(({key}) => key === view[side]);
 const captionsOf = (side, place) => systemOn(side).captions[place].slice(0, Number(view.captions));
-const marksOf = side => split.marks[side ? systemOn(side).rule : ""];
+// A `part` is a side, or "references".
+const textsOf = (part, place) => part === "references" ? split.references[place] : captionsOf(part, place);
+const marksOf = part => split.marks[part === "references" ? "" : systemOn(part).rule];
 
 /** An outcome is whether the pair was said, on an image of a certain group. The scores define both. */
 function outcomesOf(side, place, pair) {
@@ -88,36 +102,46 @@ function fittingPairs(place) {
   });
 }
 
-/** Whole words in any case, where * stands for any letters. Null if there is nothing to find. */
+/** Whole words in any case, where * stands for any letters and _ for a space. */
 function searchPattern() {
   const letter = "[\\p{L}\\p{N}]";
   const words = view.search.trim().replace(/[\\^$.+?()[\]{}|/]/g, "\\$&")
-    .replace(/\*+/g, `${letter}*`).replace(/\s+/g, "\\s+");
-  return words ? new RegExp(`(?<!${letter})${words}(?!${letter})`, "giu") : null;
+    .replace(/\*+/g, `${letter}*`).replace(/[\s_]+/g, "[\\s_]+");
+  return new RegExp(`(?<!${letter})${words}(?!${letter})`, "giu");
+}
+
+/** A function from a text and its rule's marks to the spans that the search finds, in code points. */
+function finder() {
+  const asked = view.search.trim().toLowerCase(), pattern = searchPattern();
+  // A pair's name also finds its other wordings, such as "the kitten is black".
+  const pair = asked.includes("_") && split.pairs.find(name => name.toLowerCase() === asked);
+  const length = text => Array.from(text).length;
+  return (text, marks) => !asked ? [] : [
+    ...pair && marks[text]?.[pair] || [],
+    ...Array.from(texts[text].matchAll(pattern), ({0: words, index}) => {
+      const start = length(texts[text].slice(0, index));
+      return [start, start + length(words)];
+    }),
+  ];
 }
 
 const isSearched = part => !view.within || view.within === part;
 const isByOutcome = () => Boolean(view.pair || view["of-a"] || view["of-b"]);
 
 function fittingPlaces() {
-  const pattern = searchPattern();
-  const hasWords = place => [...SIDES, "references"].filter(isSearched)
-    .flatMap(part => part === "references" ? split.references[place] : captionsOf(part, place))
-    .some(text => texts[text].search(pattern) >= 0);
+  const find = finder(), parts = [...SIDES, "references"].filter(isSearched);
+  const hasWords = place => parts.some(part => textsOf(part, place).some(text => find(text, marksOf(part)).length > 0));
   return [...split.images.keys()]
-    .filter(place => (!isByOutcome() || fittingPairs(place).length > 0) && (!pattern || hasWords(place)));
+    .filter(place => (!isByOutcome() || fittingPairs(place).length > 0) && (!view.search.trim() || hasWords(place)));
 }
 
 // Drawing
 
 /** The text, with the words that say one of the pairs marked, and those that the search found. */
-function marked(text, marks, pairs, pattern) {
-  const letters = Array.from(texts[text]), kinds = letters.map(() => "");  // spans count code points
+function marked(text, part, pairs) {
+  const marks = marksOf(part), letters = Array.from(texts[text]), kinds = letters.map(() => "");  // spans count code points
   for (const [start, end] of pairs.flatMap(pair => marks[text]?.[pair] ?? [])) kinds.fill("said", start, end);
-  for (const match of pattern ? texts[text].matchAll(pattern) : []) {
-    const start = Array.from(texts[text].slice(0, match.index)).length;
-    kinds.fill("found", start, start + Array.from(match[0]).length);
-  }
+  for (const [start, end] of isSearched(part) ? finder()(text, marks) : []) kinds.fill("found", start, end);
   const starts = [...kinds.keys()].filter(index => kinds[index] !== kinds[index - 1]);
   return starts.map((start, index) => {
     const run = letters.slice(start, starts[index + 1]).join("");
@@ -136,8 +160,7 @@ function prototypeList(prototypes) {
 
 function systemSection(side, place, pairs) {
   const system = systemOn(side), captions = captionsOf(side, place);
-  const pattern = isSearched(side) ? searchPattern() : null;
-  const caption = (tag, text) => make(tag, {className: "caption"}, marked(text, marksOf(side), pairs, pattern));
+  const caption = (tag, text) => make(tag, {className: "caption"}, marked(text, side, pairs));
   const tags = pairs.flatMap(pair => outcomesOf(side, place, pair)
     .map(({name}) => make("span", {className: `tag ${name}`}, `${name}: ${pair}`)));
   return make("section", {className: side},
@@ -151,8 +174,7 @@ function systemSection(side, place, pairs) {
 function card(place) {
   const image = split.images[place], address = addressOf({picture: texts[image], page: ""});
   const fitting = fittingPairs(place), pairs = fitting.length > 0 ? fitting : split.pairs;
-  const pattern = isSearched("references") ? searchPattern() : null;
-  const references = split.references[place].map(text => make("li", {}, marked(text, marksOf(), pairs, pattern)));
+  const references = split.references[place].map(text => make("li", {}, marked(text, "references", pairs)));
   return make("article", {className: pictures.has(image) ? "" : "bare"},
     make("div", {className: "picture"}, link(address, make("h2", {}, texts[image]), thumbnail(image))),
     SIDES.map(side => systemSection(side, place, pairs)),
@@ -172,7 +194,7 @@ function countsTable(side) {
     make("caption", {}, `${side.toUpperCase()}: ${system.name}`),
     make("thead", {}, make("tr", {}, make("th", {}, "Pair"), outcomes.map(({plural}) => make("th", {}, plural)))),
     make("tbody", {}, split.pairs.map(pair =>
-      make("tr", {}, make("th", {scope: "row"}, pair.replace("_", " ")), outcomes.map(outcome => cell(pair, outcome))))));
+      make("tr", {}, make("th", {scope: "row"}, pair.replaceAll("_", " ")), outcomes.map(outcome => cell(pair, outcome))))));
 }
 
 function showControls() {
@@ -191,6 +213,7 @@ function showControls() {
 function showList(places) {
   const pages = Math.ceil(places.length / PAGE_SIZE);
   const page = Math.max(1, Math.min(Number.parseInt(view.page) || 1, pages));
+  if (view.page && view.page !== String(page)) warn(`There is no page “${view.page}”, so this is page ${page}.`);
   const start = (page - 1) * PAGE_SIZE, shown = places.slice(start, start + PAGE_SIZE);
   const cases = places.flatMap(fittingPairs).length;
   const several = isByOutcome() && cases > places.length ? `, with ${cases} cases of a pair` : "";
@@ -212,6 +235,7 @@ function showPicture(places) {
 }
 
 function render() {
+  typedAt = -Infinity;
   readAddress();
   showControls();
   (view.picture ? showPicture : showList)(fittingPlaces());
@@ -231,11 +255,19 @@ function turn(id) {
   if (neighbours[id]) goToPictures(addressOf(neighbours[id]));
 }
 
+// Back undoes a whole search, not a letter. A search ends with a pause, with Enter, with leaving the
+// field, or when its text is selected and typed over.
 form.oninput = ({target}) => {
-  const isFurtherLetter = target.id === "search" && view.search !== "";  // Back undoes a whole search, not a letter
+  const isTyping = target.id === "search";
   const reset = target.id === "split" ? {a: "", b: ""} : {};
   const keepsPicture = ["a", "b", "captions"].includes(target.id);
-  go((keepsPicture ? addressOf : addressOfList)({...reset, [target.id]: target.value}), isFurtherLetter);
+  const address = (keepsPicture ? addressOf : addressOfList)({...reset, [target.id]: target.value});
+  go(address, isTyping && performance.now() - typedAt < TYPING_PAUSE_MS);
+  if (isTyping) typedAt = performance.now();
+};
+$("search").onblur = () => { typedAt = -Infinity; };
+$("search").onbeforeinput = ({target, isComposing}) => {
+  if (!isComposing && target.selectionStart !== target.selectionEnd) typedAt = -Infinity;
 };
 form.onsubmit = event => {
   event.preventDefault();
@@ -245,8 +277,11 @@ document.onclick = event => {
   const anchor = event.target.closest("a");
   if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
+  const closed = anchor === $("close") && view.picture;
   goToPictures(anchor.getAttribute("href"));
-  main.focus({preventScroll: true});  // the link itself has been drawn again
+  const place = [...main.querySelectorAll(".picture a")].find(({textContent}) => textContent === closed);
+  place?.closest("article").scrollIntoView();
+  (place ?? main).focus({preventScroll: true});  // the clicked link has been drawn again
 };
 document.onkeydown = event => {
   if (event.target === $("search") || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -265,4 +300,4 @@ onpopstate = render;
 $("lead").append(...lead.map(text => make("p", {}, text)));
 $("counts").open = matchMedia("(min-width: 48rem)").matches;
 render();
-if (view.picture) main.scrollIntoView();
+if (view.picture && !$("ignored").hasChildNodes()) main.scrollIntoView();

@@ -90,6 +90,8 @@ def test_a_large_run_gets_a_sample_with_every_pair_and_whole_counts(cases, tmp_p
 
 
 def visit(tab, folder, splits):
+    """The page's clock moves only when a test moves it."""
+    tab.add_init_script("window.now = 0; performance.now = () => now")
     browser.write_browser("<b>Report</b>", [HOSTILE], splits, folder / "report.html")
     tab.goto((folder / "report.html").as_uri())
 
@@ -97,6 +99,12 @@ def visit(tab, folder, splits):
 def shown(tab):
     assert fits(tab)
     return sorted(tab.locator("article h2").all_text_contents())
+
+
+def change_address(tab, address):
+    tab.evaluate(
+        "address => new Promise(done => { onhashchange = done; location.hash = address })", address
+    )
 
 
 def texts(tab, selector):
@@ -126,14 +134,14 @@ def test_filters_and_search_find_pictures_and_captions_stay_text(cases, tmp_path
         ("search=man", ["4"]),
         ("search=man&within=references", []),  # they have "woman"
         ("search=brown+dog", ["3"]),
+        ("search=brown_dog", ["3"]),  # no pair of this split
+        ("search=Black_Dog&within=b", ["1", "2", "3", "4"]),  # 3 has "the puppy is black"
+        ("search=black+dog&within=b", ["1", "2", "4"]),
         ("search=(%5B%5C", []),
         ("of-a=hit&pair=black_dog&captions=2", ["1"]),
         ("of-b=noun+false+alarm&a=nobody&page=7", ["3"]),
     ):
-        tab.evaluate(
-            "address => new Promise(done => { onhashchange = done; location.hash = address })",
-            address,
-        )
+        change_address(tab, address)
         assert shown(tab) == expected, address
     assert tab.locator(".a .caption").bounding_box()["height"] > 0  # though it is empty
     assert (tab.title(), set(asked) - {"data"}) == ("<b>Report</b>", {"file"})
@@ -171,6 +179,61 @@ def test_a_view_can_be_reloaded_sent_and_reached_by_back(cases, tmp_path, tab):
             colleague = tab.context.new_page()
             colleague.goto(tab.url)
             assert view() == view(colleague) == expected
+
+
+@pytest.mark.slow
+def test_back_returns_to_each_search_however_it_was_ended(cases, tmp_path, tab):
+    visit(tab, tmp_path, {"common": cases})
+    tab.type("#search", "dog")
+    tab.keyboard.press("ControlOrMeta+a")
+    tab.keyboard.type("bus")
+    tab.evaluate("now += 5000")
+    for key in ["Backspace"] * 3 + [*"red", "Enter"]:
+        tab.keyboard.press(key)
+    tab.focus("#search")
+    for key in ("End", *" bus"):
+        tab.keyboard.press(key)
+    for expected in ("red bus", "red", "bus", "dog"):
+        assert tab.input_value("#search") == expected
+        tab.go_back()
+    assert tab.input_value("#search") == "" and tab.url.endswith("report.html")
+
+
+@pytest.mark.slow
+@both_screens
+def test_escape_and_back_return_to_the_picture_in_the_list(cases, tmp_path, tab):
+    def is_in_view(name):
+        decoded = "Promise.all([...document.images].map(image => image.decode()))"
+        tab.evaluate(f"{decoded}.then(() => new Promise(requestAnimationFrame))")
+        top = tab.get_by_role("heading", name=name, exact=True).bounding_box()["y"]
+        return len(shown(tab)) > 1 and 50 < top < tab.viewport_size["height"]
+
+    visit(tab, tmp_path, {"common": cases})
+    name = texts(tab, "article h2")[12]
+    tab.click("article h2 >> nth=12")
+    tab.go_back()
+    assert is_in_view(name)
+    tab.click("article h2 >> nth=19")
+    for _ in range(6):  # into the second page
+        tab.keyboard.press("ArrowRight")
+    (name,) = shown(tab)
+    tab.keyboard.press("Escape")
+    assert is_in_view(name) and tab.inner_text(":focus").strip() == name
+
+
+@pytest.mark.slow
+def test_the_page_names_each_part_of_the_address_that_it_ignores(cases, tmp_path, tab):
+    visit(tab, tmp_path, {"common": cases})
+    change_address(tab, "split=x&a=<b>nobody&pair=blue_cat&system=analogy&page=9&b=&of-b=")
+    assert [text.partition(" The settings")[0] for text in texts(tab, "[role=alert] p")] == [
+        "There is no “x” under Split, so the page shows “Held-out pairs”.",
+        "There is no “<b>nobody” under System A, so the page shows “UpDown”.",
+        "There is no “blue_cat” under Pair, so the page shows “Any”.",
+        "The address has “system”, which is no setting of this page.",
+        "There is no page “9”, so this is page 2.",
+    ]
+    tab.select_option("#pair", "red_bus")
+    assert tab.inner_text("[role=alert]") == ""
 
 
 # Follows each count's link, and gives its pair, its text and the length of its list.
