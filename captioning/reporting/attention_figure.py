@@ -37,14 +37,18 @@ def _show(axes: Axes, picture: Image.Image | NDArray[np.uint8], title: str, note
 
 
 def draw_example(
+    title: str,
     pictures: Sequence[tuple[Image.Image, str]],
     boxes: NDArray[np.floating],
     words: Sequence[tuple[str, NDArray[np.floating], str]],
+    legend: str,
     path: Path,
 ) -> None:
     """`pictures` has the image, then its prototypes. `words` has (word, region weights, label)."""
     rows = -(-len(words) // ACROSS)
-    figure = Figure((10, 3.2 + 1.65 * rows), layout="constrained")
+    figure = Figure((10, 3.7 + 1.65 * rows), layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    figure.supxlabel(fill(legend, 140), fontsize=9, parse_math=False)
     halves = figure.add_gridspec(2, 1, height_ratios=[3.2, 1.65 * rows])
     above, below = (figure.add_subfigure(halves[row]) for row in (0, 1))
     for index, (picture, caption) in enumerate(pictures):

@@ -18,7 +18,13 @@ from captioning.store.layout import DATASET, SplitFiles
 
 SIDE = 256
 DRAWN = 3  # attention figures per split, for each of the EXPLAINED systems
-EXPLAINED = ("analogy", "modules")
+# The systems that get attention figures, and the meaning of the label under each word.
+EXPLAINED = {
+    "analogy": "A label is the prototype's word that RAC attended to most, with that prototype's "
+    "number and the word's share of the attention.",
+    "modules": "A label is the attribute module to which CNM gave the most weight, with that weight. "
+    "The initial estimate is the model's guess at the word without any module.",
+}
 
 type PictureLoader = Callable[[int], Image.Image]
 
@@ -41,7 +47,12 @@ def _example(
     ]
     texts = [f"{note[1]} {note[0]:.0%}" if note else "" for note in notes]
     draw_example(
-        shown, loader.store[image].boxes, list(zip(words, found.regions, texts, strict=True)), path
+        f"What {tracer.system} attended to, on the split {tracer.split}",
+        shown,
+        loader.store[image].boxes,
+        list(zip(words, found.regions, texts, strict=True)),
+        f"Brighter regions received more attention. {EXPLAINED[tracer.system]}",
+        path,
     )
 
 
@@ -93,9 +104,7 @@ def write_gallery(run: Run, count: int, out: Path) -> bool:
 
     blocks = [
         f"# Gallery: {run.params['profile']}",
-        f"These are evenly spaced {run.part} images. In an attention figure, the label under each "
-        "word's picture names what the model attended to most: a module, or a prototype's word with "
-        "the number of that prototype.",
+        f"These are evenly spaced {run.part} images.",
     ]
     for split in run.splits:
         blocks += _section(run, split, count, picture, out)

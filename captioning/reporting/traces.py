@@ -26,6 +26,7 @@ def can_trace(run: Run, split: SplitRun, system: str) -> bool:
 
 class Tracer:
     def __init__(self, run: Run, split: SplitRun, system: str) -> None:
+        self.system, self.split = system, split.name
         files, (model, config) = SplitFiles(split.name), split.systems[system]
         row = run.plan.rows(split.name)[system]
         self.loader = open_loader(files, row.prototypes(row.first))
