@@ -93,7 +93,7 @@ def register(command: AddCommand) -> None:
         "--explain",
         type=Path,
         metavar="OUT.html",
-        help="write a page that shows each word's attention",
+        help="write a page that shows how each caption was made, and each word's attention",
     )
     add("--trust-code", action="store_true", help="let the export run the code of its plug-ins")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: auto)")

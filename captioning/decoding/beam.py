@@ -9,7 +9,7 @@ A *guide* restricts the first words of a caption. With G guides per image, each 
 its own, and "image" below means an image under one guide.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -28,6 +28,10 @@ CHUNK = 64
 class Hypothesis(NamedTuple):
     words: list[int]
     log_probability: float
+    notes: tuple[str, ...] = ()  # sentences on how it was made and chosen, for `caption --explain`
+
+    def noted(self, *notes: str) -> Self:
+        return self._replace(notes=(*self.notes, *notes))
 
 
 class Beams(NamedTuple):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
 from typing import Unpack, overload
@@ -19,13 +19,9 @@ from captioning.base.errors import CaptioningError, require
 from captioning.base.placement import DeviceName
 from captioning.base.plugins import importing_from, is_plugin
 from captioning.base.precision import using_precision
-from captioning.batches.loader import Loader
-from captioning.batches.packing import to_device
-from captioning.composers.rewriting.drafts import Edit
-from captioning.composers.rewriting.search import RewritingSearch
-from captioning.decoding.trace import Trace, trace
 from captioning.exported import manifest as names
 from captioning.exported.backends import embedder_folder, embedder_in, extractor_in
+from captioning.exported.explanation import Explanation, explain_caption
 from captioning.exported.given import Given, Picture, list_pictures
 from captioning.exported.hub_system import HubOptions, HubSystem, is_hub_model
 from captioning.exported.index import PrototypeIndex
@@ -42,20 +38,10 @@ MAX_TOP = 100
 
 
 @dataclass(frozen=True)
-class Explanation:
-    trace: Trace
-    boxes: list[list[float]]
-    prototypes: list[tuple[str, list[str]]]  # each prototype's file name and caption
-    pairs: list[tuple[int, str]]  # for each column of the trace's pairs: prototype and word
-    draft: str | None = None  # the caption before `composer_first` edited it
-    edits: Sequence[Edit] = ()
-
-
-@dataclass(frozen=True)
 class CaptionedPicture:
     picture: Picture
     captions: list[str]  # best first
-    explanation: Explanation | None
+    explanations: list[Explanation]  # one for each caption, if they were asked for
 
 
 @contextmanager
@@ -151,23 +137,6 @@ class Exported:
                         regions = list(map(with_geometry, regions))
                     yield from map(EncodedPicture, good, digests, regions, vectors)
 
-    def _explain(self, loader: Loader, image: int, words: list[int], beam: int) -> Explanation:
-        batch, search = loader.images(np.array([image])), self.system.search
-        found = trace(self.components.model, batch, words)
-        prototypes = []
-        if self.index and loader.prototypes is not None:
-            rows = [row for row in loader.prototypes[image].tolist() if row >= 0]
-            files = (self.index.images.files[loader.corpus.images[row]] for row in rows)
-            prototypes = list(zip(files, loader.corpus.spelled(rows), strict=True))
-        pairs = [(prototype, self.components.spelled([word])) for prototype, word in found.pairs]
-        why = Explanation(found, loader.store[image].boxes.tolist(), prototypes, pairs)
-        if not isinstance(search, RewritingSearch):
-            return why
-        with using_precision(self.manifest.precision):
-            batch = to_device(batch, self.components.device)
-            draft, edits = search.explain(batch, beam, self.manifest.decode.limit)
-        return replace(why, draft=draft, edits=edits)
-
     def _ranking(self, rerank: bool | None) -> Ranking | None:
         ranking = self.manifest.ranking
         require(
@@ -203,13 +172,15 @@ class Exported:
                 images = NewImages(seen, self.index, self.components)
                 queries = self.system.queries(images, images.new)
                 with using_precision(self.manifest.precision):
-                    found = list(self.system.captions(queries, top, width, by))
+                    found = list(self.system.hypotheses(queries, top, width, by))
                 for each, image, best in zip(seen, images.new.tolist(), found, strict=True):
-                    why = self._explain(queries.loader, image, best[0], width) if explain else None
+                    explained = [
+                        explain_caption(self.components, self.index, queries.loader, image, caption)
+                        for caption in (best if explain else ())
+                    ]
                     progress.update()
-                    yield CaptionedPicture(
-                        each.picture, list(map(self.components.spelled, best)), why
-                    )
+                    captions = [self.components.spelled(caption.words) for caption in best]
+                    yield CaptionedPicture(each.picture, captions, explained)
 
     @overload
     def caption(

@@ -17,7 +17,7 @@ from captioning.exported.given import Picture
 from captioning.exported.hub_system import HubSystem
 from captioning.exported.listed import Listed
 from captioning.exported.loaded import Exported
-from captioning.exported.page import page, section
+from captioning.exported.page import ExplainPage
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def _printable(text: str) -> str:
 def _by_export(
     system: Exported, paths: list[Path], wanted: OutputOptions, on_fault: OnFault
 ) -> Iterator[Captioned]:
-    pictures, sections = list(map(Picture, paths)), list[str]()
+    pictures, page = list(map(Picture, paths)), ExplainPage(system.manifest)
     for result in system.results(
         pictures, wanted.top, wanted.rerank, bool(wanted.explain), on_fault
     ):
@@ -51,10 +51,9 @@ def _by_export(
         entry = {"caption": result.captions[0], **ranked}
         yield Path(str(result.picture.source)), result.captions, entry
         if wanted.explain:
-            sections.append(section(result, len(sections)))
-    if wanted.explain and sections:
-        text = page(system.manifest.system, sections)
-        write_text(wanted.explain, text.encode(errors="replace").decode())
+            page.add(result)
+    if wanted.explain and page.sections:
+        write_text(wanted.explain, page.html().encode(errors="replace").decode())
 
 
 def _by_hub_model(

@@ -56,18 +56,18 @@ class System:
             loader.vectors[torch.tensor(images)] = own
         return Queries(collection, images, loader)
 
-    def _distinct(self, beam: list[Hypothesis]) -> list[list[int]]:
+    def _distinct(self, beam: list[Hypothesis]) -> list[Hypothesis]:
         """Keep only the likeliest of the subword sequences that spell the same caption."""
         if not self.components.model.brings_tokenizer:
-            return [hypothesis.words for hypothesis in beam]
-        by_text: dict[str, list[int]] = {}
+            return beam
+        by_text: dict[str, Hypothesis] = {}
         for hypothesis in beam:
-            by_text.setdefault(self.components.spelled(hypothesis.words), hypothesis.words)
+            by_text.setdefault(self.components.spelled(hypothesis.words), hypothesis)
         return list(by_text.values())
 
-    def captions(
+    def hypotheses(
         self, queries: Queries, count: int, beam: int, rerank: str | None
-    ) -> Iterator[list[list[int]]]:
+    ) -> Iterator[list[Hypothesis]]:
         """Yield each image's best `count` captions, best first."""
         ranker = RERANKERS.find(rerank, "rerank")(self.components, queries) if rerank else None
         config = self.decoding
@@ -78,6 +78,13 @@ class System:
         found = enumerate(map(self._distinct, beams))
         for some in batched(found, RANKED_TOGETHER if ranker else 1):
             if ranker:
-                ranker.expect(caption for _, captions in some for caption in captions)
-            for place, captions in some:
-                yield (ranker.sort(place, captions) if ranker else captions)[:count]
+                ranker.expect(each.words for _, own in some for each in own)
+            for place, own in some:
+                yield ranker.best(place, own, count) if ranker else own[:count]
+
+    def captions(
+        self, queries: Queries, count: int, beam: int, rerank: str | None
+    ) -> Iterator[list[list[int]]]:
+        """Yield only the words of `hypotheses`."""
+        for own in self.hypotheses(queries, count, beam, rerank):
+            yield [each.words for each in own]

@@ -117,7 +117,7 @@ def test_a_sample_has_its_log_probability_and_no_word_below_epsilon():
     model, images = eager_to_end(), make_images()[:1]
     (samples,) = drawn(model, images, 32, 0.1)
     assert len({tuple(each.words) for each in samples}) > 1
-    for words, score in samples:
+    for words, score, _ in samples:
         packed = pack([[*words, END]], [0], 1).captions
         logits = ban(model.predict(model.encode(batch_of(images)), packed).detach(), first=1)
         chances = logits.softmax(1)[range(len(logits)), packed.targets]

@@ -34,8 +34,8 @@ def test_decoding_against_the_prior_is_equation_16(prune):
             for words in every
         ]
         best = sorted(zip(np.array(scores) @ [1, -0.9], every, strict=True), reverse=True)[:2]
-        assert [words for words, _ in found] == [words for _, words in best]
-        assert [score for _, score in found] == pytest.approx(
+        assert [words for words, *_ in found] == [words for _, words in best]
+        assert [score for _, score, _ in found] == pytest.approx(
             [score for score, _ in best], abs=1e-4
         )
 
@@ -53,8 +53,8 @@ def test_a_guide_fixes_words_at_no_cost_and_a_free_one_changes_nothing(variant, 
     for index, (image, alone) in enumerate(
         zip(images, search(batch_of(images), 3, 5), strict=True)
     ):
-        assert [words for words, _ in beams[2 * index]] == [words for words, _ in alone]
-        for words, score in beams[2 * index + 1]:
+        assert [words for words, *_ in beams[2 * index]] == [words for words, *_ in alone]
+        for words, score, _ in beams[2 * index + 1]:
             targets = [*words, END][:5]
             steps = plain.log_probabilities(model, image, targets[:-1])
             opener = steps[0, [3, 4]].log_softmax(0)[[3, 4].index(words[0])]

@@ -18,9 +18,9 @@ pruned_or_not = pytest.mark.parametrize("prune", [True, False])
 
 
 def assert_same_beam(found, expected):
-    assert [words for words, _ in found] == [words for words, _ in expected]
-    assert [score for _, score in found] == pytest.approx(
-        [score for _, score in expected], abs=1e-4
+    assert [words for words, *_ in found] == [words for words, *_ in expected]
+    assert [score for _, score, _ in found] == pytest.approx(
+        [score for _, score, *_ in expected], abs=1e-4
     )
 
 

@@ -16,6 +16,7 @@ from captioning.base.precision import using_precision
 from captioning.base.textfiles import read_yaml
 from captioning.batches.vocabulary import Vocabulary
 from captioning.cli import main
+from captioning.decoding.beam import Hypothesis
 from captioning.evaluation import clipscore
 from captioning.evaluation.chair import WORDS, Objects
 from captioning.evaluation.pictures import find_pictures
@@ -160,7 +161,8 @@ def test_reranking_reads_the_end_of_a_description(folder, tmp_path):
     collection = SimpleNamespace(vectors=lambda *_: parts.texts(["bus."]))
     ranker = ByClip(parts, Queries(collection, np.arange(1), None))
     dog, bus = ([0, 1, 3] * 10 + [last, 3] for last in (1, 2))
-    assert ranker.sort(0, [dog, bus]) == [bus, dog]
+    best = ranker.best(0, [Hypothesis(dog, 0), Hypothesis(bus, -1)], 2)
+    assert [each.words for each in best] == [bus, dog]
 
 
 def test_the_score_is_in_fp32_whatever_the_precision(pictures, tmp_path, monkeypatch):

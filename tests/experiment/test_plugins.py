@@ -264,7 +264,7 @@ def test_the_search_and_teacher_forcing_agree_on_a_model_from_outside():
     model = kind(NetworkConfig(5, 7, 4, 0), 9, 4, kind.Options())
     images = ImageBatch(torch.randn(2, 3, 4), torch.tensor([[True] * 3, [True, False, False]]))
     for image, beam in enumerate(BeamSearch(model)(images, 4, 5)):
-        for words, score in beam:
+        for words, score, _ in beam:
             targets = [*words, 1][:5]
             loss = model.loss(images, pack([targets], [image], 2)[0])
             assert score == pytest.approx(-loss.item() * len(targets), abs=1e-4)

@@ -1,11 +1,12 @@
 """Further seeds, variants and outside rows, with a dual encoder and composer_first, in one workspace."""
 
 import json
-from contextlib import chdir
+import re
 
 import numpy as np
 import pytest
 from running import run_stages
+from screens import explanations
 from small_weights import make_backbone, make_dual
 from workspaces import TINY, edit
 
@@ -18,6 +19,7 @@ from captioning.evaluation.scores import read_scores
 from captioning.exported.writing import export
 from captioning.store.layout import DATASET, SplitFiles
 from captioning.store.weights import read_weights
+from captioning.systems.searches.diverse import PENALISED
 from captioning.workspace.creation import init
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("reruns")]
@@ -155,14 +157,47 @@ def test_an_export_says_what_the_pipeline_said(work, tmp_path, row, system, spli
     assert not (tmp_path / "out/embedder").exists()  # the extractor serves as both
 
 
-def test_explain_shows_the_draft_and_each_changes_chance(work, tmp_path):
-    export(work, "composer_first", tmp_path / "out")
-    plain, own = said(work, "updown"), said(work, "composer_first")
-    image = next(image for image in own if own[image][0] != plain[image][0])
-    images = read_images(work / DATASET)
-    path = images.paths(work / DATASET)[images.ids.index(image)]
-    with chdir(tmp_path):
-        main(["caption", str(path), "--model", "out", "--explain", "why.html"])
-    page = (tmp_path / "why.html").read_text()
-    assert f"The draft was “{plain[image][0]}”" in page
-    assert "%), " in page
+def explained(work, tmp_path, tab, capsys, system, *options):
+    """Open the page of 12 pictures. Return each printed caption with the page's notes on it."""
+    export(work, system, tmp_path / "out")
+    images, page = read_images(work / DATASET), tmp_path / "why.html"
+    paths = dict(zip(images.ids, images.paths(work / DATASET), strict=True))
+    chosen = [paths[image] for image in list(said(work, system))[:12]]
+    capsys.readouterr()
+    main(
+        ["caption", *map(str, [*chosen, "--model", tmp_path / "out", "--explain", page]), *options]
+    )
+    printed = [line.split("\t")[1] for line in capsys.readouterr().out.splitlines()]
+    tab.goto(page.as_uri())
+    assert tab.title() == f"Captions by {system}, trained on the split common"
+    headings, words, notes = zip(*explanations(tab), strict=True)
+    assert list(headings) == [" ".join(each) for each in words] == printed
+    return list(zip(printed, notes, strict=True))
+
+
+def test_explain_leads_from_the_draft_to_each_printed_caption(work, tmp_path, tab, capsys):
+    found = explained(work, tmp_path, tab, capsys, "composer_first", "--rerank", "--top", "5")
+    drafts = [captions[0] for captions in said(work, "updown").values()]
+    edited = 0
+    for number, (caption, (*history, ranks)) in enumerate(found):
+        old, new = map(int, re.findall(r"rank (\d+)", ranks))
+        assert new == number % 5 + 1
+        if len(history) > 1:
+            edited += 1
+            assert old == 1 and f"draft was “{drafts[number // 5]}”" in history[0]
+            assert "%), " in history[-1] and history[-1].endswith(f"“{caption}”.")
+        else:
+            assert history[0].startswith("The model wrote it")
+    # The re-ranker puts an unedited caption first for some pictures.
+    assert edited and any("has no edits" in notes[0] for _, notes in found[::5])
+
+
+def test_explain_says_how_mbr_chose(work, tmp_path, tab, capsys):
+    found = explained(work, tmp_path, tab, capsys, "updown_mbr")
+    for (_, (note,)), beam in zip(found, said(work, "updown").values(), strict=False):
+        assert "gave it rank 1 of" in note and note.endswith(f"best caption was “{beam[0]}”.")
+
+
+def test_explain_marks_the_captions_that_a_diverse_search_penalised(work, tmp_path, tab, capsys):
+    found = explained(work, tmp_path, tab, capsys, "updown_diverse", "--top", "2")
+    assert [notes for _, notes in found] == [[], [PENALISED]] * 12

@@ -8,6 +8,7 @@ import pytest
 import torch
 from PIL import Image
 from running import run_stages
+from screens import explanations, fits
 from small_weights import make_backbone, make_clip, make_detector
 from workspaces import TINY, edit, write_own
 
@@ -18,8 +19,10 @@ from captioning.batches.corpus import Corpus
 from captioning.benchmark.split import Split
 from captioning.cli import main
 from captioning.datasets.dataset import read_images
+from captioning.exported.given import list_pictures
 from captioning.exported.listed import result_ids
 from captioning.exported.writing import export
+from captioning.models.word_predictor import FLOOR
 from captioning.store.layout import DATASET, SETTINGS, SplitFiles
 from captioning.store.weights import read_weights
 from captioning.workspace.creation import init
@@ -173,6 +176,49 @@ def test_the_page_explains_each_word_and_keeps_a_name_as_text(work, tmp_path, sy
         assert names[:2] == ["outlined region", "whole picture"] and len(names) == 5
         assert all(bool(re.fullmatch(r".+ \[\d\]", n)) == (system == "analogy") for n in names[2:])
     assert "<img" not in page and "&lt;img src=x&gt;" in page and "http" not in page
+
+
+def visit(tab, work, folder, system, *options):
+    """Open the page that explains the first test picture."""
+    export(work, system, folder / "out")
+    model = next(model for model in GRID if system in GRID[model]["systems"])
+    given = [said(work, model, system)[0][0], "--model", folder / "out"]
+    main(["caption", *map(str, given), "--explain", str(folder / "why.html"), *options])
+    tab.goto((folder / "why.html").as_uri())
+    assert tab.title() == f"Captions by {system}, trained on the split standard" and fits(tab)
+
+
+@pytest.mark.parametrize("tab", ["phone"], indirect=True)
+@pytest.mark.parametrize(
+    ("system", "kind"), [("analogy", "Prototype words"), ("modules", "Modules")]
+)
+def test_the_page_has_a_legend_for_its_own_labels(work, tmp_path, tab, system, kind):
+    visit(tab, work, tmp_path, system)
+    assert tab.locator("dt").all_text_contents() == ["Regions", kind]
+
+
+def test_the_page_shows_what_the_word_predictor_did(work, tmp_path, tab):
+    visit(tab, work, tmp_path, "composer_learned")
+    assert tab.locator("dt").all_text_contents() == ["Regions", "Word predictor"]
+    assert tab.locator("header .predictor").count() == 8
+    loaded = captioning.load(tmp_path / "out")
+    pictures = list_pictures(said(work, "composer_learned", "composer_learned")[0][0])
+    (why,) = next(loaded.results(pictures, explain=True)).explanations
+    step, (share, factor) = next(iter(why.predictions.items()))
+    predictor = loaded.components.model.word_predictor
+    content = predictor.word_of[loaded.components.vocabulary.encode(why.words)[step]]
+    assert share == why.shares[predictor.words[content]]
+    assert factor == pytest.approx(share / float(predictor.usual[content]) + FLOOR, rel=1e-4)
+    bar = tab.locator("figure").nth(step).locator(".predictor span")
+    assert bar.all_text_contents() == [f"odds × {factor:.2f}", f"{share:.0%}"]
+
+
+def test_the_page_says_which_words_a_plan_fixed(work, tmp_path, tab):
+    visit(tab, work, tmp_path, "composer", "--top", "3")
+    (_, _, free), *planned = explanations(tab)
+    assert free == ["The model wrote it without a plan."] and len(planned) == 2
+    for caption, _, (note,) in planned:
+        assert caption.startswith(re.search("start with “(.+)”", note)[1])
 
 
 def test_python_takes_pillows_images_and_names_bad_input(work, analogy, tmp_path):

@@ -62,7 +62,7 @@ def test_packed_captions_get_what_each_would_alone(folders, kind):
 def test_the_beam_scores_a_caption_as_training_does(folders, kind, prune):
     model, batch = build(folders[kind]), images()
     for image, beam in enumerate(BeamSearch(model, prune)(batch, 3, 4)):
-        for words, score in beam:
+        for words, score, _ in beam:
             captions = pack([[*words, END][:4]], [image], 3).captions
             chances = model.predict(model.encode(batch), captions).log_softmax(1)
             forced = chances.gather(1, captions.targets[:, None]).sum().item()
@@ -77,7 +77,7 @@ def test_a_sample_is_scored_as_in_training(folders, kind):
     samples = epsilon_samples(BeamSearch(model), batch, 6, 0, 8)
     assert all(samples)
     for image, own in enumerate(samples):
-        for words, score in own:
+        for words, score, _ in own:
             captions = pack([[*words, END]], [image], 3).captions
             chances = ban(model.predict(model.encode(batch), captions).detach(), 1).log_softmax(1)
             forced = chances.gather(1, captions.targets[:, None]).sum().item()

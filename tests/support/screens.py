@@ -1,4 +1,4 @@
-"""The screens on which pages are tested."""
+"""The screens on which pages are tested, and ways to read a page."""
 
 import pytest
 
@@ -17,3 +17,11 @@ def is_phone(tab):
 def fits(tab):
     """Whether the page can be read without scrolling sideways."""
     return tab.evaluate("document.documentElement.scrollWidth") <= tab.viewport_size["width"]
+
+
+def explanations(tab):
+    """Each caption on an `--explain` page, with the words of its figures, and its notes."""
+    return tab.evaluate("""[...document.querySelectorAll("article")].map(article => {
+      const texts = selector => [...article.querySelectorAll(selector)].map(each => each.textContent);
+      return [texts("h2")[0], texts("figcaption"), texts(".notes li")];
+    })""")

@@ -82,7 +82,7 @@ def test_the_search_writes_a_description_that_ends_and_does_not_loop(loader, mod
     images = loader.images(TRAIN)
     assert len(BeamSearch(model, prune)(images, 3, 75)[0][0].words) == 1
     for beam in BeamSearch(model, prune, rules=Rules(50, 4))(images, 3, 75):
-        for words, _ in beam:
+        for words, *_ in beam:
             runs = [tuple(words[start : start + 4]) for start in range(len(words) - 3)]
             assert 50 <= len(words) < 75 and len(set(runs)) == len(runs)
 

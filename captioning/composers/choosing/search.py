@@ -1,5 +1,6 @@
 """Draw samples from a model, and rank them together with its beam."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -64,7 +65,15 @@ class ChoosingSearch:
         by_text = dict(sorted(every, key=lambda each: each[1].log_probability))
         scores = {text: each.log_probability for text, each in by_text.items()}
         ranked = self.chooser.rank(texts[: len(beam)], texts[len(beam) :], scores, *evidence)
-        return [by_text[text] for text in ranked]
+        votes = Counter(texts[len(beam) :])
+        return [
+            by_text[text].noted(
+                f"Minimum Bayes risk (MBR) decoding gave it rank {rank} of {len(ranked)} candidates. "
+                f"It matches {votes[text]} of the {len(samples)} finished samples. The beam search's "
+                f"best caption was “{texts[0]}”."
+            )
+            for rank, text in enumerate(ranked, 1)
+        ]
 
     def __call__(
         self, images: ImageBatch, width: int, max_words: int, keep: int

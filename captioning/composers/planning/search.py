@@ -42,14 +42,25 @@ class PlannedSearch:
     ) -> list[list[Hypothesis]]:
         config = self.config
         plans = self.planner.plan(images, config.plans, config.pair_weight, config.least)
+        guides = [[list(self.slots(*plan)) for plan in own] for own in plans.tolist()]
+        for own in guides:
+            own.insert(int(config.lead), [])  # the unplanned caption
         allowed = torch.ones(len(plans), self.groups, SLOTS, len(self.vocabulary), dtype=torch.bool)
-        free = int(config.lead)  # the index of the unplanned caption
-        for own, planned in zip(allowed, plans.tolist(), strict=True):
-            for masks, plan in zip([*own[:free], *own[free + 1 :]], planned, strict=True):
-                for mask, forms in zip(masks, self.slots(*plan), strict=False):
-                    mask.fill_(False)[self.vocabulary.encode(forms)] = True
+        for masks, guide in zip(allowed.flatten(0, 1), chain(*guides), strict=True):
+            for mask, forms in zip(masks, guide, strict=False):
+                mask.fill_(False)[self.vocabulary.encode(forms)] = True
         beams = self.search(images, width, max_words, keep, allowed.to(images.regions.device))
-        return [_interleave(own)[:keep] for own in batched(beams, self.groups)]
+        noted = map(self._noted, beams, chain(*guides))
+        return [_interleave(own)[:keep] for own in batched(noted, self.groups)]
+
+    def _noted(self, beam: list[Hypothesis], guide: list[list[str]]) -> list[Hypothesis]:
+        if not guide:
+            return [each.noted("The model wrote it without a plan.") for each in beam]
+        starts = (" ".join(self.vocabulary.decode(each.words[: len(guide)])) for each in beam)
+        return [
+            each.noted(f"A plan made it start with “{start}”, or with other forms of those words.")
+            for each, start in zip(beam, starts, strict=True)
+        ]
 
 
 def _interleave(beams: tuple[list[Hypothesis], ...]) -> list[Hypothesis]:

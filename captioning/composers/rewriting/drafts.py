@@ -33,6 +33,16 @@ class Edit(NamedTuple):
     chance: float
     replaced: tuple[tuple[str, float | None], ...]  # the removed words, with any probabilities
 
+    def described(self) -> str:
+        role = f"said of “{self.noun}”" if self.noun else "as the subject"
+        old = " and ".join(_quoted(*each) for each in self.replaced)
+        place = f", in place of {old}" if old else ""
+        return f"The editor put in {_quoted(self.word, self.chance)}, {role}{place}."
+
+
+def _quoted(word: str, chance: float | None) -> str:
+    return f"“{word}”" if chance is None else f"“{word}” ({chance:.0%})"
+
 
 class DraftNounPhrase(NamedTuple):
     """The position of a known noun and its adjectives in a draft."""
@@ -74,6 +84,7 @@ class Draft:
     threshold: float
     ended: bool = True  # false while the model still has to complete the caption
     edits: list[Edit] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # each round of edits, with the caption after it
 
     def tag(self, place: int) -> str:
         if not 0 <= place < len(self.said):

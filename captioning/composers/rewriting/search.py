@@ -1,13 +1,21 @@
 """A beam search whose best caption is then edited to use words that the picture supports."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 
 from captioning.batches.packing import ImageBatch
+from captioning.batches.sentences import join_words
 from captioning.batches.vocabulary import END, Vocabulary
 from captioning.composers.rewriting.config import EditConfig
-from captioning.composers.rewriting.drafts import Draft, Edit, InventoryIndex
+from captioning.composers.rewriting.drafts import Draft, InventoryIndex
 from captioning.composers.rewriting.evidence import Evidence
 from captioning.decoding.beam import BeamSearch, Hypothesis
+
+PERCENTAGES = (
+    "A percentage below is the chance that a person who saw the picture would say the word."
+)
 
 
 class RewritingSearch:
@@ -50,25 +58,43 @@ class RewritingSearch:
             Draft(decode(beam[0].words), self.lookup, own, subject, config.threshold)
             for beam, own, subject in zip(beams, chances, subjects, strict=True)
         ]
-        for part, edit in (("subject", Draft.edit_subject), ("verbs", Draft.edit_verb)):
-            for draft in drafts if part not in config.without else ():
+        rounds: dict[str, Callable[[Draft], None]] = {
+            "subject": Draft.edit_subject,
+            "verbs": Draft.edit_verb,
+            "adjectives": partial(Draft.edit_adjectives, max_words=max_words),
+        }
+        for edit in (edit for part, edit in rounds.items() if part not in config.without):
+            changed = []
+            for draft in drafts:
+                before = len(draft.edits)
                 edit(draft)
+                if new := [each.described() for each in draft.edits[before:]]:
+                    result = "That gave" if draft.ended else "The model then wrote the rest again:"
+                    changed.append((draft, " ".join([*new, result])))
             self._finish(images, drafts, width, max_words)
-        for draft in drafts if "adjectives" not in config.without else ():
-            draft.edit_adjectives(max_words)
+            for draft, change in changed:
+                draft.notes.append(f"{change} “{join_words(draft.said)}”.")
         return drafts
 
-    def explain(self, image: ImageBatch, width: int, max_words: int) -> tuple[str, list[Edit]]:
-        """Return one image's unedited caption, and the edits made to it."""
-        beams = self.search(image, width, max_words, 1)
-        (draft,) = self._edit(image, beams, width, max_words)
-        return " ".join(self.vocabulary.decode(beams[0][0].words)), draft.edits
+    def _edited_first(self, beam: list[Hypothesis], draft: Draft) -> list[Hypothesis]:
+        if not draft.edits:
+            return [
+                each.noted("The model wrote it, and the editor changed nothing.") for each in beam
+            ]
+        original = join_words(self.vocabulary.decode(beam[0].words))
+        first = beam[0]._replace(words=list(self.vocabulary.encode(draft.said)))
+        unedited = (
+            "The model wrote it, and it has no edits. The editor's caption was "
+            f"“{join_words(draft.said)}”."
+        )
+        return [
+            first.noted(f"The model's draft was “{original}”. {PERCENTAGES}", *draft.notes),
+            *(each.noted(unedited) for each in beam if each.words != first.words),
+        ]
 
     def __call__(
         self, images: ImageBatch, width: int, max_words: int, keep: int
     ) -> list[list[Hypothesis]]:
-        beams, found = self.search(images, width, max_words, keep), []
-        for beam, draft in zip(beams, self._edit(images, beams, width, max_words), strict=True):
-            first = beam[0]._replace(words=list(self.vocabulary.encode(draft.said)))
-            found.append([first, *(each for each in beam if each.words != first.words)][:keep])
-        return found
+        beams = self.search(images, width, max_words, keep)
+        drafts = self._edit(images, beams, width, max_words)
+        return [self._edited_first(*own)[:keep] for own in zip(beams, drafts, strict=True)]

@@ -11,6 +11,7 @@ from captioning.base.parts import Part
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from captioning.decoding.beam import Hypothesis
     from captioning.models.base import Captioner
     from captioning.systems.components import Components, Queries
     from captioning.vision.embedders.registry import EmbedConfig
@@ -34,9 +35,17 @@ class Reranker(Part):
     def scores(self, place: int, captions: list[list[int]]) -> Tensor:
         """Score each caption of the image `queries.images[place]`. Higher is better."""
 
-    def sort(self, place: int, captions: list[list[int]]) -> list[list[int]]:
+    def best(self, place: int, beam: list[Hypothesis], count: int) -> list[Hypothesis]:
+        """Return the `count` captions of the beam that score highest, best first."""
         import torch
 
         with torch.no_grad():
-            order = self.scores(place, captions).argsort(descending=True, stable=True)
-        return [captions[index] for index in order.tolist()]
+            scores = self.scores(place, [each.words for each in beam])
+        order = scores.argsort(descending=True, stable=True)[:count].tolist()
+        return [
+            beam[old].noted(
+                f"The search gave it rank {old + 1} of {len(beam)}, and the re-ranker "
+                f"({self.title}) gave it rank {new + 1}."
+            )
+            for new, old in enumerate(order)
+        ]

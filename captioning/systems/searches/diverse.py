@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from captioning.systems.components import Components
     from captioning.systems.config import SystemConfig
 
+PENALISED = "The search penalised each word that an earlier caption has at the same position."
+
 
 class Diverse(SearchMethod):
     key = "diversity"
@@ -50,5 +52,5 @@ class DiverseSearch:
                 best = next((each for each in beam if each.words not in said), beam[0])
                 paid[range(len(best.words)), best.words] += self.weight
                 if best.words not in said:
-                    own.append(best)
+                    own.append(best.noted(PENALISED) if own else best)
         return found
