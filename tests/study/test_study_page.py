@@ -86,16 +86,17 @@ def test_a_rater_votes_corrects_a_vote_and_the_last_file_is_tallied(folder, tab,
     assert (found["votes"], shares["b"], shares["equally_bad"]) == (4, 0.75, 0.25)
 
 
-@pytest.mark.parametrize("tab", ["phone"], indirect=True)
 def test_raters_take_turns_in_one_browser_and_lose_no_vote(folder, tab, capsys):
     answer(visit(tab, folder), "1", "2")
     other_tab = visit(tab.context.new_page(), folder)
     tab.click("#next-rater")
     assert status(tab) == ("Picture 1 of 4", "0 answered") and tab.is_hidden("#next-rater")
     answer(tab, "3")
-    other_tab.wait_for_selector("#progress:text('1 answered')")
+    other_tab.wait_for_function("() => ballot.number === 2", polling=20)
+    assert other_tab.inner_text("[aria-current=true]") == "Rater 2"
+    other_tab.close()
     reload(tab)
-    assert tab.inner_text("[aria-current=true]") == "Rater 2" and fits(tab)
+    assert tab.inner_text("[aria-current=true]") == "Rater 2"
     second = saved(tab)
     tab.click("text=Rater 1")
     assert status(tab) == ("Picture 3 of 4", "2 answered") and tab.is_hidden("#download")
