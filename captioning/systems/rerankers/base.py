@@ -45,7 +45,7 @@ class Reranker(Part):
         return [
             beam[old].noted(
                 f"The search gave it rank {old + 1} of {len(beam)}, and the re-ranker "
-                f"({self.title}) gave it rank {new + 1}."
+                f"({self.title or type(self).__name__}) gave it rank {new + 1}."
             )
             for new, old in enumerate(order)
         ]
