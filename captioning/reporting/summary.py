@@ -74,7 +74,7 @@ def _words_never_said(contest: Contest) -> str:
     words = dict.fromkeys(f'"{escape(word)}"' for own in unsaid.values() for word in own)
     pairs = f"{lacking} of the {len(unsaid)} pairs" if len(unsaid) > 1 else "this pair"
     return (
-        f"For {pairs}, the baseline never uses one of the two words in any first caption "
+        f"For {pairs}, the baseline never uses one of its words in any first caption "
         f"({some(words, 8)}), so the cause there may be the missing word and not the unseen pair."
     )
 
