@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -78,16 +78,16 @@ def _rivals(pair: Pair, captions: Iterable[CaptionPairs]) -> list[Modifier]:
 
 
 def _from_references(
-    image: str, pair: Pair, references: Mapping[str, CaptionPairs], rivals: Sequence[Modifier]
-) -> MinimalPair | None:
-    """Use the first reference that says the pair, and the first rival that no reference has."""
-    true = set().union(*map(word_set, references))
-    false = [word for word in rivals if not inflections(word.lemma, word.pos) & true]
+    pair: Pair, references: Mapping[str, CaptionPairs], true: Set[str], rivals: Sequence[Modifier]
+) -> tuple[str, str] | None:
+    """Use the first reference that says the pair, and the first rival that is not a `true` word."""
     for text, found in references.items():
-        for (noun, modifier), rival in product(sorted(prose_wordings(found, pair)), false):
+        taken = {*true, *word_set(text)}
+        false = (word for word in rivals if taken.isdisjoint(inflections(word.lemma, word.pos)))
+        for rival, (noun, modifier) in product(false, sorted(prose_wordings(found, pair))):
             fits = rival.pos == "ADJ" or _ending(rival.text) == _ending(modifier)
             if fits and (both := swapped(text, noun, modifier, rival.text)):
-                return MinimalPair(image, *both)
+                return both
     return None
 
 
@@ -101,6 +101,9 @@ def build_minimal_pairs(
 ) -> list[MinimalPair]:
     """Build a minimal pair for each image in `shown`, by replacing the pair's modifier.
 
+    The wording is from another image in `shown`. An image's own wording would fit it better than
+    the wrong pictures in other ways too, and a model that cannot see the modifier would not score 50.
+
     Each gets up to `others` of the images in `noun_only`, which show the noun without the modifier.
     No such image is used twice, so that the minimal pairs are independent. There are therefore no
     more minimal pairs than such images.
@@ -110,11 +113,13 @@ def build_minimal_pairs(
     found = defaultdict[str, CaptionPairs](CaptionPairs)
     found.update({text: find_pairs(parses) for text, parses in parse_sentences(with_noun, parser)})
     rivals, rng = _rivals(pair, list(found.values())), random.Random(SEED)
-    built = (
-        _from_references(image, pair, {text: found[text] for text in references[image]}, rivals)
-        for image in rng.sample(shown, len(shown))
-    )
-    kept, wrong = list(filter(None, built))[: len(noun_only)], rng.sample(noun_only, len(noun_only))
+    order, built = rng.sample(shown, len(shown)), []
+    for image, lender in zip(order, [*order[1:], *order[:1]], strict=True):
+        true = set().union(*map(word_set, references[image]))
+        lent = {text: found[text] for text in references[lender]}
+        if both := _from_references(pair, lent, true, rivals):
+            built.append(MinimalPair(image, *both))
+    kept, wrong = built[: len(noun_only)], rng.sample(noun_only, len(noun_only))
     return [replace(each, others=wrong[n :: len(kept)][:others]) for n, each in enumerate(kept)]
 
 

@@ -49,19 +49,19 @@ def test_only_the_modifier_changes_and_the_caption_ends_with_the_pair(text, word
     assert swapped(text, *words.split()) == expected
 
 
-def test_a_rival_is_of_the_same_kind_and_in_no_reference_of_the_image():
+def test_the_wording_is_another_images_and_the_rival_is_in_none_of_its_own_references():
     references = {
         "1": ["A small black dog runs.", "A dog is outside."],
-        "2": ["A black dog chases a brown cat."],
+        "2": ["A black dog chases a cat.", "The cat is brown."],
         "3": ["A brown dog is sitting."],
         "4": ["A brown dog.", "A small dog.", "A small dog sleeps."],
         "5": ["A small white dog."],
     }
     given = references, ["1", "2"], ["3", "4", "5"], CachedParser(ParseConfig())
     built = build_minimal_pairs(Concepts().pair("black_dog"), *given, others=4)
-    assert {p.image: p.negative for p in built} == {"1": "A small brown dog", "2": "A white dog"}
+    assert {p.image: p.negative for p in built} == {"1": "A brown dog", "2": "A small white dog"}
     assert sorted(image for pair in built for image in pair.others) == ["3", "4", "5"]
-    (verb,) = build_minimal_pairs(Concepts().pair("dog_run"), *given, others=1)
+    (verb,) = build_minimal_pairs(Concepts().pair("dog_run"), references, ["1"], *given[2:], 1)
     assert verb.caption == "A small black dog runs" and verb.negative.endswith(("chases", "sleeps"))
 
 

@@ -103,7 +103,7 @@ def test_a_word_that_the_baseline_never_says_is_named_as_the_cause():
             "small_dog": {"dog": 90, "small": 0},
         }
     first = sentences(Contest.of(run))[0]
-    assert "For 2 of the 3 pairs, the baseline never uses one of the two words" in first
+    assert "For 2 of the 3 pairs, the baseline never uses one of its words" in first
     assert '("hold", "small")' in first and "never saw" not in first
 
 
