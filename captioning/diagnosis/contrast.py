@@ -1,5 +1,6 @@
 """The likelihood test: does a model prefer the true caption of a minimal pair because of the picture?"""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -28,16 +29,17 @@ def _wins(margins: Floats) -> float:
     return float(np.where(np.abs(margins) < TIE, 0.5, margins > 0).mean())
 
 
+def _differing_words(pair: MinimalPair) -> Counter[str]:
+    true, false = Counter(words(pair.caption)), Counter(words(pair.negative))
+    return (true - false) + (false - true)
+
+
 def contrast(pairs: Sequence[MinimalPair], likelihood: Likelihood, seed: int = 0) -> Scores:
     """Compare each true caption with its negative, on the right picture and on the wrong ones.
 
     A minimal pair is left out, and counted, if it differs in a word that the model cannot write.
     """
-    kept = [
-        pair
-        for pair in pairs
-        if all(map(likelihood.knows, set(words(pair.caption)) ^ set(words(pair.negative))))
-    ]
+    kept = [pair for pair in pairs if all(map(likelihood.knows, _differing_words(pair)))]
     details = {"minimal_pairs": len(kept), "left_out": len(pairs) - len(kept)}
     if not kept:
         return Scores(0, {}, details=details)

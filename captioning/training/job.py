@@ -110,7 +110,7 @@ class Training:
         out: Path,
         curves: Path | None = None,
     ) -> None:
-        progress = partial(PROGRESS, disable=rank() > 0)
+        progress = partial(PROGRESS, disable=True) if rank() else PROGRESS
         validate = Validation(self.loader, self.split.val, config, self.split.train)
         with _logging(curves, self.times) as log:
             done = train(

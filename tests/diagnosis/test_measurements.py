@@ -91,7 +91,7 @@ def test_the_picture_preference_sees_through_a_language_prior(prior, sight, expe
     pairs = [
         MinimalPair(f"black{n}", "a black dog", "a brown dog", [f"brown{n}"]) for n in range(9)
     ]
-    pairs.append(MinimalPair("black", "a black dog", "a mauve dog", ["brown"]))
+    pairs.append(MinimalPair("black", "a mauve black dog", "a mauve mauve dog", ["brown"]))
     scores = contrast(pairs, Judge(prior, sight))
     names = "accuracy", "accuracy_shuffled", "picture_preference", "accuracy_gain"
     assert [scores.headline[name] for name in names] == expected
