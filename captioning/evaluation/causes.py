@@ -50,7 +50,7 @@ WORDINGS: dict[Cause, Wording] = {
         "train for longer, or with `train.compose`",
     ),
     "refusal": Wording(
-        "The model sees {modifier} on {noun}, but hardly ever says so, even in samples",
+        "The model sees {modifier} on {noun}, but seldom says so, even in samples",
         "train with `train.compose`, or edit its captions with `edit`",
     ),
     "combination": Wording(
@@ -114,15 +114,16 @@ def find_cause(
         return USEFUL if name in (PROBE, PREFERENCE) else ENOUGH * human(name)
 
     def passes(name: str) -> bool:
-        if name in (PROBE, PREFERENCE):
-            return name in found and found[name].interval[0] > CHANCE and not fails(name)
-        return name in found and found[name].sign > 0 and found[name].value >= bar(name)
+        chance = CHANCE if name in (PROBE, PREFERENCE) else 0
+        return name in found and found[name].interval[0] > chance and found[name].value >= bar(name)
 
     def fails(name: str) -> bool:
         return name in found and found[name].interval[1] < bar(name)
 
+    if BEST in found and found[BEST].sign > 0 and not fails(BEST):
+        return "none", None
     if BEST not in found or found[BEST].value >= bar(BEST):
-        return "none" if passes(BEST) else "too_few_images", None
+        return "too_few_images", None
     if passes(SAMPLES):
         return "search", None
     if fails(PROBE) and not passes(PREFERENCE):
