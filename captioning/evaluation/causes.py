@@ -1,6 +1,6 @@
 """Name the reason why a system does not say a pair. docs/diagnosis.md explains the measurements."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -8,7 +8,11 @@ from captioning.benchmark.concepts import Pair
 from captioning.evaluation.estimates import Estimate
 from captioning.evaluation.scores import Scores
 
-WHY, TRAINING_IMAGES = "why", "training_images"  # keys of the scores' details
+WHY, TRAINING_IMAGES, WORD_USES = (
+    "why",
+    "training_images",
+    "word_uses",
+)  # keys of the scores' details
 # Each measurement is an estimate with one value for each pair: see `of_pair`.
 BEST = "net_recall@1"
 NOUN, MODIFIER = "noun_net_recall@1", "modifier_net_recall@1"
@@ -30,32 +34,32 @@ class Wording(NamedTuple):
     advice: str = ""
 
 
-# {noun} and {modifier} are the pair's words, and {word} is the one that the system does not say.
+# {word} is the word that the system does not say, and {modifier} the pair's adjective or verb.
 WORDINGS: dict[Cause, Wording] = {
     "none": Wording("It does say the pair on the right pictures"),
     "search": Wording(
         "The model's samples say the pair, but the search loses it",
-        "try `search: mbr`, or re-rank a wide beam",
+        "try the search mbr, or re-rank a wide beam",
     ),
     "features": Wording(
-        "The features hardly show {modifier} on pictures of {noun}",
+        'The features hardly show "{modifier}" on pictures of the noun',
         "try other features, or larger pictures",
     ),
     "word": Wording(
-        "It seldom says {word} on the right pictures, even outside this pair",
-        "train on more captions with that word",
+        'It seldom says "{word}" on the right pictures, even outside the pair',
+        "try a composer, or more captions with that word",
     ),
     "grounding": Wording(
-        "The features show {modifier}, but the model does not see it on {noun}",
-        "train for longer, or with `train.compose`",
+        "The features show the pair, but the model does not see it",
+        "train for longer, or try composer_learned",
     ),
     "refusal": Wording(
-        "The model sees {modifier} on {noun}, but seldom says so, even in samples",
-        "train with `train.compose`, or edit its captions with `edit`",
+        "The model sees the pair, but seldom says it, even in samples",
+        "try a composer, such as composer_mbr",
     ),
     "combination": Wording(
-        "It says {noun} and {modifier}, but seldom together",
-        "run `captioning contrast` on many images, to learn whether it sees the pair",
+        "It says each word, but seldom the two together",
+        "try a composer, or ask captioning contrast whether it sees the pair",
     ),
     "too_few_images": Wording("There are too few images to tell"),
 }
@@ -77,13 +81,12 @@ class Diagnosis:
 
     @property
     def verdict(self) -> str:
-        names = {"noun": self.pair.noun.name, "modifier": self.pair.other.name, "word": self.word}
         finding, advice = WORDINGS[self.cause]
-        finding = finding.format(**{key: f'"{name}"' for key, name in names.items()})
+        finding = finding.format(word=self.word, modifier=self.pair.other.name)
         if self.word and self.training_images:
-            advice += f" (it is in those of {self.training_images[self.word]:,} images)"
+            advice += f" ({self.training_images[self.word]:,} training images have it)"
         elif self.word:  # without a probe, a missing word and a blind system look alike
-            advice += ", or check with `captioning contrast` that it sees the thing"
+            advice = "ask captioning contrast whether it lacks the word or cannot see the thing"
         return f"{finding}: {advice}." if advice else f"{finding}."
 
     def to_dict(self) -> dict[str, Any]:
@@ -102,9 +105,12 @@ class Diagnosis:
 
 
 def find_cause(
-    found: Mapping[str, Estimate], people: Mapping[str, Estimate]
+    found: Mapping[str, Estimate], people: Mapping[str, Estimate], unsaid: Sequence[str] = ()
 ) -> tuple[Cause, str | None]:
-    """Return the first cause that the intervals support and, for `word`, the measurement that failed."""
+    """Return the first cause that the intervals support and, for `word`, the measurement that failed.
+
+    `unsaid` has NOUN or MODIFIER if that word is in none of the system's first captions.
+    """
 
     def human(name: str) -> float:
         theirs = people.get(BEST if name == SAMPLES else name)
@@ -132,6 +138,8 @@ def find_cause(
         return "word", word
     if found[BEST].interval[1] >= human(BEST):  # it may do as well as people
         return "too_few_images", None
+    if unsaid:
+        return "word", unsaid[0]
     if fails(PREFERENCE) and passes(PROBE):
         return "grounding", None
     if passes(PREFERENCE) and SAMPLES in found and found[SAMPLES].value < bar(SAMPLES):
@@ -153,7 +161,9 @@ def diagnose(
 ) -> Diagnosis:
     """`scores` are those of the system's captions, and `examined` those of the `diagnose` stage."""
     found, theirs = _measurements(pair, scores, examined), _measurements(pair, people)
-    cause, failed = find_cause(found, theirs)
-    word = {NOUN: pair.noun.name, MODIFIER: pair.other.name}[failed] if failed else None
+    words, uses = {NOUN: pair.noun.name, MODIFIER: pair.other.name}, scores.details[WORD_USES]
+    unsaid = [name for name, word in words.items() if not uses[pair.name][word]]
+    cause, failed = find_cause(found, theirs, unsaid)
+    word = words[failed] if failed else None
     counts = examined.details[TRAINING_IMAGES][pair.name] if examined else {}
     return Diagnosis(pair, cause, scores.pairs[pair.name]["images"], found, theirs, word, counts)

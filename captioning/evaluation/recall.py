@@ -60,18 +60,15 @@ def word_recall(best: Captions, panel: Panel, matcher: Matcher) -> dict[str, Mea
     """The net recall of each pair's noun, and of its modifier on images without the noun.
 
     This is a word search in `best`, which has each image's first caption. False alarms are counted
-    on the images that lack the word: on those with the pair's other word, and on the rest.
+    on the images that lack the word. For the modifier, those are images without the noun too, if
+    there are any: people call many a dog brown that no other reference does.
     """
     has_noun, has_modifier = panel.parts.noun > 0, panel.modifiers > 0
-    neither = ~has_noun & ~has_modifier & (panel.matching == 0)
+    neither = ~has_noun & ~has_modifier
+    control = np.where(neither.any(0), neither, ~has_modifier)
     masks = {
-        NOUN: (matcher.nouns(best) > 0, has_noun, has_modifier & ~has_noun, neither),
-        MODIFIER: (
-            matcher.modifiers(best) > 0,
-            has_modifier & ~has_noun,
-            has_noun & ~has_modifier,
-            neither,
-        ),
+        NOUN: (matcher.nouns(best) > 0, has_noun, ~has_noun),
+        MODIFIER: (matcher.modifiers(best) > 0, has_modifier & ~has_noun, control),
     }
     return {
         of_pair(name, pair): net_share(*(mask[:, [column]] for mask in own))

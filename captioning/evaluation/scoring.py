@@ -14,6 +14,7 @@ import numpy as np
 from captioning.base.errors import require, some
 from captioning.benchmark.concepts import Concept, Concepts, Target
 from captioning.benchmark.matching import Matcher, Rule
+from captioning.evaluation.causes import WORD_USES
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.controls import ControlSample
 from captioning.evaluation.estimates import Bootstrap, Measure, mean
@@ -38,7 +39,7 @@ HELD_OUT = "_held_out"  # ends the name of a score on only the images that show 
 HELD_OUT_CIDER = f"CIDEr{HELD_OUT}"
 # A key of the scores' details: only images that show a pair were scored, so there is no net recall.
 ONLY_PAIR_IMAGES = "only_pair_images"
-COUNTED_WORDS, WORD_USES = "counted_words", "word_uses"  # keys of the scores' details
+COUNTED_WORDS = "counted_words"  # a key of the scores' details
 
 # A system's measures of the pairs, its counts for each pair, and further details.
 type PairScores = tuple[dict[str, Measure], dict[str, dict[str, int]], dict[str, Any]]

@@ -1,4 +1,4 @@
-# Why is a held-out pair not said? This adds two pairs of `eat`, which have few images, to the groups.
+# Why is a held-out pair not said? The first group also holds out child_eat.
 # Each section here replaces that section of flickr8k.yaml. A split with no settings keeps its settings from there.
 profile: flickr8k_why
 
@@ -11,11 +11,6 @@ splits:
     validation: 0.4
     controls: 200
   common_2:
-    kind: common
-    pairs: [white_bird, blue_jacket, old_woman, big_building, child_hold, woman_sit, dog_eat]
-    validation: 0.4
-    controls: 200
-    seed_offset: 10
   common_3:
   common_4:
 

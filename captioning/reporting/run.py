@@ -12,9 +12,10 @@ from captioning.base.protocol import CUT, PROTOCOL, REFUSED, describe
 from captioning.base.textfiles import read_json
 from captioning.benchmark.split import Split
 from captioning.benchmark.splitting import KINDS
+from captioning.evaluation.causes import WORD_USES
 from captioning.evaluation.estimates import Estimate, mean_over_groups, mean_over_seeds
 from captioning.evaluation.scores import BASELINE, Scores, on_sample_of, read_scores
-from captioning.evaluation.scoring import COUNTED_WORDS, WORD_USES
+from captioning.evaluation.scoring import COUNTED_WORDS
 from captioning.evaluation.sense import PRECISION, UNATTESTED
 from captioning.experiment.conditions import Condition
 from captioning.experiment.matrix import Matrix

@@ -3,9 +3,9 @@
 import math
 
 from captioning.base.errors import some
+from captioning.evaluation.causes import WORD_USES
 from captioning.evaluation.estimates import Estimate
 from captioning.evaluation.lengths import length_mismatch
-from captioning.evaluation.scoring import WORD_USES
 from captioning.evaluation.sense import PRECISION, UNATTESTED
 from captioning.reporting.contest import Contest
 from captioning.reporting.markdown import escape, in_points

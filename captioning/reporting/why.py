@@ -72,7 +72,7 @@ def verdict_table(verdicts: Iterable[tuple[str, str]]) -> ReportTable:
     pairs: dict[str, list[str]] = {}
     for pair, verdict in verdicts:
         pairs.setdefault(verdict, []).append(pair)
-    rows = [[", ".join(names), verdict.replace("`", "")] for verdict, names in pairs.items()]
+    rows = [[", ".join(names), verdict] for verdict, names in pairs.items()]
     return ReportTable("Why each pair is said or not.", ["Pair", "Why"], rows, labels=2)
 
 

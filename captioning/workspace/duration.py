@@ -26,7 +26,7 @@ COSTS = {
     "frequencies": Cost(3, 0.002),
     "decode": Cost(4, 0.02),  # for each system
     "evaluate": Cost(8, 0.005),
-    "diagnose": Cost(7, 0.01),  # for each trained model
+    "diagnose": Cost(7, 0.004),  # for each trained model
     "report": Cost(12, 0.01),
 }
 OTHER_STAGE = Cost(3)

@@ -55,6 +55,12 @@ def test_each_cause_is_named_with_many_images_and_none_with_few(values, expected
     assert find_cause(estimates(values, images=2), people) == ("too_few_images", None)
 
 
+def test_a_word_that_is_never_said_is_the_cause_though_few_other_nouns_have_it():
+    found = estimates(SILENT) | estimates({MODIFIER: 0}, images=5)
+    assert find_cause(found, estimates(SOUND)) == ("refusal", None)
+    assert find_cause(found, estimates(SOUND), [MODIFIER]) == ("word", MODIFIER)
+
+
 def test_enough_recall_is_a_third_of_what_people_reach():
     found = estimates(SILENT | {BEST: 0.15})
     assert find_cause(found, estimates({BEST: 0.2}))[0] == "none"
