@@ -16,7 +16,7 @@ from captioning.training.config import TrainConfig
 from captioning.training.objectives import CrossEntropy
 from captioning.training.trainer import Validation, train
 from measure import inputs
-from measure.models import make_corpus, make_loader
+from measure.models import PAPERS, make_corpus, make_loader
 
 SHARD, CLIP_WIDTH, ENTITIES = 1024, 512, 15
 
@@ -32,7 +32,7 @@ def loader_rate(folder: Path, with_prototypes: bool) -> float:
     """Images loaded per second, on a second pass over 5,000 random images of the store."""
     tune_process()
     loader, rng = (
-        make_loader(RegionStore(folder), inputs.WORDS, with_prototypes),
+        make_loader(RegionStore(folder), PAPERS, with_prototypes),
         np.random.default_rng(0),
     )
     images = rng.permutation(len(loader.store))[:5000]
@@ -57,7 +57,7 @@ def own_memory() -> float:
 def training_memory(folder: Path) -> float:
     """The peak memory of RAC at the paper's size, over two short epochs with validation."""
     tune_process()
-    loader, seen = make_loader(RegionStore(folder), inputs.WORDS, with_prototypes=True), []
+    loader, seen = make_loader(RegionStore(folder), PAPERS, with_prototypes=True), []
     model = Analogy(inputs.NETWORK, inputs.WORDS, inputs.WIDTH, AnalogyOptions())
     for layer in (model.output, model.project_region):  # the first and the last of a backward pass
         layer.weight.register_hook(lambda _: seen.append(own_memory()))

@@ -86,7 +86,7 @@ class Bench:
         )
 
     def loader(self, model: Captioner) -> Loader:
-        return make_loader(self.store, self.size.words, model.needs_prototypes)
+        return make_loader(self.store, self.size, model.needs_prototypes)
 
     def objective(self, model: Captioner, graphs: bool) -> Objective[Any]:
         kind = GraphedCrossEntropy if graphs else CrossEntropy

@@ -1,5 +1,7 @@
 """Made-up inputs of COCO's sizes."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 
@@ -15,13 +17,24 @@ IMAGES, CAPTIONS, MAX_WORDS = 10, 5, 16
 COCO_IMAGES, COCO_TRAIN = 123_287, 113_287
 PROTOTYPES = 3
 ENTITY_SHARE = 0.54  # the share of a caption's words that are entities, as in Flickr8k
-# The percentage of COCO's val2014 captions with 7, 8, ... words; the last is 16 or more.
-LENGTHS = np.array([0.8, 16.4, 21.8, 21.5, 15.4, 9.9, 5.8, 3.3, 1.9, 3.4])
+# The percentage of captions with each number of words, in COCO's val2014 and in Flickr8k's training
+# list. The last number stands for any longer caption too.
+COCO_LENGTHS = dict(enumerate([0.8, 16.4, 21.8, 21.5, 15.4, 9.9, 5.8, 3.3, 1.9, 3.4], 7))
+FLICKR8K_LENGTHS = {
+    **dict(enumerate([1.6, 2.9, 6.5, 8.5, 9.8, 11.1, 11.1, 10.4, 9.3, 7.7], 4)),
+    **dict(enumerate([6.2, 4.4, 3.3, 2.2, 1.7, 1.2, 0.7, 0.5, 1.1], 14)),
+}
 
 
-def captions(count: int, rng: np.random.Generator, known: int = WORDS) -> Ragged:
-    """Random captions of COCO's lengths, with word ids drawn by Zipf's law."""
-    lengths = 7 + rng.choice(len(LENGTHS), count, p=LENGTHS / LENGTHS.sum())
+def captions(
+    count: int,
+    rng: np.random.Generator,
+    known: int = WORDS,
+    percentages: Mapping[int, float] = COCO_LENGTHS,
+) -> Ragged:
+    """Random captions of these lengths, with word ids drawn by Zipf's law."""
+    shares = np.array([*percentages.values()])
+    lengths = rng.choice([*percentages], count, p=shares / shares.sum())
     weights = 1 / np.arange(1, known - len(SPECIAL) + 1)
     words = len(SPECIAL) + rng.choice(len(weights), lengths.sum(), p=weights / weights.sum())
     return Ragged(words, np.concatenate([[0], np.cumsum(lengths)]))

@@ -3,7 +3,7 @@
     python -m measure.kills DIR [--kills 30] [--set KEY=VALUE ...]
 
 DIR gets two workspaces, `whole` and `killed`, each with its own cache. A workspace that already
-exists is resumed. Each kill is a SIGKILL to all the processes of `make demo`'s command, which is then
+exists is resumed. Each kill is a SIGKILL to all the processes of `flows.terminal`, which is then
 run again with nothing deleted.
 """
 

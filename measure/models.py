@@ -1,5 +1,6 @@
 """Each architecture as the `coco` and `flickr8k` profiles size it, on a made-up data set."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from captioning.batches.vocabulary import SPECIAL, Vocabulary
 from captioning.models.base import Captioner, NetworkConfig
 from captioning.models.registry import architecture
 from captioning.store.features import Regions, RegionStore, shard_name, write_shard
+from captioning.training.config import TrainConfig
 from measure import inputs
 
 # Typical lengths of CNM's word lists. The profile sets those of the object and semantic lists.
@@ -28,6 +30,8 @@ class ModelSize:
     images: int  # in a batch
     options: dict[str, dict[str, Any]]  # by architecture
     networks: dict[str, dict[str, Any]]
+    lengths: Mapping[int, float]
+    train: TrainConfig
 
 
 TRANSFORMERS = ("transformer", "analogy_transformer")
@@ -41,9 +45,11 @@ PAPERS = ModelSize(
     {"modules": {"vectors": "glove"}} | {name: {"layers": 6} for name in TRANSFORMERS},
     {"modules": {"embedding": 300, "hidden": 512}}
     | {name: {"embedding": 512, "hidden": 512, "dropout": 0.1} for name in TRANSFORMERS},
+    inputs.COCO_LENGTHS,
+    TrainConfig(),
 )
 FLICKR8K = ModelSize(
-    NetworkConfig(256, 256, 128, 0.35, True),
+    NetworkConfig(256, 256, 128, 0.2, True),
     2271,
     17,
     768,
@@ -51,6 +57,8 @@ FLICKR8K = ModelSize(
     {"modules": {"vectors": "spacy", "object_words": 400, "attribute_words": 100}}
     | dict.fromkeys(TRANSFORMERS, _SMALL),
     {"modules": {"embedding": 300}},
+    inputs.FLICKR8K_LENGTHS,
+    TrainConfig(optimizer="muon", max_words=max(inputs.FLICKR8K_LENGTHS)),
 )
 
 
@@ -66,9 +74,9 @@ def make_model(name: str, size: ModelSize) -> Captioner:
     return kind(network, size.words, size.width, options, *[lists])
 
 
-def make_corpus(images: int, words: int = inputs.WORDS) -> Corpus:
-    rng = np.random.default_rng(0)
-    said = inputs.captions(images * inputs.CAPTIONS, rng, words)
+def make_corpus(images: int, size: ModelSize = PAPERS) -> Corpus:
+    rng, words = np.random.default_rng(0), size.words
+    said = inputs.captions(images * inputs.CAPTIONS, rng, words, size.lengths)
     flags = rng.random(len(said.values)) < inputs.ENTITY_SHARE
     entities = Ragged(said.values[flags], np.concatenate([[0], np.cumsum(flags)])[said.offsets])
     names = [*SPECIAL, *map(str, range(len(SPECIAL), words))]
@@ -85,7 +93,7 @@ def make_store(folder: Path, size: ModelSize, images: int) -> RegionStore:
     return RegionStore(folder)
 
 
-def make_loader(store: RegionStore, words: int, with_prototypes: bool) -> Loader:
-    corpus, shape = make_corpus(len(store), words), (len(store), inputs.PROTOTYPES)
+def make_loader(store: RegionStore, size: ModelSize, with_prototypes: bool) -> Loader:
+    corpus, shape = make_corpus(len(store), size), (len(store), inputs.PROTOTYPES)
     chosen = np.random.default_rng(0).integers(len(corpus.images), size=shape)
     return Loader(store, corpus, Vocabulary(corpus.spellings), chosen if with_prototypes else None)

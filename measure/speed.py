@@ -140,10 +140,10 @@ def measure_lm(device: torch.device, rounds: int, found: Measured) -> None:
     found.add("lm_step", interleave({"ours": ours, "peer": theirs}, rounds), count_flops(ours))
 
 
-def _step(objective: Objective[Any], images: int) -> TimedJob:
-    model, config = objective.model, TrainConfig()
+def _step(objective: Objective[Any], size: ModelSize) -> TimedJob:
+    model, config = objective.model, size.train
     objective.begin_epoch(0)
-    batch = objective.load(np.arange(images), np.random.default_rng(0))
+    batch = objective.load(np.arange(size.images), np.random.default_rng(0))
     optimizer = Optimizer(model, config)
 
     def step() -> None:
@@ -158,14 +158,14 @@ def measure_models(size: ModelSize, device: torch.device, rounds: int) -> dict[s
     """Time a training step of every architecture, and a self-critical step of UpDown."""
     with TemporaryDirectory() as scratch:
         store, jobs = make_store(Path(scratch), size, 4 * size.images), {}
-        images, config = np.arange(len(store)), TrainConfig()
+        images, config = np.arange(len(store)), size.train
         for name in (*MODELS, "self_critical"):
             model = make_model(name if name in MODELS else "updown", size).to(device)
-            loader = make_loader(store, size.words, model.needs_prototypes)
+            loader = make_loader(store, size, model.needs_prototypes)
             objective: Objective[Any] = CrossEntropy(model, loader, images, config)
             if name not in MODELS:
                 objective = SelfCritical(model, loader, images, SelfCriticalConfig(), config)
-            jobs[name] = _step(objective, size.images)
+            jobs[name] = _step(objective, size)
         return interleave(jobs, rounds)
 
 

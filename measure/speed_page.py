@@ -41,8 +41,9 @@ the fastest back end in that precision ({peaks} GFLOP/s). The *limit* is the pee
 The peer runs as published: in fp32, by torch's default. Where the processor has bf16, rows for it
 are added, with the peer's time under autocast beside them.
 
-Every model's step is on a made-up batch from the loader, without scheduled sampling. The self-critical
-one draws 5 captions and a greedy one for each image, from an untrained UpDown."""
+Every model's step is on a made-up batch from the loader, with its profile's optimizer and caption
+lengths, and without scheduled sampling. The self-critical one draws 5 captions and a greedy one
+for each image, from an untrained UpDown."""
 
 
 @dataclass

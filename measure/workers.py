@@ -42,7 +42,7 @@ def training(folder: Path) -> None:
     tune_process()
     with joined(torch.device("cpu")):
         store = make_store(folder / str(os.getpid()), FLICKR8K, 10 * FLICKR8K.images)
-        loader, images = make_loader(store, FLICKR8K.words, False), np.arange(len(store))
+        loader, images = make_loader(store, FLICKR8K, False), np.arange(len(store))
         config = TrainConfig(STEPS // 10 + 1, FLICKR8K.images, sampling_step=0)
         objective = CrossEntropy(make_model("updown", FLICKR8K), loader, images, config)
         ends: list[float] = []
