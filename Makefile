@@ -21,7 +21,7 @@ DEVICE ?= cuda
 .PHONY: demo demo-workspace serve env test test-all quick recipes bench time-to-cider time-commands gpu-check scale other-build
 
 demo: demo-workspace
-	@cd demo && $(RUN) python -m flows.terminal
+	@cd demo && $(RUN) python -m flows.terminal --parallel
 
 serve: demo-workspace
 	$(RUN) captioning serve demo

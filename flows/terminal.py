@@ -1,4 +1,8 @@
-"""`python -m flows.terminal`: run the pipeline without Prefect, and print the report's summary."""
+"""`python -m flows.terminal`: run the pipeline without Prefect, and print the report's summary.
+
+With `--parallel`, several stages run at once and share the cores. That suits small networks, which
+gain little from more threads. The number of threads changes rounding, as another seed would.
+"""
 
 import logging
 import multiprocessing
@@ -72,8 +76,9 @@ def main(pick: Callable[[Plan], RowSelection] | None = None) -> None:
         "--parallel", action="store_true", help=f"run a stage for each core, {MOST_JOBS} at most"
     )
     jobs = min(cores(), MOST_JOBS) if parser.parse_args().parallel else 1
-    if jobs > 1:  # the bars of several stages would overwrite each other
-        os.environ |= {"TQDM_DISABLE": "1", "OMP_WAIT_POLICY": "PASSIVE"}
+    if jobs > 1:
+        os.environ.setdefault("OMP_NUM_THREADS", str(cores() // jobs))
+        os.environ["TQDM_DISABLE"] = "1"  # the bars of several stages would overwrite each other
     with plain_errors(), dvc_errors():
         require(RUN_LOCK.parents[1].is_dir(), "run this in a workspace")
         with (

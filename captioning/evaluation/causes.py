@@ -142,7 +142,8 @@ def find_cause(
         return "word", unsaid[0]
     if fails(PREFERENCE) and passes(PROBE):
         return "grounding", None
-    if passes(PREFERENCE) and SAMPLES in found and found[SAMPLES].value < bar(SAMPLES):
+    sees = PREFERENCE in found and found[PREFERENCE].interval[0] > CHANCE
+    if sees and SAMPLES in found and found[SAMPLES].value < bar(SAMPLES):
         return "refusal", None
     return "combination" if passes(NOUN) and passes(MODIFIER) else "too_few_images", None
 

@@ -163,7 +163,7 @@ def test_the_demos_command_mends_what_a_kill_has_cut(work):
     lock = (work / "dvc.lock").read_text()
     (work / "dvc.lock").write_text(lock[: lock.index("cmd: python -m stages.train") + 2])
     (work / ".dvc/tmp/rwlock").write_text('{"wri')
-    output = call(work, sys.executable, "-m", "flows.terminal")
+    output = call(work, sys.executable, "-m", "flows.terminal", "--parallel")
     assert re.search(rf"Stage \d+ of \d+: {TRAIN}", output) and "epoch 1" not in output
     found = (work / "reports/own/summary.txt").read_text()
     assert " ".join(output.split()).endswith(" ".join(found.split()))
