@@ -19,10 +19,6 @@ from captioning.models.attentive import Attentive, EncodedPairs, RegionMemory
 from captioning.models.base import NetworkConfig
 from captioning.models.recurrence import attend
 
-COPYING = 4.0  # the initial boost to the logit of a pair's word, when that pair has all of β
-BEND = 0.7  # the initial key bias: the point where tanh is most curved
-CONTRAST, SHARPNESS = 3.0, 32.0  # the initial scales of W_rb and W_b
-
 
 @dataclass(frozen=True)
 class AnalogyOptions:
@@ -46,30 +42,6 @@ class AnalogyEditor[MemoryT: RegionMemory, TablesT](Attentive[MemoryT, TablesT])
             self.pair_score = nn.Linear(network.attention, 1, bias=False)
         # Equation 14: the columns for r̃. Those for h² are `output`.
         self.pair_output = nn.Linear(network.embedding, words, bias=False)
-
-    @torch.no_grad()
-    def start_from(self, frequencies: Tensor) -> None:
-        """Initialize the editor to copy the words of the pairs whose regions are most similar to r̂.
-
-        With small random weights, tanh is almost linear, so r̂ would cancel in equation 12's
-        softmax.
-        """
-        super().start_from(frequencies)
-        training = self.training
-        words = self.eval().embed(torch.arange(self.words, device=self.device))
-        self.train(training)
-        words = words - words.mean(0)
-        squares = words.square().sum(1, keepdim=True).clamp(min=1)
-        self.pair_output.weight.copy_(COPYING * words / squares)
-        if self.options.pooling == "attention":
-            # Pair up the units so that one gets the difference d = query - key and the other gets
-            # -d. The sum of the two then peaks at d = 0.
-            query, units = self.pair_query.weight, self.network.attention
-            query.sub_(query.mean(1, keepdim=True)).mul_(CONTRAST)
-            query[units - units // 2 :] = -query[: units // 2]
-            self.pair_key.weight.copy_(-query)
-            self.pair_key.bias.fill_(BEND)
-            self.pair_score.weight.fill_(SHARPNESS / units)
 
     def encode(self, images: ImageBatch) -> MemoryT:
         """Encode the images, and build the analogy entity pairs from their prototypes.

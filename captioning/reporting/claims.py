@@ -12,6 +12,7 @@ from captioning.base.textfiles import read_yaml
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.backends import encoder, ranker
 from captioning.reporting.markdown import escape, page, section
+from captioning.reporting.prototype_coverage import coverage_note
 from captioning.reporting.published import graph_note
 from captioning.reporting.rac import by_retriever
 from captioning.reporting.run import Run
@@ -183,6 +184,7 @@ def claims_page(run: Run, out: Path) -> str:
         "precision.",
         _encoders(run),
         graph_note(run),
+        coverage_note(run),
         *(_paper(paper, rows[paper], out) for paper in tested),
         STUDY if "CNM" in tested else "",
     )

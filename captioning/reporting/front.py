@@ -12,6 +12,7 @@ from captioning.reporting.examples import first_examples
 from captioning.reporting.image_counts import image_note
 from captioning.reporting.markdown import page
 from captioning.reporting.plots import plot_headline
+from captioning.reporting.prototype_coverage import coverage_note
 from captioning.reporting.provenance import flow_notes
 from captioning.reporting.rows import ReportRow
 from captioning.reporting.samples import protocol_notes, sample_note, sampled_rows
@@ -117,6 +118,8 @@ def _notes(contest: Contest, rows: list[ReportRow]) -> str:
         notes[0] += f" Of the run's {len(everyone)} rows, the table shows {RULE}."
     if contest.is_recall:
         notes += RECALL_NOTES.get(kind, [])
+    if kind == "common" and (coverage := coverage_note(run, (row.key for row in rows))):
+        notes.append(coverage)
     if contest.score(contest.baseline.key, PRECISION):
         notes.append(SENSE)
     notes += [f"*{WORDS}* is the mean length of the first captions.", OPEN]

@@ -9,13 +9,13 @@ from captioning.experiment.variants import VariantConfig, variants_of
 from captioning.reporting.image_counts import USES, image_counts
 from captioning.reporting.markdown import page, points, table_or_line
 from captioning.reporting.plots import plot_bars
+from captioning.reporting.prototype_coverage import PARTS, coverage_note
 from captioning.reporting.published import paper_label, paper_page, paper_table, published
 from captioning.reporting.run import Run
 from captioning.reporting.traces import can_trace
 from captioning.reporting.wording import figure
 from captioning.systems.registry import DEFAULT_SEARCH
 
-PARTS = {"noun": "With the noun", "other": "With the modifier", "all": "With both"}
 # A variant that sets only these keys differs from `analogy` in nothing but its prototypes.
 FREE: dict[str, Any] = {"systems": {}, "splits": None, "prototypes": {}}
 
@@ -156,4 +156,4 @@ def rac_page(run: Run, has_gallery: bool, prototypes: str, out: Path) -> str:
         "Figure 5 (examples)": f"{examples} {prototypes}".strip(),
     }
     intro = "Tables are numbered as in Shi et al. (2021). Tables 1, 5 and 6 count images."
-    return paper_page(run, "RAC", intro, sections)
+    return paper_page(run, "RAC", f"{intro} {coverage_note(run)}".rstrip(), sections)

@@ -13,6 +13,7 @@ from captioning.reporting.front import chosen
 from captioning.reporting.manuscript import publish_manuscript_table
 from captioning.reporting.markdown import listed, page, section, table_or_line
 from captioning.reporting.plots import plot_recall, plot_steps, plot_trade
+from captioning.reporting.prototype_coverage import coverage_note
 from captioning.reporting.rows import ReportRow, readable
 from captioning.reporting.run import Run
 from captioning.reporting.samples import protocol_notes, sample_note, sample_table, sampled_rows
@@ -209,6 +210,7 @@ def _split(run: Run, kind: str, out: Path) -> Iterator[str]:
     )
     if first:
         yield scores_table(run, kind, "first captions", first).publish(out, kind)
+        yield coverage_note(run) if kind == "common" else ""
     for number, row in enumerate(sampled_rows(run, kind), 1):
         yield sample_note(run, kind, row)
         yield sample_table(run, kind, row, list(first)).publish(out, f"{kind}_sample_{number}")

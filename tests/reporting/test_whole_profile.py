@@ -98,6 +98,11 @@ def rows(work, table):
         return {row["Key"]: row for row in csv.DictReader(file)}
 
 
+@pytest.mark.parametrize("name", ["README.md", "scores.md", "rac.md", "claims.md"])
+def test_racs_recall_stands_beside_what_its_prototypes_hold(work, name):
+    assert re.search(r"and both for .*% with `analogy`.*93.8%, 46.9% and 43.5%", read(work, name))
+
+
 def test_every_system_gets_a_cause_for_each_pair(work):
     why = read_json(work / "reports/flickr8k/metrics.json")["why"]
     pairs = read_yaml(work / "params.yaml")["splits"]["common"]["pairs"]
