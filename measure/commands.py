@@ -48,6 +48,7 @@ COMMANDS = {
     "export": ("photographs", "export composer_first model --workspace photos-run"),
     "cache": ("photographs", "cache"),
     "caption, an export": ("new pictures", "caption new --model model"),
+    "contrast, an export": ("photographs", "contrast photos --model model --pairs dog_run"),
     "captioning.load": ("new pictures", LOAD),
     "caption, SmolVLM": ("pictures", "caption few --model HuggingFaceTB/SmolVLM-256M-Instruct"),
 }

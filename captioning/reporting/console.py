@@ -13,11 +13,11 @@ from captioning.evaluation.lengths import ANY_LENGTH, LENGTH_BOUND, length_misma
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import HELD_OUT_CIDER, ONLY_PAIR_IMAGES
 from captioning.evaluation.sense import PRECISION, SENSE, UNATTESTED
+from captioning.reporting.cause_list import cause_list
 from captioning.reporting.counted_words import words_table
 from captioning.reporting.markdown import escape, in_points, page, table
 from captioning.reporting.tables import ReportTable, TableCell, label
 from captioning.reporting.verdicts import judged
-from captioning.reporting.why import verdict_table
 
 log = logging.getLogger(__name__)
 
@@ -222,7 +222,7 @@ def _by_pair(
 
 
 def _shown(
-    tables: list[ReportTable], systems: Mapping[str, Scores], note: str, style: Style
+    tables: list[ReportTable], systems: Mapping[str, Scores], note: str, style: Style, why: str = ""
 ) -> str:
     tables = [tables[0], *(each for each in tables[1:] if each.rows)]
     lengths = " ".join(length_notes(systems))
@@ -236,7 +236,7 @@ def _shown(
     if style == "latex":
         notes = (f"% {text}" for text in (lengths, missing, note) if text)
         return page(*(each.latex().rstrip() for each in tables), *notes)
-    return page(lengths, *(each.markdown() for each in tables), missing, note)
+    return page(lengths, *(each.markdown() for each in tables), why, missing, note)
 
 
 def _every_name(scores: Scores) -> list[str]:
@@ -271,12 +271,10 @@ def show_scores(scores: Scores, style: Style = "markdown", full: bool = False) -
         if full:
             tables += [_by_pair(scores, 1, False, style)] if k > 1 else []
             tables += _breakdowns(scores, sorted({1, k}))
-    if style == "markdown":
-        why = scores.details.get(WHY, {})
-        tables.append(verdict_table((pair, own["verdict"]) for pair, own in why.items()))
     tables.append(words_table(scores, {"the captions": scores}))
     notes = [_note(scores, names), _protocol(scores, "The"), _more(scores, names, full)]
-    return _shown(tables, {"the": scores}, " ".join(filter(None, notes)), style)
+    why = cause_list((pair, own["verdict"]) for pair, own in scores.details.get(WHY, {}).items())
+    return _shown(tables, {"the": scores}, " ".join(filter(None, notes)), style, why)
 
 
 def _more(scores: Scores, shown: Collection[str], full: bool) -> str:

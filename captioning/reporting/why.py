@@ -1,6 +1,6 @@
 """Why each pair is or is not said: a section of the first page, `why.md`, and `why` in the JSON."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from captioning.base.settings import load_settings
@@ -17,7 +17,8 @@ from captioning.evaluation.causes import (
     diagnose,
 )
 from captioning.evaluation.scores import read_scores
-from captioning.reporting.markdown import escape, in_points, page, section, table
+from captioning.reporting.cause_list import cause_list
+from captioning.reporting.markdown import escape, in_points, page, section, table_or_line
 from captioning.reporting.run import Run
 from captioning.reporting.tables import ReportTable, TableCell
 from captioning.store.layout import SplitFiles
@@ -67,18 +68,9 @@ def as_json(found: Diagnoses) -> dict[str, dict[str, Any]]:
     return {key: {each.pair.name: each.to_dict() for each in own} for key, own in found.items()}
 
 
-def verdict_table(verdicts: Iterable[tuple[str, str]]) -> ReportTable:
-    """Tabulate the verdicts, given with their pairs' names. Pairs with equal verdicts share a row."""
-    pairs: dict[str, list[str]] = {}
-    for pair, verdict in verdicts:
-        pairs.setdefault(verdict, []).append(pair)
-    rows = [[", ".join(names), verdict] for verdict, names in pairs.items()]
-    return ReportTable("Why each pair is said or not.", ["Pair", "Why"], rows, labels=2)
-
-
 def _verdicts(own: Sequence[Diagnosis]) -> str:
     ordered = sorted(own, key=lambda each: (each.cause == "too_few_images", each.cause))
-    return verdict_table((each.pair.name, each.verdict) for each in ordered).markdown()
+    return cause_list((each.pair.name, each.verdict) for each in ordered)
 
 
 def why_section(run: Run, found: Diagnoses) -> str:
@@ -104,7 +96,7 @@ def _measurements(own: Sequence[Diagnosis]) -> str:
         for each in own
     ]
     header = ["Pair", "Cause", "Images", *(COLUMNS[name] for name in names)]
-    return ReportTable("", header, rows, labels=2).markdown()
+    return ReportTable("", header, rows, labels=2).on_page()
 
 
 def _people(own: Sequence[Diagnosis]) -> str:
@@ -117,7 +109,7 @@ def _people(own: Sequence[Diagnosis]) -> str:
         for each in own
         if each.people
     ]
-    return table(["Pair", *(COLUMNS[name] for name in names)], rows) if rows else ""
+    return table_or_line(["Pair", *(COLUMNS[name] for name in names)], rows)
 
 
 def why_page(run: Run, found: Diagnoses) -> str:

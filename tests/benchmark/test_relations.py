@@ -208,7 +208,7 @@ def test_a_relation_leaves_the_scores_of_a_pair_as_they_are():
     alone = scores_of(caption, ["woman_ride"]).estimates
     beside = scores_of(caption, ["woman_ride", "man_ride_horse"]).estimates
     names = [name for name in alone if name.endswith("/pair/woman_ride")]
-    assert len(names) == 5
+    assert len(names) == 7
     for name in names:
         assert beside[name].value == alone[name].value
         assert beside[name].interval == pytest.approx(alone[name].interval)

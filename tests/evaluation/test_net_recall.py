@@ -9,6 +9,7 @@ from pycocoevalcap.cider.cider import Cider
 import captioning
 from captioning.benchmark.concepts import Concepts
 from captioning.evaluation import cider, overlap
+from captioning.evaluation.causes import MODIFIER, NOUN
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.controls import ControlSample, control_images
 from captioning.evaluation.files import read_references
@@ -117,7 +118,9 @@ def test_further_images_change_no_older_score_nor_its_draws(tmp_path):
     assert (more.images, more.pairs) == (alone.images, alone.pairs)
     assert "net_recall@1" in more.estimates.keys() - alone.estimates.keys()
     for name, estimate in alone.estimates.items():
-        if name in ("pair_precision", "unattested_pairs"):  # which are of every caption
+        if name.startswith(
+            ("pair_precision", "unattested_pairs", NOUN, MODIFIER)
+        ):  # of every caption
             continue
         assert more.estimates[name].value == pytest.approx(estimate.value)
         np.testing.assert_allclose(more.estimates[name].draws, estimate.draws)

@@ -18,6 +18,7 @@ from captioning.datasets.published.flickr8k import read_flickr8k
 from captioning.evaluation import api, overlap
 from captioning.evaluation.files import read_references
 from captioning.evaluation.graphs import f_scores
+from captioning.evaluation.scores import Scores
 from captioning.evaluation.sense import PairJudge
 from captioning.language import lexicon
 from captioning.language.cache import CachedParser
@@ -79,7 +80,7 @@ def test_overlap_scores_to_the_last_digit(overlap_scores, published, name):
 @pytest.mark.parametrize("name", BENCHMARKED)
 def test_recall(data, published, references, name, monkeypatch):
     if name != BENCHMARKED[0]:  # what is not published takes most of the time, so it runs once
-        monkeypatch.setattr(api, "people_beside", lambda *_: {})
+        monkeypatch.setattr(api, "score_people", lambda *_: Scores(0, {}))
         monkeypatch.setattr(PairJudge, "__call__", lambda *_: {})
     pairs = published[name]["pairs"]
     found = captioning.score(data / "systems" / name, references, pairs=pairs, metrics="recall")

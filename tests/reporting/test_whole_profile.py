@@ -119,7 +119,7 @@ def test_every_system_gets_a_cause_for_each_pair(work):
 
 def test_the_first_page_is_short_and_has_the_scale_the_control_and_the_seeds(work):
     first, main = read(work, "README.md"), rows(work, "main")
-    assert len(first.splitlines()) < 50
+    assert len(first.splitlines()) < 60
     assert re.search(r"Regions: grid \(\S+\); grid \(\S+\) in the variant closed\.", first)
     assert re.search("Numeric precision: auto; trained in (fp32|bf16)", first)
     assert main.keys() >= {"blind", "people", "updown_seen", "updown_closed"}

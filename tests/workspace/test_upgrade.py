@@ -103,8 +103,11 @@ def make_old(top, release):
 @pytest.fixture(
     scope="module",
     params=[
-        pytest.param("c5c99d6", marks=[pytest.mark.xdist_group("c5c99d6"), pytest.mark.exhaustive]),
-        *(pytest.param(r, marks=pytest.mark.xdist_group(r)) for r in ("f7b05ce", THIRD)),
+        *(
+            pytest.param(r, marks=[pytest.mark.xdist_group(r), pytest.mark.exhaustive])
+            for r in ("c5c99d6", "f7b05ce")
+        ),
+        pytest.param(THIRD, marks=pytest.mark.xdist_group(THIRD)),
     ],
 )
 def upgraded(request, tmp_path_factory):
@@ -134,7 +137,7 @@ def test_what_this_release_computes_differently_is_named_and_out_of_date(upgrade
     assert "The composers will be trained again" in upgraded.said
     stale = json.loads(call(upgraded.work, "dvc", "status", "--json"))
     assert "planner@standard" in stale
-    assert ("train@standard-analogy" in stale) != upgraded.is_third
+    assert "RAC will be trained again" in upgraded.said and "train@standard-analogy" in stale
     if not upgraded.is_third:
         (note,) = [line for line in upgraded.said.splitlines() if "changed by this release" in line]
         assert "updown" not in note
@@ -144,7 +147,7 @@ def test_nothing_else_is_done_again_and_every_old_model_gives_the_same_captions(
     work = upgraded.work
     plan = Plan(read_yaml(work / "params.yaml"))
     trainings = [stage.name for stage in plan.of_kind("train", "self_critical", "vse", "prior")]
-    unchanged = [name for name in trainings if upgraded.is_third or not name.endswith("-analogy")]
+    unchanged = [name for name in trainings if not name.endswith("-analogy")]
     again = ran(call(work, "dvc", "repro", *unchanged))
     light = {"inputs", "settings", "prepare", "splits", "sample", "vocabulary"}
     assert {name.partition("@")[0] for name in again} <= light

@@ -169,6 +169,7 @@ def test_every_system_of_the_coco_profile_through_detectron2_stanza_and_open_cli
     edit(work, {"report.gallery": 1})
     run_stages(work, rough=True)
     metrics = read_json(work / "reports/coco/metrics.json")
+    assert "analogy" in metrics.pop("why")
     assert list(metrics) == ["standard", "common", "rare"]
     ran_somewhere = {name for systems in metrics.values() for name in systems}
     asked = {name for model in models.values() for name in model["systems"]}
