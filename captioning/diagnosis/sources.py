@@ -74,7 +74,7 @@ def read_minimal_pairs(
         require(text != negative, f"{record.row.place}: the two captions are the same")
         pairs.append(MinimalPair(record.file or record.id, text, negative))
     if limit and len(pairs) > limit:
-        pairs = random.Random(SEED).sample(pairs, limit)
+        pairs = random.Random(SEED).sample(sorted(pairs, key=repr), limit)
     require(
         len({pair.image for pair in pairs}) > 1,
         f"{path}: it takes two pictures at least to shuffle them",

@@ -30,7 +30,7 @@ from captioning.reporting.wording import warning
 from captioning.store.layout import REPORTS
 
 NOTHING_FOR = {
-    "why.md": "net recall of held-out pairs",
+    "why.md": "net recall of a two-word pair, and so no diagnosis",
     "composer.md": "composer",
     "claims.md": "systems that test a claim of either paper",
     "cnm.md": "results for the tables of the CNM paper",
