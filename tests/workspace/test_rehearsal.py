@@ -65,6 +65,7 @@ def contents(folder):
 
 
 @pytest.mark.pipeline
+@pytest.mark.exhaustive
 def test_the_pipeline_runs_on_a_sample_and_the_workspace_is_as_it_was(tmp_path):
     work, cache = tmp_path / "work", tmp_path / "cache"
     make_backbone(tmp_path / "vit")
