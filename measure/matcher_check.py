@@ -9,7 +9,7 @@ caption says, as in "boy:young boy:ride".
 
 import json
 import random
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections import Counter, defaultdict
 from itertools import cycle
 from pathlib import Path
@@ -129,13 +129,17 @@ def precision_and_recall(counts: MatchCounts, rule: str, writer: str) -> tuple[f
     return right / (right + wrong), right / (right + missed)
 
 
-def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+def parse_arguments(description: str | None) -> Namespace:
+    parser = ArgumentParser(description=description)
     parser.add_argument("data", type=Path)
     parser.add_argument("action", choices=("draw", "score"))
     parser.add_argument("round", type=int)
     parser.add_argument("--errors", action="store_true")
-    args = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = parse_arguments(__doc__)
     captions = read_captions(args.data)
     if args.action == "draw":
         return draw(captions, args.round)

@@ -8,17 +8,15 @@ drawn, and what the caption says: `yes`, `no`, `reversed` (the nouns change plac
 """
 
 import random
-from argparse import ArgumentParser
 from collections import Counter
 from itertools import cycle
-from pathlib import Path
 from typing import NamedTuple
 
 from captioning.benchmark.concepts import Concepts, word_set
 from captioning.benchmark.matching import Matcher
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
-from measure.matcher_check import LABELS, read_captions
+from measure.matcher_check import LABELS, parse_arguments, read_captions
 
 DRAWN = 200
 # The rule was developed on other captions of these relations.
@@ -107,12 +105,7 @@ def precision_and_recall(counts: Outcomes) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("action", choices=("draw", "score"))
-    parser.add_argument("round", type=int)
-    parser.add_argument("--errors", action="store_true")
-    args = parser.parse_args()
+    args = parse_arguments(__doc__)
     captions = read_captions(args.data)
     if args.action == "draw":
         return draw(captions, args.round)

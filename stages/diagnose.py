@@ -3,15 +3,14 @@
 from dataclasses import replace
 from functools import cache
 
-from captioning.base.names import image_id
 from captioning.benchmark.split import Split
-from captioning.datasets.dataset import read_captions, read_images
+from captioning.datasets.dataset import read_captions
 from captioning.diagnosis.config import DiagnoseConfig
 from captioning.diagnosis.examination import Examination
 from captioning.evaluation.scores import Scores, write_scores
 from captioning.experiment.loading import open_loader, system_files, training_lengths
 from captioning.experiment.networks import TrainedNetwork
-from captioning.experiment.scoring import split_scorer
+from captioning.experiment.scoring import image_rows, split_scorer
 from captioning.store.features import RegionStore
 from captioning.store.layout import DATASET, SplitFiles
 from captioning.systems.components import Components
@@ -22,9 +21,8 @@ from stages.common import Context, run
 
 def main(stage: Context, split: str) -> None:
     device, decoding = stage.device(), stage.setting(DecodeConfig, "decode")
-    rows = {image_id(name, str(DATASET)): row for row, name in enumerate(read_images(DATASET).ids)}
     scorer, captions = split_scorer(split, stage.settings), read_captions(DATASET)
-    examination = Examination(scorer, rows, stage.setting(DiagnoseConfig, "diagnose"))
+    examination = Examination(scorer, image_rows(), stage.setting(DiagnoseConfig, "diagnose"))
 
     @cache
     def probe(condition: str, own: tuple[str, ...]) -> Scores:

@@ -4,12 +4,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from captioning.base.names import image_id
 from captioning.batches.chosen import read_prototypes
 from captioning.batches.vocabulary import Vocabulary
 from captioning.benchmark.concepts import Concept
 from captioning.benchmark.split import Split
-from captioning.datasets.dataset import Captions, read_captions, read_images
+from captioning.datasets.dataset import Captions, read_captions
 from captioning.datasets.oddities import check_metrics
 from captioning.evaluation.coverage import require_all
 from captioning.evaluation.files import ByImage, FileOptions, read_results, read_unmatched
@@ -18,15 +17,14 @@ from captioning.evaluation.scale import blind_captions, score_people
 from captioning.evaluation.scores import BASELINE, on_sample_of, write_scores
 from captioning.evaluation.scoring import Analyses, Scorer
 from captioning.experiment.rows import header
-from captioning.experiment.scoring import split_scorer
+from captioning.experiment.scoring import image_rows, split_scorer
 from captioning.language.word_lists import ATTRIBUTES, word_lists
 from captioning.store.layout import DATASET, PARSES
 from stages.common import Context, run
 
 
 def _prototypes(path: Path, scorer: Scorer, captions: Captions) -> ByImage:
-    chosen, ids = read_prototypes(path), read_images(DATASET).ids
-    row_of = {image_id(name, str(DATASET)): row for row, name in enumerate(ids)}
+    chosen, row_of = read_prototypes(path), image_rows()
     return {
         key: [captions.texts[row] for row in chosen[row_of[key]] if row >= 0]
         for key in scorer.scored or ()

@@ -1,14 +1,25 @@
 """The subcommands, one module for each family. Imports are deferred, so `--help` is quick."""
 
+import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from captioning.datasets.rows import ReadOptions
 
 # Adds a subcommand from its name, its function and its help text.
 type AddCommand = Callable[[str, Callable[[Namespace], None], str], ArgumentParser]
+
+
+def hide_hub_bars() -> None:
+    """Stop the Hub's library from printing a progress bar for each file that it loads."""
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+
+def given_options(args: Namespace, keys: Iterable[str]) -> dict[str, Any]:
+    """Return those of the options that the user gave."""
+    return {key: value for key in keys if (value := getattr(args, key)) is not None}
 
 
 def add_reading(command: ArgumentParser, with_results: bool = False) -> None:

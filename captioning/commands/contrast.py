@@ -1,13 +1,12 @@
 """The command `contrast`."""
 
 import json
-import os
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from captioning.base.errors import require
-from captioning.commands import AddCommand, add_reading, read_options
+from captioning.commands import AddCommand, add_reading, given_options, hide_hub_bars, read_options
 
 if TYPE_CHECKING:
     from captioning.diagnosis.sources import ContrastSet
@@ -35,7 +34,7 @@ def _sets(args: Namespace) -> "dict[str, ContrastSet]":
 
 
 def _contrast(args: Namespace) -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    hide_hub_bars()
     sets = _sets(args)  # first, so that a fault in the files is found before the model loads
     from captioning.base.devices import tune_process
     from captioning.diagnosis.contrast import contrast
@@ -44,7 +43,7 @@ def _contrast(args: Namespace) -> None:
     from captioning.reporting.contrast import show_contrast
 
     tune_process()
-    options: Any = {key: value for key in HUB if (value := getattr(args, key)) is not None}
+    options: Any = given_options(args, HUB)
     system = load(args.model, args.device, trust_code=args.trust_code, **options)
     found = {
         name: contrast(own.pairs, likelihood_of(system, own.pictures)) for name, own in sets.items()

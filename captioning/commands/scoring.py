@@ -1,7 +1,6 @@
 """The commands `score` and `compare`."""
 
 import json
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from importlib import import_module
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from captioning.base.errors import require
-from captioning.commands import AddCommand, add_reading
+from captioning.commands import AddCommand, add_reading, hide_hub_bars
 from captioning.evaluation.registry import NAMES
 from captioning.language.backends.registry import DEFAULT_PARSER, PARSERS
 
@@ -21,7 +20,7 @@ SCORING = (
 
 
 def _prepare(args: Namespace) -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # else each file gets a bar
+    hide_hub_bars()
     if "torch" not in sys.modules and not args.parser_model:
         # spaCy imports torch wherever it finds it, which costs seconds and hundreds of megabytes.
         # Its default model needs no torch, so hide torch while the module that looks for it loads.

@@ -1,6 +1,5 @@
 """The commands `export` and `caption`."""
 
-import os
 import shlex
 from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterable
@@ -10,7 +9,7 @@ from typing import Any
 
 from captioning.base.errors import require
 from captioning.base.protocol import PROMPTS
-from captioning.commands import AddCommand, add_reading, read_options
+from captioning.commands import AddCommand, add_reading, given_options, hide_hub_bars, read_options
 
 HUB = ("prompt", "max_tokens", "tiles", "batch_size", "precision", "revision", "search", "samples")
 REQUEST, LIMITS = ("prompt", "max_tokens"), ("concurrency", "retries", "timeout")
@@ -20,21 +19,13 @@ NOT_SERVED = {"top": 1, "rerank": None, "explain": None, "trust_code": False, "d
 }
 
 
-def _quiet() -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # or each loaded file prints a bar
-
-
 def _export(args: Namespace) -> None:
-    _quiet()
+    hide_hub_bars()
     from captioning.exported.writing import export
 
     split = export(args.workspace, args.system, args.out, args.split)
     print(f"Exported {args.system}, as trained on the split {split}. Next:")
     print(f"  captioning caption PICTURE --model {shlex.quote(str(args.out))}")
-
-
-def _given(args: Namespace, keys: Iterable[str]) -> dict[str, Any]:
-    return {key: value for key in keys if (value := getattr(args, key)) is not None}
 
 
 def _flags(keys: Iterable[str]) -> str:
@@ -62,8 +53,8 @@ def _caption_served(args: Namespace) -> None:
     )
     captioner = ServedCaptioner(
         Endpoint.checked(args.endpoint),
-        ChatRequest(args.model, extra_body=extra, **_given(args, REQUEST)),
-        Limits(**_given(args, LIMITS)),
+        ChatRequest(args.model, extra_body=extra, **given_options(args, REQUEST)),
+        Limits(**given_options(args, LIMITS)),
     )
     print_captions(
         partial(captioner.captions, with_protocol=args.json),
@@ -76,9 +67,9 @@ def _caption_served(args: Namespace) -> None:
 def _caption(args: Namespace) -> None:
     if args.endpoint is not None:
         return _caption_served(args)
-    for_server = _given(args, (*LIMITS, "extra_body"))
+    for_server = given_options(args, (*LIMITS, "extra_body"))
     require(not for_server, f"{_flags(for_server)} can be used only with --endpoint")
-    _quiet()
+    hide_hub_bars()
     from captioning.exported.listed import list_named
 
     require(  # `--explain *.jpg` must not write over a picture
@@ -92,7 +83,7 @@ def _caption(args: Namespace) -> None:
     from captioning.exported.output import OutputOptions, write_captions
 
     tune_process()
-    options: Any = _given(args, HUB)
+    options: Any = given_options(args, HUB)
     system = (
         HubSystem(args.model, args.device, **options)
         if is_hub_model(args.model, options)

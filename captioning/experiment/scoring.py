@@ -19,6 +19,11 @@ from captioning.language.parsers import ParseConfig
 from captioning.store.layout import DATASET, SplitFiles
 
 
+def image_rows() -> dict[str, int]:
+    """Map each image's id, as a scorer spells it, to its row in the data set."""
+    return {image_id(name, str(DATASET)): row for row, name in enumerate(read_images(DATASET).ids)}
+
+
 def split_scorer(name: str, settings: Mapping[str, Any]) -> Scorer:
     """Of the test images, and those that show false alarms. `settings` are the `evaluate` stage's."""
     held_out = load_settings(SplitConfig, settings["split"], "split")
