@@ -13,7 +13,7 @@ import time
 from argparse import ArgumentParser
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 from filelock import FileLock
 
@@ -48,7 +48,8 @@ def _run_stages(pipeline: Pipeline, jobs: int) -> None:
     """Print a line for each stage, and have DVC run those that are out of date, `jobs` at a time."""
     started, total = time.monotonic(), len(pipeline.stages)
     waiting, running, done = list(pipeline.stages), dict[Future[None], str](), set[str]()
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker) as pool:
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(jobs, spawn, _start_worker) if jobs > 1 else nullcontext() as pool:
         while waiting or running:
             stage = next((each for each in waiting if done.issuperset(each.after)), None)
             if stage is None or len(running) == jobs:
@@ -61,7 +62,7 @@ def _run_stages(pipeline: Pipeline, jobs: int) -> None:
             minutes, seconds = divmod(int(time.monotonic() - started), 60)
             line = f"[{minutes}:{seconds:02}] Stage {total - len(waiting)} of {total}: {stage.name}"
             print(f"{line} (unchanged)" if is_current else line, flush=True)
-            if not is_current and jobs > 1:
+            if not is_current and pool:
                 running[pool.submit(reproduce, stage.name)] = stage.name
                 continue
             if not is_current:
