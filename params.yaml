@@ -60,6 +60,7 @@ models:  # `captioning init --profile demo --ablations` has the other systems
     systems:
       updown: {beam: 5}
       updown_greedy: {beam: 1, splits: [standard]}
+      updown_rank: {beam: 20, rerank: vse, splits: [common]}
       composer: {beam: 5, plan: {}, splits: [common]}
       composer_first: {beam: 5, edit: {}, splits: [common]}
   composer_learned:
@@ -73,7 +74,7 @@ models:  # `captioning init --profile demo --ablations` has the other systems
     options: {prototype_gradients: false}
     systems:
       analogy: {beam: 5}
-      analogy_rank: {beam: 20, rerank: vse}
+      analogy_rank: {beam: 20, rerank: vse, splits: [common]}
   modules:
     architecture: modules
     options: {vectors: learned, detector_epochs: 3}

@@ -36,7 +36,15 @@ from flows.finished import up_to_date_rows, with_captions
 from flows.overrides import overridden
 
 # The default systems of the flows `train-analogy` and `train-modules`.
-RAC = ("analogy", "analogy_rank", "updown", "composer_first", "composer_learned", "composer_mbr")
+RAC = (
+    "analogy",
+    "analogy_rank",
+    "updown",
+    "updown_rank",
+    "composer_first",
+    "composer_learned",
+    "composer_mbr",
+)
 CNM = ("modules", "updown", "updown_greedy")
 RUN_LOCK = Path(".dvc/tmp/flow.lock")  # runs write the same outputs, so only one may run at a time
 THE_REST = (

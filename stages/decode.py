@@ -1,7 +1,5 @@
 """Write the captions of each system of one model, as COCO results."""
 
-from dataclasses import asdict
-
 import numpy as np
 from tqdm import tqdm
 
@@ -56,7 +54,7 @@ def main(stage: Context, condition: str, model: str) -> None:
         write_cuts(files, model, name, *cuts)
         if prototypes and queries.loader.prototypes is not None:
             path = files.system_prototypes(model, name)
-            write_prototypes(path, queries.loader.prototypes, asdict(prototypes))
+            write_prototypes(path, queries.loader.prototypes, prototypes.made_by())
 
 
 if __name__ == "__main__":

@@ -47,6 +47,11 @@ def main(stage: Context, split: str) -> None:
         fitted = decoding.fitted(training_lengths(files, model.make_tokenizer(model.options)))
         estimates |= examination.samples(components, loader, fitted)
         found |= dict.fromkeys(network.rows, replace(scores, estimates=estimates))
+        controlled = set(network.rows) & set(examination.config.both_words)
+        if controlled and model.needs_prototypes:
+            training = Split.read(files.split).train
+            for name, own in examination.both_words(components, loader, training, fitted).items():
+                found |= {f"{row}@{name}": own for row in sorted(controlled)}
     write_scores(stage.files.diagnosis, found, {})
 
 

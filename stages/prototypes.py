@@ -1,7 +1,5 @@
 """Choose the prototypes of each training and validation image, for a model that reads them."""
 
-from dataclasses import asdict
-
 import numpy as np
 
 from captioning.batches.chosen import write_prototypes
@@ -16,7 +14,7 @@ def main(stage: Context, condition: str, model: str) -> None:
     split, config = Split.read(stage.files.training), stage.setting(PrototypesConfig, "prototypes")
     collection, images = StoredImages(stage.files, split.train), np.r_[split.train, split.val]
     chosen = choose_prototypes(collection, images, config, stage.seed, stage.device())
-    write_prototypes(stage.files.prototypes(model), chosen, asdict(config))
+    write_prototypes(stage.files.prototypes(model), chosen, config.made_by())
 
 
 if __name__ == "__main__":

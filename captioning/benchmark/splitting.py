@@ -44,6 +44,7 @@ class SplitConfig:
     lists: str | None = None  # `published`, or a file of image ids to start from
     seed: int = 0
     seed_offset: int = 0  # added to the seed of every model trained on this split
+    seeds: list[int] = field(default_factory=list)  # in place of the top-level `seeds`
     controls: int = 500  # the most images per pair on which each kind of false alarm is counted
     concept_file: str | None = None  # synonym sets to use in place of the built-in ones
     group: str | int | None = None  # a group from the concept file, in place of `pairs`
@@ -52,6 +53,7 @@ class SplitConfig:
         fraction(self, "keep", "validation")
         at_least(0, self, "seed_offset")
         at_least(1, self, "controls")
+        require(min(self.seeds, default=0) >= 0, "seeds cannot be below 0")
         require(
             self.validation == 1 or (self.kind == "common" and not self.lists),
             "validation can be set only for a split of kind common, without lists",

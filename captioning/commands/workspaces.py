@@ -8,7 +8,7 @@ from pathlib import Path
 
 from captioning.commands import AddCommand, add_reading, read_options
 
-QUESTIONS = ("rac", "cnm", "rl", "closed", "composers", "mbr", "lm", "why")
+QUESTIONS = ("papers", "closed", "composers", "lm")
 PROFILES = ("demo", "flickr8k", *(f"flickr8k_{name}" for name in QUESTIONS), "coco")
 
 

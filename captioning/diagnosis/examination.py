@@ -1,6 +1,7 @@
 """Take the measurements that need features or a model, on the test images of one split."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +12,9 @@ from captioning.batches.packing import to_device
 from captioning.benchmark.concepts import Pair
 from captioning.datasets.dataset import Captions
 from captioning.decoding.beam import BeamSearch
+from captioning.decoding.decode import decode
 from captioning.decoding.epsilon import epsilon_samples
+from captioning.diagnosis.both_words import control_scores, with_both_words
 from captioning.diagnosis.config import DiagnoseConfig
 from captioning.diagnosis.contrast import contrast
 from captioning.diagnosis.likelihood import ModelLikelihood
@@ -19,6 +22,7 @@ from captioning.diagnosis.minimal_pairs import MinimalPair, build_minimal_pairs
 from captioning.diagnosis.probe import probe_scores
 from captioning.evaluation.causes import PREFERENCE, PROBE, SAMPLES, TRAINING_IMAGES, of_pair
 from captioning.evaluation.estimates import Bootstrap, Estimate, auc, net_share
+from captioning.evaluation.hits import BOTH_WORDS, RETRIEVED
 from captioning.evaluation.panel import Mask
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import Scorer
@@ -48,6 +52,13 @@ class Examination:
         order = np.random.default_rng(self.scorer.seed).permutation(len(mask))
         kept: Mask = mask & (mask[order].cumsum(0) <= self.config.images)[order.argsort()]
         return kept
+
+    @cached_property
+    def groups(self) -> list[Mask]:
+        """The images that show each pair, those with only its noun, and with only its modifier."""
+        return list(
+            map(self._thinned, (self.shown, self.panel.noun_only, self.panel.modifier_only))
+        )
 
     def _named(self, chosen: Mask) -> list[str]:
         return [self.panel.images[row] for row in np.flatnonzero(chosen)]
@@ -105,8 +116,7 @@ class Examination:
         self, components: Components, loader: Loader, decoding: DecodeConfig
     ) -> dict[str, Estimate]:
         """Compute the net recall of a caption that is sampled from the model, and not searched for."""
-        panel, count = self.panel, self.config.samples
-        groups = list(map(self._thinned, (self.shown, panel.noun_only, panel.modifier_only)))
+        groups, count = self.groups, self.config.samples
         needed = np.flatnonzero(np.hstack([mask[:, list(self.pairs)] for mask in groups]).any(1))
         search, texts = BeamSearch(components.model, rules=decoding.rules), list[list[str]]()
         for some in chunks(self.images[needed], max(1, decoding.rows // count)):
@@ -121,3 +131,31 @@ class Examination:
                 for column, pair in self.pairs.items()
             }
         )
+
+    def both_words(
+        self, components: Components, loader: Loader, training: Indices, decoding: DecodeConfig
+    ) -> dict[str, Scores]:
+        """Score RAC on the same images with its own prototypes, and with some that hold each pair."""
+        search, width = BeamSearch(components.model, rules=decoding.rules), self.scorer.config.top
+
+        def captions(given: Loader, rows: Indices) -> dict[int, list[str]]:
+            images = self.images[rows]
+            beams = decode(search, given, images, width, decoding.limit, width, decoding.rows)
+            texts = ([components.spelled(each.words) for each in beam] for beam in beams)
+            return dict(zip(rows.tolist(), texts, strict=True))
+
+        planted, changed = {}, copy(loader)
+        for column, pair in self.pairs.items():
+            rows = np.flatnonzero(np.any(self.groups, 0)[:, column])
+            if self.shown[:, column].any():
+                changed.prototypes = with_both_words(loader, training, pair, self.images[rows])
+                if changed.prototypes is not None:
+                    planted[column] = captions(changed, rows)
+        if not planted:
+            return {}
+        own = captions(loader, np.unique([row for said in planted.values() for row in said]))
+        retrieved = {column: {row: own[row] for row in said} for column, said in planted.items()}
+        return {
+            name: control_scores(said, self.groups, self.panel, self.scorer)
+            for name, said in ((RETRIEVED, retrieved), (BOTH_WORDS, planted))
+        }

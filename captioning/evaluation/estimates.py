@@ -10,6 +10,7 @@ tests/evaluation/interval_cases.py must simulate each kind.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -28,6 +29,9 @@ NOISE = 1e-12  # the rounding error of floating-point sums
 TIE = 2.5  # two rates within this many standard errors of each other may be equal
 
 type Floats = NDArray[np.float64]
+type Terms = Mapping[
+    int, float
+]  # the parts of a score that were trained independently; they add up
 
 
 @dataclass(frozen=True)
@@ -214,7 +218,7 @@ class SeedError(NamedTuple):
     """The standard error of a mean over seeds, with its degrees of freedom."""
 
     standard_error: float
-    freedom: int
+    freedom: float
 
 
 @dataclass(frozen=True)
@@ -231,7 +235,8 @@ class Estimate:
     unseen_variance: float = 0  # the variance that the draws miss in a share's other rates
     bias_up: float = 0  # how far noise may have raised the value
     bias_down: float = 0  # or lowered it
-    by_seed: Mapping[int, float] = field(default_factory=dict)
+    terms: Terms = field(default_factory=dict)  # of a mean over groups
+    by_seed: Mapping[int, Terms] = field(default_factory=dict)
     seed_errors: tuple[SeedError, ...] = ()
     # True if there was one training run, so the variance over seeds is unknown.
     one_seed: bool = False
@@ -301,7 +306,7 @@ class Estimate:
     @property
     def spread(self) -> float | None:
         """The standard deviation over seeds, if there are several."""
-        each = list(self.by_seed.values())
+        each = [sum(terms.values()) for terms in self.by_seed.values()]
         return float(np.std(each, ddof=1)) if len(each) > 1 else None
 
     def __sub__(self, other: "Estimate") -> "Estimate":
@@ -318,13 +323,22 @@ class Estimate:
             unseen_variance=self.unseen_variance + other.unseen_variance,
             bias_up=self.bias_up + other.bias_down,
             bias_down=self.bias_down + other.bias_up,
+            terms={},
             by_seed={},
             seed_errors=self.seed_errors + other.seed_errors,
             one_seed=self.one_seed or other.one_seed,
         )
         if len(self.by_seed) > 1 and self.by_seed.keys() == other.by_seed.keys():
-            return _with_seeds(found, {s: v - other.by_seed[s] for s, v in self.by_seed.items()})
+            gaps = {seed: _less(own, other.by_seed[seed]) for seed, own in self.by_seed.items()}
+            return _with_seeds(found, gaps)
         return found
+
+
+def _less(first: Terms, second: Terms) -> Terms:
+    """Subtract term by term, or as wholes if the two scores are not divided alike."""
+    if first.keys() != second.keys():
+        return {0: sum(first.values()) - sum(second.values())}
+    return {key: value - second[key] for key, value in first.items()}
 
 
 def _one_image(estimate: Estimate) -> float:
@@ -338,11 +352,17 @@ def _joint_step(parts: Sequence[Estimate]) -> float:
     return max(steps) if min(steps) >= NOISE else 0
 
 
-def _with_seeds(estimate: Estimate, values: Mapping[int, float]) -> Estimate:
-    if len(values) == 1:
-        return replace(estimate, by_seed=values, one_seed=True)
-    error = float(np.std(list(values.values()), ddof=1)) / math.sqrt(len(values))
-    return replace(estimate, by_seed=values, seed_errors=(SeedError(error, len(values) - 1),))
+def _with_seeds(estimate: Estimate, by_seed: Mapping[int, Terms]) -> Estimate:
+    """Add up the terms' variances over seeds, with Welch and Satterthwaite's degrees of freedom."""
+    if len(by_seed) == 1:
+        return replace(estimate, by_seed=by_seed, one_seed=True)
+    keys = sorted({key for terms in by_seed.values() for key in terms})
+    values = np.array([[terms.get(key, 0) for key in keys] for terms in by_seed.values()])
+    variances = values.var(0, ddof=1) / len(values)
+    total = float(variances.sum())
+    terms = 1 / float(np.square(variances / total).sum()) if total else 1
+    error = SeedError(math.sqrt(total), terms * (len(values) - 1))
+    return replace(estimate, by_seed=by_seed, seed_errors=(error,))
 
 
 def _averaged(estimates: Sequence[Estimate], weights: Floats | None) -> dict[str, Any]:
@@ -353,9 +373,17 @@ def _averaged(estimates: Sequence[Estimate], weights: Floats | None) -> dict[str
     return {**numbers, "draws": np.average([each.draws for each in estimates], 0, weights)}
 
 
-def mean_over_groups(estimates: Sequence[Estimate], weights: Sequence[int]) -> Estimate:
-    """Average scores that were computed on different images."""
-    parts = np.divide(weights, sum(weights))
+def mean_over_groups(
+    estimates: Sequence[Estimate], weights: Sequence[int], seeds: Sequence[int] = ()
+) -> Estimate:
+    """Average scores that were computed on different images.
+
+    `seeds` has each group's first training seed. Groups with different seeds do not share their luck,
+    so each of them tells how much a score varies over seeds.
+    """
+    parts, terms = np.divide(weights, sum(weights)), defaultdict[int, float](float)
+    for seed, estimate, part in zip(seeds, estimates, parts.tolist(), strict=False):
+        terms[seed] += part * estimate.value
     scaled = [
         replace(e, weight=e.weight * w, step=e.step * w, unseen_variance=e.unseen_variance * w**2)
         for e, w in zip(estimates, parts.tolist(), strict=True)
@@ -363,16 +391,16 @@ def mean_over_groups(estimates: Sequence[Estimate], weights: Sequence[int]) -> E
     rarest, *others = sorted(scaled, key=lambda e: (-_one_image(e), e.images))
     unseen = sum(e.unseen_variance for e in scaled)
     unseen += sum(_unseen_variance(e.weight, np.array(e.images)) for e in others if e.weight)
-    step = _joint_step(scaled)
-    return replace(rarest, **_averaged(estimates, parts), step=step, unseen_variance=unseen)
+    found = replace(rarest, **_averaged(estimates, parts), step=_joint_step(scaled))
+    return replace(found, unseen_variance=unseen, terms=dict(terms))
 
 
 def mean_over_seeds(estimates: Mapping[int, Estimate]) -> Estimate:
     """Average one system's training runs on the same images, adding a Student's t interval over seeds."""
     each = list(estimates.values())
     rarest = max(each, key=lambda e: (_one_image(e), -e.images))
-    found = replace(rarest, **_averaged(each, None), step=_joint_step(each))
-    return _with_seeds(found, {seed: estimate.value for seed, estimate in estimates.items()})
+    found = replace(rarest, **_averaged(each, None), step=_joint_step(each), terms={})
+    return _with_seeds(found, {seed: e.terms or {0: e.value} for seed, e in estimates.items()})
 
 
 def from_draws_alone(estimate: Estimate) -> Estimate:

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from captioning.benchmark.concepts import Pair, Relation, Target, word_set
 from captioning.evaluation.estimates import Measure, share
 
+# The `diagnose` stage stores a control's scores as ROW@both_words, beside ROW@retrieved.
+RETRIEVED, BOTH_WORDS = "retrieved", "both_words"
+
 
 def concept_hits(
     prototypes: Sequence[Sequence[str]], present: NDArray[np.bool_], targets: Sequence[Target]

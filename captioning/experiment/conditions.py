@@ -45,7 +45,8 @@ class Condition:
     def helpers(self, model: str, system: str | None = None) -> set[str]:
         """What a model's training, or one of its systems, reads beside the regions."""
         retriever = self.retriever(model, system)
-        used = {retriever, "entities" if retriever not in (None, "random") else None}
+        whole_pool = self.matrix.values("prototypes", model, system).get("whole_pool")
+        used = {retriever, None if retriever in (None, "random") or whole_pool else "entities"}
         if system:
             used |= self.systems[system][1].helpers
             used |= {"embed"} if "evidence" in used and self.matrix.reads_text else set()
@@ -57,8 +58,10 @@ class Condition:
         return {helper for model, system in uses for helper in self.helpers(model, system)}
 
 
-def seeds_of(params: Mapping[str, Any]) -> list[int]:
-    return list(dict.fromkeys([params["seed"], *(params.get("seeds") or ())]))
+def seeds_of(params: Mapping[str, Any], split: str | None = None) -> list[int]:
+    """`seed`, then the further seeds: the split's own, if it has any, or else those of `seeds`."""
+    own = params["splits"][split].get("seeds") if split else None
+    return list(dict.fromkeys([params["seed"], *(own or params.get("seeds") or ())]))
 
 
 def _applies(params: Mapping[str, Any], split: str, config: VariantConfig) -> bool:
@@ -71,7 +74,7 @@ def _applies(params: Mapping[str, Any], split: str, config: VariantConfig) -> bo
 
 def conditions_on(params: Mapping[str, Any], split: str) -> Iterator[Condition]:
     """Those in which some system runs. The split as params.yaml has it comes first."""
-    labels, seeds = {split, params["splits"][split]["kind"]}, seeds_of(params)
+    labels, seeds = {split, params["splits"][split]["kind"]}, seeds_of(params, split)
     variants = {n: c for n, c in variants_of(params).items() if _applies(params, split, c)}
     offset = params["splits"][split].get("seed_offset", 0)
     require(type(offset) is int, f"params.yaml: splits.{split}.seed_offset must be a whole number")

@@ -69,7 +69,7 @@ def external_runs(
     params: Mapping[str, Any], split: str, entry: ExternalConfig
 ) -> dict[int, SplitFiles]:
     """By seed, the first one first: where the entry's captions are kept."""
-    first, *further = seeds_of(params)
+    first, *further = seeds_of(params, split)
     labels = {split, params["splits"][split]["kind"]}
     if not entry.has_seeds or not (entry.seeds_on is None or labels & set(entry.seeds_on)):
         further = []

@@ -14,6 +14,7 @@ from captioning.batches.sentences import STOP, sentence_ends, with_stops
 from captioning.batches.vocabulary import Tokenizer, Vocabulary
 from captioning.benchmark.split import Split
 from captioning.datasets.dataset import read_images
+from captioning.retrieval.entity_shares import EntityShares
 from captioning.retrieval.prototypes import global_vectors
 from captioning.store.artifacts import read_table
 from captioning.store.embeddings import read_embeddings
@@ -74,3 +75,6 @@ class StoredImages:
         table, _ = read_table(self.files.entities / "entities.parquet", "entities")
         listed: list[list[str]] = table["entities"].to_pylist()
         return listed
+
+    def entity_shares(self) -> EntityShares:
+        return EntityShares.fit(self.store, self.corpus, self.digests, self.pool)

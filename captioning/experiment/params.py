@@ -20,6 +20,7 @@ from captioning.datasets.location import PrepareConfig
 from captioning.datasets.plugin import reader_class
 from captioning.diagnosis.config import DiagnoseConfig
 from captioning.evaluation.config import EvaluateConfig
+from captioning.experiment.conditions import seeds_of
 from captioning.experiment.entry import ModelConfig
 from captioning.experiment.external import ExternalConfig
 from captioning.experiment.matrix import Matrix
@@ -146,6 +147,10 @@ def _check_fit(params: Params, matrix: Matrix) -> None:
         require(
             matrix.on(split) == matrix.on(other),
             f"{other} and {split} are averaged in the report, so they need the same systems and beams",
+        )
+        require(
+            seeds_of(matrix.params, split) == seeds_of(matrix.params, other),
+            f"{other} and {split} are averaged in the report, so they need the same seeds",
         )
     alone = {**matrix.params, "seeds": [], "variants": {}}  # each variant has its own check
     for condition in Plan(alone).conditions:

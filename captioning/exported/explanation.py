@@ -32,6 +32,7 @@ class Explanation:
     notes: tuple[str, ...]
     trace: Trace
     boxes: list[list[float]]
+    detected: list[list[float]]  # those of the boxes that a detector found
     prototypes: list[tuple[str, list[str]]]  # each prototype's file name and caption
     pairs: list[tuple[int, str]]  # for each column of the trace's pairs: prototype and word
     shares: dict[str, float]  # of every content word; empty if the model has no word predictor
@@ -63,7 +64,7 @@ def explain_caption(
 ) -> Explanation:
     batch = loader.images(np.array([image]))
     found = trace(components.model, batch, caption.words)
-    prototypes = []
+    regions, prototypes = loader.store[image], []
     if index and loader.prototypes is not None:
         rows = [row for row in loader.prototypes[image].tolist() if row >= 0]
         files = (index.images.files[loader.corpus.images[row]] for row in rows)
@@ -72,7 +73,8 @@ def explain_caption(
         components.tokenizer.decode(caption.words),
         caption.notes,
         found,
-        loader.store[image].boxes.tolist(),
+        regions.boxes.tolist(),
+        regions.boxes[regions.classes >= 0].tolist(),
         prototypes,
         [(prototype, components.spelled([word])) for prototype, word in found.pairs],
         *_predicted(components.model, batch, caption.words),

@@ -14,9 +14,11 @@ from captioning.batches.loader import Indices, region_batch
 from captioning.batches.packing import to_device
 from captioning.benchmark.split import Split
 from captioning.datasets.dataset import read_images
+from captioning.experiment.loading import StoredImages
 from captioning.exported.manifest import Manifest
 from captioning.models.noisy_or import NoisyOr
 from captioning.retrieval.entities import fold_of
+from captioning.retrieval.entity_shares import EntityShares
 from captioning.retrieval.prototypes import (
     PrototypesConfig,
     global_vectors,
@@ -28,6 +30,7 @@ from captioning.store.layout import DATASET, PARSES, SplitFiles
 from captioning.store.weights import read_weights
 
 SHARD = 1024
+SHARES = "entity_shares.safetensors"
 
 
 def _copy_rows(source: Path, kind: str, rows: Indices, out: Path) -> None:
@@ -46,7 +49,9 @@ def write_index(files: SplitFiles, config: PrototypesConfig, out: Path) -> None:
     for number, shard in enumerate(batched(tqdm(train, "index", unit="image", delay=2), SHARD)):
         regions = [store[image] for image in shard]
         write_shard(out / "regions" / shard_name(number), regions, number * SHARD, len(train), {})
-    if config.retriever != "random":
+    if config.whole_pool:
+        StoredImages(files, train).entity_shares().write(out / SHARES)
+    elif config.retriever != "random":
         shutil.copyfile(files.entities / "predictor.safetensors", out / "entities.safetensors")
     if source := {"embed": files.embed, "vse": files.vse}.get(config.retriever):
         _copy_rows(source / "images.parquet", "embeddings", train, out / "vectors.parquet")
@@ -64,6 +69,9 @@ class PrototypeIndex:
             self.vectors = global_vectors(self.store)
         else:
             self.vectors = read_embeddings(folder / "vectors.parquet")
+        if self.config.whole_pool:
+            self.entity_shares = EntityShares.read(folder / SHARES)
+            return
         tensors, made_by = read_weights(folder / "entities.safetensors", "entity predictor")
         self.labels: list[str] = made_by["labels"]
         self.folds = torch.nn.ModuleList(

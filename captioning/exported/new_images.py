@@ -14,6 +14,7 @@ from captioning.batches.packing import to_device
 from captioning.batches.vocabulary import END, SPECIAL
 from captioning.exported.given import Picture
 from captioning.exported.index import PrototypeIndex
+from captioning.retrieval.entity_shares import EntityShares
 from captioning.retrieval.prototypes import global_vectors
 from captioning.store.features import Joined, Regions, RegionStore
 from captioning.systems.components import Components
@@ -73,3 +74,7 @@ class NewImages:
         assert self.index
         new = [self.index.entities(self.store, i, self.digests[i]) for i in self.new.tolist()]
         return [*([] for _ in self.pool), *new]
+
+    def entity_shares(self) -> EntityShares:
+        assert self.index
+        return self.index.entity_shares

@@ -36,6 +36,7 @@ ul span + span { flex: none }
 dt { float: left; margin-right: .5rem; padding: 0 .25rem; background: var(--colour) }
 dd { margin: 0 0 .5rem }
 .region { --colour: #ffd9a0 }
+.box { --colour: #b8ffff }
 .prototype { --colour: #b5dcf5 }
 .module { --colour: #bfe8cf }
 .predictor { --colour: #ecc9e0 }
@@ -50,6 +51,7 @@ LEGEND = {
         "a region that covers everything. Attention shows where the model looked, and does not "
         "prove why.",
     ),
+    "box": ("Boxes", "The first picture outlines every object that the detector found."),
     "prototype": (
         "Prototype words",
         "RAC borrows words from prototypes, which are captions of training pictures. “dog [2]” is "
@@ -180,10 +182,13 @@ class ExplainPage:
                 zip(result.captions, result.explanations, strict=True)
             )
         )
+        outline = 'fill="none" stroke="cyan" stroke-width="2"'
+        boxes = [_rectangle(box, image.size, outline) for box in result.explanations[0].detected]
+        self.kinds.update(["box"] if boxes else [])
         self.sections.append(
             f'<section id="{key}"><style>#{key} svg {{ background-image: url({address}) }}</style>'
             f'<header><svg viewBox="0 0 {image.width} {image.height}" role="img" aria-label="picture">'
-            f"</svg><div><p><small>{escape(str(result.picture.source))}</small></p>"
+            f"{''.join(boxes)}</svg><div><p><small>{escape(str(result.picture.source))}</small></p>"
             f"{self._context(result.explanations[0])}</div></header>{''.join(captions)}</section>"
         )
 

@@ -115,7 +115,7 @@ def _write(condition: Condition, name: str, out: Path) -> None:
         )
         made_by = read_header(chosen, "prototypes")
         prototypes = load_settings(PrototypesConfig, made_by, "", str(chosen))
-        if prototypes.retriever != "random":
+        if prototypes.retriever != "random" and not prototypes.whole_pool:
             entities = read_header(files.entities / "entities.parquet", "entities")["top"]
         write_index(files, prototypes, out / names.INDEX)
     used = {*system.search_method.helpers, *([prototypes.retriever] if prototypes else [])}

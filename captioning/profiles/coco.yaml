@@ -73,7 +73,7 @@ models:
     systems:
       updown: {beam: 5}
       updown_rl: {beam: 5, self_critical: true, splits: [standard]}
-      updown_rank: {beam: 100, rerank: embed, splits: [common]}
+      updown_rank: {beam: 100, rerank: embed}
       updown_diverse: {beam: 5, diversity: 2, splits: [common]}
       composer: {beam: 5, plan: {}, splits: [common]}
       composer_first: {beam: 5, edit: {}, splits: [standard, common]}

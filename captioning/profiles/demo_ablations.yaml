@@ -13,7 +13,7 @@ models:
   updown:
     systems:
       updown_rl: {beam: 5, self_critical: true, splits: [standard]}
-      updown_rank: {beam: 100, rerank: vse, splits: [common]}
+      updown_rank: {beam: 100, splits: [common, rare]}
       updown_diverse: {beam: 5, diversity: 2, splits: [common]}
       composer_first: {splits: [standard, common]}
       composer_first_at_10: {beam: 5, edit: {threshold: 0.1}, splits: [common]}
@@ -23,7 +23,7 @@ models:
       composer_first_no_subject: {beam: 5, edit: {without: [subject]}, splits: [common]}
   analogy:
     systems:
-      analogy_rank: {beam: 100}
+      analogy_rank: {beam: 100, splits: [common, rare]}
       analogy_debiased: {beam: 5, prior_weight: 0.3, splits: [common]}
       analogy_rl: {beam: 5, self_critical: true, splits: [standard]}
   butr:

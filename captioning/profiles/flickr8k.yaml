@@ -1,6 +1,7 @@
 # Every setting, one section for each stage. docs/parameters.md explains them.
 profile: flickr8k
 seed: 0
+seeds: [0, 1]
 device: auto
 checkpoint_seconds: 60
 precision: auto
@@ -18,6 +19,7 @@ regions:
     proposals: 300
     nms: 0.5
   grid: {backbone: google/siglip-base-patch16-224, dual: true, cells: 4}
+  boxes: {backbone: google/siglip-base-patch16-224, dual: true, detector: facebook/detr-resnet-50}
   geometry: false
   batch_size: 16
   shard_size: 1024
@@ -81,7 +83,6 @@ models:  # the profiles flickr8k_* have the other systems
     systems:
       updown: {beam: 5}
       updown_greedy: {beam: 1, splits: [standard]}
-      updown_rank: {beam: 100, rerank: embed, splits: [common]}
       composer_first: {beam: 5, edit: {}, splits: [common]}
   composer_learned:
     architecture: updown
@@ -94,12 +95,11 @@ models:  # the profiles flickr8k_* have the other systems
     options: {prototype_gradients: false}
     systems:
       analogy: {beam: 5}
-      analogy_rank: {beam: 100, rerank: embed, splits: [common]}
-  analogy_mean:
+  analogy_cover:
     architecture: analogy
-    options: {pooling: mean}
+    prototypes: {whole_pool: true}
     systems:
-      analogy_mean: {beam: 5, splits: [common]}
+      analogy_cover: {beam: 5, splits: [common]}
   modules:
     architecture: modules
     options: {vectors: spacy, object_words: 400, attribute_words: 100}

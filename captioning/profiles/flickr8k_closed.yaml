@@ -1,6 +1,7 @@
 # How well do the systems do when no part of them was trained on text from outside the split?
 # Each section here replaces that section of flickr8k.yaml. A split with no settings keeps its settings from there.
 profile: flickr8k_closed
+seeds: [0]
 
 regions:
   backend: grid

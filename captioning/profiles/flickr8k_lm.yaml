@@ -1,6 +1,7 @@
 # Can a pretrained language model say the held-out pairs?
 # Each section here replaces that section of flickr8k.yaml. A split with no settings keeps its settings from there.
 profile: flickr8k_lm
+seeds: [0]
 
 splits:
   standard:

@@ -11,9 +11,10 @@ from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_yaml
 from captioning.evaluation.estimates import Estimate
 from captioning.reporting.backends import encoder, ranker
+from captioning.reporting.both_words import both_words_section
+from captioning.reporting.conditions import Conditions
 from captioning.reporting.markdown import escape, page, section
 from captioning.reporting.prototype_coverage import coverage_note
-from captioning.reporting.published import graph_note
 from captioning.reporting.rac import by_retriever
 from captioning.reporting.run import Run
 from captioning.reporting.tables import ReportTable, TableCell, label
@@ -30,7 +31,9 @@ ONE_SEED = {
 UNSEEN = 0.05  # points: a difference that prints as 0.0
 HERE, THEIRS = "Here (95% interval)", "The paper's, on COCO"
 BESIDE = "False alarms and pair precision of each"
-HEADER = ["Claim", "Verdict", "Split", "Difference", HERE, BESIDE, THEIRS]
+DIFFER = "Conditions that differ"
+HEADER = ["Claim", "Verdict", "Split", "Difference", DIFFER, THEIRS, HERE, BESIDE]
+OURS = "Not in the paper: "
 RULES = """\
 Each claim is tested as a difference between two scores. We chose a margin for each, shown in brackets. \
 For a gain, the margin is half of the paper's effect, where the paper gives one.
@@ -61,6 +64,7 @@ class Claim:
     within: float | None = None
     below: float | None = None
     least: float | None = None
+    ours: bool = False  # a comparison that the paper lacks, which is shown but not counted
 
     @property
     def enough(self) -> float:
@@ -101,10 +105,10 @@ def _like_clip(run: Run) -> str | None:
     return "grid" if "grid" in named and run.matrix.regions.part.dual_encoder else None
 
 
-def _row(run: Run, claim: Claim) -> list[TableCell]:
+def _row(run: Run, conditions: Conditions, claim: Claim) -> list[TableCell]:
     named = by_retriever(run)
     aliases = {f"by {retriever}": name for retriever, name in named.items()}
-    says, kind = claim.says, claim.kind
+    says, kind = OURS * claim.ours + claim.says, claim.kind
     if stand_in := _like_clip(run):
         aliases["by embed"] = named[stand_in]
         if "CLIP" in says:
@@ -117,6 +121,7 @@ def _row(run: Run, claim: Claim) -> list[TableCell]:
     for key in dict.fromkeys([first, second]) if difference and one.split("/")[0] == "R" else ():
         found = (run.estimate(kind, key, metric) for metric in run.beside_recall(kind, run.top))
         beside.append(", ".join(figure(each) if each else "–" for each in found))
+    differing = [] if claim.ours else conditions.of(kind, [first, second], one)
     one, other = (label(run.metric(m)).replace("/category", "") for m in (one, other))
     first, second = (key.replace("by ", "retrieved by ") for key in (first, second))
     measured = f"{one}: {first} − {second}" if claim.metric else f"{first}: {one} − {other}"
@@ -125,9 +130,10 @@ def _row(run: Run, claim: Claim) -> list[TableCell]:
         claim.judge(difference, [a, b]),
         kind,
         f"{measured} ({claim.margin})",
+        ", ".join(differing) or None,
+        claim.paper,
         difference,
         "; ".join(beside) or None,
-        claim.paper,
     ]
 
 
@@ -145,13 +151,17 @@ def _encoders(run: Run) -> str:
     return f"The paper's RAC retrieves and re-ranks with CLIP. {here}"
 
 
+def _claimed(rows: list[list[TableCell]]) -> list[list[TableCell]]:
+    return [row for row in rows if not str(row[0]).startswith(OURS)]
+
+
 def _paper(paper: str, rows: list[list[TableCell]], out: Path) -> str:
     """A table of the claims that this run could test, and a list of the others."""
     tested = [row for row in rows if row[1] != NOT_RUN]
-    table = ReportTable(f"{paper}'s claims.", HEADER, tested, labels=4, signed=[HERE, THEIRS])
+    table = ReportTable(f"{paper}'s claims.", HEADER, tested, labels=5, signed=[HERE, THEIRS])
     others = "\n".join(
         f"- {escape(says)}. Split: {kind}; {escape(measured)}."
-        for says, verdict, kind, measured, *_ in rows
+        for says, verdict, kind, measured, *_ in _claimed(rows)
         if verdict == NOT_RUN
     )
     return page(
@@ -163,8 +173,11 @@ def _paper(paper: str, rows: list[list[TableCell]], out: Path) -> str:
 def claims_page(run: Run, out: Path) -> str:
     path = Path(__file__).with_name("claims.yaml")
     papers = load_settings(dict[str, list[Claim]], read_yaml(path), "", str(path))
-    rows = {paper: [_row(run, claim) for claim in claims] for paper, claims in papers.items()}
-    counts = {paper: Counter(row[1] for row in own) for paper, own in rows.items()}
+    conditions = Conditions(run)
+    rows = {paper: [_row(run, conditions, claim) for claim in own] for paper, own in papers.items()}
+    counts = {paper: Counter(row[1] for row in _claimed(own)) for paper, own in rows.items()}
+    run_rows = (row for own in rows.values() for row in own if row[1] != NOT_RUN)
+    differing = {name for row in run_rows for name in str(row[HEADER.index(DIFFER)]).split(", ")}
     tested = [paper for paper, n in counts.items() if n[NOT_RUN] < n.total()]
     if not tested:
         return ""
@@ -182,9 +195,10 @@ def claims_page(run: Run, out: Path) -> str:
         "not widened for their number: up to one verdict in twenty may be due to chance. For a claim "
         "about recall, the table also gives each system's false alarms (noun, then modifier) and pair "
         "precision.",
+        section(f"## {DIFFER}", conditions.listed(differing)),
         _encoders(run),
-        graph_note(run),
         coverage_note(run),
         *(_paper(paper, rows[paper], out) for paper in tested),
         STUDY if "CNM" in tested else "",
+        both_words_section(run, out),
     )

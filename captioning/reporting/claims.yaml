@@ -2,15 +2,20 @@
 # [system, metric]. `paper` is the paper's own difference on COCO, in points. A claim says that the
 # difference is above zero; with `within`, that it is no further than that from zero; with `below`,
 # that it is less than that. A gain is absent if it is shown to be under `least`, or half of `paper`.
-# Those margins are ours: about half of the effect that the paper does claim.
+# Those margins are ours: about half of the effect that the paper does claim. A row with `ours` is a
+# comparison that the paper lacks. Figures for prototypes are means over the six pairs of its table 5.
 RAC:
   - {says: RAC says more held-out pairs than UpDown, kind: common, metric: R, a: analogy, b: updown, paper: 3.3}
+  - {says: "with prototypes from the whole pool, RAC says more held-out pairs than UpDown", ours: true, kind: common, metric: R, a: analogy_cover, b: updown, least: 1.65}
   - {says: "With re-ranking, RAC says more held-out pairs than UR", kind: common, metric: R, a: analogy_rank, b: butr_rank, paper: 5.2}
+  - {says: re-ranked RAC says more held-out pairs than re-ranked UpDown, ours: true, kind: common, metric: R, a: analogy_rank, b: updown_rank, least: 1.65}
   - {says: UR without re-ranking is like UpDown, kind: common, metric: R, a: butr, b: updown, paper: 0, within: 1.5}
   - {says: Re-ranking raises RAC's recall, kind: common, metric: R, a: analogy_rank, b: analogy, paper: 8.5}
+  - {says: re-ranking raises UpDown's recall, ours: true, kind: common, metric: R, a: updown_rank, b: updown, least: 4.25}
   - {says: Re-ranking raises UR's recall, kind: common, metric: R, a: butr_rank, b: butr, paper: 6.6}
   - {says: RAC says more rare concepts than UpDown, kind: rare, metric: R, a: analogy, b: updown, paper: 2.0}
   - {says: "With re-ranking, RAC says more rare concepts than UR", kind: rare, metric: R, a: analogy_rank, b: butr_rank, paper: 2.9}
+  - {says: re-ranked RAC says more rare concepts than re-ranked UpDown, ours: true, kind: rare, metric: R, a: analogy_rank, b: updown_rank, least: 1}
   - {says: RAC leaves diversity as it is, kind: common, metric: Div-1, a: analogy, b: updown, paper: -0.4, within: 4}
   - {says: RAC leaves diversity as it is, kind: rare, metric: Div-1, a: analogy, b: updown, paper: -0.3, within: 4}
   - {says: Re-ranking raises diversity, kind: common, metric: Div-1, a: analogy_rank, b: analogy, paper: 8.0}
@@ -37,10 +42,10 @@ RAC:
   - {says: Random prototypes add little to UpDown, kind: common, metric: R, a: analogy_random, b: updown, below: 1.5}
   - {says: Attention over the analogy pairs beats mean pooling, kind: common, metric: R, a: analogy, b: analogy_mean, paper: 3.1}
   - {says: RAC with mean pooling is like UpDown, kind: common, metric: R, a: analogy_mean, b: updown, paper: 0.2, within: 1.5}
-  - {says: CLIP's prototypes cover a pair more often than a VSE's, kind: common, metric: hits/all, a: by embed, b: by vse, least: 5}
-  - {says: CLIP's prototypes cover a pair's adjective or verb more often, kind: common, metric: hits/other, a: by embed, b: by vse, least: 5}
-  - {says: CLIP's prototypes cover a pair's noun about as often, kind: common, metric: hits/noun, a: by embed, b: by vse, within: 5}
-  - {says: Prototypes cover verbs more often than adjectives, kind: common, a: [analogy, hits/verb], b: [analogy, hits/adjective], least: 5}
+  - {says: CLIP's prototypes cover a pair more often than a VSE's, kind: common, metric: hits/all, a: by embed, b: by vse, paper: 9.8, least: 5}
+  - {says: CLIP's prototypes cover a pair's adjective or verb more often, kind: common, metric: hits/other, a: by embed, b: by vse, paper: 8.1, least: 5}
+  - {says: CLIP's prototypes cover a pair's noun about as often, kind: common, metric: hits/noun, a: by embed, b: by vse, paper: 1.7, within: 5}
+  - {says: Prototypes cover verbs more often than adjectives, kind: common, a: [analogy, hits/verb], b: [analogy, hits/adjective], paper: 23.7, least: 5}
 CNM:
   - {says: The modules write better captions than UpDown, kind: standard, metric: CIDEr, a: modules, b: updown_greedy, paper: 3.5}
   - {says: The modules write better captions than UpDown, kind: standard, metric: Bleu_4, a: modules, b: updown_greedy, paper: 1.0}

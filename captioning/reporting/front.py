@@ -32,6 +32,7 @@ from captioning.reporting.wording import (
 LEADERS, EXTERNAL = 2, 2
 ALWAYS = (
     "analogy",
+    "analogy_cover",
     "analogy_rank",
     "modules",
     "composer_mbr",
@@ -75,6 +76,7 @@ def chosen(contest: Contest) -> list[ReportRow]:
     rows, ranked, base = contest.run.rows[contest.kind], contest.ranked(), contest.baseline
     closed = [row for row in ranked if row.open is False][:1]
     keys = {row.key for row in (*ranked[:LEADERS], *closed)} | set(ALWAYS)
+    keys |= {f"{base.key}_rank" for row in ranked if row.key in keys and row.key.endswith("_rank")}
     keys |= {f"{base.key}_{row.variant}" for row in ranked if row.key in keys}
     keys.update([row.key for row in ranked if row.role == "outside"][:EXTERNAL])
     return [

@@ -66,7 +66,7 @@ def paper_table(run: Run, name: str, out: Path) -> str:
     for title, system, figures in printed["rows"]:
         if system in scored:
             rows.append([title, system, *(run.estimate(kind, system, m) for m in metrics + alarms)])
-        if run.dataset == "coco":
+        if run.dataset == "coco" and figures:
             rows.append([title, whose, *figures, *[None] * len(alarms)])
     if len(rows) < 2:
         return ""

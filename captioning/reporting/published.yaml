@@ -1,6 +1,7 @@
 # The figures of the two papers' tables, on COCO, as printed. A row is [the paper's name for it, our
-# system, its figures]. `R` stands for R@5, and `graph` for SPICE. A table of ablations is shown only if
-# the run has a system other than its `baselines`.
+# system, its figures], with null for a row that the paper
+# lacks. `R` stands for R@5, and `graph` for SPICE.
+# A table of ablations is shown only if the run has a system other than its `baselines`.
 rac_2_common:
   kind: common
   metrics: [R, METEOR, CIDEr, graph, Div-1, Div-2, self-BLEU]
@@ -9,6 +10,7 @@ rac_2_common:
     - [UR, butr, [7.0, 27.6, 98.7, 19.7, 28.1, 36.1, 80.5]]
     - [UR+Rank, butr_rank, [13.6, 28.2, 92.6, 20.3, 33.2, 44.9, 62.6]]
     - [RAC, analogy, [10.3, 27.2, 101.3, 20.2, 26.8, 34.9, 81.0]]
+    - [UD+Rank, updown_rank, null]
     - [RAC+Rank, analogy_rank, [18.8, 28.0, 94.5, 20.6, 34.8, 45.1, 61.8]]
 rac_2_rare:
   kind: rare
@@ -18,6 +20,7 @@ rac_2_rare:
     - [UR, butr, [13.3, 26.0, 84.6, 18.1, 26.1, 35.3, 79.6]]
     - [UR+Rank, butr_rank, [15.8, 26.7, 81.8, 19.1, 32.2, 44.1, 63.8]]
     - [RAC, analogy, [15.5, 26.3, 88.1, 18.4, 25.6, 34.7, 79.9]]
+    - [UD+Rank, updown_rank, null]
     - [RAC+Rank, analogy_rank, [18.7, 26.7, 83.2, 19.8, 32.6, 44.3, 63.9]]
 rac_3:
   kind: standard
@@ -36,6 +39,7 @@ rac_4:
     - [UR, butr, [6.6, 15.2, 0.1, 0.2, 7.5, 8.6]]
     - [UR+Rank, butr_rank, [11.8, 20.6, 2.2, 0.8, 30.1, 18.2]]
     - [RAC, analogy, [4.3, 14.6, 0.1, 0, 22.4, 19.9]]
+    - [UD+Rank, updown_rank, null]
     - [RAC+Rank, analogy_rank, [22.0, 26.3, 1.6, 0.9, 36.4, 25.8]]
 rac_pooling:
   baselines: [updown, analogy]

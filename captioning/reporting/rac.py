@@ -33,13 +33,15 @@ def _variants(run: Run) -> dict[tuple[PrototypeSetting, PrototypeSetting], str]:
         entry, variant = matrix.models[model], run.rows["common"][name].variant
         if variant and replace(variants[variant], **FREE) != VariantConfig({}):
             continue
+        values = [matrix.values("prototypes", model, stage) for stage in (None, key)]
         plain = entry.architecture == "analogy" and entry.options.get("pooling") != "mean"
         if (
             plain
+            and not any(each.get("whole_pool") for each in values)
+            and matrix.values("train", model).get("compose") is None
             and system.search_name == DEFAULT_SEARCH
             and not (system.rerank or system.self_critical or system.prior_weight)
         ):
-            values = [matrix.values("prototypes", model, stage) for stage in (None, key)]
             trained, given = (PrototypeSetting(v["retriever"], v.get("count", 3)) for v in values)
             found.setdefault((trained, given), name)
     return found
@@ -52,11 +54,10 @@ def _usual(run: Run) -> PrototypeSetting:
 
 
 def by_retriever(run: Run) -> dict[str, str]:
-    return {
-        given.retriever: name
-        for (trained, given), name in _variants(run).items()
-        if trained == given and given.count_ == _usual(run).count_
-    }
+    """A row that is given each retriever's prototypes, and if possible was trained with them too."""
+    rows = sorted(_variants(run).items(), key=lambda each: each[0][0] == each[0][1])
+    usual = _usual(run).count_
+    return {given.retriever: name for (_, given), name in rows if given.count_ == usual}
 
 
 def _grid(run: Run, varied: int, out: Path) -> str:

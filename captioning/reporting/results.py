@@ -79,10 +79,12 @@ def _systems(run: Run, kind: str) -> str:
 
 
 def _against(run: Run, kind: str, row: ReportRow) -> str | None:
-    """The row to compare with: the baseline of the same variant, or a greedy row if `row` is one."""
+    """The row to compare with: the baseline of the same variant, greedy or re-ranked if `row` is."""
     base = run.baseline(kind).key
     greedy = [key for key, (_, system) in run.systems(kind).items() if system.beam == 1]
     nearest = greedy[0] if row.key in greedy else f"{base}_{row.variant}"
+    if row.key.endswith("_rank"):
+        nearest = f"{base}_rank"
     if nearest in run.rows[kind] and nearest != row.key:
         return nearest
     return None if row.key == base else base

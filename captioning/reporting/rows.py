@@ -31,6 +31,8 @@ ENDINGS = {
     "random": "random prototypes",
     "random_retrieved": "random prototypes in training",
     "given_random": "random prototypes at inference",
+    "given_vse": "a VSE's prototypes at inference",
+    "cover": "prototypes from the whole pool",
     "mean": "mean pooling",
     "clip": "CLIP's prototypes",
     "vse": "a VSE's prototypes",

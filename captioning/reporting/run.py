@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, Self
@@ -74,6 +75,7 @@ class SplitRun:
     self_critical: dict[str, Header]
     scores: dict[str, Scores]
     scoring: Header
+    diagnosis: dict[str, Scores] = field(default_factory=dict)  # from the `diagnose` stage
 
     @classmethod
     def read(cls, name: str, plan: Plan) -> Self:
@@ -99,6 +101,7 @@ class SplitRun:
             checkpoints["train"],
             checkpoints["self_critical"],
             *read_scores(files.scores),
+            read_scores(files.diagnosis)[0] if f"diagnose@{name}" in plan.stages else {},
         )
 
     @property
@@ -113,6 +116,9 @@ class SplitRun:
         keys.sort(key=lambda key: found[key].get("role") == "scale")
         return {key: found[key] for key in keys}
 
+    def first_seed(self, key: str) -> int:
+        return int(next(iter(self.rows[key].get("seeds") or ()), 0))
+
     def at_each_seed(self, key: str) -> list[Scores]:
         further = (self.rows[key].get("seeds") or [])[1:]
         return [self.scores[key], *(self.scores[f"{key}@{seed}"] for seed in further)]
@@ -122,8 +128,8 @@ def _categories(splits: list[SplitRun]) -> dict[str, str]:
     return {pair: name for split in splits for pair, name in split.scoring["categories"].items()}
 
 
-def pooled(groups: list[Scores], categories: dict[str, str]) -> Scores:
-    """Average over groups. Recall and false alarms give every pair equal weight."""
+def pooled(groups: list[Scores], categories: dict[str, str], seeds: Sequence[int] = ()) -> Scores:
+    """Average over groups, whose first seeds are `seeds`. Rates give every pair equal weight."""
 
     def weight(scores: Scores, name: str) -> int:
         metric, *breakdown = name.split("/")
@@ -134,9 +140,12 @@ def pooled(groups: list[Scores], categories: dict[str, str]) -> Scores:
 
     estimates = {}
     for name in dict.fromkeys(name for scores in groups for name in scores.estimates):
-        having = [scores for scores in groups if name in scores.estimates]
+        has = [name in scores.estimates for scores in groups]
+        having = list(compress(groups, has))
         estimates[name] = mean_over_groups(
-            [s.estimates[name] for s in having], [weight(s, name) for s in having]
+            [s.estimates[name] for s in having],
+            [weight(s, name) for s in having],
+            list(compress(seeds, has)),
         )
     pairs = {name: counts for scores in groups for name, counts in scores.pairs.items()}
     details: dict[str, Any] = {
@@ -247,7 +256,7 @@ class Run:
                 rows[kind] = _rows(groups)
                 seeds[kind] = {
                     key: [
-                        pooled(list(each), categories)
+                        pooled(list(each), categories, [g.first_seed(key) for g in groups])
                         for each in zip(*(g.at_each_seed(key) for g in groups), strict=False)
                     ]
                     for key in rows[kind]

@@ -16,12 +16,10 @@ from captioning.evaluation.causes import (
     Diagnosis,
     diagnose,
 )
-from captioning.evaluation.scores import read_scores
 from captioning.reporting.cause_list import cause_list
 from captioning.reporting.markdown import escape, in_points, page, section, table_or_line
 from captioning.reporting.run import Run
 from captioning.reporting.tables import ReportTable, TableCell
-from captioning.store.layout import SplitFiles
 
 type Diagnoses = Mapping[str, Sequence[Diagnosis]]  # by row
 
@@ -52,12 +50,10 @@ def diagnoses(run: Run) -> dict[str, list[Diagnosis]]:
     rows = [row for row in run.rows.get("common", {}).values() if not row.is_yardstick]
     for group in run.groups("common"):
         targets = load_settings(SplitConfig, run.params["splits"][group.name], "split").held_out()
-        is_examined = f"diagnose@{group.name}" in run.plan.stages
-        examined = read_scores(SplitFiles(group.name).diagnosis)[0] if is_examined else {}
         people = group.scores.get("people")
         for row in (row for row in rows if BEST in group.scores[row.key].estimates):
             found.setdefault(row.key, []).extend(
-                diagnose(pair, group.scores[row.key], people, examined.get(row.key))
+                diagnose(pair, group.scores[row.key], people, group.diagnosis.get(row.key))
                 for pair in targets
                 if isinstance(pair, Pair)
             )

@@ -4,8 +4,8 @@ Q query images, n neighbours, C captions of a neighbour, L entities of a caption
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -29,11 +29,20 @@ class PrototypesConfig:
     count: int = 3  # K
     neighbours: int = 50  # n
     duplicate_similarity: float = 0.98
+    whole_pool: bool = False  # choose as `whole_pool.py` does, and not as the paper does
 
     def __post_init__(self) -> None:
         at_least(1, self, "count")
         at_least(self.count, self, "neighbours")
         fraction(self, "duplicate_similarity")
+        require(
+            not self.whole_pool or self.retriever != "random",
+            "whole_pool needs a retriever other than random",
+        )
+
+    def made_by(self) -> dict[str, Any]:
+        """The header of a prototypes file. A model is retrained if that file's bytes change."""
+        return {key: value for key, value in asdict(self).items() if value is not False}
 
 
 class Neighbours:
@@ -49,12 +58,16 @@ class Neighbours:
         self.pool = torch.tensor(np.unique(pool), device=vectors.device)
         self.pool_vectors, self.pool_content = vectors[self.pool], self.content[self.pool]
 
-    def __call__(self, queries: Indices, count: int) -> NDArray[np.int64]:
-        """Return [Q, n] images, most similar first, padded with -1 if there are too few."""
+    def similarity(self, queries: Indices) -> Tensor:
+        """Return the cosines [Q, pool], with minus infinity for a query's duplicates."""
         rows = torch.tensor(queries, device=self.vectors.device)
         similarity = self.vectors[rows] @ self.pool_vectors.T
         same = (similarity > self.limit) | (self.content[rows, None] == self.pool_content)
-        best, place = similarity.masked_fill_(same, -torch.inf).topk(min(count, len(self.pool)))
+        return similarity.masked_fill_(same, -torch.inf)
+
+    def __call__(self, queries: Indices, count: int) -> NDArray[np.int64]:
+        """Return [Q, n] images, most similar first, padded with -1 if there are too few."""
+        best, place = self.similarity(queries).topk(min(count, len(self.pool)))
         return self.pool[place].masked_fill(best == -torch.inf, -1).cpu().numpy()
 
 
@@ -105,11 +118,15 @@ def select_prototypes(
         chosen[part] = cover(
             corpus, search(part, config.neighbours), predicted.take(part), config.count
         )
+    require_prototypes(chosen[queries])
+    return chosen
+
+
+def require_prototypes(chosen: NDArray[np.int64]) -> None:
     require(
-        (chosen[queries, 0] >= 0).all(),
+        (chosen[:, 0] >= 0).all(),
         "every training image counts as a duplicate of some image: raise prototypes.duplicate_similarity",
     )
-    return chosen
 
 
 def random_prototypes(

@@ -1,6 +1,7 @@
 """The interface to a system's images, in a workspace or an export, and choosing their prototypes."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +11,14 @@ from torch import Tensor
 
 from captioning.batches.corpus import Corpus
 from captioning.batches.loader import Indices
-from captioning.retrieval.prototypes import PrototypesConfig, random_prototypes, select_prototypes
+from captioning.retrieval.entity_shares import EntityShares
+from captioning.retrieval.prototypes import (
+    Neighbours,
+    PrototypesConfig,
+    random_prototypes,
+    select_prototypes,
+)
+from captioning.retrieval.whole_pool import whole_pool_prototypes
 from captioning.store.features import RegionStore
 
 
@@ -28,6 +36,9 @@ class Collection(Protocol):
     def entities(self) -> Sequence[Sequence[str]]:
         """Return the entities that are predicted from each image's regions."""
 
+    def entity_shares(self) -> EntityShares:
+        """Return the predictor of the retriever `whole_pool`, fitted to the pool."""
+
 
 def choose_prototypes(
     collection: Collection,
@@ -41,4 +52,9 @@ def choose_prototypes(
     if config.retriever == "random":
         return random_prototypes(corpus, digests, pool, images, config.count, seed)
     vectors = collection.vectors(config.retriever, np.arange(len(collection.store))).to(device)
+    if config.whole_pool:
+        search = Neighbours(vectors, digests, pool, config.duplicate_similarity)
+        predictor = collection.entity_shares()
+        shares_of = partial(predictor, collection.store, digests)
+        return whole_pool_prototypes(corpus, search, images, predictor.labels, shares_of, config)
     return select_prototypes(corpus, vectors, digests, pool, images, collection.entities(), config)

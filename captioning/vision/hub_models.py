@@ -9,6 +9,7 @@ from captioning.base.errors import CaptioningError, require, some
 from captioning.base.hub_logs import quiet_hub, quiet_transformers
 
 UNUSED = {"pooler", "mask_token", "num_batches_tracked"}
+DETECTOR = ("AutoImageProcessor", "AutoModelForObjectDetection")  # the classes that load one
 
 
 def hub_revision(name: str, file: str = "config.json") -> str | None:
@@ -35,7 +36,7 @@ def _load(name: str, kind: str) -> Any:
     import transformers
 
     load = getattr(transformers, kind).from_pretrained
-    if kind != "AutoModel":
+    if not kind.startswith("AutoModel"):
         return load(name, trust_remote_code=False)
     config = _load(name, "AutoConfig")
     if arguments := getattr(config, "model_args", None):
@@ -56,8 +57,9 @@ def from_hub(name: str, *kinds: str) -> list[Any]:
         with quiet_transformers():
             return [_load(name, kind) for kind in kinds or ("AutoImageProcessor", "AutoModel")]
     except (OSError, ValueError) as error:
+        role = "detector" if kinds == DETECTOR else "backbone"
         raise CaptioningError(
-            f"cannot load the backbone {name!r}: give the Hub name or the folder of an image "
+            f"cannot load the {role} {name!r}: give the Hub name or the folder of an image "
             f"model with safetensors weights ({error})"
         ) from None
 

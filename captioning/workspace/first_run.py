@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from captioning.base.errors import require, suggestion
+from captioning.base.errors import require
 from captioning.base.files import write_json
 from captioning.base.settings import load_settings
 from captioning.base.textfiles import read_json
@@ -19,6 +19,7 @@ from captioning.benchmark.sufficiency import RAREST, check_pairs, choose_pairs
 from captioning.datasets.formats import is_shard
 from captioning.datasets.rows import AS_USUAL, ReadOptions
 from captioning.evaluation.needs import check_parser
+from captioning.evaluation.scores import BASELINE
 from captioning.experiment.given_data import GivenData, is_workspace, read_data
 from captioning.language.cache import CachedParser
 from captioning.language.parsers import ParseConfig
@@ -30,16 +31,14 @@ from captioning.workspace.creation import init
 from captioning.workspace.duration import text_load
 from captioning.workspace.pairs import HeldOut, pair_splits, save_params, set_pairs
 from captioning.workspace.params_file import load_params, set_keys
-from captioning.workspace.profiles import related_models
 from captioning.workspace.release import check_release
 from captioning.workspace.schedules import fit_schedules
+from captioning.workspace.systems import set_systems
 from captioning.workspace.tailoring import UNPACKED, Fitted, lower_thresholds, report_name
 
 log = logging.getLogger(__name__)
 
 RECORD = Path(".captioning/run.json")  # the data that the workspace was made from
-BASELINE = "updown"
-SEEN = f"{BASELINE}_seen"  # the baseline with the pairs left in: without it there is no answer
 SYSTEMS = (BASELINE, "analogy", "composer_first", "composer_learned", "composer_mbr")
 # Held-out pictures cannot be trained on. With little data, most of them are better spent on testing.
 VALIDATION = 0.2
@@ -93,28 +92,10 @@ class RunOptions:
         require(self.seeds is None or 1 <= self.seeds <= 100, "--seeds must be from 1 to 100")
 
 
-def _set_systems(params: Any, profile: str, wanted: Sequence[str]) -> None:
-    """The baseline and these, on every split and at every seed. Each keeps its settings."""
-    known = {
-        system: (name, model)
-        for models in (*related_models(profile), params["models"])
-        for name, model in models.items()
-        for system in model["systems"]
-    }
-    wanted = [system for system in wanted if system != SEEN]  # which is a variant, and always there
-    for system in wanted:
-        require(system in known, f"--systems: there is no {system!r}{suggestion(system, known)}")
-    models: dict[str, Any] = {}
-    for system in dict.fromkeys([BASELINE, *wanted]):
-        name, model = known[system]
-        own = models.setdefault(name, {**params["models"].get(name, model), "systems": {}})
-        keys = model["systems"][system]
-        own["systems"][system] = {k: v for k, v in keys.items() if k not in ("splits", "seeds_on")}
-    params["models"] = models
-
-
 def _set_seeds(params: Any, count: int) -> None:
     params["seeds"] = [params["seed"] + step for step in range(count)]
+    for split in params["splits"].values():
+        split.pop("seeds", None)
 
 
 def _has_pairs(params: Any, names: Sequence[str]) -> bool:
@@ -170,7 +151,7 @@ def _choose_runs(
         set_keys(params, QUICK | (QUICK_ON_PICTURES if has_pictures else {}))
     params.pop("outside", None)
     params["variants"] = {"seen": {"systems": {BASELINE: {}}, "splits": ["common"], "seen": True}}
-    _set_systems(params, source.profile or PROFILE, request.systems or SYSTEMS)
+    set_systems(params, source.profile or PROFILE, request.systems or SYSTEMS)
     _set_seeds(params, request.seeds or 1)
     kept = pair_splits(params) if fitted.is_profiles_own and not request.pairs else {}
     params["splits"] = {name: params["splits"][name] for name in kept}
@@ -227,7 +208,7 @@ def resume(folder: Path, source: DataOptions | None, request: RunOptions) -> lis
     params, notes = load_params(folder / PARAMS), []
     before = deepcopy(params)
     if request.systems:
-        _set_systems(params, made_from.get("profile", PROFILE), request.systems)
+        set_systems(params, made_from.get("profile", PROFILE), request.systems)
     if request.seeds:
         _set_seeds(params, request.seeds)
     if request.pairs and not _has_pairs(params, request.pairs):

@@ -9,7 +9,7 @@ PROFILES = Path(__file__).parents[1] / "profiles"
 
 
 def load_profile(name: str) -> Any:
-    """One named as `flickr8k_rac` has only the sections in which it differs from `flickr8k`.
+    """One named as `flickr8k_papers` has only the sections in which it differs from `flickr8k`.
 
     A split that it only names is the first profile's.
     """

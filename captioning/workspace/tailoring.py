@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -29,13 +29,13 @@ from captioning.vision.imported.config import Channels
 from captioning.vision.imported.formats import choose_format
 from captioning.workspace.profiles import PROFILES
 from captioning.workspace.schedules import fit_short_recipe
+from captioning.workspace.systems import set_systems, use_vse_where_needed
 
 PUBLISHED = {"flickr8k": flickr8k.FILES, "coco": (coco.KARPATHY,)}
 FLICKR8K_IMAGES = 8000
 SHORT_CAPTION = 12  # words
 UNPACKED = USER_FILES / "unpacked"
-# The baseline and RAC: the rest of a profile's models are the papers' ablations, and take hours.
-SYSTEMS = {"updown": ("updown",), "analogy": ("analogy", "analogy_rank")}
+SYSTEMS = ("analogy", "analogy_rank")  # beside their baselines; a profile's other models take hours
 
 type Params = dict[str, Any]
 
@@ -46,6 +46,7 @@ class Fitted:
     links: dict[Path, Path] = field(default_factory=dict)  # in the workspace: their targets
     examples: list[Example] = field(default_factory=list)  # where the data has been read
     is_profiles_own: bool = False  # the whole data set that the profile was written for
+    profile: str = ""
 
 
 @dataclass(frozen=True)
@@ -84,23 +85,15 @@ def fit_runs(params: Params, fitted: Fitted) -> list[str]:
     params["splits"] = {"standard": {"kind": "standard"}}
     for section in ("seeds", "outside", "variants"):
         params.pop(section, None)
-    for name in list(params["models"]):
-        systems = params["models"][name]["systems"]
-        for system in list(systems):
-            systems[system].pop("splits", None)
-            systems[system].pop("seeds_on", None)
-            if system not in SYSTEMS.get(name, ()):
-                del systems[system]
-        if not systems:
-            del params["models"][name]
+    set_systems(params, fitted.profile, SYSTEMS)
     sizes = Counter(example.part for example in fitted.examples)
     lowered = lower_thresholds(params, fitted.examples)
     changed = fit_short_recipe(params, sizes["train"])
     return [
         f"{len(fitted.examples):,} images: {sizes['train']:,} to train, {sizes['val']:,} to "
         f"validate and {sizes['test']:,} to test.",
-        "params.yaml has the standard split, one seed, and the systems updown, analogy and "
-        "analogy_rank. To hold out pairs too, run `captioning pairs . --apply` in the workspace. The "
+        "params.yaml has the standard split, one seed, and the systems updown and analogy, each also "
+        "re-ranked. To hold out pairs too, run `captioning pairs . --apply` in the workspace. The "
         f"other systems are in the profiles at {PROFILES}.",
         *([f"For so little data, it lowers {', '.join(lowered)}."] if lowered else []),
         *([f"To train for enough steps, it sets {', '.join(changed)}."] if changed else []),
@@ -217,16 +210,7 @@ def _fit_features(params: Params, given: GivenFeatures) -> None:
     params["regions"].update(backend="imported", imported=imported)
     for name in [name for name, own in params.get("variants", {}).items() if "regions" in own]:
         del params["variants"][name]  # it would read the same imported features
-    # A retriever or re-ranker may have lost what it reads. A VSE needs only the regions.
-    lost = {"grid", "embed"} if params["embed"]["backend"] == NO_EMBEDDER else {"grid"}
-
-    def replace_lost(values: object) -> None:
-        for key, value in values.items() if isinstance(values, dict) else ():
-            if key in ("retriever", "rerank") and value in lost:
-                values[key] = "vse"  # type: ignore[index]
-            replace_lost(value)
-
-    replace_lost(params)
+    use_vse_where_needed(params)
 
 
 def _check_features(params: Params, workspace: Path, examples: list[Example]) -> str:
@@ -257,6 +241,7 @@ def fit_profile(
         choose_format(features.path)  # which refuses a pickle before the pictures are read
     require(images is None or images.is_dir(), f"--images takes a folder, and {images} is a file")
     fitted, dataset = Fitted(is_profiles_own=True), params["prepare"]["dataset"]
+    profile = params["profile"]
     if data is not None:
         data = data.resolve() if data.is_dir() else data.parent.resolve() / data.name
         folder = Folder(data) if data.is_dir() and images is None and not reading.has_keys else None
@@ -287,4 +272,4 @@ def fit_profile(
         fitted.notes.append(
             f"Regions come from {features.path}: {found}. The retriever is {retriever}."
         )
-    return fitted
+    return replace(fitted, profile=profile)

@@ -192,6 +192,31 @@ def test_a_mean_over_lucky_and_unlucky_seeds_covers_the_methods_score(images, se
     assert covered(found, 0.3) >= 0.93
 
 
+def over_groups_and_seeds(values, offsets):
+    """`values` is [seeds, groups]. The scores have no variance over images."""
+    known = [[Estimate(value, np.full(9, value)) for value in own] for own in values]
+    return mean_over_seeds(
+        {seed: mean_over_groups(own, [1] * len(own), offsets) for seed, own in enumerate(known)}
+    )
+
+
+@pytest.mark.parametrize(
+    ("offsets", "t", "error"), [([0, 10], 4.303, 0.5**0.5), ([0, 0], 12.706, 1)]
+)
+def test_groups_add_degrees_of_freedom_only_if_their_seeds_differ(offsets, t, error):
+    found = over_groups_and_seeds([[101, 101], [99, 99]], offsets)
+    assert found.interval == pytest.approx((100 - t * error, 100 + t * error), abs=1e-2)
+    assert (found - over_groups_and_seeds([[91, 91], [89, 89]], offsets)).interval == (10, 10)
+
+
+@pytest.mark.parametrize("sds", [(1, 1, 1, 1), (3, 1, 1, 1)])
+def test_two_seeds_in_four_groups_cover_the_methods_score(sds):
+    draws = np.random.default_rng(0).normal(100, sds, (10 * TRIALS, 2, 4))
+    coverage = covered([over_groups_and_seeds(own, [0, 10, 20, 30]) for own in draws], 100)
+    print(f"SDs {sds}: {coverage}")
+    assert coverage >= 0.93
+
+
 @pytest.mark.parametrize(("systems", "seeds", "sd"), [(20, 3, 0), (20, 3, 0.012), (2, 1, 0.012)])
 def test_the_best_of_equal_systems_is_seldom_called_better(systems, seeds, sd):
     """Each has a recall of 10% on 600 images, give or take its seed's luck."""

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from running import run_stages
 from screens import explanations, fits
-from small_weights import make_backbone, make_clip, make_detector
+from small_weights import make_backbone, make_clip, make_detector, make_detr, make_dual
 from workspaces import TINY, edit, write_own
 
 import captioning
@@ -56,6 +56,7 @@ GRID = {
             "analogy": {},
             "analogy_rank": {"beam": 10, "rerank": "vse"},
             "by_vse": {"prototypes": {"retriever": "vse", "count": 2}},
+            "analogy_cover": {"prototypes": {"whole_pool": True}},
             "by_chance": {"prototypes": {"retriever": "random"}},
         },
     },
@@ -146,6 +147,30 @@ def test_an_export_with_a_detector_and_clip_outlives_its_workspace(tmp_path):
     moved = (tmp_path / "out").rename(tmp_path / "moved (copy)")
     assert str(tmp_path) not in (moved / "system.json").read_text()
     assert captioning.load(moved).caption(paths, top=5) == expected
+
+
+def test_an_export_holds_a_hub_detector_and_its_page_draws_the_boxes(tmp_path):
+    work, out, page = tmp_path / "work", tmp_path / "out", tmp_path / "why.html"
+    init(work, "flickr8k", write_own(tmp_path / "own", 20).parent)
+    dual = make_dual(work / "data/dual", "Siglip", ["a"])
+    boxes = {"backbone": dual, "dual": True, "detector": make_detr(work / "data/detr")}
+    boxes |= {"detector_size": 64, "threshold": 0, "max_boxes": 3}
+    ranked = {"updown_rank": {"beam": 5, "rerank": "embed"}}
+    changes = {
+        "regions": {"backend": "boxes", "boxes": boxes},
+        "embed": {"backend": "dual", "dual": {"model": dual}},
+        "models": {"updown": {"architecture": "updown", "systems": ranked}},
+        "precision": "fp32",
+    }
+    edit(work, TINY | changes)
+    run_stages(work, last="decode")
+    export(work, "updown_rank", out)
+    paths, expected = said(work, "updown", "updown_rank")
+    shutil.rmtree(work)
+    assert captioning.load(out).caption(paths, top=5) == expected
+    main(["caption", str(paths[0]), "--model", str(out), "--explain", str(page)])
+    assert re.search("<header>.*?</svg>", page.read_text())[0].count("<rect") == 3
+    assert "every object that the detector found" in page.read_text()
 
 
 def test_the_command_prints_text_or_results_and_names_a_broken_picture(

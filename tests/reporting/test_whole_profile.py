@@ -221,17 +221,29 @@ def test_a_narrowed_run_reports_on_what_it_has(work, tmp_path, splits, systems, 
     assert f"(`{systems[-1]}`)" in read(copy, "README.md").partition("aseline, ")[2][:40]
 
 
-def test_the_diagnosis_of_prototypes_gives_rac_the_pair_in_its_last_row(
-    work, tmp_path, monkeypatch
-):
-    page = tmp_path / "prototypes.md"
-    monkeypatch.setattr(prototypes, "tune_process", lambda: None)
-    monkeypatch.setattr(sys, "argv", ["prototypes", str(work), "--out", str(page)])
-    prototypes.main()
-    given, forced = (
-        dict(re.findall(r"^\| (\w[^|]*?) +\| +([\d.]+) ", part, re.MULTILINE))
-        for part in page.read_text().split("The chance that")
+def test_the_claims_have_their_conditions_and_racs_control_is_no_system(work):
+    with (work / "reports/flickr8k/tables/claims_rac.csv").open() as file:
+        claims = {row["Claim"]: row["Conditions that differ"] for row in csv.DictReader(file)}
+    differing = claims["RAC says more held-out pairs than UpDown"].split(", ")
+    assert differing == ["regions", "data", "training", "pairs", "entities"]
+    assert (
+        "Not in the paper: re-ranked RAC says more held-out pairs than re-ranked UpDown" in claims
     )
-    assert len(given) == len(forced) == 5
-    assert all(0 < float(chance) < 100 for chance in forced.values())
-    assert float(given["Its own references"]) == 100 > float(given["Random"])
+    page = read(work, "claims.md")
+    assert all(f"- **{name.capitalize()}.**" in page for name in differing)
+    assert re.findall(r"\| (\w+) +\| control: both words", page) == ["analogy", "analogy_cover"]
+    assert not any("both" in key for key in rows(work, "common"))
+
+
+def test_reranked_rac_stands_beside_reranked_updown(work):
+    assert rows(work, "main").keys() >= {"analogy_rank", "updown_rank"}
+    assert rows(work, "common_differences")["analogy_rank"]["Against"] == "updown_rank"
+    assert read(work, "rac.md").count("| updown_rank") == 2  # tables 2 and 4
+
+
+def test_coverage_is_measured_for_both_retrievers_under_both_rules(work, monkeypatch, capsys):
+    monkeypatch.setattr(prototypes, "tune_process", lambda: None)
+    monkeypatch.setattr(sys, "argv", ["prototypes", str(work)])
+    prototypes.main()
+    found = re.findall(r"\| (ours|published) +\| (.+?) +\| +([\d.]+)", capsys.readouterr().out)
+    assert len({row[:2] for row in found}) == 4 and any(float(row[2]) > 0 for row in found)

@@ -46,7 +46,7 @@ def extract(out, pictures, parser, monkeypatch):
     cache = out.absolute().with_name(f"{out.name}-cache")
     monkeypatch.setenv("CAPTIONING_CACHE", str(cache))
     digests, resume = list(map(file_digest, pictures)), out.with_name(f"{out.name}-resume")
-    regions = RegionsConfig("grid", grid=GridConfig("vit", 32, 2), batch_size=2, shard_size=3)
+    regions = RegionsConfig("grid", grid=GridConfig("vit", 32, cells=2), batch_size=2, shard_size=3)
     extract_regions(regions, pictures, digests, "cpu", out / "regions")
     embed = EmbedConfig("hub", hub=HubConfig("vit", 32), batch_size=1)
     extract_embeddings(embed, pictures, digests, "cpu", out / "embed.parquet")

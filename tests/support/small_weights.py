@@ -84,6 +84,23 @@ def make_backbone(folder, kind="vit"):
     return str(folder)
 
 
+def make_detr(folder):
+    import transformers as hub
+
+    backbone = hub.ResNetConfig(
+        embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], out_features=["stage2"]
+    )
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+    sizes = {f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in sizes.items()}
+    config = hub.DetrConfig(
+        backbone_config=backbone, d_model=16, num_queries=6, num_labels=3, init_std=0.3, **sizes
+    )
+    torch.manual_seed(0)
+    hub.DetrForObjectDetection(config).save_pretrained(folder)
+    hub.DetrImageProcessor().save_pretrained(folder)
+    return str(folder)
+
+
 def make_dual(folder, kind, words):
     """`kind` is Siglip or CLIP."""
     import transformers as hub

@@ -45,6 +45,11 @@ models:
     train: {compose: {min_count: 2}}
     systems:
       analogy_composing: {beam: 5, splits: [common], seeds_on: []}
+  analogy_cover:
+    architecture: analogy
+    prototypes: {whole_pool: true}
+    systems:
+      analogy_cover: {beam: 5, splits: [common], seeds_on: []}
   analogy_random:
     architecture: analogy
     prototypes: {retriever: random}

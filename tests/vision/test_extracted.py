@@ -34,7 +34,7 @@ def pictures(tmp_path):
 def extract(tmp_path, monkeypatch):
     """Gives the names of the pictures that were read, "+" if the model was loaded, and the features."""
     monkeypatch.setenv("CAPTIONING_CACHE", str(tmp_path / "cache"))
-    grid = GridConfig(make_backbone(tmp_path / "vit"), 32, 2)
+    grid = GridConfig(make_backbone(tmp_path / "vit"), 32, cells=2)
     config, seen = regions.RegionsConfig("grid", grid=grid, shard_size=2), []
     load, make = regions.load_batches, regions.make_extractor
     monkeypatch.setattr(regions, "make_extractor", lambda *given: seen.append("+") or make(*given))

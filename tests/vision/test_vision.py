@@ -76,7 +76,9 @@ def test_a_huge_image_is_refused(tmp_path):
 
 @pytest.mark.parametrize("kind", ["vit", "resnet"])
 def test_the_grid_is_the_global_vector_then_cells_in_reading_order(tmp_path, kind):
-    extractor = GridExtractor("grid", GridConfig(make_backbone(tmp_path, kind), 32, 2)).loaded(CPU)
+    extractor = GridExtractor(
+        "grid", GridConfig(make_backbone(tmp_path, kind), 32, cells=2)
+    ).loaded(CPU)
     pixels = extractor.prepare(noise(50, 30))
     (found,) = extractor([pixels])
     with torch.no_grad():

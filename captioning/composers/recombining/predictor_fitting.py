@@ -1,9 +1,4 @@
-"""Fit a `WordPredictor`. Shapes: N images, D features, C content words, K kinds of word.
-
-If no training dog is black, a classifier for "black" learns that a dog rules it out. So this module
-regresses the features on the words, and inverts that model by Bayes' rule with a prior in which
-words are independent. Which words occurred together in training then has no effect.
-"""
+"""Fit a `WordPredictor`. Shapes: N images, D features, C content words."""
 
 import torch
 from torch import Tensor
@@ -13,31 +8,10 @@ from captioning.base.errors import require
 from captioning.batches.vocabulary import UNKNOWN, Tokenizer
 from captioning.composers.recombining.content_words import ContentWords
 from captioning.models.word_predictor import WordPredictor
+from captioning.models.word_regression import linear_map
 
 FOLDS = 4
-WORD_RIDGE = 4.0  # the ridge penalty on each word's effect on the features
-NOISE = 1.0  # added to each standardised feature's residual variance
-TOTAL_RIDGE = 0.5  # the ridge penalty, per image, for predicting each kind's total
 STEPS, RATE, PENALTY = 50, 0.2, 0.3  # settings of the calibration
-
-
-def _solve(matrix: Tensor, ridge: float, right: Tensor) -> Tensor:
-    solved: Tensor = torch.linalg.solve(matrix + ridge * torch.eye(len(matrix)).to(matrix), right)
-    return solved
-
-
-def _linear_map(features: Tensor, shares: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:
-    """Return a weight [D, C + K] and an offset that map features to word scores and kind totals."""
-    middle, count = features.mean(0), len(features)
-    features, shares = features - middle, shares - shares.mean(0)
-    adds = _solve(shares.T @ shares, WORD_RIDGE, shares.T @ features)  # [C, D]
-    residuals, variance = features - shares @ adds, shares.square().mean(0)
-    spread = adds.T * variance @ adds + residuals.T @ residuals / count
-    scores = _solve(spread, NOISE, adds.T * variance.sqrt())
-    # The number of colours or verbs may rightly depend on the nouns, so it is regressed directly.
-    sums = _solve(features.T @ features, TOTAL_RIDGE * count, features.T @ totals)
-    weight = torch.cat([scores, sums], 1)
-    return weight, F.pad(totals.mean(0), (scores.shape[1], 0)) - middle @ weight
 
 
 def _calibrate(predictor: WordPredictor, scores: Tensor, shares: Tensor) -> None:
@@ -73,7 +47,7 @@ def fit_predictor(
     scores = torch.empty_like(shares)
     for fold in range(FOLDS):
         own = torch.arange(len(features)) % FOLDS == fold
-        weight, offset = _linear_map(features[~own], shares[~own], totals[~own])
+        weight, offset = linear_map(features[~own], shares[~own], totals[~own])
         scores[own] = (features[own] @ weight + offset)[:, :count]
         predictor.weight += weight / scale[:, None] / FOLDS
         predictor.offset += offset / FOLDS

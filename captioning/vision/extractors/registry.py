@@ -9,6 +9,7 @@ from captioning.vision.extractors.base import RegionSource
 
 EXTRACTORS = Registry[RegionSource[Any]](
     {
+        "boxes": "captioning.vision.extractors.boxes:BoxesExtractor",
         "detectron2": "captioning.vision.extractors.detector:DetectorExtractor",
         "grid": "captioning.vision.extractors.grid:GridExtractor",
         "imported": "captioning.vision.extractors.from_files:FileImporter",
