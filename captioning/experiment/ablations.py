@@ -46,6 +46,8 @@ def _rac(params: MutableMapping[str, Any]) -> None:
         for given in COUNTS:
             if given != trained:
                 entry["systems"].setdefault(f"analogy_k{trained}_{given}", _on_common(count=given))
+    mean = {"options": {"pooling": "mean"}, "systems": {"analogy_mean": _on_common()}}
+    models.setdefault("analogy_mean", _copy(base, **mean))
     random = variant("analogy_random", retriever="random")
     random["systems"].setdefault(
         "analogy_random_retrieved", _on_common(retriever=shared["retriever"])
