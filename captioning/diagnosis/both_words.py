@@ -17,7 +17,8 @@ from torch.nn.functional import normalize
 from captioning.batches.loader import Indices, Loader
 from captioning.batches.vocabulary import UNKNOWN
 from captioning.benchmark.concepts import Concept, Pair
-from captioning.evaluation.estimates import Bootstrap, net_share, share
+from captioning.evaluation.estimates import Bootstrap
+from captioning.evaluation.measures import net_share, share
 from captioning.evaluation.panel import Mask, Panel
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import Scorer

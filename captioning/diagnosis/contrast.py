@@ -8,7 +8,8 @@ import numpy as np
 
 from captioning.diagnosis.minimal_pairs import MinimalPair
 from captioning.evaluation.causes import PREFERENCE
-from captioning.evaluation.estimates import Bootstrap, Floats, share
+from captioning.evaluation.estimates import Bootstrap
+from captioning.evaluation.measures import Floats, share
 from captioning.evaluation.scores import Scores
 from captioning.language.tokens import words
 

@@ -21,8 +21,9 @@ from captioning.diagnosis.likelihood import ModelLikelihood
 from captioning.diagnosis.minimal_pairs import MinimalPair, build_minimal_pairs
 from captioning.diagnosis.probe import probe_scores
 from captioning.evaluation.causes import PREFERENCE, PROBE, SAMPLES, TRAINING_IMAGES, of_pair
-from captioning.evaluation.estimates import Bootstrap, Estimate, auc, net_share
+from captioning.evaluation.estimates import Bootstrap, Estimate
 from captioning.evaluation.hits import BOTH_WORDS, RETRIEVED
+from captioning.evaluation.measures import auc, net_share
 from captioning.evaluation.panel import Mask
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.scoring import Scorer

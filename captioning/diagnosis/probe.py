@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from captioning.batches.loader import Indices, chunks, region_batch
-from captioning.evaluation.estimates import Floats
+from captioning.evaluation.measures import Floats
 from captioning.models.word_predictor import summary
 from captioning.store.features import RegionStore
 

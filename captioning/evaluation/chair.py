@@ -13,7 +13,7 @@ from captioning.base.names import bare, image_id
 from captioning.base.progress import progress
 from captioning.base.textfiles import read_text, read_yaml
 from captioning.benchmark.concepts import PUBLISHED, Concepts, spaced
-from captioning.evaluation.estimates import share
+from captioning.evaluation.measures import share
 from captioning.evaluation.metric import Metric, Sample, Tools, Values
 from captioning.language.lexicon import inflections
 

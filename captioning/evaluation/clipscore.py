@@ -16,7 +16,7 @@ from captioning.base.errors import CaptioningError
 from captioning.base.files import digest, file_digest
 from captioning.base.kernels import use_fastest_products
 from captioning.base.precision import using_precision
-from captioning.evaluation.estimates import Measure, mean
+from captioning.evaluation.measures import Measure, mean
 from captioning.language.tokens import words
 from captioning.vision.embedders.base import TextEmbedder
 from captioning.vision.embedders.clip import ClipConfig

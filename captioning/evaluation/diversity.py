@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from captioning.base.progress import progress
-from captioning.evaluation.estimates import mean
+from captioning.evaluation.measures import mean
 from captioning.evaluation.metric import Metric, Sample, Values
 from captioning.evaluation.overlap import bleu_from_totals
 from captioning.language.tokens import words

@@ -9,8 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from captioning.evaluation.estimates import Measure, mean
 from captioning.evaluation.java import bundled
+from captioning.evaluation.measures import Measure, mean
 from captioning.evaluation.metric import Case, CaseMetric
 from captioning.language import lexicon
 from captioning.language.scene_graph import Fact, scene_graph

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captioning.benchmark.concepts import Pair, Relation, Target, word_set
-from captioning.evaluation.estimates import Measure, share
+from captioning.evaluation.measures import Measure, share
 
 # The `diagnose` stage stores a control's scores as ROW@both_words, beside ROW@retrieved.
 RETRIEVED, BOTH_WORDS = "retrieved", "both_words"

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from captioning.base.errors import require
 from captioning.base.parts import Part
 from captioning.evaluation.config import EvaluateConfig
-from captioning.evaluation.estimates import Measure
+from captioning.evaluation.measures import Measure
 from captioning.evaluation.tokenizer import tokenize
 from captioning.language.cache import CachedParser
 

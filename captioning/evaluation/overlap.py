@@ -13,8 +13,8 @@ from pycocoevalcap.rouge.rouge import Rouge
 from captioning.base.progress import progress
 from captioning.batches.corpus import Ragged
 from captioning.evaluation.cider import Cider
-from captioning.evaluation.estimates import Floats, Measure, corpus_score, mean
 from captioning.evaluation.java import bundled, run_java
+from captioning.evaluation.measures import Floats, Measure, corpus_score, mean
 from captioning.evaluation.metric import Case, CaseMetric, Metric, Sample, Values
 
 CIDER_BATCH = 1024

@@ -8,7 +8,7 @@ import numpy as np
 from captioning.benchmark.concepts import Concept, Pair, Relation, Target
 from captioning.benchmark.matching import Captions, Matcher
 from captioning.evaluation.causes import MODIFIER, NOUN, of_pair
-from captioning.evaluation.estimates import Measure, largest_share, net_share, share
+from captioning.evaluation.measures import Measure, largest_share, net_share, share
 from captioning.evaluation.panel import Mask, Panel
 
 MOST_REFERENCES = 5  # the last row of the breakdown counts this many references or more

@@ -11,7 +11,8 @@ import numpy as np
 
 from captioning.batches.corpus import Ragged
 from captioning.evaluation.cider import ORDERS, ngrams
-from captioning.evaluation.estimates import Bootstrap, Floats, Measure
+from captioning.evaluation.estimates import Bootstrap
+from captioning.evaluation.measures import Floats, Measure
 from captioning.evaluation.metric import Sample
 from captioning.evaluation.recall import pair_counts, recall, word_recall
 from captioning.evaluation.scores import Scores

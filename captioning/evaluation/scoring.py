@@ -17,10 +17,11 @@ from captioning.benchmark.matching import Matcher, Rule
 from captioning.evaluation.causes import WORD_USES
 from captioning.evaluation.config import EvaluateConfig
 from captioning.evaluation.controls import ControlSample
-from captioning.evaluation.estimates import Bootstrap, Measure, mean
+from captioning.evaluation.estimates import Bootstrap
 from captioning.evaluation.files import ByImage
 from captioning.evaluation.hits import concept_hits
 from captioning.evaluation.lengths import length_details
+from captioning.evaluation.measures import Measure, mean
 from captioning.evaluation.metric import Lists, Metric, Sample, Tools, Values
 from captioning.evaluation.panel import Panel
 from captioning.evaluation.recall import pair_counts, recall, word_recall

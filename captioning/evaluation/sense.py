@@ -14,7 +14,7 @@ import numpy as np
 from captioning.benchmark.concepts import Concept, spaced, word_set
 from captioning.benchmark.matching import Captions, parse_sentences
 from captioning.benchmark.prose.pairs import WordPair, find_pairs
-from captioning.evaluation.estimates import Measure, share
+from captioning.evaluation.measures import Measure, share
 from captioning.language.cache import CachedParser
 from captioning.language.lexicon import inflections
 

@@ -20,8 +20,8 @@ from captioning.base.downloads import cache_folder, cache_or_scratch
 from captioning.base.errors import require
 from captioning.base.files import file_digest
 from captioning.evaluation.config import EvaluateConfig
-from captioning.evaluation.estimates import Measure, mean
 from captioning.evaluation.java import ADVICE, bundled, find_program, java_version, run_java
+from captioning.evaluation.measures import Measure, mean
 from captioning.evaluation.metric import Case, CaseMetric
 
 log = logging.getLogger(__name__)

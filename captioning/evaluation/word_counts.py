@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from captioning.evaluation.estimates import Measure, mean
+from captioning.evaluation.measures import Measure, mean
 from captioning.language.tokens import words
 
 EXAMPLES = ("two", "three")  # the words that the paper counts separately

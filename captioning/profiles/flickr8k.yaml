@@ -19,7 +19,7 @@ regions:
     proposals: 300
     nms: 0.5
   grid: {backbone: google/siglip-base-patch16-224, dual: true, cells: 4}
-  boxes: {backbone: google/siglip-base-patch16-224, dual: true, detector: facebook/detr-resnet-50}
+  hub_boxes: {backbone: google/siglip-base-patch16-224, dual: true, detector: facebook/detr-resnet-50}
   geometry: false
   batch_size: 16
   shard_size: 1024

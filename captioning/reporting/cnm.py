@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from captioning.decoding.trace import INITIAL, Trace
-from captioning.evaluation.estimates import Bootstrap, Estimate, mean
+from captioning.evaluation.estimates import Bootstrap, Estimate
+from captioning.evaluation.measures import mean
 from captioning.reporting.markdown import page, points, table
 from captioning.reporting.plots import plot_bars, plot_modules
 from captioning.reporting.published import paper_page, paper_table

@@ -14,7 +14,8 @@ import numpy as np
 
 from captioning.base.errors import CaptioningError, require
 from captioning.base.textfiles import read_text
-from captioning.evaluation.estimates import Bootstrap, Measure, share
+from captioning.evaluation.estimates import Bootstrap
+from captioning.evaluation.measures import Measure, share
 from captioning.study.design import SUBSETS, Study
 
 log = logging.getLogger(__name__)

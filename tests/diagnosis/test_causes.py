@@ -16,7 +16,8 @@ from captioning.evaluation.causes import (
     SAMPLES,
     find_cause,
 )
-from captioning.evaluation.estimates import Bootstrap, auc, net_share, share
+from captioning.evaluation.estimates import Bootstrap
+from captioning.evaluation.measures import auc, net_share, share
 
 SOUND = {BEST: 0.4, NOUN: 0.6, MODIFIER: 0.4, PROBE: 0.9, PREFERENCE: 0.9, SAMPLES: 0.35}
 SILENT = SOUND | {BEST: 0, SAMPLES: 0}

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from captioning.evaluation import estimates, overlap
-from captioning.evaluation.estimates import auc, largest_share, mean, net_share, share
+from captioning.evaluation.measures import auc, corpus_score, largest_share, mean, net_share, share
 from captioning.study.votes import shares_won
 
 LARGE = 200_000  # images, on which a score that has no formula takes its true value
@@ -19,7 +19,7 @@ WEAKER = 0.7  # of the system's rates
 
 
 class Case(NamedTuple):
-    kind: Callable  # the function of estimates.py that makes its measures
+    kind: Callable  # the function of measures.py that makes its measures
     draw: Callable  # from a generator to the measures of the two systems
     truths: Callable  # gives their true values
     has_interval: bool = True  # most of the time; else the test set is too small for one
@@ -169,7 +169,7 @@ def bleu(images, order, rate, has_interval=True):
             for n, truth, found in _matches(rng, images, rate)
         ]
 
-    return _by_large_sample(estimates.corpus_score, draw, images, has_interval)
+    return _by_large_sample(corpus_score, draw, images, has_interval)
 
 
 def meteor(images):
@@ -182,7 +182,7 @@ def meteor(images):
             measures.append(overlap.meteor(rows))
         return measures
 
-    return _by_large_sample(estimates.corpus_score, draw, images, images >= 2 * estimates.FEWEST)
+    return _by_large_sample(corpus_score, draw, images, images >= 2 * estimates.FEWEST)
 
 
 def cider(images):

@@ -4,6 +4,7 @@ import ast
 import inspect
 import json
 import os
+import re
 from dataclasses import replace
 from itertools import batched
 from pathlib import Path
@@ -14,15 +15,9 @@ from interval_cases import LONG, QUICK
 from scipy.stats import binom, binomtest
 
 import captioning
-from captioning.evaluation import estimates
-from captioning.evaluation.estimates import (
-    Bootstrap,
-    Estimate,
-    mean,
-    mean_over_groups,
-    mean_over_seeds,
-    share,
-)
+from captioning.evaluation import estimates, measures
+from captioning.evaluation.estimates import Bootstrap, Estimate, mean_over_groups, mean_over_seeds
+from captioning.evaluation.measures import mean, share
 from captioning.evaluation.scores import Scores, read_scores, write_scores
 from captioning.reporting.verdicts import judged
 from captioning.store.artifacts import read_table, write_table
@@ -38,8 +33,8 @@ def covered(estimates, truth):
     return np.mean([low <= truth <= high for low, high in (e.interval for e in estimates)])
 
 
-def each(measures, images):
-    return list(Bootstrap(images).each(dict(enumerate(measures))).values())
+def each(given, images):
+    return list(Bootstrap(images).each(dict(enumerate(given))).values())
 
 
 @pytest.mark.parametrize(("hits", "images"), [(0, 5), (1, 1), (3, 5), (0, 20), (2, 20), (50, 100)])
@@ -101,7 +96,7 @@ def test_no_interval_is_made_outside_the_simulations():
     package, makers, readers = Path(captioning.__file__).parent, set(), set()
     for path in package.rglob("*.py"):
         text = path.read_text()
-        if "evaluation.estimates" not in text and path != Path(estimates.__file__):
+        if not re.search(r"evaluation\.(estimates|measures)", text) and path.stem != "measures":
             continue
         for function in (n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.FunctionDef)):
             for node in ast.walk(function):
@@ -112,8 +107,9 @@ def test_no_interval_is_made_outside_the_simulations():
     assert readers == {"estimates.py", "scores.py"}
     public = {
         name: function.__annotations__["return"]
-        for name, function in vars(estimates).items()
-        if inspect.isfunction(function) and function.__module__ == estimates.__name__
+        for module in (estimates, measures)
+        for name, function in vars(module).items()
+        if inspect.isfunction(function) and function.__module__ == module.__name__
         if not name.startswith("_")
     }
     kinds = {case.kind.__name__ for case in QUICK.values()}

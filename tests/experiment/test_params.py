@@ -47,7 +47,7 @@ def test_a_fresh_clone_has_the_demos_values():
         (
             "regions.backend",
             "yolo",
-            "regions: backend is yolo; the choices are detectron2, grid, imported",
+            "regions: backend is yolo; the choices are detectron2, grid, hub_boxes, imported",
         ),
         ("regions.grid.cell", 3, "regions.grid.cell is not a setting; did you mean cells?"),
         (

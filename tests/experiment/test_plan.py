@@ -1,16 +1,20 @@
 """The plan has a stage for each piece of work, and DVC reads the same stages from it."""
 
+import json
 from pathlib import Path
 
 import pytest
 from conftest import ROOT
 from workspaces import wide
 
+from captioning.base.errors import CaptioningError
 from captioning.base.textfiles import read_json, read_yaml
+from captioning.experiment.params import check_params
 from captioning.experiment.plan import Plan
 from captioning.models.registry import ARCHITECTURES, READS_PROTOTYPES, architecture
 from captioning.store.layout import PARAMS, PLAN
 from captioning.workspace.creation import init
+from captioning.workspace.profiles import load_profile
 from captioning.workspace.stage_kinds import inputs, loop_values, outputs
 from captioning.workspace.stage_list import list_stages, read_stage_list
 
@@ -33,7 +37,7 @@ def test_each_group_trains_with_its_own_seed():
     seeds = {}
     for stage in plan_of("flickr8k").of_kind("train"):
         seeds.setdefault(stage.key.split("-")[0].split("+")[0], set()).add(stage.settings["seed"])
-    assert [seeds[f"common_{group}"] for group in "1234"] == [{0}, {10}, {20}, {30}]
+    assert [seeds[f"common_{group}"] for group in "1234"] == [{0, 1}, {10, 11}, {20, 21}, {30, 31}]
 
 
 @pytest.mark.slow
@@ -93,3 +97,16 @@ def test_the_checkout_lists_the_stages_of_its_own_parameters(monkeypatch):
 
 def test_the_registries_say_what_the_classes_do():
     assert {n for n in ARCHITECTURES if architecture(n).needs_prototypes} == {*READS_PROTOTYPES}
+
+
+def test_a_split_may_have_seeds_of_its_own_but_groups_need_the_same():
+    params = load_profile("flickr8k")
+    params["splits"]["standard"]["seeds"] = [5, 6]
+    seeds = {
+        split: [each.matrix.seed for each in Plan(params).rows(split)["updown"].conditions]
+        for split in ("standard", "common_2")
+    }
+    assert seeds == {"standard": [0, 5, 6], "common_2": [10, 11]}
+    params["splits"]["common_2"]["seeds"] = [5]
+    with pytest.raises(CaptioningError, match=r"common_1 and common_2 .* need the same seeds"):
+        check_params(json.loads(json.dumps(params)))

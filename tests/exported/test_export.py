@@ -157,7 +157,7 @@ def test_an_export_holds_a_hub_detector_and_its_page_draws_the_boxes(tmp_path):
     boxes |= {"detector_size": 64, "threshold": 0, "max_boxes": 3}
     ranked = {"updown_rank": {"beam": 5, "rerank": "embed"}}
     changes = {
-        "regions": {"backend": "boxes", "boxes": boxes},
+        "regions": {"backend": "hub_boxes", "hub_boxes": boxes},
         "embed": {"backend": "dual", "dual": {"model": dual}},
         "models": {"updown": {"architecture": "updown", "systems": ranked}},
         "precision": "fp32",

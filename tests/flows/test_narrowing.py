@@ -38,7 +38,7 @@ def test_train_analogy_has_the_composer_and_its_seeds_and_its_systems_variants()
     systems = {"updown", "composer_first", "composer_learned", "analogy", "analogy_rank"}
     shares = {"updown_half", "analogy_half"}
     closed = {f"{name}_closed" for name in systems - {"composer_learned"}}
-    assert plan.rows("common").keys() == systems | closed | shares | {"updown_seen"}
+    assert plan.rows("common").keys() == systems | closed | shares | {"updown_seen", "updown_rank"}
     for name in ("composer_first", "composer_learned"):
         assert len(plan.rows("common")[name].conditions) == len(whole.params["seeds"])
     assert not plan.of_kind("external")
@@ -81,7 +81,7 @@ def test_the_headline_trains_14_captioners_as_the_full_run_would():
 def test_train_analogy_on_coco_gives_the_papers_main_comparison_with_12_captioners():
     whole, systems = profile("coco"), ("updown", "butr", "butr_rank", "analogy", "analogy_rank")
     choice = rac_by_default([], whole)
-    assert choice == {(f"common_{group}", name) for group in "1234" for name in systems}
+    assert choice == {(f"common_{g}", name) for g in "1234" for name in (*systems, "updown_rank")}
     assert len(cut(whole, choice).of_kind("train")) == 12
     assert rac_by_default(["common_2"], whole) == {("common_2", name) for name in systems}
     for plan, splits in ((whole, ["standard"]), (profile("flickr8k"), [])):

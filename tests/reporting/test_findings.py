@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from runs import made_run, made_scores
 
-from captioning.evaluation.estimates import Bootstrap, Estimate, share
+from captioning.evaluation.estimates import Bootstrap, Estimate
+from captioning.evaluation.measures import share
 from captioning.reporting.claims import Claim
 from captioning.reporting.contest import Contest
 from captioning.reporting.front import chosen, main_table

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from conftest import ROOT
@@ -6,6 +8,7 @@ from toy import make_corpus
 
 from captioning.base.textfiles import read_yaml
 from captioning.benchmark.concepts import PUBLISHED, Concepts
+from captioning.commands.workspaces import PROFILES
 from captioning.evaluation.estimates import Bootstrap, Estimate
 from captioning.evaluation.hits import concept_hits
 from captioning.evaluation.scores import Scores
@@ -13,10 +16,11 @@ from captioning.evaluation.word_counts import word_counts
 from captioning.experiment.ablations import add_ablations
 from captioning.experiment.matrix import Matrix
 from captioning.experiment.params import check_params
+from captioning.experiment.plan import Plan
 from captioning.reporting.attention_figure import lit
 from captioning.reporting.run import pooled
 from captioning.retrieval.prototypes import random_prototypes
-from captioning.workspace.profiles import related_models
+from captioning.workspace.profiles import load_profile, related_models
 
 
 def values(measures, images):
@@ -62,7 +66,7 @@ def test_coco_has_every_row_and_claim_and_the_others_can_add_them():
     matrix, splits = Matrix(coco), {"standard": "standard", "common": "common_1", "rare": "rare"}
     wanted = {(t["kind"], row[1]) for t in tables.values() for row in t.get("rows", ()) if row[1]}
     for claims in read_yaml(ROOT / "captioning/reporting/claims.yaml").values():
-        sides = [(claim["kind"], claim[side]) for claim in claims for side in "ab"]
+        sides = [(c["kind"], c[side]) for c in claims if not c.get("ours") for side in "ab"]
         wanted |= {(kind, s if isinstance(s, str) else s[0]) for kind, s in sides if s[:3] != "by "}
     assert {(kind, name) for kind, name in wanted if name not in matrix.on(splits[kind])} == set()
     add_ablations(coco)
@@ -74,6 +78,24 @@ def test_coco_has_every_row_and_claim_and_the_others_can_add_them():
         for models in related_models(name):
             systems |= {system for model in models.values() for system in model["systems"]}
         assert systems >= every - {"analogy_vse"}
+
+
+def test_one_profile_of_flickr8k_has_every_claim_with_seeds_to_decide_it():
+    plan = Plan(load_profile("flickr8k_papers"))
+    splits = {"standard": "standard", "common": "common_1", "rare": "rare"}
+    for claims in read_yaml(ROOT / "captioning/reporting/claims.yaml").values():
+        for claim, side in product(claims, "ab"):
+            row = claim[side] if isinstance(claim[side], str) else claim[side][0]
+            assert (
+                row.startswith("by ") or len(plan.rows(splits[claim["kind"]])[row].conditions) > 1
+            )
+
+
+@pytest.mark.parametrize("name", PROFILES)
+def test_a_profile_that_reranks_rac_reranks_updown_too(name):
+    plan = Plan(load_profile(name))
+    for rows in map(plan.rows, plan.params["splits"]):
+        assert ("analogy_rank" in rows) == ("updown_rank" in rows)
 
 
 def test_the_matrix_limits_systems_and_lays_settings_over_each_other():

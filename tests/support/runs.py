@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from captioning.evaluation.estimates import Bootstrap, mean, share
+from captioning.evaluation.estimates import Bootstrap
+from captioning.evaluation.measures import mean, share
 from captioning.evaluation.scores import Scores, on_sample_of
 from captioning.reporting.rows import ReportRow, readable
 from captioning.reporting.run import Run

@@ -9,9 +9,9 @@ from captioning.vision.extractors.base import RegionSource
 
 EXTRACTORS = Registry[RegionSource[Any]](
     {
-        "boxes": "captioning.vision.extractors.boxes:BoxesExtractor",
         "detectron2": "captioning.vision.extractors.detector:DetectorExtractor",
         "grid": "captioning.vision.extractors.grid:GridExtractor",
+        "hub_boxes": "captioning.vision.extractors.hub_boxes:HubBoxesExtractor",
         "imported": "captioning.vision.extractors.from_files:FileImporter",
     },
     plugin_base="captioning.Extractor",

@@ -7,7 +7,7 @@ from PIL import Image
 from small_weights import make_backbone, make_detr, make_dual
 
 from captioning.base.errors import CaptioningError
-from captioning.vision.extractors.boxes import BoxesConfig, BoxesExtractor, pool_patches
+from captioning.vision.extractors.hub_boxes import HubBoxesConfig, HubBoxesExtractor, pool_patches
 
 CPU = torch.device("cpu")
 
@@ -25,8 +25,8 @@ def weights(tmp_path_factory):
 
 
 def loaded(weights, **options):
-    config = BoxesConfig(**{"image_size": 32, "detector_size": 64, **weights, **options})
-    return BoxesExtractor("boxes", config).loaded(CPU)
+    config = HubBoxesConfig(**{"image_size": 32, "detector_size": 64, **weights, **options})
+    return HubBoxesExtractor("hub_boxes", config).loaded(CPU)
 
 
 def test_a_patch_counts_by_the_area_that_it_shares_with_the_box():

@@ -22,7 +22,7 @@ DETECTOR_FOLDER = "detector"  # in an export, inside the backbone's folder
 
 
 @dataclass(frozen=True)
-class BoxesConfig(BackboneConfig):
+class HubBoxesConfig(BackboneConfig):
     detector: str = "facebook/detr-resnet-50"
     detector_size: int = 320  # the detector sees a square with this side
     threshold: float = 0.5  # the lowest score of a box that is kept
@@ -52,10 +52,10 @@ def pool_patches(feature_map: Tensor, boxes: Tensor) -> Tensor:
     return weights.flatten(1) @ feature_map.flatten(1).T
 
 
-class BoxesExtractor(PoolingExtractor[BoxesConfig]):
-    Options = BoxesConfig
+class HubBoxesExtractor(PoolingExtractor[HubBoxesConfig]):
+    Options = HubBoxesConfig
 
-    def __init__(self, name: str, options: BoxesConfig) -> None:
+    def __init__(self, name: str, options: HubBoxesConfig) -> None:
         super().__init__(name, options)
         self.title = f"{name} ({options.detector}, {options.backbone})"
         self.seconds_per_picture += 0.3  # for DETR at 320 pixels
@@ -71,7 +71,7 @@ class BoxesExtractor(PoolingExtractor[BoxesConfig]):
         super().save(folder)
         save_from_hub(self.options.detector, folder / DETECTOR_FOLDER, *DETECTOR)
 
-    def saved_in(self, folder: Path) -> BoxesConfig:
+    def saved_in(self, folder: Path) -> HubBoxesConfig:
         return replace(super().saved_in(folder), detector=str(folder / DETECTOR_FOLDER))
 
     def load(self, device: torch.device) -> None:
