@@ -79,9 +79,10 @@ def test_the_headline_trains_14_captioners_as_the_full_run_would():
 
 
 def test_train_analogy_on_coco_gives_the_papers_main_comparison_with_12_captioners():
-    whole, systems = profile("coco"), ("updown", "butr", "butr_rank", "analogy", "analogy_rank")
+    whole = profile("coco")
+    systems = ("updown", "updown_rank", "butr", "butr_rank", "analogy", "analogy_rank")
     choice = rac_by_default([], whole)
-    assert choice == {(f"common_{g}", name) for g in "1234" for name in (*systems, "updown_rank")}
+    assert choice == {(f"common_{g}", name) for g in "1234" for name in systems}
     assert len(cut(whole, choice).of_kind("train")) == 12
     assert rac_by_default(["common_2"], whole) == {("common_2", name) for name in systems}
     for plan, splits in ((whole, ["standard"]), (profile("flickr8k"), [])):
