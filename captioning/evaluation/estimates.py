@@ -51,7 +51,7 @@ class SeedError(NamedTuple):
     """The standard error of a mean over seeds, with its degrees of freedom."""
 
     standard_error: float
-    freedom: float
+    freedom: int
 
 
 @dataclass(frozen=True)
@@ -186,15 +186,16 @@ def _joint_step(parts: Sequence[Estimate]) -> float:
 
 
 def _with_seeds(estimate: Estimate, by_seed: Mapping[int, Terms]) -> Estimate:
-    """Add up the terms' variances over seeds, with Welch and Satterthwaite's degrees of freedom."""
+    """Add up the terms' variances over seeds, and their degrees of freedom, as in a blocked design.
+
+    Welch's degrees of freedom would follow the variances, which two seeds estimate too roughly.
+    """
     if len(by_seed) == 1:
         return replace(estimate, by_seed=by_seed, one_seed=True)
     keys = sorted({key for terms in by_seed.values() for key in terms})
     values = np.array([[terms.get(key, 0) for key in keys] for terms in by_seed.values()])
-    variances = values.var(0, ddof=1) / len(values)
-    total = float(variances.sum())
-    terms = 1 / float(np.square(variances / total).sum()) if total else 1
-    error = SeedError(math.sqrt(total), terms * (len(values) - 1))
+    variance = float(values.var(0, ddof=1).sum()) / len(values)
+    error = SeedError(math.sqrt(variance), len(keys) * (len(values) - 1))
     return replace(estimate, by_seed=by_seed, seed_errors=(error,))
 
 

@@ -205,10 +205,22 @@ def test_groups_add_degrees_of_freedom_only_if_their_seeds_differ(offsets, t, er
     assert (found - over_groups_and_seeds([[91, 91], [89, 89]], offsets)).interval == (10, 10)
 
 
-@pytest.mark.parametrize("sds", [(1, 1, 1, 1), (3, 1, 1, 1)])
+@pytest.mark.parametrize("sds", [(0.02, 0.02, 0.02, 0.02), (0.06, 0.02, 0.02, 0.02)])
 def test_two_seeds_in_four_groups_cover_the_methods_score(sds):
-    draws = np.random.default_rng(0).normal(100, sds, (10 * TRIALS, 2, 4))
-    coverage = covered([over_groups_and_seeds(own, [0, 10, 20, 30]) for own in draws], 100)
+    """Each group has a recall of 30% on 300 images, give or take its seed's luck."""
+    rng, found = np.random.default_rng(0), []
+    for _ in range(TRIALS):
+        groups = []
+        for sd in sds:
+            hits = rng.random(300) < rng.normal(0.3, sd, (2, 1))
+            measured = {seed: share(own, np.ones(300)) for seed, own in enumerate(hits)}
+            groups.append(Bootstrap(300, len(groups)).each(measured))
+        by_seed = {
+            seed: mean_over_groups([own[seed] for own in groups], [1] * 4, [0, 10, 20, 30])
+            for seed in (0, 1)
+        }
+        found.append(mean_over_seeds(by_seed))
+    coverage = covered(found, 0.3)
     print(f"SDs {sds}: {coverage}")
     assert coverage >= 0.93
 
