@@ -2,7 +2,7 @@
 
 import ast
 import site
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -75,12 +75,9 @@ def code_digest(file: Path) -> str:
 
 
 def _files_of(name: str, root: Path) -> Iterator[Path]:
-    """Yield the files that importing `name` runs: the module's, and those of its parent packages."""
-    for part in name.split("."):
-        root /= part
-        yield from filter(Path.is_file, (root.with_name(f"{part}.py"), root / "__init__.py"))
-        if not root.is_dir():
-            return
+    """Yield the file of the module or package `name`, if there is one."""
+    stem = f"{root}/{name.replace('.', '/')}"
+    yield from filter(Path.is_file, (Path(f"{stem}.py"), Path(f"{stem}/__init__.py")))
 
 
 @lru_cache(4096)
@@ -96,25 +93,28 @@ def _scan(file: Path, root: Path, *stamp: int) -> tuple[frozenset[str], list[Pat
     return source.imports, [path for path in beside if path.is_file() and path.suffix != ".py"]
 
 
-def reach(module: str, root: Path, within: str = "", without: str = "") -> list[Path]:
-    """List the module's file, the files under `root` that it imports, and the data files they name.
+def reach(modules: Iterable[str], root: Path, within: str = "", without: str = "") -> list[Path]:
+    """List the modules' files, the files under `root` that they import, and the data files they name.
 
     Imports are followed recursively. If `within` is given, only that top-level package is followed.
     The top-level package `without` is never followed.
     """
     found: set[Path] = set()
-    waiting, seen = [module], {module}
+    seen = set(modules)
+    waiting = list(seen)
     while waiting:
         top = (name := waiting.pop()).partition(".")[0]
         if top == without or (within and top != within):
             continue
-        for file in set(_files_of(name, root)) - found:
+        needed = {name.rpartition(".")[0] or name}  # importing a module runs its package too
+        for file in _files_of(name, root):
             stat = file.stat()
             stamp = stat.st_mtime_ns, stat.st_size, file.parent.stat().st_mtime_ns
             imports, named = _scan(file, root, *stamp)
             found |= {file, *named}
-            waiting += imports - seen
-            seen |= imports
+            needed |= imports
+        waiting += needed - seen
+        seen |= needed
     return sorted(found)
 
 
@@ -127,6 +127,6 @@ def plugin_sources(name: str) -> tuple[Path, list[Path]]:
     require(places, f"{name}: there is no {module.replace('.', '/')}.py here, nor such a package")
     root = Path(places[0]).absolute().parent
     installed = str(root) in (*site.getsitepackages(), site.getusersitepackages())
-    files = reach(module, root, within=top if installed else "", without="captioning")
+    files = reach([module], root, within=top if installed else "", without="captioning")
     require(files, f"{name} must be in a Python source file")
     return root, files

@@ -25,7 +25,7 @@ def code_of(command: str) -> Iterator[str]:
     modules += [(f"{word}.__main__", root) for word, root in modules]
     modules += [(Path(word).stem, Path(word).parent) for word in words if word.endswith(".py")]
     for module, root in modules:
-        yield from map(str, reach(module, root, without="captioning"))
+        yield from map(str, reach([module], root, without="captioning"))
 
 
 def run_command(name: str, command: str, values: Mapping[str, object]) -> None:

@@ -58,6 +58,11 @@ def _module(recipe: str) -> str:
     return recipe.partition(":")[0]
 
 
+def _library_files(modules: Iterable[str]) -> Files:
+    files = set(reach(modules, LIBRARY.parent, within="captioning")) - {RECIPES}
+    return {file.relative_to(LIBRARY.parent).as_posix(): file for file in files}
+
+
 class Recipes:
     def __init__(self, workspace: Path = Path()) -> None:
         self.workspace = workspace
@@ -67,18 +72,15 @@ class Recipes:
 
     def _reach(self, module: str) -> Files:
         if module.startswith("stages."):
-            scripts = reach(module, self.workspace, without="captioning")
+            scripts = reach([module], self.workspace, without="captioning")
             own = {file.relative_to(self.workspace).as_posix(): file for file in scripts}
             return own | self._imported_by(scripts, self.workspace)
-        files = set(reach(module, LIBRARY.parent, within="captioning")) - {RECIPES}
-        return {file.relative_to(LIBRARY.parent).as_posix(): file for file in files}
+        return _library_files([module])
 
     def _imported_by(self, sources: list[Path], root: Path) -> Files:
         names = {name for source in sources for name in read_source(source, root).imports}
-        ours = (name for name in names if name.partition(".")[0] == "captioning")
         # That package only works out a stage's settings, and the settings file records its result.
-        ours = (name for name in ours if not name.startswith("captioning.workspace."))
-        return {path: file for name in ours for path, file in self._files(name).items()}
+        return _library_files(n for n in names if not n.startswith("captioning.workspace."))
 
     def _digest_of(self, files: Files) -> str:
         return digest({name: self._digest(file) for name, file in files.items()})

@@ -198,9 +198,7 @@ def test_an_extractor_outside_the_library_runs_through_everything(tmp_path):
     call(work, sys.executable, "-m", "captioning", "update", ".")
     checked = call(work, sys.executable, "-m", "captioning", "doctor")
     assert "mine.colour_grid:ColourGrid gives 9 regions of 8 values" in checked
-    assert "regions@base" in ran(call(work, "dvc", "repro"))
-    assert "Regions: colour histograms." in (work / "reports/own/README.md").read_text()
-    assert "Open? closed" in (work / "reports/own/scores.md").read_text()
+    assert "regions@base" in ran(call(work, "dvc", "repro", "regions@base"))
 
     before = (work / "params.yaml").read_text()
     edit(work, {"regions.options.bins": 3})
@@ -211,8 +209,12 @@ def test_an_extractor_outside_the_library_runs_through_everything(tmp_path):
     code, shard = work / "mine/colour_grid.py", work / "artifacts/regions/00000.arrow"
     source, features = code.read_text(), shard.read_bytes()
     code.write_text(source.replace("np.sqrt(each)", "np.cbrt(each)"))
-    assert "regions@base" in ran(call(work, "dvc", "repro", "decode@standard-updown"))
+    assert "regions@base" in ran(call(work, "dvc", "repro", "regions@base"))
     assert shard.read_bytes() != features  # and so they did not come from the cache
+
+    run_stages(work)
+    assert "Regions: colour histograms." in (work / "reports/own/README.md").read_text()
+    assert "Open? closed" in (work / "reports/own/scores.md").read_text()
     assert_the_export_repeats_the_pipeline(work, "updown")
 
 

@@ -293,6 +293,7 @@ def test_only_the_gpus_that_the_user_shows_are_used(monkeypatch, value, gpus):
     assert visible_gpus() == gpus
 
 
+@pytest.mark.exhaustive
 def test_a_killed_serve_takes_its_run_along_and_the_next_one_marks_it_crashed(server):
     """Last, since it ends the module's server. The next server also shows what Ctrl-C does."""
     run, _ = start_endless_run(server)

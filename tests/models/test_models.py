@@ -45,7 +45,7 @@ def test_every_architecture_is_tested():
 @pytest.mark.parametrize("name", SELF_CONTAINED)
 def test_no_model_imports_a_plain_version(name):
     root = Path(__file__).parents[2]
-    files = [f.relative_to(root) for f in reach(ARCHITECTURES[name].partition(":")[0], root)]
+    files = [f.relative_to(root) for f in reach([ARCHITECTURES[name].partition(":")[0]], root)]
     assert Path("captioning/models/recurrence/tuned.py") in files
     assert [file for file in files if "plain" in file.with_suffix("").parts] == []
 
