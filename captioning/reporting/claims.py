@@ -97,6 +97,31 @@ class Claim:
         return FAILED if high < max(self.enough, UNSEEN) else UNTOLD
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A claim, with what this run found."""
+
+    claim: Claim
+    says: str
+    verdict: str
+    measured: str  # which difference was tested, with its margin
+    differing: list[str]  # the names of the conditions that differ from the paper's
+    difference: Estimate | None
+    costs: list[str]  # each system's false alarms and pair precision
+
+    def cells(self) -> list[TableCell]:
+        return [
+            self.says,
+            self.verdict,
+            self.claim.kind,
+            self.measured,
+            ", ".join(self.differing) or None,
+            self.claim.paper,
+            self.difference,
+            "; ".join(self.costs) or None,
+        ]
+
+
 def _like_clip(run: Run) -> str | None:
     """The retriever that this run uses in place of the paper's CLIP."""
     named = by_retriever(run)
@@ -105,7 +130,7 @@ def _like_clip(run: Run) -> str | None:
     return "grid" if "grid" in named and run.matrix.regions.part.dual_encoder else None
 
 
-def _row(run: Run, conditions: Conditions, claim: Claim) -> list[TableCell]:
+def _finding(run: Run, conditions: Conditions, claim: Claim) -> Finding:
     named = by_retriever(run)
     aliases = {f"by {retriever}": name for retriever, name in named.items()}
     says, kind = OURS * claim.ours + claim.says, claim.kind
@@ -125,16 +150,9 @@ def _row(run: Run, conditions: Conditions, claim: Claim) -> list[TableCell]:
     one, other = (label(run.metric(m)).replace("/category", "") for m in (one, other))
     first, second = (key.replace("by ", "retrieved by ") for key in (first, second))
     measured = f"{one}: {first} − {second}" if claim.metric else f"{first}: {one} − {other}"
-    return [
-        says,
-        claim.judge(difference, [a, b]),
-        kind,
-        f"{measured} ({claim.margin})",
-        ", ".join(differing) or None,
-        claim.paper,
-        difference,
-        "; ".join(beside) or None,
-    ]
+    measured += f" ({claim.margin})"
+    verdict = claim.judge(difference, [a, b])
+    return Finding(claim, says, verdict, measured, differing, difference, beside)
 
 
 def _encoders(run: Run) -> str:
@@ -151,18 +169,14 @@ def _encoders(run: Run) -> str:
     return f"The paper's RAC retrieves and re-ranks with CLIP. {here}"
 
 
-def _claimed(rows: list[list[TableCell]]) -> list[list[TableCell]]:
-    return [row for row in rows if not str(row[0]).startswith(OURS)]
-
-
-def _paper(paper: str, rows: list[list[TableCell]], out: Path) -> str:
+def _paper(paper: str, findings: list[Finding], out: Path) -> str:
     """A table of the claims that this run could test, and a list of the others."""
-    tested = [row for row in rows if row[1] != NOT_RUN]
+    tested = [each.cells() for each in findings if each.verdict != NOT_RUN]
     table = ReportTable(f"{paper}'s claims.", HEADER, tested, labels=5, signed=[HERE, THEIRS])
     others = "\n".join(
-        f"- {escape(says)}. Split: {kind}; {escape(measured)}."
-        for says, verdict, kind, measured, *_ in _claimed(rows)
-        if verdict == NOT_RUN
+        f"- {escape(each.says)}. Split: {each.claim.kind}; {escape(each.measured)}."
+        for each in findings
+        if each.verdict == NOT_RUN and not each.claim.ours
     )
     return page(
         section(f"## {paper}", table.publish(out, f"claims_{paper.lower()}")),
@@ -174,10 +188,13 @@ def claims_page(run: Run, out: Path) -> str:
     path = Path(__file__).with_name("claims.yaml")
     papers = load_settings(dict[str, list[Claim]], read_yaml(path), "", str(path))
     conditions = Conditions(run)
-    rows = {paper: [_row(run, conditions, claim) for claim in own] for paper, own in papers.items()}
-    counts = {paper: Counter(row[1] for row in _claimed(own)) for paper, own in rows.items()}
-    run_rows = (row for own in rows.values() for row in own if row[1] != NOT_RUN)
-    differing = {name for row in run_rows for name in str(row[HEADER.index(DIFFER)]).split(", ")}
+    found = {paper: [_finding(run, conditions, c) for c in own] for paper, own in papers.items()}
+    counts = {
+        paper: Counter(each.verdict for each in own if not each.claim.ours)
+        for paper, own in found.items()
+    }
+    ran = (each for own in found.values() for each in own if each.verdict != NOT_RUN)
+    differing = {name for each in ran for name in each.differing}
     tested = [paper for paper, n in counts.items() if n[NOT_RUN] < n.total()]
     if not tested:
         return ""
@@ -198,7 +215,7 @@ def claims_page(run: Run, out: Path) -> str:
         section(f"## {DIFFER}", conditions.listed(differing)),
         _encoders(run),
         coverage_note(run),
-        *(_paper(paper, rows[paper], out) for paper in tested),
+        *(_paper(paper, found[paper], out) for paper in tested),
         STUDY if "CNM" in tested else "",
         both_words_section(run, out),
     )

@@ -27,14 +27,13 @@ def _everywhere(run: Run) -> dict[str, str]:
             f"This run trains on {images} images of {escape(run.dataset)}, and the papers on 72,000 "
             "to 113,000 of COCO."
         )
-    network, train = run.params["network"], run.params["train"]
-    optimizer = str(train.get("optimizer", "adam")).capitalize()
-    if run.dataset != "coco" or optimizer != "Adam":
-        trainings = (m["training"] for split in run.splits for m in split.models.values())
-        steps = _span([train.get("epochs", 1) * each["steps_per_epoch"] for each in trainings])
+    trainings = [model["training"] for split in run.splits for model in split.models.values()]
+    optimizers = {each["config"].get("optimizer", "adam").capitalize() for each in trainings}
+    if run.dataset != "coco" or optimizers != {"Adam"}:
+        steps = _span([each["config"]["epochs"] * each["steps_per_epoch"] for each in trainings])
         found["training"] = (
-            f"This run has LSTMs of {network.get('hidden', 1000):,} units and {steps} steps of "
-            f"{optimizer}. {PAPERS_TRAINING}"
+            f"This run has LSTMs of {run.params['network'].get('hidden', 1000):,} units and {steps} "
+            f"steps of {' or '.join(sorted(optimizers))}. {PAPERS_TRAINING}"
         )
     return found
 

@@ -231,6 +231,7 @@ def test_the_claims_have_their_conditions_and_racs_control_is_no_system(work):
     )
     page = read(work, "claims.md")
     assert all(f"- **{name.capitalize()}.**" in page for name in differing)
+    assert " to 16 steps of Adam" in page  # one model has two epochs of 8 steps
     assert re.findall(r"\| (\w+) +\| control: both words", page) == ["analogy", "analogy_cover"]
     assert not any("both" in key for key in rows(work, "common"))
 

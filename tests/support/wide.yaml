@@ -78,6 +78,7 @@ models:
   modules_no_attributes:
     architecture: modules
     options: {vectors: learned, attributes: []}
+    train: {epochs: 2}
     systems:
       modules_no_attributes: {beam: 1, splits: [standard], seeds_on: []}
   analogy_transformer:
