@@ -1,5 +1,6 @@
 # Do the claims of the two papers hold? This has every row that a claim needs.
 # Each section here replaces that section of flickr8k.yaml. A split with no settings keeps its settings from there.
+# An ablation that needs a training of its own has one seed. Delete its `seeds_on` to give it the others.
 profile: flickr8k_papers
 
 splits:
@@ -48,29 +49,29 @@ models:
     architecture: analogy
     prototypes: {retriever: random}
     systems:
-      analogy_random: {beam: 5, splits: [common]}
+      analogy_random: {beam: 5, splits: [common], seeds_on: []}
   analogy_mean:
     architecture: analogy
     options: {pooling: mean}
     systems:
-      analogy_mean: {beam: 5, splits: [common]}
+      analogy_mean: {beam: 5, splits: [common], seeds_on: []}
   analogy_k1:
     architecture: analogy
     prototypes: {count: 1}
     systems:
-      analogy_k1: {beam: 5, splits: [common]}
+      analogy_k1: {beam: 5, splits: [common], seeds_on: []}
   analogy_k2:
     architecture: analogy
     prototypes: {count: 2}
     systems:
-      analogy_k2: {beam: 5, splits: [common]}
-      analogy_k2_3: {beam: 5, splits: [common], prototypes: {count: 3}}
+      analogy_k2: {beam: 5, splits: [common], seeds_on: []}
+      analogy_k2_3: {beam: 5, splits: [common], seeds_on: [], prototypes: {count: 3}}
   analogy_k5:
     architecture: analogy
     prototypes: {count: 5}
     systems:
-      analogy_k5: {beam: 5, splits: [common]}
-      analogy_k5_3: {beam: 5, splits: [common], prototypes: {count: 3}}
+      analogy_k5: {beam: 5, splits: [common], seeds_on: []}
+      analogy_k5_3: {beam: 5, splits: [common], seeds_on: [], prototypes: {count: 3}}
   modules:
     architecture: modules
     options: {vectors: spacy, object_words: 400, attribute_words: 100}
@@ -82,24 +83,24 @@ models:
     options: {vectors: spacy, object_words: 400, attribute_words: 100, attributes: []}
     network: {embedding: 300}
     systems:
-      modules_no_attributes: {beam: 1, splits: [standard]}
+      modules_no_attributes: {beam: 1, splits: [standard], seeds_on: []}
   modules_no_objects:
     architecture: modules
     options: {vectors: spacy, object_words: 400, attribute_words: 100, objects: none}
     network: {embedding: 300}
     systems:
-      modules_no_objects: {beam: 1, splits: [standard]}
+      modules_no_objects: {beam: 1, splits: [standard], seeds_on: []}
   modules_no_detectors:
     architecture: modules
     options: {vectors: spacy, object_words: 400, attribute_words: 100, attributes: [], objects: none}
     network: {embedding: 300}
     systems:
-      modules_no_detectors: {beam: 1, splits: [standard]}
+      modules_no_detectors: {beam: 1, splits: [standard], seeds_on: []}
   modules_noisy_or:
     architecture: modules
     options: {vectors: spacy, object_words: 400, attribute_words: 100, attributes: [], objects: noisy_or}
     network: {embedding: 300}
     systems:
-      modules_noisy_or: {beam: 1, splits: [standard]}
+      modules_noisy_or: {beam: 1, splits: [standard], seeds_on: []}
 
 variants: {}

@@ -80,15 +80,13 @@ def test_coco_has_every_row_and_claim_and_the_others_can_add_them():
         assert systems >= every - {"analogy_vse"}
 
 
-def test_one_profile_of_flickr8k_has_every_claim_with_seeds_to_decide_it():
+def test_one_profile_of_flickr8k_has_a_row_for_every_claim():
     plan = Plan(load_profile("flickr8k_papers"))
     splits = {"standard": "standard", "common": "common_1", "rare": "rare"}
     for claims in read_yaml(ROOT / "captioning/reporting/claims.yaml").values():
         for claim, side in product(claims, "ab"):
             row = claim[side] if isinstance(claim[side], str) else claim[side][0]
-            assert (
-                row.startswith("by ") or len(plan.rows(splits[claim["kind"]])[row].conditions) > 1
-            )
+            assert row.startswith("by ") or row in plan.rows(splits[claim["kind"]])
 
 
 @pytest.mark.parametrize("name", PROFILES)
