@@ -29,7 +29,7 @@ def _everywhere(run: Run) -> dict[str, str]:
         )
     trainings = [model["training"] for split in run.splits for model in split.models.values()]
     optimizers = {each["config"].get("optimizer", "adam").capitalize() for each in trainings}
-    if run.dataset != "coco" or optimizers != {"Adam"}:
+    if run.dataset != "coco" or optimizers - {"Adam"}:
         steps = _span([each["config"]["epochs"] * each["steps_per_epoch"] for each in trainings])
         found["training"] = (
             f"This run has LSTMs of {run.params['network'].get('hidden', 1000):,} units and {steps} "
