@@ -9,6 +9,13 @@ from captioning.reporting.run import Run
 from captioning.reporting.wording import HEADLINE
 
 
+def reranked_baseline(run: Run, kind: str, row: ReportRow) -> str | None:
+    """If `row` is re-ranked, the key of the baseline's re-ranked row of the same variant."""
+    wanted = (run.baseline(kind).model, row.variant, row.self_critical)
+    found = (key for key, own in run.rows[kind].items() if own.reranked and own.network == wanted)
+    return next(found, None) if row.reranked else None
+
+
 @dataclass(frozen=True)
 class Contest:
     """A run, with the kind of split and the metric by which its systems are ranked."""

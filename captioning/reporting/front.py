@@ -6,7 +6,7 @@ from pathlib import Path
 from captioning.evaluation.sense import PRECISION, SENSE, UNATTESTED
 from captioning.reporting.backends import backends
 from captioning.reporting.cases import Cases
-from captioning.reporting.contest import Contest
+from captioning.reporting.contest import Contest, reranked_baseline
 from captioning.reporting.cuts import cuts_note, gather_cuts
 from captioning.reporting.examples import first_examples
 from captioning.reporting.image_counts import image_note
@@ -76,7 +76,8 @@ def chosen(contest: Contest) -> list[ReportRow]:
     rows, ranked, base = contest.run.rows[contest.kind], contest.ranked(), contest.baseline
     closed = [row for row in ranked if row.open is False][:1]
     keys = {row.key for row in (*ranked[:LEADERS], *closed)} | set(ALWAYS)
-    keys |= {f"{base.key}_rank" for row in ranked if row.key in keys and row.key.endswith("_rank")}
+    reranked = [reranked_baseline(contest.run, contest.kind, r) for r in ranked if r.key in keys]
+    keys.update(filter(None, reranked))
     keys |= {f"{base.key}_{row.variant}" for row in ranked if row.key in keys}
     keys.update([row.key for row in ranked if row.role == "outside"][:EXTERNAL])
     return [

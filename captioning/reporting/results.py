@@ -7,7 +7,7 @@ from pathlib import Path
 from captioning.evaluation.scores import Scores
 from captioning.evaluation.sense import PRECISION, SENSE, UNATTESTED
 from captioning.reporting.backends import ranker
-from captioning.reporting.contest import Contest
+from captioning.reporting.contest import Contest, reranked_baseline
 from captioning.reporting.counted_words import words_table
 from captioning.reporting.front import chosen
 from captioning.reporting.manuscript import publish_manuscript_table
@@ -83,8 +83,8 @@ def _against(run: Run, kind: str, row: ReportRow) -> str | None:
     base = run.baseline(kind).key
     greedy = [key for key, (_, system) in run.systems(kind).items() if system.beam == 1]
     nearest = greedy[0] if row.key in greedy else f"{base}_{row.variant}"
-    if row.key.endswith("_rank"):
-        nearest = f"{base}_rank"
+    if (reranked := reranked_baseline(run, kind, row)) and reranked != row.key:
+        return reranked
     if nearest in run.rows[kind] and nearest != row.key:
         return nearest
     return None if row.key == base else base

@@ -80,6 +80,7 @@ class ReportRow:
     open_because: list[str] = field(default_factory=list)
     captions: str | None = None  # its results file, at the first seed
     self_critical: bool = False
+    reranked: bool = False
     step: int | None = None  # the training step, for a row that uses an earlier checkpoint
     single: bool = False  # one caption per image, so no R@5
     sample: bool = False  # scored on a sample of the images, so shown in its own table

@@ -210,6 +210,7 @@ def _rows(groups: list[SplitRun]) -> dict[str, ReportRow]:
             name=key if row.role == "outside" else name,
             open=None if (key, row.role) == ("people", "scale") else row.open,  # not a model
             self_critical=bool(setup and setup.config.self_critical),
+            reranked=bool(setup and setup.config.rerank),
             step=setup and setup.config.step,
             single=_is_single(row),
             rule=details[0].get("matching"),

@@ -10,7 +10,7 @@ from runs import made_run, made_scores
 from captioning.evaluation.estimates import Bootstrap, Estimate
 from captioning.evaluation.measures import share
 from captioning.reporting.claims import Claim
-from captioning.reporting.contest import Contest
+from captioning.reporting.contest import Contest, reranked_baseline
 from captioning.reporting.front import chosen, main_table
 from captioning.reporting.metrics import metrics
 from captioning.reporting.results import gaps
@@ -49,6 +49,16 @@ def test_more_recall_with_less_sense_is_a_trade():
         table.rows[0][-1]
         == "a trade-off: more recall, but more unsupported pairs, for these weights"
     )
+
+
+def test_a_reranked_system_stands_beside_the_reranked_baseline_whatever_their_keys():
+    given = {"mine": (0.5, 0, 0.5), "second": (0.4, 0, 0.5), "clip": (0.1, 0, 0.5)}
+    reranked = {"clip": {"model": "updown", "reranked": True}, "mine": {"reranked": True}}
+    run = made_run(BASE | given, **reranked)
+    rows = run.rows["common"]
+    assert reranked_baseline(run, "common", rows["mine"]) == "clip"
+    assert reranked_baseline(run, "common", rows["second"]) is None
+    assert rows["clip"] in chosen(Contest.of(run))
 
 
 def test_an_external_row_that_leads_is_named():
