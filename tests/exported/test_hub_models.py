@@ -8,13 +8,12 @@ from functools import cache
 from types import SimpleNamespace
 
 import huggingface_hub
-import numpy as np
 import pytest
 import torch
 import transformers as hub
 from PIL import Image
 from safetensors.torch import load_file, save_file
-from small_captioners import make_captioner
+from small_captioners import KINDS, make_captioner, make_pictures
 from small_weights import make_backbone
 
 import captioning
@@ -26,19 +25,7 @@ from captioning.datasets.caption_files import CaptionedImage
 from captioning.datasets.rewriting import coco_document
 from captioning.vision import hub_captioner
 from captioning.vision.hub_captioner import HubCaptioner
-from captioning.vision.hub_likelihood import HubLikelihood
 from captioning.vision.hub_network import HubCaptions, HubNetwork, Sampling
-
-KINDS = [
-    "chat",
-    "blip",
-    "git",
-    "encoder-decoder",
-    "blip-2",
-    "instructblip",
-    "florence2",
-    "paligemma",
-]
 
 
 @pytest.fixture(scope="module")
@@ -49,11 +36,7 @@ def model(tmp_path_factory):
 @pytest.fixture
 def paths(tmp_path, monkeypatch):
     monkeypatch.setenv("CAPTIONING_CACHE", str(tmp_path / "cache"))
-    (tmp_path / "in").mkdir()
-    for number in range(4):
-        blobs = np.random.default_rng(number).integers(256, size=(2, 2, 3), dtype=np.uint8)
-        Image.fromarray(blobs).resize((40, 40 - 8 * number)).save(tmp_path / f"in/{number}.png")
-    return sorted((tmp_path / "in").iterdir())
+    return make_pictures(tmp_path / "in")
 
 
 @pytest.fixture
@@ -66,38 +49,6 @@ def seen(monkeypatch):
         lambda n, images, top: sizes.append(len(images)) or call(n, images, top),
     )
     return sizes
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_likelihood_depends_on_the_picture_and_not_on_the_batch(model, paths, kind):
-    network, pictures = HubCaptioner(str(model(kind))).load(), dict(zip("ab", paths, strict=False))
-    cases = [("a", "black dog on grass"), ("a", "black dog"), ("b", "black dog")]
-    together, alone = (HubLikelihood(network, pictures, size)(cases) for size in (3, 1))
-    assert together == pytest.approx(alone, abs=1e-3)
-    assert together[0] < together[1] < 0 and together[1] != together[2]
-
-
-def test_a_chat_models_likelihood_is_that_of_one_forward_pass(model, paths):
-    network = HubCaptioner(str(model("chat"))).load()
-    inputs = network.inputs([Image.open(paths[0])])
-    answer = torch.tensor([network.tokenizer("red dog", add_special_tokens=False)["input_ids"]])
-    whole = torch.cat([inputs["input_ids"], answer], 1)
-    logits = network.model(**{**inputs, "input_ids": whole, "attention_mask": None}).logits
-    expected = logits[0, -3:-1].log_softmax(1).gather(1, answer.T).sum().item()
-    found = HubLikelihood(network, {"a": paths[0]}, 1)([("a", "red dog")])
-    assert found == pytest.approx([expected], abs=1e-3)
-
-
-def test_contrast_shows_the_shuffled_score_beside_the_accuracy(model, paths, capsys):
-    texts = {"caption": "black dog", "negative_caption": "red dog"}
-    file = paths[0].with_name("swap.json")
-    file.write_text(json.dumps({n: {"filename": p.name, **texts} for n, p in enumerate(paths)}))
-    main(["contrast", str(file), "--model", str(model("blip")), "--json"])
-    found = json.loads(capsys.readouterr().out)[str(file)]
-    # Every picture has the same two captions, so shuffling the pictures cannot change the score.
-    assert found["accuracy"] == found["accuracy_shuffled"] and found["minimal_pairs"] == 4
-    main(["contrast", str(file), "--model", str(model("blip"))])
-    assert "With the pictures shuffled" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -2,9 +2,21 @@
 
 import copy
 
+import numpy as np
 import torch
 import transformers as hub
+from PIL import Image
 
+KINDS = [
+    "chat",
+    "blip",
+    "git",
+    "encoder-decoder",
+    "blip-2",
+    "instructblip",
+    "florence2",
+    "paligemma",
+]
 WORDS = "[PAD] [UNK] [CLS] [SEP] [MASK] a photo of dog cat black red runs sits on grass".split()
 SIZES = {
     "hidden_size": 16,
@@ -131,3 +143,12 @@ def make_captioner(folder, kind):
     for part in (model, *parts):
         part.save_pretrained(folder)
     return str(folder)
+
+
+def make_pictures(folder):
+    """Four pictures of different colours and heights."""
+    folder.mkdir()
+    for number in range(4):
+        blobs = np.random.default_rng(number).integers(256, size=(2, 2, 3), dtype=np.uint8)
+        Image.fromarray(blobs).resize((40, 40 - 8 * number)).save(folder / f"{number}.png")
+    return sorted(folder.iterdir())
