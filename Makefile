@@ -18,7 +18,7 @@ PYTEST := OMP_NUM_THREADS=1 pytest -n 3 --dist loadgroup --no-loadscope-reorder
 PYTHON ?= python3
 DEVICE ?= cuda
 
-.PHONY: demo demo-workspace serve env test test-all quick recipes bench time-to-cider time-commands gpu-check scale other-build
+.PHONY: demo demo-workspace serve env test mypy pytest test-all quick recipes bench time-to-cider time-commands gpu-check scale other-build
 
 demo: demo-workspace
 	@cd demo && $(RUN) python -m flows.terminal --parallel
@@ -37,7 +37,13 @@ test: $(READY)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) lint-imports --no-logo
+	@$(MAKE) --no-print-directory --jobs 2 mypy pytest
+
+# These run side by side, since mypy's first run keeps one core busy for half a minute.
+mypy: $(READY)
 	$(RUN) mypy
+
+pytest: $(READY)
 	$(RUN) $(PYTEST) -m "not exhaustive"
 
 test-all: test

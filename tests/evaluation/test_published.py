@@ -96,6 +96,7 @@ def test_recall(data, published, references, name, monkeypatch):
     assert [found["pairs"][p]["hits"] for p in adjectives] == [pairs[p]["hits"] for p in adjectives]
 
 
+@pytest.mark.exhaustive
 def test_the_four_test_lists(data, references):
     concepts, captions = Concepts(), read_references(references)
     pairs = [pair for group in "1234" for pair in concepts.pairs(concepts.group(group))]

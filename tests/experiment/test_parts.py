@@ -191,10 +191,13 @@ def assert_the_export_repeats_the_pipeline(work, system):
     assert captioning.load(out, trust_code=True).caption(pictures) == [e["caption"] for e in said]
 
 
+UPDOWN = {"updown": {"architecture": "updown", "systems": {"updown": {"beam": 2}}}}
+
+
 @pytest.mark.pipeline
-def test_an_extractor_outside_the_library_runs_through_everything(tmp_path):
-    updown = {"updown": {"architecture": "updown", "systems": {"updown": {"beam": 2}}}}
-    work = workspace(tmp_path, {"models": updown})
+@pytest.mark.exhaustive
+def test_dvc_extracts_again_after_an_edit_to_an_extractor_outside_the_library(tmp_path):
+    work = workspace(tmp_path, {"models": UPDOWN})
     call(work, sys.executable, "-m", "captioning", "update", ".")
     checked = call(work, sys.executable, "-m", "captioning", "doctor")
     assert "mine.colour_grid:ColourGrid gives 9 regions of 8 values" in checked
@@ -212,6 +215,10 @@ def test_an_extractor_outside_the_library_runs_through_everything(tmp_path):
     assert "regions@base" in ran(call(work, "dvc", "repro", "regions@base"))
     assert shard.read_bytes() != features  # and so they did not come from the cache
 
+
+@pytest.mark.slow
+def test_an_extractor_outside_the_library_runs_through_everything(tmp_path):
+    work = workspace(tmp_path, {"models": UPDOWN})
     run_stages(work)
     assert "Regions: colour histograms." in (work / "reports/own/README.md").read_text()
     assert "Open? closed" in (work / "reports/own/scores.md").read_text()
