@@ -18,7 +18,7 @@ models:
     train: {optimizer: adam, epochs: 1, images_per_batch: 10, captions_per_image: 3, learning_rate: 0.001, warm_up: 10, cool_down: 250, validation_images: 100, validation_beam: 1}
     systems:
       lm: {beam: 5}
-      lm_mbr: {beam: 5, search: mbr, splits: [common]}
+      lm_mbr: {beam: 5, search: mbr, options: {samples: 32}, splits: [common]}
       lm_at_40: {beam: 5, step: 40, splits: [common]}
       lm_at_150: {beam: 5, step: 150, splits: [common]}
   lm_scratch:
@@ -33,3 +33,5 @@ variants:
     systems: {updown: {}, lm: {}, lm_at_40: {}, lm_scratch: {}}
     splits: [common]
     seen: true
+
+diagnose: {samples: 0}
