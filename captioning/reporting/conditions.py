@@ -1,5 +1,6 @@
 """How a run's conditions differ from the papers', each with a short name for a table of claims."""
 
+import math
 from collections.abc import Collection
 
 from captioning.reporting.comparable import differences, regions_note
@@ -27,10 +28,14 @@ def _everywhere(run: Run) -> dict[str, str]:
             f"This run trains on {images} images of {escape(run.dataset)}, and the papers on 72,000 "
             "to 113,000 of COCO."
         )
-    trainings = [model["training"] for split in run.splits for model in split.models.values()]
-    optimizers = {each["config"].get("optimizer", "adam").capitalize() for each in trainings}
+    trainings = [
+        (model["training"]["config"], len(split.split.train))
+        for split in run.splits
+        for model in split.models.values()
+    ]
+    optimizers = {config.get("optimizer", "adam").capitalize() for config, _ in trainings}
     if run.dataset != "coco" or optimizers - {"Adam"}:
-        steps = _span([each["config"]["epochs"] * each["steps_per_epoch"] for each in trainings])
+        steps = _span([c["epochs"] * math.ceil(n / c["images_per_batch"]) for c, n in trainings])
         found["training"] = (
             f"This run has LSTMs of {run.params['network'].get('hidden', 1000):,} units and {steps} "
             f"steps of {' or '.join(sorted(optimizers))}. {PAPERS_TRAINING}"

@@ -18,6 +18,8 @@ from captioning.datasets.dataset import read_captions, read_images
 from captioning.evaluation.causes import MEASUREMENTS
 from captioning.experiment.narrowing import choose, restricted
 from captioning.experiment.plan import Plan
+from captioning.reporting.conditions import Conditions
+from captioning.reporting.run import Run
 from captioning.store.layout import DATASET, SplitFiles
 from captioning.workspace.creation import init
 from measure import prototypes
@@ -234,6 +236,15 @@ def test_the_claims_have_their_conditions_and_racs_control_is_no_system(work):
     assert " to 16 steps of Adam" in page  # one model has two epochs of 8 steps
     assert re.findall(r"\| (\w+) +\| control: both words", page) == ["analogy", "analogy_cover"]
     assert not any("both" in key for key in rows(work, "common"))
+
+
+def test_the_conditions_need_only_what_the_first_releases_checkpoints_hold(work, monkeypatch):
+    monkeypatch.chdir(work)
+    run = Run.read(Plan(read_yaml(work / "params.yaml")))
+    for split in run.splits:
+        for model in split.models.values():
+            del model["training"]["steps_per_epoch"], model["training"]["precision"]
+    assert " to 16 steps of Adam" in Conditions(run).texts["training"]
 
 
 def test_reranked_rac_stands_beside_reranked_updown(work):
