@@ -126,7 +126,6 @@ def test_a_clone_that_pulls_is_up_to_date_and_needs_only_an_update_on_another_ma
     assert repro(clone) == []
 
 
-@pytest.mark.exhaustive
 def test_an_experiment_in_a_temporary_folder_has_the_concepts_and_reruns_only_its_stage(work):
     command = "dvc", "exp", "run", "--temp", "-S", "decode.max_words=6", "decode@standard-updown"
     assert ran(call(work, *command, **WHO)) == ["settings", "decode@standard-updown"]
